@@ -1,0 +1,47 @@
+# The kinds of target that this project has.
+
+function(sanitize target)
+  if(SDMABENCH_SANITIZE)
+    set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    target_compile_options(${target} PRIVATE ${flags})
+    target_link_options(${target} PRIVATE ${flags})
+  endif()
+endfunction()
+
+# add_layer(<name> SOURCES ... USES ...): a static library whose headers are included from src/.
+function(add_layer name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  add_library(${name} STATIC ${ARG_SOURCES})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${name} PUBLIC ${ARG_USES})
+  sanitize(${name})
+endfunction()
+
+# add_program(<name> DIRECTORY <build directory> SOURCES ... USES ...): built and installed at the
+# same relative place.
+function(add_program name)
+  cmake_parse_arguments(ARG "" "DIRECTORY" "SOURCES;USES" ${ARGN})
+  add_executable(${name} ${ARG_SOURCES})
+  target_link_libraries(${name} PRIVATE ${ARG_USES})
+  file(RELATIVE_PATH destination ${PROJECT_BINARY_DIR} ${ARG_DIRECTORY})
+  file(RELATIVE_PATH to_libraries ${ARG_DIRECTORY} ${PROJECT_BINARY_DIR}/lib/sdmabench)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${ARG_DIRECTORY}
+                        INSTALL_RPATH "$ORIGIN/${to_libraries}")
+  sanitize(${name})
+  install(TARGETS ${name} DESTINATION ${destination})
+endfunction()
+
+# add_cmocka_test(<name> [SOURCES ...] [USES ...] [LAUNCHER ...]): builds test_<name>.c. The test
+# runs under LAUNCHER, if one is given, with build/bin first on PATH.
+function(add_cmocka_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES;LAUNCHER" ${ARGN})
+  add_executable(test_${name} test_${name}.c ${ARG_SOURCES})
+  target_link_libraries(test_${name} PRIVATE test_support ${ARG_USES})
+  sanitize(test_${name})
+  add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:test_${name}>)
+  # A developer's own visibility settings must not reach the simulated machines.
+  set(environment PATH=path_list_prepend:${SDMABENCH_BIN_DIR} UCX_NET_DEVICES=set:lo
+      HIP_VISIBLE_DEVICES=unset: CUDA_VISIBLE_DEVICES=unset: ROCR_VISIBLE_DEVICES=unset:)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
+                       ENVIRONMENT_MODIFICATION "${environment}")
+endfunction()

@@ -1,0 +1,2 @@
+# In layer order: a folder includes only from itself and those before it. tools/lint holds this.
+add_subdirectory(base)

@@ -1,0 +1,74 @@
+#include "base/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+static int read_to_end(int descriptor, char *buffer, size_t buffer_bytes, size_t *length_bytes)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) != 0)
+        return errno;
+    if (!S_ISREG(status.st_mode))
+        return EINVAL;
+    for (*length_bytes = 0; *length_bytes < buffer_bytes;) {
+        ssize_t got_bytes = read(descriptor, buffer + *length_bytes, buffer_bytes - *length_bytes);
+        if (got_bytes == 0)
+            return 0;
+        if (got_bytes > 0)
+            *length_bytes += (size_t)got_bytes;
+        else if (errno != EINTR)
+            return errno;
+    }
+    return EFBIG;
+}
+
+int file_read(const char *path, char *buffer, size_t buffer_bytes, size_t *length_bytes)
+{
+    size_t read_bytes = 0;
+    int descriptor = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    int cause = descriptor < 0 ? errno : read_to_end(descriptor, buffer, buffer_bytes, &read_bytes);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (cause != 0)
+        read_bytes = 0;
+    buffer[read_bytes] = '\0';
+    if (length_bytes)
+        *length_bytes = read_bytes;
+    return cause;
+}
+
+int file_read_line(const char *path, char *buffer, size_t buffer_bytes)
+{
+    char content[4097]; /* a sysfs file holds at most a page */
+    int cause = file_read(path, content, sizeof content, NULL);
+    size_t length = strcspn(content, "\n");
+    while (length > 0 && isspace((unsigned char)content[length - 1]))
+        length--;
+    text_format(buffer, buffer_bytes, "%.*s", (int)length, content);
+    return cause;
+}
+
+bool installed_path(const char *relative, char *path, size_t path_bytes, struct error *error)
+{
+    char root[PATH_MAX];
+    if (!realpath("/proc/self/exe", root))
+        return FAIL(error, ERROR_UNAVAILABLE, "can't find this program's own path: %s",
+                    strerror(errno));
+    for (char *slash; (slash = strrchr(root, '/'));) {
+        *slash = '\0';
+        if (text_format(path, path_bytes, "%s/libexec/sdmabench", root) && access(path, F_OK) == 0)
+            return text_format(path, path_bytes, "%s/%s", root, relative) ||
+                   FAIL(error, ERROR_UNAVAILABLE, "the path of %s is too long", relative);
+    }
+    return FAIL(
+        error, ERROR_UNAVAILABLE,
+        "the installation is incomplete: no libexec/sdmabench beside this program's folder");
+}

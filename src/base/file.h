@@ -1,0 +1,22 @@
+/* Reading small files, safely when their content comes from someone else. */
+#ifndef SDMABENCH_BASE_FILE_H
+#define SDMABENCH_BASE_FILE_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/*
+ * Reads a regular file (sysfs and /proc files count) into `buffer` and ends it with a NUL. Never
+ * blocks on a FIFO. Returns 0 or an errno: that of open() or read(), EFBIG if the file does not
+ * fit, or EINVAL if it is not regular. `length_bytes` may be NULL.
+ */
+int file_read(const char *path, char *buffer, size_t buffer_bytes, size_t *length_bytes);
+
+/* The same, keeping the first line only, without its trailing blanks. Empty on failure. */
+int file_read_line(const char *path, char *buffer, size_t buffer_bytes);
+
+/* The path of `relative` in this installation, whose root is found from the running program. */
+bool installed_path(const char *relative, char *path, size_t path_bytes, struct error *error);
+
+#endif

@@ -1,0 +1,64 @@
+#include "base/text.h"
+
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+bool text_append_list(char *buffer, size_t buffer_bytes, const char *format, va_list arguments)
+{
+    size_t used_bytes = strlen(buffer);
+    size_t free_bytes = buffer_bytes - used_bytes;
+    int wanted_bytes = vsnprintf(buffer + used_bytes, free_bytes, format, arguments);
+    return wanted_bytes >= 0 && (size_t)wanted_bytes < free_bytes;
+}
+
+bool text_append(char *buffer, size_t buffer_bytes, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    bool whole = text_append_list(buffer, buffer_bytes, format, arguments);
+    va_end(arguments);
+    return whole;
+}
+
+bool text_format(char *buffer, size_t buffer_bytes, const char *format, ...)
+{
+    buffer[0] = '\0';
+    va_list arguments;
+    va_start(arguments, format);
+    bool whole = text_append_list(buffer, buffer_bytes, format, arguments);
+    va_end(arguments);
+    return whole;
+}
+
+/* The length of the printable character at `text`, or 0. The locale's decoder is not used, because
+ * the result must not depend on the locale. */
+static size_t printable_character_bytes(const unsigned char *text)
+{
+    static const uint32_t SMALLEST_BY_LENGTH[] = {0, 0, 0xa0, 0x800, 0x10000};
+    if (text[0] < 0x80)
+        return text[0] >= ' ' && text[0] != 0x7f;
+    if (text[0] < 0xc0 || text[0] >= 0xf8)
+        return 0;
+    size_t length = text[0] >= 0xf0 ? 4 : text[0] >= 0xe0 ? 3 : 2;
+    uint32_t code = text[0] & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3fU);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    bool is_noncharacter = code == 0xfffe || code == 0xffff;
+    bool in_range = code >= SMALLEST_BY_LENGTH[length] && code <= 0x10ffff;
+    return in_range && !is_surrogate && !is_noncharacter ? length : 0;
+}
+
+void text_make_printable(char *text)
+{
+    while (*text) {
+        size_t length = printable_character_bytes((const unsigned char *)text);
+        if (length == 0)
+            *text++ = '?';
+        text += length;
+    }
+}

@@ -1,0 +1,27 @@
+/* Text in fixed buffers. What does not fit is cut, and the result always ends in a NUL. */
+#ifndef SDMABENCH_BASE_TEXT_H
+#define SDMABENCH_BASE_TEXT_H
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+/* These return false if the text was cut. */
+bool text_format(char *buffer, size_t buffer_bytes, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool text_append(char *buffer, size_t buffer_bytes, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+bool text_append_list(char *buffer, size_t buffer_bytes, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
+
+/* For arrays, whose size the compiler knows. */
+#define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
+#define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+
+/*
+ * Replaces control characters and bytes that are not UTF-8 with '?', in place, so that text from
+ * outside is valid in JSON and can't steer a terminal.
+ */
+void text_make_printable(char *text);
+
+#endif

@@ -1,0 +1,58 @@
+/* Which SDMA engine carries a route, and why. */
+#ifndef SDMABENCH_ROUTE_ENGINE_H
+#define SDMABENCH_ROUTE_ENGINE_H
+
+#include "route/route.h"
+
+/* In order of precedence. */
+enum engine_rule {
+    RULE_NONE,
+    RULE_PINNED,
+    RULE_DRIVER,
+    RULE_TUNED,
+    RULE_RECOMMENDED,
+    RULE_POOL,
+    RULE_FALLBACK,
+};
+
+const char *engine_rule_name(enum engine_rule rule);
+
+/* What the user asked for. All zero leaves the choice to the topology. */
+struct engine_wish {
+    enum {
+        WISH_AUTOMATIC,
+        WISH_PINNED,
+        WISH_DRIVER,
+        WISH_TUNED,
+    } kind;
+    uint32_t engine; /* under WISH_PINNED and WISH_TUNED */
+};
+
+struct engine_choice {
+    enum engine_rule rule;
+    bool has_engine; /* false under RULE_NONE and RULE_DRIVER */
+    uint32_t engine;
+    bool wants_xgmi_queue; /* under RULE_DRIVER: the kind of queue to ask the driver for */
+    char reason[200];
+};
+
+/*
+ * Needs a route with an executor. Fails only for a wish that can't be met: with ERROR_INPUT for an
+ * engine that the executor lacks, and with ERROR_UNAVAILABLE for a driver too old to pin one.
+ */
+bool engine_choose(const struct machine *machine, const struct resolved_route *route,
+                   struct engine_wish wish, struct engine_choice *choice, struct error *error);
+
+/* The one place where an engine number is range-checked. */
+bool engine_check(const struct node *gpu, uint32_t engine, struct error *error);
+
+enum doorbell_ringer {
+    RUNG_BY_HOST,
+    RUNG_BY_GPU,
+};
+
+/* A sentence on the hangs reported for this engine of this part, or NULL if there are none. */
+const char *engine_hang_report(const struct node *gpu, uint32_t engine,
+                               enum doorbell_ringer ringer);
+
+#endif

@@ -1,0 +1,65 @@
+/* Where a copy goes, in a user's words and in the machine's. */
+#ifndef SDMABENCH_ROUTE_ROUTE_H
+#define SDMABENCH_ROUTE_ROUTE_H
+
+#include "topology/machine.h"
+
+enum place_kind {
+    PLACE_GPU,       /* gpuN */
+    PLACE_NEAR_HOST, /* host: the NUMA node nearest the GPU at the other end */
+    PLACE_NUMA_HOST, /* hostN */
+};
+
+struct place {
+    enum place_kind kind;
+    uint32_t index; /* N */
+};
+
+struct route {
+    struct place source;
+    struct place destination;
+    bool pull; /* between two GPUs, the destination copies */
+};
+
+struct route_name {
+    char text[32];
+};
+
+/* "gpu0:gpu1". Checks the form only. */
+bool route_parse(const char *text, struct route *route, struct error *error);
+struct route_name route_name(struct route route);
+
+enum link_class {
+    LINK_CLASS_LOCAL,    /* within one GPU */
+    LINK_CLASS_HOST,     /* between a GPU and its nearest NUMA node */
+    LINK_CLASS_FAR_HOST, /* between a GPU and another NUMA node */
+    LINK_CLASS_PACKAGE,  /* between partitions of one card */
+    LINK_CLASS_XGMI,
+    LINK_CLASS_PCIE_PEER,
+    LINK_CLASS_NO_PATH,   /* two GPUs that can't reach each other */
+    LINK_CLASS_HOST_ONLY, /* no GPU at either end */
+};
+
+/* "local", "host", "far-host", "package", "xgmi", "pcie-peer", "none" or "host-only". */
+const char *link_class_name(enum link_class link_class);
+
+/* A route on one machine. The pointers are into that machine. */
+struct resolved_route {
+    struct route route;
+    const struct node *source_gpu; /* NULL at a host end */
+    const struct node *destination_gpu;
+    const struct node *executor; /* the GPU that copies; NULL from host to host */
+    int source_numa_node;        /* at a host end; -1 is any */
+    int destination_numa_node;
+    const struct link *link; /* from the executor to the other end, if there is a record */
+    enum link_class link_class;
+};
+
+/*
+ * Fails with ERROR_INPUT if a GPU is hidden (naming what hides it) or a NUMA node does not exist,
+ * and with ERROR_UNAVAILABLE if the machine has no such GPU at all.
+ */
+bool route_resolve(const struct machine *machine, struct route route,
+                   struct resolved_route *resolved, struct error *error);
+
+#endif
