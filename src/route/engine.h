@@ -43,6 +43,31 @@ struct engine_choice {
 bool engine_choose(const struct machine *machine, const struct resolved_route *route,
                    struct engine_wish wish, struct engine_choice *choice, struct error *error);
 
+/*
+ * How one GPU shares its engines among its peers. engine_choose() works this out anew for each
+ * route; a caller with many routes can keep it for each executor.
+ */
+struct engine_spread {
+    uint8_t engines[MACHINE_MAX_NODES]; /* by the peer's position in machine->nodes */
+};
+
+void engine_spread_make(const struct machine *machine, const struct node *executor,
+                        struct engine_spread *spread);
+
+/* The choice where nothing is wished, given the spread of the route's executor. */
+void engine_choose_automatic(const struct machine *machine, const struct resolved_route *route,
+                             const struct engine_spread *spread, struct engine_choice *choice);
+
+/* A bit for each engine that the GPU has. */
+uint64_t engine_mask_all(const struct node *gpu);
+
+struct engine_list {
+    char text[200];
+};
+
+/* "2-4,8"; "none" for an empty mask. */
+struct engine_list engine_mask_text(uint64_t mask);
+
 /* The one place where an engine number is range-checked. */
 bool engine_check(const struct node *gpu, uint32_t engine, struct error *error);
 

@@ -9,7 +9,10 @@
 #include "base/error.h"
 
 enum {
-    PCI_TEXT_BYTES = 20
+    PCI_TEXT_BYTES = 20,
+    MACHINE_MAX_NODES = 512,
+    MACHINE_MAX_LINKS = 65536,
+    MACHINE_MAX_ENGINES = 64, /* a GPU; one bit each in a link's mask */
 };
 
 enum gpu_vendor {
@@ -22,6 +25,17 @@ enum node_kind {
     NODE_CPU,
     NODE_GPU,
     NODE_UNREADABLE, /* a GPU whose files a container denies */
+};
+
+/* What keeps a GPU from this process, in the order in which the filters apply. */
+enum hider {
+    HIDDEN_BY_NOTHING,
+    HIDDEN_BY_CONTAINER,      /* the device cgroup: EPERM */
+    HIDDEN_BY_MISSING_DEVICE, /* no render node */
+    HIDDEN_BY_PERMISSION,     /* EACCES on the render node, which stops libhsakmt for every GPU */
+    HIDDEN_BY_BROKEN_RECORD,  /* its properties file is missing or says nothing */
+    HIDDEN_BY_ROCR_VARIABLE,
+    HIDDEN_BY_HIP_VARIABLE,
 };
 
 /* KFD's link types that matter here. Others occur. */
@@ -53,6 +67,8 @@ struct node {
     uint64_t hive_id;
     struct link *links;
     size_t link_count;
+    uint32_t cpu_cores;
+    const char *unusable_reason; /* a CPU node that can't hold buffers; static text, or NULL */
 
     /* GPUs only. */
     int visible_index; /* N of gpuN, or -1 */
@@ -76,7 +92,43 @@ struct node {
     bool has_large_bar;
     uint32_t firmware_version;
     uint32_t sdma_firmware_version;
+    enum hider hidden_by;
+    uint32_t pci_domain;
+    uint32_t pci_location; /* bus << 8 | device << 3 | function */
+    uint32_t partition;    /* its number in the package */
+    bool is_virtual_function;
+    bool has_small_bar; /* known to be small; has_large_bar is also false where unknown */
+    /* Its number in ROCR_VISIBLE_DEVICES, then in HIP's variable; -1 once it is hidden. */
+    int offered_index[2];
 };
+
+/* Why a visibility variable was not read to its end. */
+enum list_stop {
+    LIST_COMPLETE,
+    LIST_STOPPED_BY_JUNK,
+    LIST_STOPPED_BY_RANGE,
+    LIST_STOPPED_BY_REPEAT,
+    LIST_STOPPED_BY_UUID,  /* it matches no GPU, or several */
+    LIST_STOPPED_BY_BLANK, /* ROCr then fails to start */
+};
+
+enum {
+    FILTER_ROCR,
+    FILTER_HIP,
+    FILTER_COUNT,
+};
+
+/* What one visibility variable did. Its texts are printable. */
+struct visibility_filter {
+    const char *variable; /* static text; NULL if none is set */
+    char value[96];       /* cut short with "..." */
+    size_t offered_count;
+    size_t kept_count;
+    enum list_stop stop;
+    char stop_entry[32];
+};
+
+struct machine_files;
 
 struct machine {
     enum gpu_vendor vendor;
@@ -89,6 +141,9 @@ struct machine {
     size_t gpu_count;
     char **warnings; /* where the topology contradicts itself; each names its file */
     size_t warning_count;
+    struct visibility_filter filters[FILTER_COUNT];
+    int kfd_errno;               /* from opening /dev/kfd; 0 if it opened or was not tried */
+    struct machine_files *files; /* the capture that it came from; NULL for this machine */
 };
 
 /*
@@ -100,10 +155,33 @@ bool machine_load(const char *capture_dir, struct machine *machine, struct error
 /* Safe on a zeroed machine. Every pointer in it is from malloc(). */
 void machine_free(struct machine *machine);
 
+/*
+ * Fails with ERROR_UNAVAILABLE, saying what is missing, unless libhsakmt can start and a GPU is
+ * visible.
+ */
+bool machine_require_gpu(const struct machine *machine, struct error *error);
+
+/* GPUs that exist but are not visible. */
+size_t machine_hidden_count(const struct machine *machine);
+
 /* These return NULL if there is none. */
 const struct node *machine_node(const struct machine *machine, uint32_t id);
 const struct node *machine_cpu_node(const struct machine *machine, int numa_node);
 const struct link *node_link_to(const struct node *from, uint32_t to_node);
+
+struct link_file {
+    char text[64];
+};
+
+/* "nodes/2/io_links/5/properties". */
+struct link_file link_file(const struct node *from, const struct link *link);
+
+struct render_path {
+    char text[32];
+};
+
+/* "/dev/dri/renderD128". */
+struct render_path render_path(const struct node *gpu);
 
 static inline uint32_t node_engine_count(const struct node *gpu)
 {

@@ -1,0 +1,1 @@
+add_layer(route SOURCES engine.c hangs.c route.c USES topology)

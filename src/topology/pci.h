@@ -1,0 +1,28 @@
+/* What the PCI bus says, whether or not a GPU driver is loaded. */
+#ifndef SDMABENCH_TOPOLOGY_PCI_H
+#define SDMABENCH_TOPOLOGY_PCI_H
+
+#include "topology/files.h"
+#include "topology/machine.h"
+
+#define PCI_DEVICES_PATH "/sys/bus/pci/devices"
+
+struct pci_gpus {
+    size_t amd_count;
+    size_t nvidia_count;
+};
+
+/* `files` is a machine's, or NULL for this one. */
+struct pci_gpus pci_count_gpus(const struct machine_files *files);
+
+/* Sets an ERROR_UNAVAILABLE that says whether it is the GPU or its driver that is missing. */
+void pci_explain_no_gpu(const struct machine_files *files, struct error *error);
+
+struct pci_file {
+    char text[FILE_NAME_BYTES];
+};
+
+/* The name of a file of the GPU's PCI device. A package's partitions share one device. */
+struct pci_file pci_file(const struct node *gpu, const char *attribute);
+
+#endif

@@ -1,0 +1,144 @@
+/* The files are made by kfd_procfs_add_queue() and its neighbours in the driver's kfd_process.c. */
+#include "topology/users.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "topology/files.h"
+#include "topology/pci.h"
+
+enum {
+    MAX_PROCESSES = 4096,
+    MAX_QUEUES_A_PROCESS = 4096,
+    USERS_DESCRIBED = 4,
+};
+
+/*
+ * The driver's own enum kfd_queue_type, not the ioctl's. A queue made by engine id is retyped as
+ * plain or xGMI when it gets its slot, and the only other type that a process can hold is xGMI.
+ */
+enum {
+    QUEUE_TYPE_COMPUTE = 0,
+    QUEUE_TYPE_SDMA = 1,
+};
+
+static uint64_t read_queue_number(const struct machine *machine, pid_t pid, uint32_t queue,
+                                  const char *attribute)
+{
+    char name[FILE_NAME_BYTES];
+    uint64_t value = UINT64_MAX;
+    TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/queues/%" PRIu32 "/%s", pid, queue, attribute);
+    files_read_number(machine->files, name, &value);
+    return value;
+}
+
+static void read_holdings(const struct machine *machine, const struct node *gpu,
+                          struct gpu_user *user)
+{
+    char name[FILE_NAME_BYTES];
+    TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/vram_%" PRIu32, user->pid, gpu->gpu_id);
+    files_read_number(machine->files, name, &user->vram_bytes);
+
+    struct folder_numbers queues;
+    TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/queues", user->pid);
+    files_list_numbers(machine->files, name, MAX_QUEUES_A_PROCESS, &queues);
+    for (size_t i = 0; i < queues.count; i++) {
+        if (read_queue_number(machine, user->pid, queues.numbers[i], "gpuid") != gpu->gpu_id)
+            continue;
+        uint64_t type = read_queue_number(machine, user->pid, queues.numbers[i], "type");
+        if (type == QUEUE_TYPE_COMPUTE) {
+            user->compute_queue_count++;
+        } else if (type != UINT64_MAX) {
+            user->sdma_queue_count++;
+            user->xgmi_queue_count += type != QUEUE_TYPE_SDMA;
+        }
+    }
+    free(queues.numbers);
+}
+
+/* In any other pid namespace, /proc/PID is some other process. The first has a fixed inode. */
+static bool pids_match_proc(const struct machine *machine)
+{
+    char target[32] = "";
+    return machine->files || machine->simulated ||
+           readlink("/proc/self/ns/pid", target, sizeof target - 1) < 0 ||
+           strcmp(target, "pid:[4026531836]") == 0;
+}
+
+static bool is_among(pid_t pid, const pid_t *pids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (pids[i] == pid)
+            return true;
+    return false;
+}
+
+bool gpu_users_read(const struct machine *machine, const struct node *gpu,
+                    const pid_t *ignored_pids, size_t ignored_count, struct gpu_users *users,
+                    struct error *error)
+{
+    *users = (struct gpu_users){0};
+    struct folder_numbers pids = {0};
+    if (machine->vendor == VENDOR_AMD)
+        files_list_numbers(machine->files, KFD_PROCESSES_PATH, MAX_PROCESSES, &pids);
+    users->users = calloc(pids.count + 1, sizeof *users->users);
+    for (size_t i = 0; users->users && i < pids.count; i++) {
+        struct gpu_user user = {.pid = (pid_t)pids.numbers[i]};
+        if (is_among(user.pid, ignored_pids, ignored_count))
+            continue;
+        read_holdings(machine, gpu, &user);
+        if (user.vram_bytes == 0 && user.sdma_queue_count + user.compute_queue_count == 0)
+            continue;
+        char name[FILE_NAME_BYTES];
+        if (pids_match_proc(machine) && TEXT_FORMAT(name, "/proc/%d/comm", user.pid))
+            files_read_line(machine->files, name, user.name, sizeof user.name);
+        users->users[users->count++] = user;
+    }
+    free(pids.numbers);
+    return users->users || FAIL_NO_MEMORY(error);
+}
+
+void gpu_users_free(struct gpu_users *users)
+{
+    free(users->users);
+    *users = (struct gpu_users){0};
+}
+
+void gpu_users_describe(const struct gpu_users *users, char *text, size_t text_bytes)
+{
+    text[0] = '\0';
+    for (size_t i = 0; i < users->count && i < USERS_DESCRIBED; i++) {
+        const struct gpu_user *user = &users->users[i];
+        text_append(text, text_bytes, "%spid %d", i > 0 ? "; " : "", user->pid);
+        if (user->name[0])
+            text_append(text, text_bytes, " (%s)", user->name);
+        text_append(text, text_bytes, ": %" PRIu32 " SDMA and %" PRIu32 " compute queues, %s",
+                    user->sdma_queue_count, user->compute_queue_count,
+                    format_size_rounded(user->vram_bytes).text);
+    }
+    if (users->count > USERS_DESCRIBED)
+        text_append(text, text_bytes, "; and %zu more", users->count - USERS_DESCRIBED);
+}
+
+bool gpu_free_vram(const struct machine *machine, const struct node *gpu, uint64_t *free_bytes)
+{
+    uint64_t total_bytes;
+    uint64_t used_bytes;
+    if (!files_read_number(machine->files, pci_file(gpu, "mem_info_vram_total").text,
+                           &total_bytes) ||
+        !files_read_number(machine->files, pci_file(gpu, "mem_info_vram_used").text, &used_bytes))
+        return false;
+    /* An APU's memory is the host's, and these files then describe only a small carve-out. */
+    if (total_bytes < gpu->memory_bytes / 2)
+        return false;
+    /* The files count the whole package, of which a partition has a share. */
+    *free_bytes = total_bytes - min_u64(used_bytes, total_bytes);
+    if (gpu->memory_bytes > 0)
+        *free_bytes = min_u64(*free_bytes, gpu->memory_bytes);
+    return true;
+}
