@@ -26,6 +26,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
+add_subdirectory(tools/kfdsim)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

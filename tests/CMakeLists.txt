@@ -9,3 +9,4 @@ target_compile_definitions(test_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE
 sanitize(test_support)
 
 add_subdirectory(base)
+add_subdirectory(kfdsim)

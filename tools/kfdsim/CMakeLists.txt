@@ -1,0 +1,33 @@
+set(shared_sources shared/account.c shared/state.c shared/tree.c)
+include_directories(. ${PROJECT_SOURCE_DIR}/src)
+include_directories(SYSTEM compat ${drm_INCLUDE_DIR} ${drm_INCLUDE_DIR}/..)
+
+add_program(kfdsim DIRECTORY ${SDMABENCH_BIN_DIR} USES base dep::jansson Threads::Threads
+  SOURCES ${shared_sources} launcher/capture.c launcher/faults.c launcher/host.c
+          launcher/machines.c launcher/main.c launcher/model.c launcher/supervise.c
+          launcher/topology.c)
+
+# The library is loaded into shells too, which have no ASan runtime, so it takes the base layer's
+# sources and not the sanitized library.
+set(base ${PROJECT_SOURCE_DIR}/src/base)
+add_library(kfdsim_driver MODULE ${shared_sources}
+  ${base}/clock.c ${base}/error.c ${base}/file.c ${base}/text.c
+  driver/drm.c driver/events.c driver/intercept_devices.c driver/intercept_files.c
+  driver/ioctls.c driver/memory.c driver/process.c driver/queues.c driver/sharing.c driver/svm.c
+  device/aql.c device/device.c device/doorbells.c device/faults.c device/queue.c device/sdma.c
+  device/sdma_copy.c
+  shader/dispatch.c)
+target_link_libraries(kfdsim_driver PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+# Fortified headers define the very functions that this library replaces, and an alias of one
+# lacks its attributes.
+target_compile_options(kfdsim_driver PRIVATE -U_FORTIFY_SOURCE
+                       $<$<C_COMPILER_ID:GNU>:-Wno-missing-attributes>)
+set_target_properties(kfdsim_driver PROPERTIES OUTPUT_NAME kfdsim
+                      LIBRARY_OUTPUT_DIRECTORY ${SDMABENCH_LIBEXEC_DIR})
+if(SDMABENCH_SANITIZE)
+  # Trapping needs no runtime, whose own would clash with the one in an ASan program.
+  target_compile_options(kfdsim_driver PRIVATE -fsanitize=undefined
+                         -fsanitize-undefined-trap-on-error)
+endif()
+install(TARGETS kfdsim_driver DESTINATION libexec/sdmabench)
+add_dependencies(kfdsim kfdsim_driver)

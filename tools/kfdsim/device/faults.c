@@ -1,0 +1,81 @@
+#include "device/faults.h"
+
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "driver/process.h"
+
+/* Counts one more match, and says whether it is a hit. */
+static bool count_match(struct fault *fault)
+{
+    enum {
+        ODDS = 1 << 30
+    };
+    state_lock();
+    uint64_t match = fault->matches++, seed = sim->seed;
+    seed = random_next(&seed) + (uint64_t)(fault - sim->faults);
+    seed = random_next(&seed) + match;
+    bool hit = match >= fault->after && fault->hits < fault->count &&
+               (double)random_below(&seed, ODDS) < fault->rate * ODDS;
+    fault->hits += hit;
+    state_unlock();
+    return hit;
+}
+
+static void strike(struct queue *queue, const struct fault *fault, int peer, uint64_t bytes)
+{
+    queue->stopped |= fault->kind == FAULT_HANG;
+    log_event(process->pid, "fault",
+              "\"kind\": \"%s\", \"gpu\": %d, \"engine\": %s, \"peer\": %s, \"bytes\": %" PRIu64,
+              fault_kind_name(fault->kind), queue->gpu, engine_as_json(queue->slot.engine).text,
+              peer_as_json(queue->gpu, peer).text, bytes);
+}
+
+/* Kernels are hit only by faults that ask for them. */
+static bool matches_queue(const struct fault *fault, const struct queue *queue, int peer)
+{
+    return fault_matches_route(fault, queue->gpu, queue->slot.engine, peer) &&
+           (queue->slot.engine != ENGINE_SHADER || fault->engine == ENGINE_SHADER);
+}
+
+const struct fault *fault_hits_transfer(struct queue *queue, int peer, uint64_t bytes,
+                                        uint64_t *judged)
+{
+    for (int i = 0; i < sim->fault_count; i++) {
+        struct fault *fault = &sim->faults[i];
+        if (fault->kind > FAULT_DROP || *judged >> i & 1 || bytes < fault->min_bytes ||
+            !matches_queue(fault, queue, peer))
+            continue;
+        *judged |= UINT64_C(1) << i;
+        if (count_match(fault)) {
+            strike(queue, fault, peer, bytes);
+            return fault;
+        }
+    }
+    return NULL;
+}
+
+bool fault_hangs_fence(struct queue *queue)
+{
+    for (struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++) {
+        if (fault->kind == FAULT_HANG && !fault->min_bytes && matches_queue(fault, queue, ANY) &&
+            count_match(fault)) {
+            strike(queue, fault, ANY, 0);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool fault_hits_ioctl(int number, const char *name, bool releases)
+{
+    for (struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++) {
+        if (fault->kind == FAULT_IOCTL &&
+            (fault->ioctl_number == ANY ? !releases : fault->ioctl_number == number) &&
+            count_match(fault)) {
+            log_event(process->pid, "fault", "\"kind\": \"ioctl\", \"name\": \"%s\"", name);
+            return true;
+        }
+    }
+    return false;
+}

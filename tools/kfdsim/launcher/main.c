@@ -1,0 +1,210 @@
+/* kfdsim: runs a command on a simulated AMD GPU driver. docs/simulator.md is its manual. */
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "launcher/faults.h"
+#include "launcher/host.h"
+#include "launcher/model.h"
+#include "launcher/supervise.h"
+
+enum {
+    EXIT_USAGE = 2,
+    EXIT_VIOLATION = 4,
+    EXIT_CANNOT_RUN = 5,
+};
+
+struct options {
+    const char *machine;
+    const char *model_path;
+    uint64_t gpus; /* 0: all */
+    bool vary_rates;
+    bool answered; /* --help or --version */
+    char **command;
+};
+
+static void print_help(void)
+{
+    char names[256];
+    machine_names(names, sizeof names);
+    printf("Usage: kfdsim [OPTION]... -- COMMAND...\n"
+           "Runs COMMAND on a simulated /dev/kfd. Its timings predict nothing.\n\n"
+           "  --machine NAME|DIR  a captured topology, or one of these (the first by default):\n"
+           "                      %s\n"
+           "  --gpus N            keep the first N GPUs\n"
+           "  --fault SPEC        plant a fault; may be repeated\n"
+           "  --host-memory SIZE  limit the host memory that stays mapped to GPUs\n"
+           "  --seed N            seed jitter, fault chances and --vary-rates (default 1)\n"
+           "  --vary-rates        draw each engine's rate on each route from the seed\n"
+           "  --model FILE        write the timing model as JSON\n"
+           "  --log FILE          write driver events as JSON lines\n"
+           "  --log-packets       also log every doorbell and SDMA packet\n\n"
+           "Faults (GPUs count in node order; a key left out means all):\n"
+           "  hang|corrupt|drop:gpu=G,engine=E|shader,peer=P|host|self,min_bytes=B,\n"
+           "                    after=N,count=N,rate=R\n"
+           "  slow:gpu=G,engine=E|shader,peer=P|host|self,factor=F\n"
+           "  slots:gpu=G,engine=E,free=N   tenant:gpu=G   hide:gpu=G   deny:gpu=G\n"
+           "  kfd:version=1.16              ioctl:name=CREATE_QUEUE,after=N,count=N\n",
+           names);
+}
+
+static bool start_log(const char *path, struct error *error)
+{
+    char folder[PATH_MAX] = "";
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (descriptor >= 0)
+        close(descriptor);
+    if (descriptor < 0 || (path[0] != '/' && !getcwd(folder, sizeof folder)))
+        return FAIL(error, ERROR_INPUT, "%s", strerror(errno));
+    return TEXT_FORMAT(sim->log_path, "%s%s%s", folder, folder[0] ? "/" : "", path) ||
+           FAIL(error, ERROR_INPUT, "the path is too long");
+}
+
+static bool apply_option(int letter, const char *value, struct options *options,
+                         struct error *error)
+{
+    switch (letter) {
+    case 'm':
+        options->machine = value;
+        return true;
+    case 'g':
+        return parse_count(value, 1, MAX_GPUS, &options->gpus, error);
+    case 'f':
+        if (sim->fault_count == MAX_FAULTS)
+            return FAIL(error, ERROR_INPUT, "at most %d faults can be planted", MAX_FAULTS);
+        return fault_parse(value, &sim->faults[sim->fault_count++], error);
+    case 'H':
+        return parse_size(value, &sim->host_limit_bytes, error);
+    case 's':
+        return parse_count(value, 0, INT64_MAX, &sim->seed, error);
+    case 'r':
+        options->vary_rates = true;
+        return true;
+    case 'M':
+        options->model_path = value;
+        return true;
+    case 'l':
+        return start_log(value, error);
+    case 'p':
+        sim->log_packets = true;
+        return true;
+    case 'V':
+        puts("kfdsim " SDMABENCH_VERSION);
+        options->answered = true;
+        return true;
+    default:
+        print_help();
+        options->answered = true;
+        return true;
+    }
+}
+
+static bool parse_options(int count, char **arguments, struct options *options, struct error *error)
+{
+    static const struct option table[] = {
+        {"machine", required_argument, NULL, 'm'},
+        {"gpus", required_argument, NULL, 'g'},
+        {"fault", required_argument, NULL, 'f'},
+        {"host-memory", required_argument, NULL, 'H'},
+        {"seed", required_argument, NULL, 's'},
+        {"vary-rates", no_argument, NULL, 'r'},
+        {"model", required_argument, NULL, 'M'},
+        {"log", required_argument, NULL, 'l'},
+        {"log-packets", no_argument, NULL, 'p'},
+        {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
+    };
+    sim->seed = 1;
+    opterr = 0;
+    for (int letter, row = 0; (letter = getopt_long(count, arguments, "+:h", table, &row)) != -1;) {
+        if (letter == '?' || letter == ':')
+            return FAIL(error, ERROR_INPUT, "%s %s; see kfdsim --help", arguments[optind - 1],
+                        letter == '?' ? "is not an option" : "needs a value");
+        if (!apply_option(letter, optarg, options, error))
+            return FAIL_WITHIN(error, "--%s %s", table[row].name, optarg);
+    }
+    options->command = arguments + optind;
+    if (sim->log_packets && !sim->log_path[0])
+        return FAIL(error, ERROR_INPUT, "--log-packets needs --log FILE");
+    return optind < count || options->answered ||
+           FAIL(error, ERROR_INPUT, "no command was given; see kfdsim --help");
+}
+
+static bool load_machine(const char *name, struct topology *topology, struct error *error)
+{
+    char names[256];
+    if (machine_describe(name, topology))
+        return true;
+    if (access(name, F_OK) == 0)
+        return capture_load(name, topology, error);
+    machine_names(names, sizeof names);
+    return FAIL(error, ERROR_INPUT, "--machine %s is neither a folder nor one of %s", name, names);
+}
+
+static bool fail_to_write(struct error *error)
+{
+    return FAIL(error, ERROR_UNAVAILABLE, "can't write the machine's files in %s: %s", sim->root,
+                strerror(errno));
+}
+
+static bool build_machine(const struct options *options, struct error *error)
+{
+    static struct topology topology;
+    if (!load_machine(options->machine, &topology, error) ||
+        (options->gpus && !topology_keep_gpus(&topology, (unsigned)options->gpus, error)))
+        return false;
+    sim->kfd_minor = topology.kfd_minor;
+    for (int i = 0; i < sim->fault_count; i++)
+        if (sim->faults[i].kind == FAULT_KFD)
+            sim->kfd_minor = sim->faults[i].kfd_minor;
+    if (sim->kfd_minor < KFD_MINOR_PINS_ENGINES && sim->kfd_minor != topology.kfd_minor)
+        topology_drop_masks(&topology);
+    if (!topology_describe_gpus(&topology, error) || !faults_check(error))
+        return false;
+    model_build(&topology, options->vary_rates);
+    if (!topology_write(&topology) || !host_write(&topology))
+        return fail_to_write(error);
+    if (topology.capture[0] && !capture_replay(&topology, error))
+        return false;
+    if (!faults_plant(&topology))
+        return fail_to_write(error);
+    return !options->model_path || model_write(&topology, options->model_path, error);
+}
+
+/* Each simulated buffer holds a descriptor, which a real one does not. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+int main(int count, char **arguments)
+{
+    struct options options = {.machine = "mi300x"};
+    struct error error;
+    int status = 0;
+    raise_descriptor_limit();
+    bool ran = root_create(&error) && parse_options(count, arguments, &options, &error) &&
+               (options.answered ||
+                (build_machine(&options, &error) && supervise(options.command, &status, &error)));
+    root_remove();
+    if (!ran) {
+        (void)fprintf(stderr, "kfdsim: %s\n", error.message);
+        return error.kind == ERROR_INPUT ? EXIT_USAGE : EXIT_CANNOT_RUN;
+    }
+    if (WIFSIGNALED(status))
+        return 128 + WTERMSIG(status);
+    return WEXITSTATUS(status) == 0 && sim->violations ? EXIT_VIOLATION : WEXITSTATUS(status);
+}

@@ -1,0 +1,159 @@
+#include "launcher/supervise.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/numbers.h"
+#include "base/text.h"
+#include "shared/account.h"
+#include "shared/tree.h"
+
+#define REAP_PERIOD_NS (20 * NS_PER_MS)
+/* How long processes that outlive the command keep their machine, to drain and exit. */
+#define ORPHAN_GRACE_NS (15 * NS_PER_SECOND)
+
+/* A process that waits for the launcher's end of a pipe to close, then removes the folder. */
+static struct {
+    pid_t pid;
+    int pipe;
+} janitor;
+
+static bool start_janitor(void)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0 || (janitor.pid = fork()) < 0)
+        return false;
+    if (janitor.pid == 0) {
+        char byte;
+        setsid();
+        dup2(ends[0], STDIN_FILENO);
+        closefrom(STDOUT_FILENO);
+        while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
+            continue;
+        tree_remove("/");
+        _exit(0);
+    }
+    close(ends[0]);
+    janitor.pipe = ends[1];
+    return true;
+}
+
+bool root_create(struct error *error)
+{
+    /* A machine is thousands of small files, so memory is the better place for it. */
+    const char *parent = getenv("TMPDIR");
+    if (!parent || parent[0] != '/')
+        parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
+    char root[sizeof sim->root];
+    TEXT_FORMAT(root, "%s/kfdsim-XXXXXX", parent);
+    if (mkdtemp(root) && state_attach(root, true) && start_janitor())
+        return true;
+    error_set(error, ERROR_UNAVAILABLE, "can't make a folder in %s: %s", parent, strerror(errno));
+    if (sim)
+        tree_remove("/");
+    else
+        rmdir(root);
+    return false;
+}
+
+void root_remove(void)
+{
+    if (janitor.pid <= 0)
+        return;
+    close(janitor.pipe);
+    while (waitpid(janitor.pid, NULL, 0) < 0 && errno == EINTR)
+        continue;
+}
+
+static void prepend_variable(const char *name, const char *value)
+{
+    const char *old = getenv(name);
+    char *joined;
+    if (!old || !*old) {
+        setenv(name, value, 1);
+    } else if (asprintf(&joined, "%s:%s", value, old) >= 0) {
+        setenv(name, joined, 1);
+        free(joined);
+    }
+}
+
+static bool set_environment(struct error *error)
+{
+    char library[PATH_MAX];
+    if (!installed_path("libexec/sdmabench/libkfdsim.so", library, sizeof library, error))
+        return false;
+    /* The loader would only warn, and the command would then run on the real machine. */
+    if (access(library, R_OK) != 0)
+        return FAIL(error, ERROR_UNAVAILABLE, "can't read %s: %s", library, strerror(errno));
+    if (strpbrk(library, " :")) { /* LD_PRELOAD's separators */
+        if (!tree_link(library, "/libkfdsim.so") || strpbrk(sim->root, " :"))
+            return FAIL(error, ERROR_UNAVAILABLE, "can't preload %s from that path", library);
+        TEXT_FORMAT(library, "%s/libkfdsim.so", sim->root);
+    }
+    setenv(ROOT_VARIABLE, sim->root, 1);
+    prepend_variable("LD_PRELOAD", library);
+    prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
+    return true;
+}
+
+static _Noreturn void become_command(char *const command[], const sigset_t *mask)
+{
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM); /* its machine goes when the launcher does */
+    execvp(command[0], command);
+    int cause = errno;
+    (void)fprintf(stderr, "kfdsim: can't run %s: %s\n", command[0], strerror(cause));
+    _exit(cause == ENOENT ? 127 : 126);
+}
+
+static void wait_for_all(pid_t command, const sigset_t *signals, int *status)
+{
+    const struct timespec period = {.tv_nsec = REAP_PERIOD_NS};
+    uint64_t deadline_ns = UINT64_MAX;
+    while ((accounts_reap() > 0 || command) && clock_now_ns() < deadline_ns) {
+        siginfo_t info;
+        int received = sigtimedwait(signals, &info, &period), ended;
+        /* A terminal signals the whole group, so the command already has those. */
+        if (received > 0 && received != SIGCHLD && !command)
+            return;
+        if (received > 0 && received != SIGCHLD && info.si_code != SI_KERNEL)
+            kill(command, received);
+        for (pid_t pid; (pid = waitpid(-1, &ended, WNOHANG)) > 0;) {
+            if (pid == command) {
+                *status = ended;
+                command = 0;
+                deadline_ns = clock_now_ns() + ORPHAN_GRACE_NS;
+            }
+        }
+    }
+}
+
+bool supervise(char *const command[], int *status, struct error *error)
+{
+    static const int watched[] = {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+    sigset_t signals, original;
+    if (!set_environment(error))
+        return false;
+    sigemptyset(&signals);
+    for (size_t i = 0; i < COUNT_OF(watched); i++)
+        sigaddset(&signals, watched[i]);
+    (void)signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &original);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    pid_t child = fork();
+    if (child < 0)
+        return FAIL(error, ERROR_UNAVAILABLE, "can't start a process: %s", strerror(errno));
+    if (child == 0)
+        become_command(command, &original);
+    wait_for_all(child, &signals, status);
+    return true;
+}
