@@ -143,7 +143,7 @@ static bool host_has_numa_node(const struct machine *machine, uint32_t numa_node
 {
     char name[FILE_NAME_BYTES];
     TEXT_FORMAT(name, "/sys/devices/system/node/node%" PRIu32, numa_node);
-    return !machine->simulated && files_exist(machine->files, name);
+    return machine_has_own_host(machine) && files_exist(machine->files, name);
 }
 
 static bool find_host(const struct machine *machine, struct place place, const struct node *gpu,

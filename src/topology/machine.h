@@ -188,6 +188,12 @@ static inline uint32_t node_engine_count(const struct node *gpu)
     return gpu->host_engine_count + gpu->xgmi_engine_count;
 }
 
+/* False under the simulator, where the kernel's settings and NUMA nodes are another machine's. */
+static inline bool machine_has_own_host(const struct machine *machine)
+{
+    return machine->files || !machine->simulated;
+}
+
 /* False only if KFD is known to be older than 1.17. */
 bool machine_can_pin_engines(const struct machine *machine);
 

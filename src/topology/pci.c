@@ -1,7 +1,9 @@
 #include "topology/pci.h"
 
 #include <dirent.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -10,14 +12,20 @@ enum {
     PCI_VENDOR_NVIDIA = 0x10de,
     PCI_CLASS_DISPLAY = 0x03,
     PCI_CLASS_ACCELERATOR = 0x12, /* MI300 and later */
+    PCIE_MAX_LANES = 32,
 };
 
-static uint64_t read_id(const struct machine_files *files, const char *address, const char *id)
+struct pci_file pci_device_file(const char *address, const char *attribute)
 {
-    char name[FILE_NAME_BYTES];
+    struct pci_file file;
+    TEXT_FORMAT(file.text, PCI_DEVICES_PATH "/%.32s/%s", address, attribute);
+    return file;
+}
+
+static uint64_t read_number(const struct machine_files *files, const char *address, const char *attribute)
+{
     uint64_t value = 0;
-    if (TEXT_FORMAT(name, PCI_DEVICES_PATH "/%s/%s", address, id))
-        files_read_number(files, name, &value);
+    files_read_number(files, pci_device_file(address, attribute).text, &value);
     return value;
 }
 
@@ -28,10 +36,10 @@ struct pci_gpus pci_count_gpus(const struct machine_files *files)
     if (!folder)
         return gpus;
     for (const struct dirent *entry; (entry = readdir(folder));) {
-        uint64_t base_class = read_id(files, entry->d_name, "class") >> 16;
+        uint64_t base_class = read_number(files, entry->d_name, "class") >> 16;
         if (base_class != PCI_CLASS_DISPLAY && base_class != PCI_CLASS_ACCELERATOR)
             continue;
-        uint64_t vendor = read_id(files, entry->d_name, "vendor");
+        uint64_t vendor = read_number(files, entry->d_name, "vendor");
         gpus.amd_count += vendor == PCI_VENDOR_AMD;
         gpus.nvidia_count += vendor == PCI_VENDOR_NVIDIA;
     }
@@ -56,13 +64,87 @@ void pci_explain_no_gpu(const struct machine_files *files, struct error *error)
                   "topology (" KFD_TOPOLOGY_PATH ") lists none");
 }
 
+static void own_address(const struct node *gpu, char address[PCI_TEXT_BYTES])
+{
+    if (gpu->partition_count > 1)
+        text_format(address, PCI_TEXT_BYTES, "%.*s.0", (int)strcspn(gpu->pci, "."), gpu->pci);
+    else
+        text_format(address, PCI_TEXT_BYTES, "%s", gpu->pci);
+}
+
 struct pci_file pci_file(const struct node *gpu, const char *attribute)
 {
-    struct pci_file file;
-    if (gpu->partition_count > 1)
-        TEXT_FORMAT(file.text, PCI_DEVICES_PATH "/%.*s.0/%s", (int)strcspn(gpu->pci, "."), gpu->pci,
-                    attribute);
-    else
-        TEXT_FORMAT(file.text, PCI_DEVICES_PATH "/%s/%s", gpu->pci, attribute);
-    return file;
+    char address[PCI_TEXT_BYTES];
+    own_address(gpu, address);
+    return pci_device_file(address, attribute);
+}
+
+static bool add_bridge(struct pci_chain *chain, const char *address)
+{
+    bool is_address = address && strchr(address, ':') && strlen(address) < PCI_TEXT_BYTES &&
+                      !address[strspn(address, "0123456789abcdef:.")];
+    if (!is_address || chain->count == PCI_MAX_CHAIN)
+        return false;
+    text_format(chain->addresses[chain->count++], PCI_TEXT_BYTES, "%s", address);
+    return true;
+}
+
+struct pci_chain pci_chain(const struct machine *machine, const struct node *gpu)
+{
+    struct pci_chain chain = {.count = 1};
+    own_address(gpu, chain.addresses[0]);
+    if (machine->files) {
+        const json_t *bridges = json_object_get(
+            json_object_get(machine->files->record, "pci_bridges"), chain.addresses[0]);
+        for (size_t i = 0; i < json_array_size(bridges); i++)
+            add_bridge(&chain, json_string_value(json_array_get(bridges, i)));
+        return chain;
+    }
+    /* The link's target ends in .../pci0000:00/BRIDGE/BRIDGE/DEVICE. */
+    char name[FILE_NAME_BYTES];
+    char target[PATH_MAX] = "";
+    TEXT_FORMAT(name, PCI_DEVICES_PATH "/%s", chain.addresses[0]);
+    if (machine->simulated || readlink(name, target, sizeof target - 1) < 0)
+        return chain;
+    for (char *slash = strrchr(target, '/'); slash;) {
+        *slash = '\0';
+        slash = strrchr(target, '/');
+        if (slash && !add_bridge(&chain, slash + 1))
+            break;
+    }
+    return chain;
+}
+
+static void lower_to_speed(const struct machine *machine, const char *address,
+                           const char *attribute, double *speed_gts)
+{
+    char line[32]; /* "32.0 GT/s PCIe", or "Unknown" */
+    files_read_line(machine->files, pci_device_file(address, attribute).text, line, sizeof line);
+    double read_gts = strtod(line, NULL);
+    if (read_gts > 0 && read_gts < 1000 && (*speed_gts == 0 || read_gts < *speed_gts))
+        *speed_gts = read_gts;
+}
+
+static void lower_to_lanes(const struct machine *machine, const char *address,
+                           const char *attribute, uint32_t *lanes)
+{
+    uint64_t read_lanes = read_number(machine->files, address, attribute);
+    if (read_lanes > 0 && read_lanes <= PCIE_MAX_LANES && (*lanes == 0 || read_lanes < *lanes))
+        *lanes = (uint32_t)read_lanes;
+}
+
+struct pcie_link pcie_link_read(const struct machine *machine, const struct node *gpu)
+{
+    struct pcie_link link = {0};
+    struct pci_chain chain = pci_chain(machine, gpu);
+    for (size_t i = 0; i < chain.count; i++) {
+        const char *address = chain.addresses[i];
+        lower_to_speed(machine, address, "current_link_speed", &link.speed_gts);
+        lower_to_lanes(machine, address, "current_link_width", &link.lanes);
+        if (i == 0 || read_number(machine->files, address, "vendor") == PCI_VENDOR_AMD) {
+            lower_to_speed(machine, address, "max_link_speed", &link.capable_speed_gts);
+            lower_to_lanes(machine, address, "max_link_width", &link.capable_lanes);
+        }
+    }
+    return link;
 }

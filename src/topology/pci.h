@@ -25,4 +25,28 @@ struct pci_file {
 /* The name of a file of the GPU's PCI device. A package's partitions share one device. */
 struct pci_file pci_file(const struct node *gpu, const char *attribute);
 
+enum {
+    PCI_MAX_CHAIN = 12
+};
+
+/* The GPU's own device, then each bridge on the way to the CPU. */
+struct pci_chain {
+    char addresses[PCI_MAX_CHAIN][PCI_TEXT_BYTES];
+    size_t count;
+};
+
+struct pci_chain pci_chain(const struct machine *machine, const struct node *gpu);
+struct pci_file pci_device_file(const char *address, const char *attribute);
+
+/* Zero is unknown. */
+struct pcie_link {
+    double speed_gts; /* of the slowest hop to the CPU */
+    double capable_speed_gts;
+    uint32_t lanes; /* of the narrowest hop */
+    uint32_t capable_lanes;
+};
+
+/* A GPU's own device describes only a link inside the card, so the bridges are read as well. */
+struct pcie_link pcie_link_read(const struct machine *machine, const struct node *gpu);
+
 #endif

@@ -37,7 +37,7 @@ static void number_cpus(struct machine *machine)
         cpu_count += machine->nodes[i].kind == NODE_CPU;
     char list[256] = "";
     bool has_cpus[MAX_NUMA_NODES] = {0};
-    if (machine->files || !machine->simulated)
+    if (machine_has_own_host(machine))
         files_read_line(machine->files, NUMA_NODES_WITH_CPUS_PATH, list, sizeof list);
     bool is_known = parse_numa_list(list, has_cpus) == cpu_count;
 
@@ -55,7 +55,7 @@ static void number_cpus(struct machine *machine)
 static void apply_cpuset(struct machine *machine)
 {
     char status[FILE_MAX_BYTES + 1] = "";
-    if (machine->files || !machine->simulated)
+    if (machine_has_own_host(machine))
         files_read(machine->files, PROCESS_STATUS_PATH, status, sizeof status);
     const char *list = strstr(status, CPUSET_MEMORY_KEY);
     if (!list)
