@@ -1,0 +1,226 @@
+/* HIP, UCX, and the environment variables that change what their copies do. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "diagnose/checks.h"
+
+/* From ROCr's core/util/flag.h and HIP's rocclr/utils/flags.hpp. */
+static const struct {
+    const char *id;
+    const char *name;
+    const char *value; /* the one that has the effect; NULL for any */
+    const char *effect;
+} SETTINGS[] = {
+    {"sdma-disabled", "HSA_ENABLE_SDMA", "0",
+     "makes HIP and UCX copy with kernels, so their rows do not measure an SDMA engine"},
+    {"sdma-disabled", "HSA_ENABLE_PEER_SDMA", "0",
+     "makes HIP and UCX copy between GPUs with kernels, not SDMA engines"},
+    {"fine-grain-pcie", "HSA_FORCE_FINE_GRAIN_PCIE", "1",
+     "makes ROCr offer fine-grained VRAM over PCIe; libraries then pick other memory and paths, so "
+     "results do not compare with those of other nodes"},
+    {"copy-setting", "HSA_ENABLE_SDMA_RECOMMENDED_ENG", "0",
+     "makes HIP pass over the engine that a link recommends"},
+    {"copy-setting", "HSA_ENABLE_SDMA_GANG", "0", "stops HIP from splitting a copy over engines"},
+    {"copy-setting", "HSA_ENABLE_SDMA_HDP_FLUSH", "0",
+     "drops the flush before HIP's copies, which may then miss the CPU's latest writes to VRAM"},
+    {"copy-setting", "HSA_ENABLE_SDMA_COPY_SIZE_OVERRIDE", "0",
+     "makes HIP cut its copies into smaller packets"},
+    {"copy-setting", "HSA_REV_COPY_DIR", "1", "makes the destination GPU do HIP's peer copies"},
+    {"copy-setting", "HSA_SDMA_WAIT_IDLE", "1", "makes ROCr wait for the engine after each copy"},
+    {"copy-setting", "HSA_FORCE_SDMA_SIZE", NULL,
+     "moves the size at which ROCr's copies within a GPU change from SDMA to a kernel"},
+    {"copy-setting", "GPU_FORCE_BLIT_COPY_SIZE", NULL,
+     "moves the size up to which HIP copies with a kernel"},
+    {"copy-setting", "ROC_P2P_SDMA_SIZE", NULL,
+     "moves the size at which HIP's peer copies change from a kernel to SDMA"},
+    {"copy-setting", "AMD_SERIALIZE_COPY", NULL, "can make HIP wait around every copy"},
+    {"copy-setting", "HIP_LAUNCH_BLOCKING", "1", "makes HIP wait for every kernel that it launches"},
+    {"gfx-overridden", "HSA_OVERRIDE_GFX_VERSION", NULL,
+     "makes ROCm take the GPU for another model, whose packets and kernels may not suit it"},
+};
+
+/* The first ROCm release that knows each target. */
+static const struct {
+    uint32_t gfx_target_version;
+    unsigned long major;
+    unsigned long minor;
+} FIRST_HIP_VERSIONS[] = {
+    {90402, 6, 0}, {90500, 7, 0}, {110501, 6, 2}, {120000, 6, 3}, {120001, 6, 3},
+};
+
+static void check_settings(const struct evidence *evidence, struct findings *findings)
+{
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        const char *name = SETTINGS[i].name;
+        const char *value = evidence->variable(name);
+        char fix[200];
+        if (!value || !value[0])
+            continue;
+        TEXT_FORMAT(fix, "Unset %s, unless that is what you want to measure.", name);
+        if (!SETTINGS[i].value || strcmp(value, SETTINGS[i].value) == 0)
+            findings_add(findings, SEVERITY_WARNING, SETTINGS[i].id, fix, "%s=%.80s %s.", name,
+                         value, SETTINGS[i].effect);
+        else if (strncmp(name, "HSA_", strlen("HSA_")) == 0 && strcmp(value, "0") != 0 &&
+                 strcmp(value, "1") != 0)
+            findings_add(findings, SEVERITY_WARNING, "setting-ignored", "Set it to 0 or 1, or unset it.",
+                         "%s=%.80s has no effect: ROCr knows only 0 and 1.", name, value);
+    }
+}
+
+static bool report_if_too_old(const struct evidence *evidence, struct findings *findings)
+{
+    char *rest;
+    const char *version = evidence->runtime.version;
+    unsigned long major = strtoul(version + strcspn(version, "0123456789"), &rest, 10);
+    unsigned long minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
+    for (size_t i = 0; major > 0 && i < evidence->machine->gpu_count; i++) {
+        const struct node *gpu = evidence->machine->gpus[i];
+        for (size_t v = 0; v < COUNT_OF(FIRST_HIP_VERSIONS); v++) {
+            unsigned long first_major = FIRST_HIP_VERSIONS[v].major;
+            unsigned long first_minor = FIRST_HIP_VERSIONS[v].minor;
+            if (gpu->gfx_target_version != FIRST_HIP_VERSIONS[v].gfx_target_version ||
+                major > first_major || (major == first_major && minor >= first_minor))
+                continue;
+            char fix[200];
+            TEXT_FORMAT(fix, "Install ROCm %lu.%lu or later, and point ROCM_PATH at it.",
+                        first_major, first_minor);
+            findings_add(findings, SEVERITY_WARNING, "hip-too-old", fix,
+                         "HIP %lu.%lu is too old for %s (gpu%zu), so only the sdma method can use "
+                         "that GPU.",
+                         major, minor, gpu->gfx, i);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void check_hip(const struct evidence *evidence, struct findings *findings)
+{
+    const struct library_state *hip = &evidence->runtime;
+    if (hip->presence == LIBRARY_NOT_ASKED || report_if_too_old(evidence, findings))
+        return;
+    if (hip->problem[0])
+        findings_add(findings, SEVERITY_WARNING, "hip-unavailable",
+                     "Install ROCm's HIP runtime in a release that supports this GPU, and point "
+                     "ROCM_PATH at it.",
+                     "The runtime and kernel methods can't run: %s.", hip->problem);
+}
+
+/* Whether a UCX_TLS list names a transport, itself or by its alias; ucp_context.c has the rules. */
+static bool list_names(const char *list, const char *transport, const char *alias)
+{
+    for (const char *entry = list; *entry; entry += *entry == ',') {
+        size_t length = strcspn(entry, ",");
+        char name[32];
+        TEXT_FORMAT(name, "%.*s", (int)length, entry);
+        entry += length;
+        if (strcmp(name + (name[0] == '\\'), transport) == 0 || strcmp(name, "all") == 0 ||
+            (alias && strcmp(name, alias) == 0))
+            return true;
+    }
+    return false;
+}
+
+static bool tls_allows(const char *tls, const char *transport, const char *alias)
+{
+    return tls[0] == '^' ? !list_names(tls + 1, transport, alias)
+                         : list_names(tls, transport, alias);
+}
+
+/* Endpoints are wired up by active messages, which self (between processes), cma, knem and the GPU
+ * transports do not carry. */
+static bool tls_allows_wire_up(const char *tls)
+{
+    static const char *const SHARED_MEMORY[] = {"posix", "sysv"};
+    static const char *const NETWORK[] = {"ib",   "rc",       "rc_v",    "rc_x",     "ud",
+                                          "ud_v", "ud_x",     "dc",      "dc_x",     "ugni",
+                                          "srd",  "ud_verbs", "ud_mlx5", "rc_verbs", "rc_mlx5",
+                                          "dc_mlx5"};
+    bool denies = tls[0] == '^';
+    for (size_t i = 0; i < COUNT_OF(SHARED_MEMORY); i++) {
+        bool is_named = list_names(tls + denies, SHARED_MEMORY[i], "sm") ||
+                        list_names(tls + denies, "shm", "mm");
+        if (is_named != denies)
+            return true;
+    }
+    for (size_t i = 0; !denies && i < COUNT_OF(NETWORK); i++)
+        if (list_names(tls, NETWORK[i], NULL))
+            return true;
+    return tls_allows(tls, "tcp", NULL) || (denies && tls_allows(tls, "ib", NULL));
+}
+
+static void check_ucx_transports(const struct evidence *evidence, struct findings *findings)
+{
+    const char *tls = evidence->variable("UCX_TLS");
+    if (!tls || !tls[0])
+        return;
+    const char *family = evidence->machine->vendor == VENDOR_NVIDIA ? "cuda" : "rocm";
+    char copy[16];
+    char ipc[16];
+    char fix[200];
+    TEXT_FORMAT(copy, "%s_copy", family);
+    TEXT_FORMAT(ipc, "%s_ipc", family);
+    TEXT_FORMAT(fix, "Unset UCX_TLS, or have it allow at least sm,self,%s.", family);
+    if (!tls_allows(tls, copy, family))
+        findings_add(findings, SEVERITY_WARNING, "ucx-tls-drops-gpu", fix,
+                     "UCX_TLS=%.120s drops %s, so UCX takes GPU memory for host memory, and "
+                     "crashes or crawls on it.",
+                     tls, copy);
+    else if (!tls_allows(tls, ipc, family))
+        findings_add(findings, SEVERITY_WARNING, "ucx-tls-drops-gpu", fix,
+                     "UCX_TLS=%.120s drops %s, so UCX's copies between GPUs go through the host.",
+                     tls, ipc);
+    if (!tls_allows_wire_up(tls))
+        findings_add(findings, SEVERITY_WARNING, "ucx-tls-no-wire-up", fix,
+                     "UCX_TLS=%.120s leaves no transport for wire-up, so two processes can't "
+                     "connect.",
+                     tls);
+}
+
+static void check_ucx(const struct evidence *evidence, struct findings *findings)
+{
+    const struct library_state *ucx = &evidence->ucx;
+    bool is_nvidia = evidence->machine->vendor == VENDOR_NVIDIA;
+    size_t count_before = findings->count;
+    check_ucx_transports(evidence, findings);
+    /* UCX is optional, so a machine is healthy without it. */
+    if (ucx->presence == LIBRARY_MISSING && findings->count == count_before)
+        findings_add(findings, SEVERITY_INFO, "ucx-unavailable",
+                     "To compare with UCX, install it and build sdmabench again.",
+                     "The ucx method can't run: %s.", ucx->problem);
+    else if (ucx->presence == LIBRARY_PRESENT && ucx->problem[0])
+        findings_add(findings, SEVERITY_INFO, is_nvidia ? "ucx-without-cuda" : "ucx-without-rocm",
+                     is_nvidia ? "Use a UCX that was configured --with-cuda."
+                               : "Use a UCX that was configured --with-rocm; `ucx_info -d` then "
+                                 "lists rocm_copy and rocm_ipc.",
+                     "The ucx method runs on host memory only: %s.", ucx->problem);
+}
+
+static void check_captured_environment(const struct evidence *evidence, struct findings *findings)
+{
+    const struct machine_files *files = evidence->machine->files;
+    json_t *captured = files ? json_object_get(files->record, "environment") : NULL;
+    struct cases differing = {0};
+    const char *name;
+    json_t *value;
+    json_object_foreach (captured, name, value) {
+        const char *now = evidence->variable(name);
+        if (json_is_string(value) && (!now || strcmp(now, json_string_value(value)) != 0))
+            cases_add(&differing, "%.60s=%.120s", name, json_string_value(value));
+    }
+    findings_add_cases(findings, SEVERITY_INFO, "captured-environment", &differing,
+                       "The capture was taken with variables that are not set so now",
+                       "Set them to see the machine as its user did; capture.json lists them all.");
+}
+
+void check_software(const struct evidence *evidence, struct findings *findings)
+{
+    if (evidence->machine->vendor != VENDOR_NVIDIA) {
+        check_settings(evidence, findings);
+        check_hip(evidence, findings);
+    }
+    check_ucx(evidence, findings);
+    check_captured_environment(evidence, findings);
+}

@@ -1,0 +1,88 @@
+#include "topology/host.h"
+
+#include <grp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+static struct device_group read_denied_group(const struct machine *machine)
+{
+    struct device_group group = {.name = "render", .id = "render"};
+    struct render_path path = {KFD_DEVICE_PATH};
+    for (size_t i = machine->node_count; machine->kfd_errno == 0 && i-- > 0;)
+        if (machine->nodes[i].hidden_by == HIDDEN_BY_PERMISSION)
+            path = render_path(&machine->nodes[i]);
+    struct stat status;
+    if (machine->files || machine->simulated || stat(path.text, &status) != 0 || status.st_gid == 0)
+        return group;
+    const struct group *entry = getgrgid(status.st_gid);
+    TEXT_FORMAT(group.id, "%u", status.st_gid);
+    TEXT_FORMAT(group.name, "%s", entry ? entry->gr_name : group.id);
+    text_make_printable(group.name);
+    return group;
+}
+
+static bool has_small_bar(const struct machine *machine, const struct node *gpu)
+{
+    uint64_t visible_bytes;
+    uint64_t total_bytes;
+    return gpu->has_small_bar ||
+           (files_read_number(machine->files, pci_file(gpu, "mem_info_vis_vram_total").text,
+                              &visible_bytes) &&
+            files_read_number(machine->files, pci_file(gpu, "mem_info_vram_total").text,
+                              &total_bytes) &&
+            visible_bytes <= total_bytes / 2);
+}
+
+static bool read_gpu_state(const struct machine *machine, const struct node *gpu,
+                           struct gpu_state *state, struct error *error)
+{
+    state->pcie = pcie_link_read(machine, gpu);
+    state->has_small_bar = has_small_bar(machine, gpu);
+    if (machine_has_own_host(machine))
+        files_read_line(machine->files, pci_file(gpu, "iommu_group/type").text, state->iommu_domain,
+                        sizeof state->iommu_domain);
+    files_read_line(machine->files, pci_file(gpu, "current_compute_partition").text,
+                    state->compute_partition, sizeof state->compute_partition);
+    files_read_line(machine->files, pci_file(gpu, "current_memory_partition").text,
+                    state->memory_partition, sizeof state->memory_partition);
+    return gpu_users_read(machine, gpu, NULL, 0, &state->users, error);
+}
+
+bool host_state_read(const struct machine *machine, struct host_state *host, struct error *error)
+{
+    const struct machine_files *files = machine->files;
+    *host = (struct host_state){.denied_group = read_denied_group(machine)};
+    uint64_t setting;
+    files_read_line(files, AMDGPU_VERSION_PATH, host->amdgpu_version, sizeof host->amdgpu_version);
+    host->is_gpu_recovery_off = files_read_number(files, GPU_RECOVERY_PATH, &setting) && !setting;
+    if (machine_has_own_host(machine)) {
+        files_read_line(files, KERNEL_RELEASE_PATH, host->kernel_release,
+                        sizeof host->kernel_release);
+        /* Bit 1 alone only moves pages between memory tiers. */
+        host->is_numa_balancing_on =
+            files_read_number(files, NUMA_BALANCING_PATH, &setting) && (setting & 1);
+    }
+
+    host->gpus = calloc(machine->gpu_count + 1, sizeof *host->gpus);
+    if (!host->gpus)
+        return FAIL_NO_MEMORY(error);
+    host->gpu_count = machine->gpu_count;
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        if (!read_gpu_state(machine, machine->gpus[i], &host->gpus[i], error)) {
+            host_state_free(host);
+            return false;
+        }
+    }
+    return true;
+}
+
+void host_state_free(struct host_state *host)
+{
+    for (size_t i = 0; i < host->gpu_count; i++)
+        gpu_users_free(&host->gpus[i].users);
+    free(host->gpus);
+    *host = (struct host_state){0};
+}
