@@ -1,1 +1,1 @@
-add_layer(route SOURCES engine.c hangs.c route.c USES topology)
+add_layer(route SOURCES engine.c hangs.c route.c survey.c USES topology)
