@@ -2,3 +2,4 @@
 add_subdirectory(base)
 add_subdirectory(topology)
 add_subdirectory(route)
+add_subdirectory(diagnose)

@@ -10,3 +10,5 @@ sanitize(test_support)
 
 add_subdirectory(base)
 add_subdirectory(kfdsim)
+add_subdirectory(topology)
+add_subdirectory(route)

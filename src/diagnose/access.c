@@ -53,7 +53,8 @@ static void check_kfd_device(const struct evidence *evidence, struct findings *f
                      " (Apptainer: --rocm). On the host, run `sudo udevadm trigger`.",
                      "The driver is loaded, but /dev/kfd is missing.");
     else if (cause == EACCES)
-        report_denied(evidence, findings, "kfd-denied", "This user may not open /dev/kfd (EACCES).");
+        report_denied(evidence, findings, "kfd-denied",
+                      "This user may not open /dev/kfd (EACCES).");
     else if (cause == EPERM)
         findings_add(findings, SEVERITY_ERROR, "kfd-denied",
                      "Start the container with " CONTAINER_FLAGS
@@ -161,7 +162,8 @@ static void report_cut_short(const struct visibility_filter *filter, struct find
         [LIST_STOPPED_BY_BLANK] = "is empty, which stops ROCm from starting",
     };
     char fix[200];
-    TEXT_FORMAT(fix, "Set %s to distinct numbers below %zu, with commas and no spaces between them.",
+    TEXT_FORMAT(fix,
+                "Set %s to distinct numbers below %zu, with commas and no spaces between them.",
                 filter->variable, filter->offered_count);
     findings_add(findings, SEVERITY_WARNING, "visibility-cut-short", fix,
                  "%s=%s is cut short: the entry '%s' %s, so %zu of %zu GPUs %s kept.",
@@ -197,13 +199,13 @@ static void check_any_visible(const struct machine *machine, struct findings *fi
         if (machine->nodes[i].hidden_by > last_hidden->hidden_by)
             last_hidden = &machine->nodes[i];
     if (machine->gpu_count == 0 && findings_count(findings, SEVERITY_ERROR) == 0)
-        findings_add(findings, SEVERITY_ERROR, "no-visible-gpu",
-                     last_hidden->hidden_by >= HIDDEN_BY_ROCR_VARIABLE
-                         ? "Correct that variable or unset it; an empty value hides every GPU."
-                         : "Ask the scheduler for a GPU, or start the container with "
-                           CONTAINER_FLAGS ".",
-                     "No GPU is visible; for node %" PRIu32 ", %s.", last_hidden->id,
-                     last_hidden->hidden_reason);
+        findings_add(
+            findings, SEVERITY_ERROR, "no-visible-gpu",
+            last_hidden->hidden_by >= HIDDEN_BY_ROCR_VARIABLE
+                ? "Correct that variable or unset it; an empty value hides every GPU."
+                : "Ask the scheduler for a GPU, or start the container with " CONTAINER_FLAGS ".",
+            "No GPU is visible; for node %" PRIu32 ", %s.", last_hidden->id,
+            last_hidden->hidden_reason);
 }
 
 void check_access(const struct evidence *evidence, struct findings *findings)

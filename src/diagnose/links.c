@@ -27,8 +27,8 @@ static void check_mask(const struct node *gpu, const struct link *link, const st
     int index = gpu->visible_index;
     bool has_mask_back = back && back->engine_mask != 0;
     if (link->engine_mask & ~engine_mask_all(gpu))
-        cases_add(&cases->mask_out_of_range, "gpu%d:%s has mask 0x%" PRIx64 " for engines %s", index,
-                  peer, link->engine_mask, engine_mask_text(engine_mask_all(gpu)).text);
+        cases_add(&cases->mask_out_of_range, "gpu%d:%s has mask 0x%" PRIx64 " for engines %s",
+                  index, peer, link->engine_mask, engine_mask_text(engine_mask_all(gpu)).text);
     else if (link->engine_mask == 0 && has_mask_back)
         cases_add(link->is_indirect ? &cases->pcie_mask_one_way : &cases->mask_one_way, "gpu%d:%s",
                   index, peer);
@@ -80,8 +80,8 @@ static void check_speed(const struct node *gpu, const struct link *link, const c
     if (strncmp(gpu->product, "MI250", strlen("MI250")) == 0 || link->max_bandwidth_mbps == 0)
         return;
     if (link->max_bandwidth_mbps < best.bandwidth_mbps)
-        cases_add(&cases->slow, "gpu%d:%s has %" PRIu64 " MB/s against %" PRIu64, gpu->visible_index,
-                  peer, link->max_bandwidth_mbps, best.bandwidth_mbps);
+        cases_add(&cases->slow, "gpu%d:%s has %" PRIu64 " MB/s against %" PRIu64,
+                  gpu->visible_index, peer, link->max_bandwidth_mbps, best.bandwidth_mbps);
     else if (link->weight > best.weight)
         cases_add(&cases->slow, "gpu%d:%s has weight %" PRIu32 " against %" PRIu32 " (more hops)",
                   gpu->visible_index, peer, link->weight, best.weight);
@@ -120,10 +120,11 @@ static void check_pair(const struct machine *machine, const struct node *gpu,
 
 static void report(const struct link_cases *cases, struct findings *findings)
 {
-    findings_add_cases(findings, SEVERITY_WARNING, "xgmi-link-missing", &cases->missing,
-                       "GPUs that should be joined by xGMI have no such link record",
-                       "Check `amd-smi xgmi` and `sudo dmesg | grep -i xgmi`. Power-cycle the node; "
-                       "if the link stays away, have the board or bridge serviced.");
+    findings_add_cases(
+        findings, SEVERITY_WARNING, "xgmi-link-missing", &cases->missing,
+        "GPUs that should be joined by xGMI have no such link record",
+        "Check `amd-smi xgmi` and `sudo dmesg | grep -i xgmi`. Power-cycle the node; "
+        "if the link stays away, have the board or bridge serviced.");
     findings_add_cases(findings, SEVERITY_WARNING, "xgmi-link-slow", &cases->slow,
                        "Some xGMI links are slower than their GPUs' others",
                        "Compare lanes and bit rates in `amd-smi xgmi`, and measure the pair with "
@@ -146,10 +147,11 @@ static void report(const struct link_cases *cases, struct findings *findings)
     findings_add_cases(findings, SEVERITY_WARNING, "mask-one-way", &cases->mask_one_way,
                        "The driver recommends an engine for the way back, but none for",
                        "Update the amdgpu driver. " MEASURE_ENGINES);
-    findings_add_cases(findings, SEVERITY_INFO, "mask-one-way", &cases->pcie_mask_one_way,
-                       "As is usual between PCIe peers, the driver recommends an engine for the way "
-                       "back, but none for",
-                       "Nothing is wrong: these routes use the host-facing engines.");
+    findings_add_cases(
+        findings, SEVERITY_INFO, "mask-one-way", &cases->pcie_mask_one_way,
+        "As is usual between PCIe peers, the driver recommends an engine for the way "
+        "back, but none for",
+        "Nothing is wrong: these routes use the host-facing engines.");
 }
 
 void check_links(const struct evidence *evidence, struct findings *findings)
@@ -158,10 +160,11 @@ void check_links(const struct evidence *evidence, struct findings *findings)
     struct cases contradictions = {0};
     for (size_t i = 0; i < machine->warning_count; i++)
         cases_add(&contradictions, "%s", machine->warnings[i]);
-    findings_add_cases(findings, SEVERITY_WARNING, "topology-inconsistent", &contradictions,
-                       "The topology contradicts itself",
-                       "`sdmabench topo` lists every case. If this is a capture, take it again with "
-                       "`sdmabench topo --save DIR`; otherwise update the amdgpu driver.");
+    findings_add_cases(
+        findings, SEVERITY_WARNING, "topology-inconsistent", &contradictions,
+        "The topology contradicts itself",
+        "`sdmabench topo` lists every case. If this is a capture, take it again with "
+        "`sdmabench topo --save DIR`; otherwise update the amdgpu driver.");
     if (machine->vendor != VENDOR_AMD)
         return;
 

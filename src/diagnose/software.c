@@ -36,7 +36,8 @@ static const struct {
     {"copy-setting", "ROC_P2P_SDMA_SIZE", NULL,
      "moves the size at which HIP's peer copies change from a kernel to SDMA"},
     {"copy-setting", "AMD_SERIALIZE_COPY", NULL, "can make HIP wait around every copy"},
-    {"copy-setting", "HIP_LAUNCH_BLOCKING", "1", "makes HIP wait for every kernel that it launches"},
+    {"copy-setting", "HIP_LAUNCH_BLOCKING", "1",
+     "makes HIP wait for every kernel that it launches"},
     {"gfx-overridden", "HSA_OVERRIDE_GFX_VERSION", NULL,
      "makes ROCm take the GPU for another model, whose packets and kernels may not suit it"},
 };
@@ -64,7 +65,8 @@ static void check_settings(const struct evidence *evidence, struct findings *fin
                          value, SETTINGS[i].effect);
         else if (strncmp(name, "HSA_", strlen("HSA_")) == 0 && strcmp(value, "0") != 0 &&
                  strcmp(value, "1") != 0)
-            findings_add(findings, SEVERITY_WARNING, "setting-ignored", "Set it to 0 or 1, or unset it.",
+            findings_add(findings, SEVERITY_WARNING, "setting-ignored",
+                         "Set it to 0 or 1, or unset it.",
                          "%s=%.80s has no effect: ROCr knows only 0 and 1.", name, value);
     }
 }
@@ -134,10 +136,9 @@ static bool tls_allows(const char *tls, const char *transport, const char *alias
 static bool tls_allows_wire_up(const char *tls)
 {
     static const char *const SHARED_MEMORY[] = {"posix", "sysv"};
-    static const char *const NETWORK[] = {"ib",   "rc",       "rc_v",    "rc_x",     "ud",
-                                          "ud_v", "ud_x",     "dc",      "dc_x",     "ugni",
-                                          "srd",  "ud_verbs", "ud_mlx5", "rc_verbs", "rc_mlx5",
-                                          "dc_mlx5"};
+    static const char *const NETWORK[] = {
+        "ib",   "rc",   "rc_v", "rc_x",     "ud",      "ud_v",     "ud_x",    "dc",
+        "dc_x", "ugni", "srd",  "ud_verbs", "ud_mlx5", "rc_verbs", "rc_mlx5", "dc_mlx5"};
     bool denies = tls[0] == '^';
     for (size_t i = 0; i < COUNT_OF(SHARED_MEMORY); i++) {
         bool is_named = list_names(tls + denies, SHARED_MEMORY[i], "sm") ||

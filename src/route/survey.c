@@ -38,7 +38,8 @@ bool survey_machine(const struct machine *machine, bool pull, struct survey *sur
                     struct error *error)
 {
     const struct place host = {.kind = PLACE_NEAR_HOST};
-    struct route *routes = calloc(machine->gpu_count * (machine->gpu_count + 2) + 1, sizeof *routes);
+    struct route *routes =
+        calloc(machine->gpu_count * (machine->gpu_count + 2) + 1, sizeof *routes);
     if (!routes)
         return FAIL_NO_MEMORY(error);
     size_t count = 0;

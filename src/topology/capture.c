@@ -96,7 +96,8 @@ __attribute__((format(printf, 2, 3))) static void copy_file(struct saver *saver,
     char text[FILE_MAX_BYTES + 1];
     char replaced[FILE_MAX_BYTES];
     int cause = files_read(saver->machine->files, name, text, sizeof text);
-    if (cause == 0 && !serials_replace_in_properties(saver->machine, text, replaced, sizeof replaced))
+    if (cause == 0 &&
+        !serials_replace_in_properties(saver->machine, text, replaced, sizeof replaced))
         cause = EFBIG;
     if (cause == 0) {
         write_file(saver, name, replaced);
@@ -300,8 +301,9 @@ bool capture_save(const struct machine *machine, const char *dir, const char *co
                   struct error *error)
 {
     if (machine->vendor != VENDOR_AMD)
-        return FAIL(error, ERROR_UNAVAILABLE,
-                    "a capture is a copy of the amdgpu driver's topology, which this machine lacks");
+        return FAIL(
+            error, ERROR_UNAVAILABLE,
+            "a capture is a copy of the amdgpu driver's topology, which this machine lacks");
     struct saver saver = {.machine = machine, .unreadable = json_array(), .bridges = json_object()};
 
     /* An interruption waits until the folder is in place or gone. */

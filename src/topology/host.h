@@ -1,4 +1,5 @@
-/* The settings and state around a machine's GPUs that bear on copies. Reads sysfs and /proc only. */
+/* The settings and state around a machine's GPUs that bear on copies. Reads sysfs and /proc only.
+ */
 #ifndef SDMABENCH_TOPOLOGY_HOST_H
 #define SDMABENCH_TOPOLOGY_HOST_H
 

@@ -22,7 +22,8 @@ struct pci_file pci_device_file(const char *address, const char *attribute)
     return file;
 }
 
-static uint64_t read_number(const struct machine_files *files, const char *address, const char *attribute)
+static uint64_t read_number(const struct machine_files *files, const char *address,
+                            const char *attribute)
 {
     uint64_t value = 0;
     files_read_number(files, pci_device_file(address, attribute).text, &value);

@@ -96,8 +96,10 @@ static void a_physical_pair_keeps_its_engine_whatever_is_hidden(void **state)
             uint64_t denied = random_next(&random) & 0xff;
             denied &= random_next(&random);
             tree_deny("m", denied);
-            const char *rocr = random_list(&random, GPU_COUNT - (size_t)__builtin_popcountll(denied));
-            const char *hip = random_list(&random, tree_load_with("m", rocr, NULL, NULL)->gpu_count);
+            const char *rocr =
+                random_list(&random, GPU_COUNT - (size_t)__builtin_popcountll(denied));
+            const char *hip =
+                random_list(&random, tree_load_with("m", rocr, NULL, NULL)->gpu_count);
             compared_count += compare_routes(
                 tree_load_with("m", rocr, i % 2 ? hip : NULL, i % 2 ? NULL : hip), false, table);
         }

@@ -27,9 +27,9 @@ static void routes_parse_strictly(void **state)
 {
     (void)state;
     static const char *const GOOD[] = {"gpu0:gpu12", "host:gpu1", "gpu3:host1", "host:host"};
-    static const char *const BAD[] = {"",          "gpu0",       "gpu0:",          "gpu:gpu1",
-                                      "0:1",       "gpu-1:gpu0", "gpu0:gpu1:gpu2", "gpu0:hostx",
-                                      "gpu0 :gpu1", "gpu4294967296:gpu0"};
+    static const char *const BAD[] = {
+        "",           "gpu0",           "gpu0:",      "gpu:gpu1",   "0:1",
+        "gpu-1:gpu0", "gpu0:gpu1:gpu2", "gpu0:hostx", "gpu0 :gpu1", "gpu4294967296:gpu0"};
     struct route route;
     struct error error;
     for (size_t i = 0; i < COUNT_OF(GOOD); i++) {

@@ -153,7 +153,8 @@ static void too_many_links_in_all_are_refused(void **state)
 {
     (void)state;
     tree_write("m", (struct tree){.packages = 1, .xgmi_engines = 14});
-    run_expecting(0, "cd m/nodes; mkdir 2/io_links/{1..4000}; for i in {3..20}; do ln -s 2 $i; done");
+    run_expecting(0,
+                  "cd m/nodes; mkdir 2/io_links/{1..4000}; for i in {3..20}; do ln -s 2 $i; done");
     assert_contains(tree_refusal("m"), "more links than the limit of 65536");
 }
 
@@ -169,12 +170,13 @@ static void lists_other_users_and_free_memory(void **state)
 {
     (void)state;
     tree_write_hive("m");
-    run_expecting(0, "mkdir -p m/root/proc/41 m/root/sys/class/kfd/kfd/proc/{41,42,43}/queues/{0..3}"
-                     "; printf 'a\\033b\\n' >m/root/proc/41/comm; cd m/root/sys/class/kfd/kfd/proc"
-                     "; for q in 0 1 2; do printf 1001 >41/queues/$q/gpuid; done"
-                     "; printf 1002 >41/queues/3/gpuid; printf 1 >41/queues/3/type"
-                     "; printf 0 >41/queues/0/type; printf 1 >41/queues/1/type"
-                     "; printf 4 >41/queues/2/type; echo 4096 >42/vram_1001; echo 0 >43/vram_1001");
+    run_expecting(0,
+                  "mkdir -p m/root/proc/41 m/root/sys/class/kfd/kfd/proc/{41,42,43}/queues/{0..3}"
+                  "; printf 'a\\033b\\n' >m/root/proc/41/comm; cd m/root/sys/class/kfd/kfd/proc"
+                  "; for q in 0 1 2; do printf 1001 >41/queues/$q/gpuid; done"
+                  "; printf 1002 >41/queues/3/gpuid; printf 1 >41/queues/3/type"
+                  "; printf 0 >41/queues/0/type; printf 1 >41/queues/1/type"
+                  "; printf 4 >41/queues/2/type; echo 4096 >42/vram_1001; echo 0 >43/vram_1001");
     const struct machine *machine = tree_load("m");
     const struct node *gpu = machine->gpus[1];
     struct gpu_users users;

@@ -59,7 +59,8 @@ static void a_hidden_gpu_names_what_hides_it_in_harmless_text(void **state)
     (void)state;
     tree_write("m", (struct tree){.packages = 4, .xgmi_engines = 14});
     const struct machine *machine = tree_load_with("m", "1,2", NULL, "0,\033]0;\xff");
-    assert_string_equal(machine_node(machine, 2)->hidden_reason, "ROCR_VISIBLE_DEVICES=1,2 hides it");
+    assert_string_equal(machine_node(machine, 2)->hidden_reason,
+                        "ROCR_VISIBLE_DEVICES=1,2 hides it");
     assert_string_equal(machine_node(machine, 4)->hidden_reason,
                         "CUDA_VISIBLE_DEVICES=0,?]0;? hides it");
 }

@@ -80,7 +80,8 @@ static void write_gpu(const char *name, struct tree tree, unsigned gpu)
         unsigned weight = tree.partitions == 1 ? 15 : peer / tree.partitions == package ? 13 : 41;
         if (peer != gpu)
             write_link(tree_link(name, gpu, peer), node, TREE_FIRST_GPU_NODE + peer, weight,
-                       tree.peer_mask ? tree.peer_mask : UINT64_C(1) << tree_peer_engine(gpu, peer));
+                       tree.peer_mask ? tree.peer_mask
+                                      : UINT64_C(1) << tree_peer_engine(gpu, peer));
     }
 }
 
