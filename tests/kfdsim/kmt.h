@@ -8,8 +8,8 @@
 #include "kfdsim/client.h"
 
 enum {
-    HOST = -1,         /* a place; the others are the visible GPUs from 0 */
-    PLAIN_QUEUE = -1,  /* engines that the driver chooses */
+    HOST = -1,        /* a place; the others are the visible GPUs from 0 */
+    PLAIN_QUEUE = -1, /* engines that the driver chooses */
     XGMI_QUEUE = -2,
     RING_BYTES = 4096,
 };

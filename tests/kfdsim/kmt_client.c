@@ -1,5 +1,4 @@
 /* Uses, and misuses, the real libhsakmt under kfdsim. */
-#include <time.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -7,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -77,7 +77,8 @@ static void packets(char **arguments)
     (void)arguments;
     struct ring ring;
     REQUIRE(ring_create(&ring, 0, 0));
-    uint8_t *from = allocate(HOST, 4096, 0), *to = allocate(0, 4096, 0), *peer = allocate(1, 4096, 0);
+    uint8_t *from = allocate(HOST, 4096, 0), *to = allocate(0, 4096, 0),
+            *peer = allocate(1, 4096, 0);
     fill_pattern(from, 4096, 3);
     PUT(&ring, 0x08000001, 4095, 0, LOW_HIGH(from), LOW_HIGH(to), LOW_HIGH(peer));
     ring_finish(&ring);
@@ -114,9 +115,11 @@ static void write_bad_packet(struct ring *ring, const char *rule, uint8_t *memor
     else if (IS(rule, "generation"))
         PUT(ring, ring->fence_header ^ 0x30000, LOW_HIGH(memory), 1);
     else if (IS(rule, "broadcast"))
-        PUT(ring, 0x08000001, 63, 0, LOW_HIGH(memory), LOW_HIGH(memory + 64), LOW_HIGH(memory + 132));
+        PUT(ring, 0x08000001, 63, 0, LOW_HIGH(memory), LOW_HIGH(memory + 64),
+            LOW_HIGH(memory + 132));
     else if (IS(rule, "rect"))
-        PUT(ring, 0x401, LOW_HIGH(memory), 0, 6 << 13, 0, LOW_HIGH(memory + 64), 0, 7 << 13, 0, 0, 0);
+        PUT(ring, 0x401, LOW_HIGH(memory), 0, 6 << 13, 0, LOW_HIGH(memory + 64), 0, 7 << 13, 0, 0,
+            0);
     else if (IS(rule, "truncated"))
         PUT(ring, 1, 63, 0);
     else if (IS(rule, "full"))
@@ -150,9 +153,12 @@ static void violate(char **arguments)
 {
     struct ring ring, sibling, elsewhere;
     HsaEvent *memory, *hardware;
-    CALL(hsaKmtCreateEvent(&(HsaEventDescriptor){.EventType = HSA_EVENTTYPE_MEMORY}, true, false, &memory));
-    CALL(hsaKmtCreateEvent(&(HsaEventDescriptor){.EventType = HSA_EVENTTYPE_HW_EXCEPTION}, true, false, &hardware));
-    REQUIRE(ring_create(&ring, 0, 0) && ring_create(&sibling, 0, 1) && ring_create(&elsewhere, 1, 0));
+    CALL(hsaKmtCreateEvent(&(HsaEventDescriptor){.EventType = HSA_EVENTTYPE_MEMORY}, true, false,
+                           &memory));
+    CALL(hsaKmtCreateEvent(&(HsaEventDescriptor){.EventType = HSA_EVENTTYPE_HW_EXCEPTION}, true,
+                           false, &hardware));
+    REQUIRE(ring_create(&ring, 0, 0) && ring_create(&sibling, 0, 1) &&
+            ring_create(&elsewhere, 1, 0));
     break_rule(&ring, arguments[0]);
     CALL(hsaKmtWaitOnMultipleEvents((HsaEvent *[]){memory, hardware}, 2, false, 20000));
     puts(hsaKmtWaitOnEvent(memory, 0) == 0 ? "memory event" : "hardware event");
@@ -165,8 +171,9 @@ static void violate(char **arguments)
 static bool can_create(void *ring, uint64_t bytes, uint32_t engine)
 {
     HsaQueueResource resource = {0};
-    return hsaKmtCreateQueueExt(node_of(0), HSA_QUEUE_SDMA_BY_ENG_ID, 100, HSA_QUEUE_PRIORITY_NORMAL,
-                                engine, ring, bytes, NULL, &resource) == 0;
+    return hsaKmtCreateQueueExt(node_of(0), HSA_QUEUE_SDMA_BY_ENG_ID, 100,
+                                HSA_QUEUE_PRIORITY_NORMAL, engine, ring, bytes, NULL,
+                                &resource) == 0;
 }
 
 static void refusals(char **arguments)
@@ -183,7 +190,8 @@ static void refusals(char **arguments)
     REQUIRE(hsaKmtFreeMemory(pool, 8192) != 0);
     REQUIRE(hsaKmtRuntimeEnable(NULL, false) != 0);
     void *memory;
-    REQUIRE(hsaKmtAllocMemory(node_of(0), 200 * GIB, (HsaMemFlags){.ui32.NonPaged = 1}, &memory) != 0);
+    REQUIRE(hsaKmtAllocMemory(node_of(0), 200 * GIB, (HsaMemFlags){.ui32.NonPaged = 1}, &memory) !=
+            0);
 }
 
 /* GPU ENGINE COUNT [COMMAND]: prints how many queues it got, then runs COMMAND and is killed. */
@@ -281,9 +289,9 @@ static void identify(char **arguments)
 int main(int count, char **arguments)
 {
     static const struct scenario scenarios[] = {
-        {"copy", copy},         {"round-trip", round_trip}, {"packets", packets},
-        {"violate", violate},   {"refusals", refusals},     {"hold", hold},
-        {"time", time_copies},  {"clocks", clocks},         {"identify", identify}};
+        {"copy", copy},        {"round-trip", round_trip}, {"packets", packets},
+        {"violate", violate},  {"refusals", refusals},     {"hold", hold},
+        {"time", time_copies}, {"clocks", clocks},         {"identify", identify}};
     (void)count;
     kmt_open();
     return client_main(arguments, scenarios, COUNT_OF(scenarios));

@@ -16,7 +16,11 @@ add_library(kfdsim_driver MODULE ${shared_sources}
   driver/ioctls.c driver/memory.c driver/process.c driver/queues.c driver/sharing.c driver/svm.c
   device/aql.c device/device.c device/doorbells.c device/faults.c device/queue.c device/sdma.c
   device/sdma_copy.c
-  shader/dispatch.c)
+  shader/access.c shader/dispatch.c shader/names.c shader/scalar.c shader/vector.c
+  shader/vector_operations.c)
+# The loops over lanes must be vectorised, and must round as the instructions say.
+set_source_files_properties(shader/access.c shader/vector.c shader/vector_operations.c PROPERTIES
+                            COMPILE_OPTIONS "-O3;-ffp-contract=off")
 target_link_libraries(kfdsim_driver PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 # Fortified headers define the very functions that this library replaces, and an alias of one
 # lacks its attributes.

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "device/sdma.h"
 #include "driver/process.h"
 #include "shader/dispatch.h"
 

@@ -18,6 +18,7 @@
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS (4 * NS_PER_MS)
 #define IDLE_NS_PER_NAP_NS 8
+#define POLLING_TURNS 256
 
 /* What rounding may leave of finished work. */
 #define NEGLIGIBLE_NS 1e-3
@@ -29,9 +30,9 @@
 static bool has_work(void)
 {
     const struct queue *queue;
-    FOR_EACH_QUEUE (queue)
-        if (queue->work.active)
-            return true;
+    FOR_EACH_QUEUE(queue)
+    if (queue->work.active)
+        return true;
     return false;
 }
 
@@ -70,8 +71,10 @@ static bool start_packets(void)
     struct queue *queue;
     for (bool again = true; again; started |= again) {
         again = false;
-        FOR_EACH_QUEUE (queue) {
-            if (!queue->stopped && !(queue->ring->data && queue->write_page->data && queue->read_page->data))
+        FOR_EACH_QUEUE(queue)
+        {
+            if (!queue->stopped &&
+                !(queue->ring->data && queue->write_page->data && queue->read_page->data))
                 queue_violation(queue, "its ring or pointers were unmapped from the process");
             while (!queue->stopped && !queue->work.active && queue->kind->start_packet(queue))
                 again = true;
@@ -112,7 +115,8 @@ static bool pass_time(void)
     struct queue *queue, *working[MAX_QUEUES];
     unsigned count = 0;
     bool busy = false;
-    FOR_EACH_QUEUE (queue) {
+    FOR_EACH_QUEUE(queue)
+    {
         if (queue->work.active) {
             working[count++] = queue;
             busy |= !queue->work.only_waits;
@@ -144,7 +148,8 @@ void device_wake(void)
 static void rest(uint64_t idle_ns, uint32_t wake_count)
 {
     struct device *device = &process->device;
-    uint64_t nap_ns = min_u64(max_u64(idle_ns / IDLE_NS_PER_NAP_NS, SHORTEST_NAP_NS), LONGEST_NAP_NS);
+    uint64_t nap_ns =
+        min_u64(max_u64(idle_ns / IDLE_NS_PER_NAP_NS, SHORTEST_NAP_NS), LONGEST_NAP_NS);
     uint64_t start_ns = clock_now_ns();
     const struct timespec nap = {.tv_nsec = (long)nap_ns};
     bool has_queues = device->queue_limit > 0;
@@ -177,12 +182,14 @@ static void *run_device(void *unused)
     prctl(PR_SET_NAME, "kfdsim-device");
     prctl(PR_SET_TIMERSLACK, NS_PER_US);
     process_lock();
-    for (uint64_t active_ns = clock_now_ns();;) {
+    for (uint64_t active_ns = clock_now_ns(), idle_turns = 0;;) {
         uint32_t wake_count = process->device.wake_count;
         enum doorbell_news news = doorbells_collect();
         bool active = start_packets();
         active |= pass_time();
-        if (active || news == DOORBELLS_TAKEN)
+        /* A kernel may need a few turns to see that its wait is over. */
+        idle_turns = active ? 0 : idle_turns + 1;
+        if (active || news == DOORBELLS_TAKEN || (idle_turns < POLLING_TURNS && has_work()))
             active_ns = clock_now_ns();
         else
             rest(news == DOORBELLS_HELD ? SPIN_NS : clock_now_ns() - active_ns, wake_count);
@@ -236,9 +243,9 @@ void device_remove_queue(struct queue *queue)
 bool device_uses_buffer(int gpu, const struct buffer *buffer)
 {
     const struct queue *queue;
-    FOR_EACH_QUEUE (queue)
-        if (queue->gpu == gpu &&
-            (queue->ring == buffer || queue->read_page == buffer || queue->write_page == buffer))
-            return true;
+    FOR_EACH_QUEUE(queue)
+    if (queue->gpu == gpu &&
+        (queue->ring == buffer || queue->read_page == buffer || queue->write_page == buffer))
+        return true;
     return false;
 }

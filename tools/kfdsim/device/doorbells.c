@@ -140,8 +140,8 @@ static bool host_is_waiting(struct doorbells *doorbells, uint64_t signature)
     if (held_ns < FIRST_LOOK_NS || held_ns > LONGEST_HOLD_NS)
         return held_ns > LONGEST_HOLD_NS;
     uint64_t cpu_ns = sum_host_threads(false);
-    bool blocked = cpu_ns == doorbells->last_cpu_ns && sum_host_threads(true) == 0 &&
-                   !process->lock_waiters;
+    bool blocked =
+        cpu_ns == doorbells->last_cpu_ns && sum_host_threads(true) == 0 && !process->lock_waiters;
     doorbells->last_cpu_ns = cpu_ns;
     if (!doorbells->first_cpu_ns || cpu_ns < doorbells->first_cpu_ns)
         doorbells->first_cpu_ns = cpu_ns;

@@ -47,8 +47,8 @@ bool queue_violation(struct queue *queue, const char *format, ...)
 bool queue_translate(struct queue *queue, uint64_t address, enum access access, const char *what,
                      struct span *span)
 {
-    struct abi_event_data report = {
-        .memory = {.va = address - address % ABI_PAGE_BYTES, .gpu_id = sim->gpus[queue->gpu].gpu_id}};
+    struct abi_event_data report = {.memory = {.va = address - address % ABI_PAGE_BYTES,
+                                               .gpu_id = sim->gpus[queue->gpu].gpu_id}};
     struct kfd_memory_exception_failure *failure = &report.memory.failure;
     if (!memory_translate(queue->gpu, address, span))
         failure->NotPresent = 1;

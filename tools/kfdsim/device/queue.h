@@ -72,4 +72,14 @@ void queue_advance_read_pointer(struct queue *queue, uint64_t amount);
 void queue_start_transfer(struct queue *queue, double duration_ns, uint64_t bytes, int peer,
                           enum direction direction);
 
+static inline uint64_t address_at(const uint32_t *words)
+{
+    return (uint64_t)words[1] << 32 | words[0];
+}
+
+static inline uint32_t field(uint32_t word, unsigned lowest_bit, unsigned bits)
+{
+    return (uint32_t)(word >> lowest_bit & ((UINT64_C(1) << bits) - 1));
+}
+
 #endif

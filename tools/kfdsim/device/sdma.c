@@ -88,13 +88,10 @@ static bool run_poll(struct queue *queue, const char *name)
         return false;
     uint32_t value = __atomic_load_n(source, __ATOMIC_ACQUIRE) & queue->packet[4];
     uint32_t wanted = queue->packet[3], test = field(queue->packet[0], 28, 3);
-    const bool results[] = {true,
-                            value < wanted,
-                            value <= wanted,
-                            value == wanted,
-                            value != wanted,
-                            value >= wanted,
-                            value > wanted};
+    const bool results[] = {
+        true,
+        value<wanted, value <= wanted, value == wanted, value != wanted, value >= wanted, value>
+            wanted};
     if (test >= COUNT_OF(results))
         return queue_violation(queue, "poll has the reserved test %u", test);
     queue->is_polling = !results[test];
@@ -216,12 +213,11 @@ static void work_done(struct queue *queue)
 static void doorbell_rung(struct queue *queue, uint64_t value)
 {
     uint64_t write_pointer = queue_write_pointer(queue);
-    const char *problem =
-        value % WORD_BYTES                         ? "is not a whole number of words"
-        : value < queue->limit                     ? "went backwards"
-        : value > write_pointer                    ? "was rung before the write pointer was stored"
-        : value - queue->read >= queue->ring_bytes ? "overfills the ring"
-                                                   : NULL;
+    const char *problem = value % WORD_BYTES      ? "is not a whole number of words"
+                          : value < queue->limit  ? "went backwards"
+                          : value > write_pointer ? "was rung before the write pointer was stored"
+                          : value - queue->read >= queue->ring_bytes ? "overfills the ring"
+                                                                     : NULL;
     if (problem)
         queue_violation(queue,
                         "doorbell %" PRIu64 " %s (write pointer %" PRIu64 ", read pointer %" PRIu64

@@ -17,14 +17,4 @@ enum {
     SDMA_FILL = 0x0000000b,
 };
 
-static inline uint64_t address_at(const uint32_t *words)
-{
-    return (uint64_t)words[1] << 32 | words[0];
-}
-
-static inline uint32_t field(uint32_t word, unsigned lowest_bit, unsigned bits)
-{
-    return (uint32_t)(word >> lowest_bit & ((UINT64_C(1) << bits) - 1));
-}
-
 #endif

@@ -27,15 +27,17 @@ enum {
 };
 
 /* Whatever starts so comes from the simulated machine or does not exist: no real GPU shows. */
-static const char *const owned_prefixes[] = {
-    "/dev/kfd",           "/dev/dri",           "/dev/accel",
-    "/dev/nvidia",        "/dev/dxg",           "/sys/devices/virtual/kfd",
-    "/sys/class/kfd",     "/sys/class/drm",     "/sys/dev/char/226:",
-    PCI_SYSFS,            "/sys/module/amdgpu", "/sys/module/nvidia",
-    "/proc/driver/nvidia"};
+static const char *const owned_prefixes[] = {"/dev/kfd",           "/dev/dri",
+                                             "/dev/accel",         "/dev/nvidia",
+                                             "/dev/dxg",           "/sys/devices/virtual/kfd",
+                                             "/sys/class/kfd",     "/sys/class/drm",
+                                             "/sys/dev/char/226:", PCI_SYSFS,
+                                             "/sys/module/amdgpu", "/sys/module/nvidia",
+                                             "/proc/driver/nvidia"};
 
 /* Here the machine's files hide the host's one by one. */
-static const char *const overlaid_prefixes[] = {"/sys/", "/proc/", "/etc/", "/boot/", "/opt/", "/."};
+static const char *const overlaid_prefixes[] = {"/sys/",  "/proc/", "/etc/",
+                                                "/boot/", "/opt/",  "/."};
 
 /* These must describe the host that the process really runs on. */
 static const char *const host_prefixes[] = {"/proc/cpuinfo", "/sys/devices/system/"};

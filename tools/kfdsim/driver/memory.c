@@ -261,8 +261,10 @@ int kfd_alloc_memory(void *arguments)
     if (kind == BUFFER_VRAM && request->flags & KFD_IOC_ALLOC_MEM_FLAGS_PUBLIC &&
         !sim->gpus[gpu].large_bar)
         return EINVAL;
-    struct buffer *buffer, model = {.kind = (enum buffer_kind)kind, .gpu = gpu,
-                                    .flags = request->flags, .address = request->va_addr,
+    struct buffer *buffer, model = {.kind = (enum buffer_kind)kind,
+                                    .gpu = gpu,
+                                    .flags = request->flags,
+                                    .address = request->va_addr,
                                     .bytes = round_up(request->size, ABI_PAGE_BYTES)};
     int cause = check_address(&model);
     if (!cause)

@@ -101,10 +101,11 @@ int kfd_create_queue(void *arguments)
         return ENOMEM;
     }
     account_list_queue(process->account, queue->id, gpu, queue->slot.engine, queue->ring_bytes);
-    log_event(process->pid, "create_queue",
-              "\"gpu\": %d, \"engine\": %s, \"queue\": %u, \"type\": \"%s\", \"ring_bytes\": %" PRIu64,
-              gpu, engine_as_json(queue->slot.engine).text, queue->id, type_names[request->type],
-              queue->ring_bytes);
+    log_event(
+        process->pid, "create_queue",
+        "\"gpu\": %d, \"engine\": %s, \"queue\": %u, \"type\": \"%s\", \"ring_bytes\": %" PRIu64,
+        gpu, engine_as_json(queue->slot.engine).text, queue->id, type_names[request->type],
+        queue->ring_bytes);
     request->queue_id = queue->id;
     request->doorbell_offset = ABI_MMAP_DOORBELL << ABI_MMAP_TYPE_SHIFT |
                                (uint64_t)request->gpu_id << ABI_MMAP_GPU_SHIFT |

@@ -85,7 +85,8 @@ int kfd_import_dmabuf(void *arguments)
 {
     struct kfd_ioctl_import_dmabuf_args *request = arguments;
     struct buffer *buffer;
-    int copy = gpu_from_id(request->gpu_id) < 0 ? -1 : fcntl((int)request->dmabuf_fd, F_DUPFD_CLOEXEC, 0);
+    int copy =
+        gpu_from_id(request->gpu_id) < 0 ? -1 : fcntl((int)request->dmabuf_fd, F_DUPFD_CLOEXEC, 0);
     int cause = copy < 0 ? EINVAL : import_file(copy, request->va_addr, &buffer);
     if (!cause)
         request->handle = buffer_handle(buffer);
@@ -112,7 +113,8 @@ int kfd_ipc_import(void *arguments)
     struct buffer *buffer;
     struct stat status;
     char path[64];
-    TEXT_FORMAT(path, "/proc/%u/fd/%u", request->token[TOKEN_PID], request->token[TOKEN_DESCRIPTOR]);
+    TEXT_FORMAT(path, "/proc/%u/fd/%u", request->token[TOKEN_PID],
+                request->token[TOKEN_DESCRIPTOR]);
     if (gpu_from_id(request->gpu_id) < 0 || stat(path, &status) != 0 ||
         (uint32_t)status.st_ino != request->token[TOKEN_INODE])
         return EINVAL;

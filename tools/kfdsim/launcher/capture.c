@@ -143,7 +143,8 @@ static bool find_root(const char *given, char *root, struct error *error)
         if (listing)
             closedir(listing);
         if (found != 1 || depth == MAX_ENCLOSING_FOLDERS)
-            return FAIL(error, ERROR_INPUT, "%s is no capture: it has no folder named nodes", given);
+            return FAIL(error, ERROR_INPUT, "%s is no capture: it has no folder named nodes",
+                        given);
         text_append(root, PATH_MAX, "/%s", only);
     }
     return true;
@@ -236,8 +237,10 @@ static bool replay_unreadable(const struct topology *topology, const json_t *ent
     const char *path = json_string_value(json_object_get(entry, "path"));
     int cause = errno_named(json_string_value(json_object_get(entry, "error")));
     if (!path || !*path || strstr(path, "..") || strcmp(path, STATE_FILE) == 0 || !cause)
-        return FAIL(error, ERROR_INPUT, "%s/capture.json: an unreadable entry needs a plain path "
-                    "and an errno name", topology->capture);
+        return FAIL(error, ERROR_INPUT,
+                    "%s/capture.json: an unreadable entry needs a plain path "
+                    "and an errno name",
+                    topology->capture);
     const char *base = path[0] == '/' ? "" : TOPOLOGY_SYSFS "/";
     unsigned long node = strncmp(path, "nodes/", 6) == 0 ? strtoul(path + 6, NULL, 10) : MAX_NODES;
     if (node < MAX_NODES && topology->nodes[node].is_gpu && !topology->nodes[node].present)

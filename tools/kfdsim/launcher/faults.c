@@ -16,11 +16,16 @@
 #define PACKET_KEYS " gpu engine peer min_bytes after count rate "
 
 static const char *const kind_keys[FAULT_KIND_COUNT] = {
-    [FAULT_HANG] = PACKET_KEYS,          [FAULT_CORRUPT] = PACKET_KEYS,
-    [FAULT_DROP] = PACKET_KEYS,          [FAULT_SLOW] = " gpu engine peer factor ",
-    [FAULT_SLOTS] = " gpu engine free ", [FAULT_TENANT] = " gpu ",
-    [FAULT_HIDE] = " gpu ",              [FAULT_DENY] = " gpu ",
-    [FAULT_KFD] = " version ",           [FAULT_IOCTL] = " name after count ",
+    [FAULT_HANG] = PACKET_KEYS,
+    [FAULT_CORRUPT] = PACKET_KEYS,
+    [FAULT_DROP] = PACKET_KEYS,
+    [FAULT_SLOW] = " gpu engine peer factor ",
+    [FAULT_SLOTS] = " gpu engine free ",
+    [FAULT_TENANT] = " gpu ",
+    [FAULT_HIDE] = " gpu ",
+    [FAULT_DENY] = " gpu ",
+    [FAULT_KFD] = " version ",
+    [FAULT_IOCTL] = " name after count ",
 };
 
 bool parse_kfd_version(const char *text, uint32_t *minor, struct error *error)
@@ -125,8 +130,12 @@ bool fault_parse(const char *specification, struct fault *fault, struct error *e
         TEXT_APPEND(kinds, " %s", fault_kind_name(kind));
         if (strcmp(name, fault_kind_name(kind)) != 0)
             continue;
-        *fault = (struct fault){.kind = kind, .gpu = ANY, .engine = ANY, .peer = ANY,
-                                .ioctl_number = ANY, .rate = 1,
+        *fault = (struct fault){.kind = kind,
+                                .gpu = ANY,
+                                .engine = ANY,
+                                .peer = ANY,
+                                .ioctl_number = ANY,
+                                .rate = 1,
                                 .count = kind == FAULT_IOCTL ? 1 : UINT64_MAX};
         return parse_keys(keys, fault, error);
     }
@@ -135,8 +144,7 @@ bool fault_parse(const char *specification, struct fault *fault, struct error *e
 
 bool faults_check(struct error *error)
 {
-    for (const struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count;
-         fault++) {
+    for (const struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++) {
         const char *kind = fault_kind_name(fault->kind);
         if (fault->gpu >= sim->gpu_count ||
             (fault->peer < MAX_GPUS && fault->peer >= sim->gpu_count))
@@ -158,8 +166,8 @@ static bool hide(const struct topology *topology, struct gpu *gpu)
 {
     static const char *const files[] = {"gpu_id", "name", "properties"};
     const struct mark unreadable = {MARK_READ_FAILS, EPERM};
-    bool done = tree_mark((struct mark){MARK_OPEN_FAILS, EPERM}, "/dev/dri/renderD%u",
-                          gpu->render_minor);
+    bool done =
+        tree_mark((struct mark){MARK_OPEN_FAILS, EPERM}, "/dev/dri/renderD%u", gpu->render_minor);
     gpu->hidden = true;
     for (size_t i = 0; i < COUNT_OF(files); i++)
         done = done && tree_mark(unreadable, TOPOLOGY_SYSFS "/nodes/%u/%s", gpu->node, files[i]);
@@ -167,11 +175,13 @@ static bool hide(const struct topology *topology, struct gpu *gpu)
         const struct node *node = &topology->nodes[id];
         for (int kind = 0; kind < LIST_KIND_COUNT; kind++) {
             for (unsigned i = 0; i < node->lists[kind].count; i++) {
-                bool from_far_cpu = !node->is_gpu && kind == LIST_P2P_LINKS &&
-                                    record_get(node->lists[kind].records[i], "node_to") == gpu->node;
+                bool from_far_cpu =
+                    !node->is_gpu && kind == LIST_P2P_LINKS &&
+                    record_get(node->lists[kind].records[i], "node_to") == gpu->node;
                 if (id == gpu->node || from_far_cpu)
-                    done = done && tree_mark(unreadable, TOPOLOGY_SYSFS "/nodes/%u/%s/%u/properties",
-                                             id, list_folders[kind], i);
+                    done =
+                        done && tree_mark(unreadable, TOPOLOGY_SYSFS "/nodes/%u/%s/%u/properties",
+                                          id, list_folders[kind], i);
             }
         }
     }

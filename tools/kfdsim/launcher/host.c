@@ -44,7 +44,9 @@ static bool write_pci_device(const struct topology *topology, const struct gpu *
     const char *const texts[][2] = {
         {"vendor", "0x1002\n"},
         {"device", device},
-        {"class", partitionable ? "0x120000\n" : gpu->gfx_version < 100000 ? "0x038000\n" : "0x030000\n"},
+        {"class", partitionable               ? "0x120000\n"
+                  : gpu->gfx_version < 100000 ? "0x038000\n"
+                                              : "0x030000\n"},
         {"current_link_speed", speed},
         {"max_link_speed", speed},
         {"current_link_width", "16\n"},
@@ -79,7 +81,7 @@ bool host_write(const struct topology *topology)
                    tree_link("../../devices/virtual/kfd/kfd", "/sys/class/kfd/kfd") &&
                    tree_write(sim->kfd_minor < KFD_MINOR_PINS_ENGINES    ? "6.8.5\n"
                               : sim->kfd_minor == KFD_MINOR_PINS_ENGINES ? "6.10.5\n"
-                                                                           : "6.16.13\n",
+                                                                         : "6.16.13\n",
                               "/sys/module/amdgpu/version") &&
                    tree_write("-1\n", "/sys/module/amdgpu/parameters/gpu_recovery") &&
                    tree_write("0\n", "/proc/sys/kernel/numa_balancing") &&

@@ -42,14 +42,10 @@ struct description {
 };
 
 static const struct description descriptions[] = {
-    {"mi300x", &mi300x, 2, 8, 1, 8, 17, false},
-    {"mi355x", &mi355x, 2, 8, 1, 8, 18, false},
-    {"mi300x-vf", &mi300x_vf, 2, 8, 1, 8, 17, true},
-    {"mi300x-cpx", &mi300x, 2, 8, 8, 8, 17, false},
-    {"mi308x", &mi308x, 2, 8, 1, 8, 17, false},
-    {"mi300a", &mi300a, 4, 4, 1, 4, 17, false},
-    {"mi210", &mi210, 2, 8, 1, 4, 17, false},
-    {"radeon", &rx7900, 1, 2, 1, 0, 17, false},
+    {"mi300x", &mi300x, 2, 8, 1, 8, 17, false},      {"mi355x", &mi355x, 2, 8, 1, 8, 18, false},
+    {"mi300x-vf", &mi300x_vf, 2, 8, 1, 8, 17, true}, {"mi300x-cpx", &mi300x, 2, 8, 8, 8, 17, false},
+    {"mi308x", &mi308x, 2, 8, 1, 8, 17, false},      {"mi300a", &mi300a, 4, 4, 1, 4, 17, false},
+    {"mi210", &mi210, 2, 8, 1, 4, 17, false},        {"radeon", &rx7900, 1, 2, 1, 0, 17, false},
 };
 
 /* The engine that the driver recommends from one physical socket (row) to another. */

@@ -110,18 +110,12 @@ static bool apply_option(int letter, const char *value, struct options *options,
 static bool parse_options(int count, char **arguments, struct options *options, struct error *error)
 {
     static const struct option table[] = {
-        {"machine", required_argument, NULL, 'm'},
-        {"gpus", required_argument, NULL, 'g'},
-        {"fault", required_argument, NULL, 'f'},
-        {"host-memory", required_argument, NULL, 'H'},
-        {"seed", required_argument, NULL, 's'},
-        {"vary-rates", no_argument, NULL, 'r'},
-        {"model", required_argument, NULL, 'M'},
-        {"log", required_argument, NULL, 'l'},
-        {"log-packets", no_argument, NULL, 'p'},
-        {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"machine", required_argument, NULL, 'm'}, {"gpus", required_argument, NULL, 'g'},
+        {"fault", required_argument, NULL, 'f'},   {"host-memory", required_argument, NULL, 'H'},
+        {"seed", required_argument, NULL, 's'},    {"vary-rates", no_argument, NULL, 'r'},
+        {"model", required_argument, NULL, 'M'},   {"log", required_argument, NULL, 'l'},
+        {"log-packets", no_argument, NULL, 'p'},   {"version", no_argument, NULL, 'V'},
+        {"help", no_argument, NULL, 'h'},          {0},
     };
     sim->seed = 1;
     opterr = 0;

@@ -34,7 +34,9 @@ static double link_gbps(const struct topology *topology, int index, int peer, in
 {
     const struct gpu *gpu = &sim->gpus[index];
     double host_gbps = raw_gbps(topology_host_link(topology, gpu->node), 32) / 64 *
-                       (direction == DIRECTION_WRITE ? 56 : is_gfx950(gpu) ? 57.7 : 55);
+                       (direction == DIRECTION_WRITE ? 56
+                        : is_gfx950(gpu)             ? 57.7
+                                                     : 55);
     if (peer == PLACE_HOST)
         return host_gbps;
     if (peer == index)
@@ -120,7 +122,7 @@ void model_build(const struct topology *topology, bool vary_rates)
         for (int peer = 0; peer < PLACE_COUNT; peer++)
             for (int direction = 0; direction < DIRECTION_COUNT; direction++)
                 if (peer < sim->gpu_count || peer == PLACE_HOST)
-                build_route(topology, gpu, peer, direction, vary_rates);
+                    build_route(topology, gpu, peer, direction, vary_rates);
 }
 
 static void add_rates(json_t *rates, int index, int peer)
@@ -141,16 +143,16 @@ bool model_write(const struct topology *topology, const char *path, struct error
     json_t *gpus = json_array(), *rates = json_array();
     for (int index = 0; index < sim->gpu_count; index++) {
         const struct gpu *gpu = &sim->gpus[index];
-        json_array_append_new(gpus, json_pack("{si si ss}", "gpu", index, "node", (int)gpu->node,
-                                              "pci", gpu->pci));
+        json_array_append_new(
+            gpus, json_pack("{si si ss}", "gpu", index, "node", (int)gpu->node, "pci", gpu->pci));
         add_rates(rates, index, PLACE_HOST);
         for (int peer = 0; peer < sim->gpu_count; peer++)
             if (gpu->peers & gpu_bit(peer))
                 add_rates(rates, index, peer);
     }
-    json_t *model = json_pack("{si ss sI si so so}", "schema", 1, "machine", topology->name, "seed",
-                              (json_int_t)sim->seed, "packet_ns", PACKET_COST_NS, "gpus", gpus,
-                              "rates", rates);
+    json_t *model =
+        json_pack("{si ss sI si so so}", "schema", 1, "machine", topology->name, "seed",
+                  (json_int_t)sim->seed, "packet_ns", PACKET_COST_NS, "gpus", gpus, "rates", rates);
     bool written = json_dump_file(model, path, JSON_REAL_PRECISION(8)) == 0;
     json_decref(model);
     return written || FAIL(error, ERROR_INPUT, "can't write %s: %s", path, strerror(errno));

@@ -119,8 +119,8 @@ bool account_charge_host(struct account *account, int64_t bytes)
     state_lock();
     if (sim->host_limit_bytes)
         reap();
-    bool fits = !sim->host_limit_bytes ||
-                bytes <= (int64_t)(sim->host_limit_bytes - sim->host_used_bytes);
+    bool fits =
+        !sim->host_limit_bytes || bytes <= (int64_t)(sim->host_limit_bytes - sim->host_used_bytes);
     if (fits)
         add_host(account, bytes);
     state_unlock();
