@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <sched.h>
 #include <time.h>
 
 uint64_t clock_now_ns(void)
@@ -26,4 +27,20 @@ int clock_ms_until(uint64_t deadline_ns)
         return 0;
     uint64_t left_ms = (deadline_ns - now_ns - 1) / NS_PER_MS + 1;
     return left_ms > INT_MAX ? INT_MAX : (int)left_ms;
+}
+
+bool spin_again(struct spin *spin)
+{
+    /* Most turns do nothing, so that a completion is seen within nanoseconds. A yield costs under
+     * a microsecond on an idle core, which is noise once a wait has lasted this long. */
+    const unsigned turns_per_look = 16;
+    const uint64_t undisturbed_ns = 200 * NS_PER_US;
+    if (++spin->turn_count % turns_per_look != 0)
+        return true;
+    uint64_t now_ns = clock_now_ns();
+    if (spin->yield_from_ns == 0)
+        spin->yield_from_ns = now_ns + undisturbed_ns;
+    if (now_ns >= spin->yield_from_ns)
+        sched_yield();
+    return now_ns < spin->deadline_ns;
 }

@@ -1,0 +1,19 @@
+/* Which NUMA node host memory and the calling thread are on. A node of -1 means any. */
+#ifndef SDMABENCH_BASE_PLACEMENT_H
+#define SDMABENCH_BASE_PLACEMENT_H
+
+/*
+ * Drivers pin host pages as they allocate them, so the node is chosen through the thread's policy,
+ * set before the allocation and put back after it. It is only a preference: see
+ * placement_node_of().
+ */
+void placement_prefer(int numa_node);
+void placement_restore(void);
+
+/* The node that holds the page at `address`, or -1 if the kernel does not say. */
+int placement_node_of(void *address);
+
+/* Moves the thread to those of its original CPUs that are on the node, if it has any there. */
+void placement_run_near(int numa_node);
+
+#endif

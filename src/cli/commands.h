@@ -1,0 +1,42 @@
+/* The commands, their output formats and their exit codes. */
+#ifndef SDMABENCH_CLI_COMMANDS_H
+#define SDMABENCH_CLI_COMMANDS_H
+
+#include <stdint.h>
+
+enum command_id {
+    COMMAND_BENCH,
+    COMMAND_COUNT,
+};
+
+enum format {
+    FORMAT_TABLE,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_COUNT,
+};
+
+extern const char *const FORMAT_NAMES[FORMAT_COUNT + 1];
+extern const char *const FORMAT_EXTENSIONS[FORMAT_COUNT];
+
+enum exit_code {
+    EXIT_FINE = 0,
+    EXIT_TOO_SLOW = 1,
+    EXIT_BAD_INPUT = 2,
+    EXIT_WRONG_DATA = 3,
+    EXIT_HANG_OR_FAULT = 4,
+    EXIT_CANNOT_RUN = 5,
+    EXIT_CTEST_SKIP = 77,
+};
+
+struct command {
+    const char *name;
+    const char *operands; /* as the usage line shows them; NULL if it takes none */
+    uint32_t formats;     /* a bit for each enum format */
+    const char *summary;
+    const char *example;
+};
+
+extern const struct command COMMANDS[COMMAND_COUNT];
+
+#endif

@@ -1,0 +1,267 @@
+#include "cli/job.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/stop.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/progress.h"
+#include "report/plan_report.h"
+#include "report/table_parts.h"
+#include "topology/users.h"
+
+#define BASE_TIMEOUT_NS (10 * NS_PER_SECOND)
+
+enum {
+    MOST_FAILURES_NAMED = 8
+};
+
+static bool needs_gpu(const struct options *options)
+{
+    bool needs = options->routes.count == 0;
+    for (size_t i = 0; i < options->routes.count; i++)
+        needs |= route_has_gpu(options->routes.items[i].route);
+    return needs;
+}
+
+static bool check_keep_going(const struct job *job, struct error *error)
+{
+    for (size_t i = 0; job->options->keep_going && i < job->machine.gpu_count; i++)
+        if (!job->machine.gpus[i]->can_reset_engine)
+            return FAIL(error, ERROR_INPUT,
+                        "--keep-going is refused: the driver can't reset one engine of gpu%zu "
+                        "alone, so a hang ends in a reset of the whole GPU",
+                        i);
+    return true;
+}
+
+bool job_open(struct job *job, const struct options *options, struct sweep_defaults on_hardware,
+              struct sweep_defaults simulated, struct error *error)
+{
+    *job = (struct job){.options = options};
+    if (!sweep_check_options(options, error))
+        return false;
+    struct machine *machine = &job->machine;
+    bool has_machine = load_machine(options, machine, error);
+    if (needs_gpu(options) ? !has_machine || !machine_require_gpu(machine, error)
+                           : !has_machine && error->kind != ERROR_UNAVAILABLE)
+        return false;
+    for (size_t i = 0; i < machine->warning_count; i++)
+        warn("%s", machine->warnings[i]);
+    if (!sweep_from_options(options, machine->simulated,
+                            machine->simulated ? simulated : on_hardware, &job->sweep, error))
+        return false;
+    job->plan = (struct plan){.machine = machine, .sampling = job->sweep.sampling};
+    budget_read(machine, options->max_memory_bytes, &job->budget);
+    return check_keep_going(job, error);
+}
+
+static uint64_t default_timeout_ns(const struct sweep *sweep)
+{
+    uint64_t largest_batch = 1;
+    for (size_t i = 0; i < sweep->batches.count; i++)
+        largest_batch = max_u64(largest_batch, sweep->batches.items[i]);
+    uint64_t largest_bytes = sweep->sizes_bytes[sweep->size_count - 1] * largest_batch;
+    return BASE_TIMEOUT_NS * (1 + min_u64(largest_bytes / GIB, 1024));
+}
+
+static bool method_has_route(const struct job *job, enum method_id method)
+{
+    return job->sweep.has_method[method] && (method == METHOD_UCX || needs_gpu(job->options));
+}
+
+bool job_start(struct job *job, bool needs_kernels, struct error *error)
+{
+    const struct options *options = job->options;
+    struct runner_settings settings = {
+        .timeout_ns = options->timeout_ns ? options->timeout_ns : default_timeout_ns(&job->sweep),
+        .allow_experimental = options->experimental,
+        .keep_going = options->keep_going,
+        .verbose = options->verbose,
+        .needs_kernels = needs_kernels,
+        .show_progress = options->verbose ? NULL : progress_show};
+    if (!runner_create(&job->machine, settings, &job->runner, error))
+        return false;
+    job->budget.can_run[METHOD_SDMA] = job->machine.vendor == VENDOR_AMD;
+    if (options->dry_run)
+        return true;
+    stop_catch_signals();
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        if (method_has_route(job, method))
+            runner_start(job->runner, method);
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        if (!method_has_route(job, method))
+            continue;
+        const struct open_reply *opened = runner_probe(job->runner, method);
+        job->budget.can_run[method] =
+            opened->error.kind == ERROR_NONE &&
+            (opened->info.no_gpu_memory.kind == ERROR_NONE || !needs_gpu(options));
+    }
+    return true;
+}
+
+static void end_workers(struct job *job)
+{
+    struct error error;
+    if (job->runner && !runner_end_workers(job->runner, &error) && stop_signal() == 0)
+        job->exit_code = worse_exit_code(job->exit_code, complain(&error));
+}
+
+static bool is_on_a_route(const struct job *job, size_t gpu)
+{
+    for (size_t i = 0; i < job->routes.count; i++) {
+        struct route route = job->routes.items[i].route;
+        if ((route.source.kind == PLACE_GPU && route.source.index == gpu) ||
+            (route.destination.kind == PLACE_GPU && route.destination.index == gpu))
+            return true;
+    }
+    return false;
+}
+
+/* In a container the driver's pids are not ours, so our own workers must be gone first. */
+bool job_find_other_users(struct job *job, bool is_busy[GPU_LIMIT], char *text, size_t text_bytes)
+{
+    end_workers(job);
+    text[0] = '\0';
+    for (size_t i = 0; i < job->machine.gpu_count && i < GPU_LIMIT; i++) {
+        struct gpu_users users = {0};
+        is_busy[i] = job->machine.vendor == VENDOR_AMD && is_on_a_route(job, i) &&
+                     gpu_users_read(&job->machine, job->machine.gpus[i], NULL, 0, &users,
+                                    &(struct error){0}) &&
+                     users.count > 0;
+        if (is_busy[i]) {
+            char who[256];
+            gpu_users_describe(&users, who, sizeof who);
+            text_append(text, text_bytes, "%sgpu%zu is in use by %s", text[0] ? "; " : "", i, who);
+        }
+        gpu_users_free(&users);
+    }
+    return text[0] != '\0';
+}
+
+void job_warn_of_other_users(struct job *job)
+{
+    bool is_busy[GPU_LIMIT];
+    char users[ERROR_MESSAGE_BYTES];
+    if (job_find_other_users(job, is_busy, users, sizeof users))
+        warn("%s. Each new queue pauses them briefly, and they may lower the rates.", users);
+}
+
+static void warn_of_reported_hangs(const struct plan *plan)
+{
+    for (const struct stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
+         stage++) {
+        for (size_t i = 0; i < stage->trial_count * stage->route_count; i++) {
+            const struct node *gpu = stage->routes[i % stage->route_count].resolved.executor;
+            const struct trial_route *route =
+                &stage->trials[i / stage->route_count].routes[i % stage->route_count];
+            for (size_t j = 0; !route->skip_reason && j < route->settings.engine_count; j++) {
+                uint32_t engine = route->settings.engines[j];
+                const char *report = engine_hang_report(gpu, engine, RUNG_BY_HOST);
+                if (!report)
+                    continue;
+                warn("using engine %u of gpu%d, and perhaps others like it: %s", engine,
+                     gpu->visible_index, report);
+                return;
+            }
+        }
+    }
+}
+
+bool job_run_plan(struct job *job, struct error *error)
+{
+    if (!plan_fit(&job->plan, &job->budget, error))
+        return false;
+    if (!job->has_run)
+        warn_of_reported_hangs(&job->plan);
+    job->has_run = true;
+    bool ran = job->options->dry_run || runner_run(job->runner, &job->plan, &job->results, error);
+    progress_clear();
+    return ran;
+}
+
+void job_print_dry_run(const struct job *job, FILE *out)
+{
+    json_t *document = document_new(COMMANDS[job->options->command].name, &job->machine);
+    json_object_set_new(document, "plan", plan_to_json(&job->plan, &job->budget));
+    document_add_results(document, &(struct results){0});
+    if (job->options->format == FORMAT_JSON) {
+        document_print(document, out);
+    } else {
+        table_print_heading(&job->machine, out);
+        plan_print(json_object_get(document, "plan"), out);
+    }
+    json_decref(document);
+}
+
+json_t *job_finish(struct job *job)
+{
+    end_workers(job);
+    json_t *document = document_new(COMMANDS[job->options->command].name, &job->machine);
+    for (enum method_id method = 0; job->runner && method < METHOD_COUNT; method++) {
+        const struct open_reply *opened = runner_known(job->runner, method);
+        if (opened && opened->info.version[0])
+            document_set_version(document, opened->info.component, opened->info.version);
+    }
+    bool has_stopped = job->runner && runner_has_stopped(job->runner);
+    json_object_set_new(document, "complete", json_boolean(!has_stopped));
+    if (has_stopped)
+        warn("stopped early by %s; the rows measured so far follow",
+             stop_signal() ? "a signal" : "a hang");
+    document_add_results(document, &job->results);
+    return document;
+}
+
+void job_print_document(const struct job *job, const json_t *document, FILE *out)
+{
+    (job->options->format == FORMAT_CSV ? document_print_csv : document_print)(document, out);
+}
+
+static enum exit_code row_exit_code(const struct job *job, const struct result *row, bool any_ran)
+{
+    static const enum exit_code CODES[STATUS_COUNT] = {
+        [STATUS_SLOW] = EXIT_TOO_SLOW,      [STATUS_CORRUPT] = EXIT_WRONG_DATA,
+        [STATUS_HUNG] = EXIT_HANG_OR_FAULT, [STATUS_FAILED] = EXIT_HANG_OR_FAULT,
+        [STATUS_BUSY] = EXIT_CANNOT_RUN,    [STATUS_UNAVAILABLE] = EXIT_CANNOT_RUN,
+    };
+    bool was_asked_for = row->was_skipped ? job->options->routes.count > 0 &&
+                                                row->resolved.link_class == LINK_CLASS_NO_PATH
+                                          : method_is_named(job->options, row->method);
+    bool is_excused = row->status == STATUS_UNAVAILABLE && any_ran && !was_asked_for;
+    return is_excused ? EXIT_FINE : CODES[row->status];
+}
+
+enum exit_code job_exit_code(const struct job *job)
+{
+    const struct result *first = job->results.rows.items;
+    const struct result *end = first + job->results.rows.count;
+    bool any_ran = false;
+    for (const struct result *row = first; row < end; row++)
+        any_ran |= row->status != STATUS_UNAVAILABLE;
+    enum exit_code code = job->exit_code;
+    const struct result *named[MOST_FAILURES_NAMED];
+    size_t named_count = 0;
+    for (const struct result *row = first; row < end; row++) {
+        enum exit_code row_code = row_exit_code(job, row, any_ran);
+        code = worse_exit_code(code, row_code);
+        bool is_new = row_code != EXIT_FINE && named_count < MOST_FAILURES_NAMED;
+        for (size_t i = 0; is_new && i < named_count; i++)
+            is_new = strcmp(named[i]->reason, row->reason) != 0;
+        if (!is_new)
+            continue;
+        named[named_count++] = row;
+        tell("%s by %s at %s: %s: %s", row->route, METHOD_NAMES[row->method],
+             format_size(row->bytes).text, STATUS_NAMES[row->status], row->reason);
+    }
+    return code;
+}
+
+void job_close(struct job *job)
+{
+    runner_destroy(job->runner);
+    results_free(&job->results);
+    plan_free(&job->plan);
+    route_list_free(&job->routes);
+    machine_free(&job->machine);
+}

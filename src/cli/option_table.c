@@ -1,0 +1,100 @@
+#include "cli/options.h"
+
+#include "base/numbers.h"
+
+#define FOR(command) (1U << COMMAND_##command)
+#define ALL_COMMANDS (~0U)
+/* The commands that make copies, and those of them that set methods side by side. */
+#define COPYING FOR(BENCH)
+#define COMPARING FOR(BENCH)
+
+/* A row is: name, letter, value's name, kind, field, commands, help, and then limits or choices. */
+#define ROW(name_, letter_, value_name_, kind_, field, commands_, ...) \
+    {.name = (name_), \
+     .letter = (letter_), \
+     .value_name = (value_name_), \
+     .kind = VALUE_##kind_, \
+     .offset = offsetof(struct options, field), \
+     .commands = (commands_), \
+     .help = __VA_ARGS__}
+#define RANGE(lowest_, highest_) .lowest = (lowest_), .highest = (highest_)
+
+const struct option_row OPTION_ROWS[] = {
+    ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING,
+        "A route between gpuN, host or hostN, such as gpu0:gpu1. Repeatable."),
+    ROW("pattern", 0, "NAME", CHOICE, pattern, FOR(BENCH), "Routes over all visible GPUs.",
+        .choices = PATTERN_NAMES),
+    ROW("together", 0, NULL, FLAG, together, FOR(BENCH),
+        "Run the routes at the same time instead of in turn."),
+    ROW("pull", 0, NULL, FLAG, pull, COPYING, "Between GPUs, let the destination copy."),
+    ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING,
+        "The methods to compare (default: all that can run here).", .choices = METHOD_NAMES),
+
+    ROW("minbytes", 'b', "SIZE", SIZE, min_bytes, COPYING,
+        "The smallest size. 4k, 4K, 4KB and 4KiB are all 4096.", RANGE(1, 1024 * GIB)),
+    ROW("maxbytes", 'e', "SIZE", SIZE, max_bytes, COPYING, "The largest size.",
+        RANGE(1, 1024 * GIB)),
+    ROW("stepfactor", 'f', "N", COUNT, step_factor, COPYING,
+        "Each size is N times the one before (default: 4).", RANGE(2, GIB)),
+    ROW("iters", 'n', "N", COUNT, iteration_count, COPYING, "Timed copies for each row.",
+        RANGE(1, 1000000)),
+    ROW("warmup_iters", 'w', "N", COUNT, warmup_count, COPYING, "Untimed copies before those.",
+        RANGE(0, 1000000)),
+    ROW("batch", 0, "N[,N]", COUNT_LIST, batches, COMPARING,
+        "Scattered blocks in each submission; the size is that of one block.", RANGE(1, MIB)),
+    ROW("row-bytes", 0, "SIZE", SIZE, row_bytes, FOR(BENCH),
+        "Make strided 2D copies whose rows are this long.", RANGE(1, MIB)),
+    ROW("pitch", 0, "SIZE", SIZE, pitch_bytes, FOR(BENCH),
+        "The distance between rows (default: twice --row-bytes).", RANGE(1, 8 * MIB)),
+    ROW("broadcast", 0, NULL, FLAG, broadcast, FOR(BENCH),
+        "Copy from one source to the destinations of two routes in one packet."),
+    ROW("misalign", 0, "SRC[,DST]", COUNT_LIST, misalignment_bytes, FOR(BENCH),
+        "Shift the source and the destination by this many bytes.", RANGE(0, 255)),
+    ROW("memory", 0, "KIND", CHOICE, memory, COPYING, "The kind of GPU memory (default: coarse).",
+        .choices = MEMORY_KIND_NAMES),
+    ROW("rotate", 0, "SIZE", SIZE, rotation_bytes, COPYING,
+        "Rotate copies through this much memory (default: twice the last-level cache).",
+        RANGE(1, 1024 * GIB)),
+
+    ROW("engine", 0, "N[,N]|driver", ENGINES, engines, COPYING,
+        "Use these SDMA engines, striping over several, or let the driver choose.", RANGE(0, 63)),
+    ROW("host-engines", 0, NULL, FLAG, host_engines, COPYING,
+        "Allow host-facing engines on xGMI routes, which AMD's runtime refuses."),
+    ROW("queues", 0, "N", COUNT, queue_count, COMPARING,
+        "Stripe each copy over N queues on each engine, or over N streams.", RANGE(1, 8)),
+    ROW("chunk", 0, "SIZE", SIZE, chunk_bytes, COPYING,
+        "The most bytes in one SDMA packet (default: 4M).", RANGE(1, GIB)),
+    ROW("kernel-groups", 0, "N", COUNT, kernel_group_count, COMPARING,
+        "The most workgroups that the copy kernel uses.", RANGE(1, 16 * MIB - 1)),
+    ROW("kernel-unroll", 0, "1|2|4|8", COUNT, kernel_unroll, COMPARING,
+        "The 16-byte loads that each thread has in flight.", RANGE(1, 8)),
+    ROW("kernel-access", 0, "KIND", CHOICE, kernel_access, COMPARING,
+        "Whether the copy kernel's accesses are non-temporal.", .choices = KERNEL_ACCESS_NAMES),
+
+    ROW("timeout", 0, "SECONDS", DURATION, timeout_ns, COPYING,
+        "A copy that takes longer has hung (default: 10, and 10 more for each GiB)."),
+    ROW("max-memory", 0, "SIZE", SIZE, max_memory_bytes, COPYING,
+        "Plan for at most this much host memory (default: what is free in the cgroup).",
+        RANGE(1, UINT64_MAX)),
+    ROW("keep-going", 0, NULL, FLAG, keep_going, COPYING,
+        "Go on after a hang. Refused where a hung engine can't be reset alone."),
+    ROW("experimental", 0, NULL, FLAG, experimental, COPYING,
+        "Send packets whose words have not been compared with AMD's own software."),
+    ROW("dry-run", 0, NULL, FLAG, dry_run, COPYING,
+        "Print the plan with its queues, memory and estimated time; copy nothing."),
+    ROW("verbose", 0, NULL, FLAG, verbose, COPYING,
+        "Pass on what the workers and their libraries print."),
+
+    ROW("format", 0, "NAME", CHOICE, format, ALL_COMMANDS,
+        "The output format (default: table, or by the extension of -o).", .choices = FORMAT_NAMES),
+    ROW("output", 'o', "FILE", TEXT, output_path, ALL_COMMANDS,
+        "Write to FILE, whole or not at all. %h is the host's name."),
+    ROW("simulate", 0, "MACHINE", TEXT, simulate, ALL_COMMANDS,
+        "Run under kfdsim on a named machine, such as mi300x, or on a capture."),
+    ROW("ctest", 0, NULL, FLAG, ctest, ALL_COMMANDS, "Exit 77, not 5, where it can't run."),
+    ROW("help", 'h', NULL, FLAG, help, ALL_COMMANDS, "Show this help."),
+    ROW("version", 0, NULL, FLAG, version, ALL_COMMANDS, "Show the version."),
+};
+
+const size_t OPTION_ROW_COUNT = COUNT_OF(OPTION_ROWS);
+_Static_assert(COUNT_OF(OPTION_ROWS) <= OPTION_LIMIT, "raise OPTION_LIMIT");

@@ -1,0 +1,183 @@
+/*
+ * getopt_long() is passed over: it accepts abbreviations, which scripts would come to rely on and
+ * which a new option would then break.
+ */
+#include "cli/options.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "cli/option_values.h"
+
+enum {
+    NAME_BYTES = 48,
+    MOST_TYPING_ERRORS = 2
+};
+
+/* Levenshtein distance, for names shorter than NAME_BYTES. */
+static size_t typing_errors(const char *typed, const char *name)
+{
+    size_t name_length = strlen(name);
+    size_t distances[NAME_BYTES];
+    for (size_t j = 0; j < NAME_BYTES; j++)
+        distances[j] = j;
+    for (size_t i = 0; typed[i]; i++) {
+        size_t diagonal = distances[0]++;
+        for (size_t j = 0; j < name_length; j++) {
+            size_t replaced = diagonal + (typed[i] != name[j]);
+            diagonal = distances[j + 1];
+            distances[j + 1] = min_u64(replaced, min_u64(distances[j], diagonal) + 1);
+        }
+    }
+    return distances[name_length];
+}
+
+struct suggestion {
+    const char *name;
+    size_t error_count;
+};
+
+static void consider(struct suggestion *best, const char *typed, const char *name)
+{
+    bool is_start = strlen(typed) >= 3 && strncmp(typed, name, strlen(typed)) == 0;
+    size_t error_count = is_start ? 1 : typing_errors(typed, name);
+    if (error_count <= MOST_TYPING_ERRORS && (!best->name || error_count < best->error_count))
+        *best = (struct suggestion){name, error_count};
+}
+
+static bool parse_command(const char *word, struct options *options, struct error *error)
+{
+    struct suggestion best = {0};
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
+        if (strcmp(word, COMMANDS[id].name) == 0) {
+            options->command = id;
+            options->command_was_named = true;
+            return true;
+        }
+        consider(&best, word, COMMANDS[id].name);
+    }
+    if (best.name)
+        return FAIL(error, ERROR_INPUT, "unknown command '%s'; did you mean '%s'?", word,
+                    best.name);
+    return FAIL(error, ERROR_INPUT, "unknown command '%s'; see 'sdmabench --help'", word);
+}
+
+static const struct option_row *find_row(const char *name, char letter)
+{
+    for (const struct option_row *row = OPTION_ROWS; row < OPTION_ROWS + OPTION_ROW_COUNT; row++)
+        if (letter ? row->letter == letter : strcmp(row->name, name) == 0)
+            return row;
+    return NULL;
+}
+
+static bool refuse_unknown(const char *word, const char *name, struct error *error)
+{
+    struct suggestion best = {0};
+    for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
+        consider(&best, name, OPTION_ROWS[i].name);
+    if (best.name)
+        return FAIL(error, ERROR_INPUT, "unknown option '%s'; did you mean '--%s'?", word,
+                    best.name);
+    return FAIL(error, ERROR_INPUT, "unknown option '%s'; see 'sdmabench --help'", word);
+}
+
+/* Takes "--name", "--name=value", "--name value", "-x value" or "-xvalue" at words[*at]. */
+static bool parse_option(int word_count, char **words, int *at, struct options *options,
+                         struct error *error)
+{
+    const char *word = words[*at];
+    bool is_long = word[1] == '-';
+    const char *start = word + 1 + is_long;
+    size_t name_length = strcspn(start, "=");
+    char name[NAME_BYTES];
+    TEXT_FORMAT(name, "%.*s", (int)min_u64(name_length, NAME_BYTES), start);
+    const struct option_row *row = find_row(name, is_long ? '\0' : word[1]);
+    /* "-engine" is a slip for "--engine", not "-e ngine". */
+    if (!row || (!is_long && find_row(name, '\0')))
+        return refuse_unknown(word, name, error);
+
+    const char *value = NULL;
+    if (is_long ? start[name_length] : start[1])
+        value = is_long ? start + name_length + 1 : start + 1;
+    char shown[NAME_BYTES];
+    TEXT_FORMAT(shown, is_long ? "--%s" : "-%.1s", name);
+    if (row->kind == VALUE_FLAG && value)
+        return FAIL(error, ERROR_INPUT, "%s takes no value", shown);
+    if (row->kind != VALUE_FLAG && !value) {
+        if (*at + 1 == word_count || strncmp(words[*at + 1], "--", 2) == 0)
+            return FAIL(error, ERROR_INPUT, "%s needs a value: %s", shown, row->value_name);
+        value = words[++*at];
+    }
+    bool *given = &options->given[row - OPTION_ROWS];
+    if (*given && row->kind != VALUE_ROUTE && row->kind != VALUE_FLAG)
+        return FAIL(error, ERROR_INPUT, "%s is given twice", shown);
+    *given = true;
+    return option_store(row, value ? value : "", options, error) || FAIL_WITHIN(error, "%s", shown);
+}
+
+static enum format format_from_extension(const char *path)
+{
+    const char *extension = strrchr(path, '.');
+    for (enum format format = 0; extension && format < FORMAT_COUNT; format++)
+        if (strcmp(extension + 1, FORMAT_EXTENSIONS[format]) == 0)
+            return format;
+    return FORMAT_TABLE;
+}
+
+static bool check_against_command(struct options *options, struct error *error)
+{
+    const struct command *command = &COMMANDS[options->command];
+    for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
+        if (options->given[i] && !option_applies(&OPTION_ROWS[i], options->command))
+            return FAIL(error, ERROR_INPUT, "--%s does not apply to '%s'", OPTION_ROWS[i].name,
+                        command->name);
+    if (options->operand_count > 0 && !command->operands)
+        return FAIL(error, ERROR_INPUT, "'%s' takes no argument '%s'", command->name,
+                    options->operands[0]);
+    if (options->output_path && !options_has(options, "format"))
+        options->format = format_from_extension(options->output_path);
+    if (!(command->formats >> options->format & 1))
+        return FAIL(error, ERROR_INPUT, "'%s' has no %s format", command->name,
+                    FORMAT_NAMES[options->format]);
+    return true;
+}
+
+bool options_parse(int word_count, char **words, struct options *options, struct error *error)
+{
+    *options = (struct options){.operands = calloc((size_t)word_count + 1, sizeof(char *))};
+    if (!options->operands)
+        return FAIL_NO_MEMORY(error);
+    bool only_operands_follow = false;
+    for (int at = 1; at < word_count; at++) {
+        char *word = words[at];
+        bool is_option = !only_operands_follow && word[0] == '-' && word[1];
+        bool parsed = true;
+        if (is_option && strcmp(word, "--") == 0)
+            only_operands_follow = true;
+        else if (is_option)
+            parsed = parse_option(word_count, words, &at, options, error);
+        else if (options->command_was_named)
+            options->operands[options->operand_count++] = word;
+        else if (strcmp(word, "help") == 0)
+            options->help = true;
+        else
+            parsed = parse_command(word, options, error);
+        if (!parsed)
+            return false;
+    }
+    return options->help || check_against_command(options, error);
+}
+
+void options_free(struct options *options)
+{
+    free(options->operands);
+    route_list_free(&options->routes);
+}
+
+bool options_has(const struct options *options, const char *name)
+{
+    const struct option_row *row = find_row(name, '\0');
+    return row && options->given[row - OPTION_ROWS];
+}

@@ -1,0 +1,23 @@
+add_layer(protocol SOURCES layout.c protocol.c USES base method_settings)
+add_layer(measure
+  SOURCES budget.c child.c crew.c estimate.c nvidia.c pattern.c plan.c published.c result.c
+          runner.c statistics.c turn.c winners.c
+  USES protocol route)
+
+add_layer(worker
+  SOURCES worker/kernel_check.c worker/load.c worker/serve.c worker/staging.c worker/timing.c
+          worker/transfers.c worker/verify.c
+  USES protocol gpu placement test_data)
+
+function(add_worker name table library)
+  add_program(worker-${name} DIRECTORY ${SDMABENCH_LIBEXEC_DIR} SOURCES worker/main.c
+              USES worker ${library})
+  target_compile_definitions(worker-${name} PRIVATE WORKER_METHOD=${table})
+endfunction()
+
+add_worker(sdma SDMA_METHOD method_sdma)
+add_worker(runtime RUNTIME_METHOD method_stream)
+add_worker(kernel KERNEL_METHOD method_stream)
+if(TARGET method_ucx)
+  add_worker(ucx UCX_METHOD method_ucx)
+endif()

@@ -1,0 +1,38 @@
+/* The parent's handle on a worker process. */
+#ifndef SDMABENCH_MEASURE_CHILD_H
+#define SDMABENCH_MEASURE_CHILD_H
+
+#include <sys/types.h>
+
+#include "measure/protocol.h"
+
+struct child {
+    pid_t pid; /* 0 if it is not running */
+    enum method_id method;
+    int socket;
+    int output; /* an anonymous file with all that it has printed; -1 if that is passed on */
+    struct message reply;
+};
+
+bool child_start(enum method_id method, bool pass_output_on, struct child *child,
+                 struct error *error);
+
+/* A worker that has died shows in the next child_await(). */
+void child_send(struct child *child, enum message_type type, const struct message_part *parts,
+                size_t part_count);
+
+/*
+ * Waits for the reply, for as long as the worker is never silent for `patience_ns`. It also fails
+ * if `partner`, which may be NULL, dies meanwhile. A worker that died or fell silent is ended, and
+ * the error has its last output.
+ */
+bool child_await(struct child *child, struct child *partner, uint64_t patience_ns,
+                 struct error *error);
+
+/* Tells the worker to drain, destroy its queues and exit, without waiting for it. */
+void child_dismiss(struct child *child);
+
+/* Dismisses it and waits. Fails if it had to be killed or did not exit cleanly. */
+bool child_end(struct child *child, struct error *error);
+
+#endif

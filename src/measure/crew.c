@@ -1,0 +1,331 @@
+#include "measure/crew.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* Starting a runtime, pinning memory or creating a queue can take long without being a hang. */
+#define SETUP_ALLOWANCE_NS (30 * NS_PER_SECOND)
+/* Time for a worker to notice its own deadline and answer. */
+#define ANSWER_ALLOWANCE_NS (3 * NS_PER_SECOND)
+
+static size_t side_count(const struct crew *crew)
+{
+    return crew->method == METHOD_UCX ? 2 : 1;
+}
+
+static void forget_buffers(struct crew *crew)
+{
+    free(crew->specs);
+    free(crew->setup_reports);
+    free(crew->reports);
+    crew->specs = NULL;
+    crew->setup_reports = crew->reports = NULL;
+    crew->transfer_count = 0;
+}
+
+void crew_dismiss(struct crew *crew)
+{
+    for (size_t side = 0; side < SIDE_LIMIT; side++)
+        child_dismiss(&crew->children[side]);
+}
+
+bool crew_end(struct crew *crew, struct error *error)
+{
+    bool is_clean = true;
+    crew_dismiss(crew);
+    for (size_t side = 0; side < SIDE_LIMIT; side++) {
+        struct error ending;
+        /* After a hang, a worker leaves in haste; the hang has been reported already. */
+        if (!child_end(&crew->children[side], &ending) && !crew->has_hung) {
+            *error = ending;
+            is_clean = false;
+        }
+    }
+    forget_buffers(crew);
+    crew->has_hung = false;
+    if (crew->state != CREW_OUT)
+        crew->state = CREW_IDLE;
+    return is_clean;
+}
+
+static void put_out(struct crew *crew, const struct error *error)
+{
+    crew->opened.error = *error;
+    crew->state = CREW_OUT;
+    crew_end(crew, &(struct error){0});
+}
+
+void crew_start(struct crew *crew)
+{
+    if (crew->state != CREW_IDLE)
+        return;
+    static struct open_request request;
+    const struct machine *machine = crew->machine;
+    request.config =
+        (struct method_config){.vendor = machine->vendor,
+                               .simulated = machine->simulated,
+                               .allow_experimental = crew->settings->allow_experimental,
+                               .needs_kernels = crew->settings->needs_kernels,
+                               .timeout_ns = crew->settings->timeout_ns,
+                               .gpu_count = (uint32_t)machine->gpu_count};
+    TEXT_FORMAT(request.build, "%s", protocol_build());
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        request.config.gpus[i] = *machine->gpus[i];
+        request.config.gpus[i].links = NULL;
+        request.config.gpus[i].link_count = 0;
+    }
+    crew->state = CREW_STARTING;
+    for (size_t side = 0; side < side_count(crew); side++) {
+        struct error error;
+        if (!child_start(crew->method, crew->settings->verbose, &crew->children[side], &error)) {
+            put_out(crew, &error);
+            return;
+        }
+        child_send(&crew->children[side], REQUEST_OPEN,
+                   &(struct message_part){&request, sizeof request}, 1);
+    }
+}
+
+bool crew_probe(struct crew *crew)
+{
+    crew_start(crew);
+    crew->has_opened = true;
+    for (size_t side = 0; crew->state == CREW_STARTING && side < side_count(crew); side++) {
+        struct child *child = &crew->children[side];
+        struct error error;
+        if (child_await(child, NULL, crew->settings->timeout_ns + SETUP_ALLOWANCE_NS, &error)) {
+            memcpy(&crew->opened, child->reply.body, sizeof crew->opened);
+            error = crew->opened.error;
+        } else if (strstr(error.message, "exited with status 127") ||
+                   strstr(error.message, "' not found (required by")) {
+            error.kind = ERROR_UNAVAILABLE; /* the loader missed a library, or a version of one */
+        }
+        if (error.kind != ERROR_NONE)
+            put_out(crew, &error);
+    }
+    if (crew->state == CREW_STARTING)
+        crew->state = CREW_READY;
+    return crew->state == CREW_READY;
+}
+
+static void merge_report(struct transfer_report *merged, const struct transfer_report *report)
+{
+    if (merged->error.kind == ERROR_NONE && report->error.kind != ERROR_NONE) {
+        merged->error = report->error;
+        merged->culprit = report->culprit;
+    }
+    merged->copy_count += report->copy_count;
+    merged->checked_count += report->checked_count;
+    merged->wrong_count += report->wrong_count;
+    merged->was_read_by_kernel |= report->was_read_by_kernel;
+    if (report->host_numa_node >= 0)
+        merged->host_numa_node = report->host_numa_node;
+    if (report->path[0])
+        memcpy(merged->path, report->path, sizeof merged->path);
+}
+
+static void clear_reports(struct crew *crew)
+{
+    for (size_t i = 0; i < crew->transfer_count; i++)
+        crew->reports[i] = (struct transfer_report){.host_numa_node = -1};
+}
+
+/* Sends one side a request, and merges the reports that its reply starts with. */
+static bool call(struct crew *crew, size_t side, enum message_type type,
+                 const struct message_part *parts, size_t part_count, struct error *error)
+{
+    struct child *child = &crew->children[side];
+    struct child *partner = side_count(crew) > 1 ? &crew->children[1 - side] : NULL;
+    bool only_waits = type == REQUEST_COPY && !method_picks_engines(crew->method);
+    child_send(child, type, parts, part_count);
+    if (!child_await(child, partner,
+                     crew->settings->timeout_ns +
+                         (only_waits ? ANSWER_ALLOWANCE_NS : SETUP_ALLOWANCE_NS),
+                     error)) {
+        crew->has_hung = error->kind == ERROR_HANG;
+        if (!crew->has_hung)
+            put_out(crew, error);
+        return false;
+    }
+    const struct transfer_report *reports = child->reply.body;
+    for (size_t i = 0; i < crew->transfer_count; i++) {
+        merge_report(&crew->reports[i], &reports[i]);
+        crew->has_hung |= reports[i].error.kind == ERROR_HANG;
+    }
+    return true;
+}
+
+/* What follows the reports in a side's reply. */
+static struct message_part reply_tail(const struct crew *crew, size_t side)
+{
+    const struct message *reply = &crew->children[side].reply;
+    size_t reports_bytes = crew->transfer_count * sizeof(struct transfer_report);
+    return (struct message_part){(const char *)reply->body + reports_bytes,
+                                 reply->bytes - reports_bytes};
+}
+
+static int index_of(const struct node *gpu)
+{
+    return gpu ? gpu->visible_index : NO_GPU;
+}
+
+static bool method_copies_route(const struct stage *stage, enum method_id method, size_t route)
+{
+    for (size_t i = 0; i < stage->trial_count; i++) {
+        const struct trial_route *styled = &stage->trials[i].routes[route];
+        if (stage->trials[i].method == method && styled->settings.is_active && !styled->skip_reason)
+            return true;
+    }
+    return false;
+}
+
+/* As the active side sees it. */
+static struct transfer_spec describe_transfer(const struct crew *crew, const struct stage *stage,
+                                              size_t route, enum memory_kind memory)
+{
+    const struct resolved_route *resolved = &stage->routes[route].resolved;
+    int executor = index_of(stage->routes[stage->is_broadcast ? 0 : route].resolved.executor);
+    return (struct transfer_spec){
+        .source = {index_of(resolved->source_gpu), resolved->source_numa_node, executor, memory,
+                   stage->buffer_bytes + SOURCE_EXTRA_BYTES},
+        .destination = {index_of(resolved->destination_gpu), resolved->destination_numa_node,
+                        executor, memory, stage->buffer_bytes},
+        .link_class = resolved->link_class,
+        .holds_source = side_count(crew) == 1 || !resolved->route.pull,
+        .holds_destination = side_count(crew) == 1 || resolved->route.pull,
+        .is_second_destination = stage->is_broadcast && route > 0,
+        .is_left_out = !method_copies_route(stage, crew->method, route),
+    };
+}
+
+static void swap_sides(struct crew *crew)
+{
+    for (size_t i = 0; i < crew->transfer_count; i++) {
+        crew->specs[i].holds_source = !crew->specs[i].holds_source;
+        crew->specs[i].holds_destination = !crew->specs[i].holds_destination;
+    }
+}
+
+static bool send_setup(struct crew *crew, const struct staging_engines *staging,
+                       struct error *error)
+{
+    struct setup_request request = {.seed = clock_now_ns() ^ (uint64_t)getpid() << 40};
+    memcpy(request.staging, staging, sizeof request.staging);
+    struct message_part parts[] = {{&request, sizeof request},
+                                   {crew->specs, crew->transfer_count * sizeof *crew->specs}};
+    /* The active side goes first, so that it lets go of the other's memory before that is freed. */
+    if (!call(crew, ACTIVE_SIDE, REQUEST_SETUP, parts, COUNT_OF(parts), error))
+        return false;
+    if (side_count(crew) == 1 || crew->has_hung)
+        return true;
+    request.is_passive = true;
+    swap_sides(crew);
+    if (!call(crew, PASSIVE_SIDE, REQUEST_SETUP, parts, COUNT_OF(parts), error))
+        return false;
+    swap_sides(crew);
+    struct message_part exports = reply_tail(crew, PASSIVE_SIDE);
+    return crew->has_hung || call(crew, ACTIVE_SIDE, REQUEST_CONNECT, &exports, 1, error);
+}
+
+static bool is_same_buffer(const struct buffer_spec *a, const struct buffer_spec *b)
+{
+    return a->gpu == b->gpu && a->numa_node == b->numa_node && a->executor == b->executor &&
+           a->kind == b->kind && a->bytes == b->bytes;
+}
+
+bool crew_holds(const struct crew *crew, const struct stage *stage, enum memory_kind memory)
+{
+    bool holds = !crew->needs_new_buffers && crew->transfer_count == stage->route_count;
+    for (size_t i = 0; holds && i < stage->route_count; i++) {
+        struct transfer_spec wanted = describe_transfer(crew, stage, i, memory);
+        const struct transfer_spec *held = &crew->specs[i];
+        holds = is_same_buffer(&wanted.source, &held->source) &&
+                is_same_buffer(&wanted.destination, &held->destination) &&
+                wanted.holds_source == held->holds_source &&
+                wanted.is_second_destination == held->is_second_destination &&
+                wanted.is_left_out == held->is_left_out;
+    }
+    return holds;
+}
+
+bool crew_set_up(struct crew *crew, const struct stage *stage, enum memory_kind memory,
+                 const struct staging_engines *staging, struct error *error)
+{
+    size_t count = stage ? stage->route_count : 0;
+    if (stage && crew_holds(crew, stage, memory)) {
+        memcpy(crew->reports, crew->setup_reports, count * sizeof *crew->reports);
+        return true;
+    }
+    forget_buffers(crew);
+    crew->specs = calloc(count + 1, sizeof *crew->specs);
+    crew->reports = calloc(count + 1, sizeof *crew->reports);
+    crew->setup_reports = calloc(count + 1, sizeof *crew->setup_reports);
+    crew->needs_new_buffers = true;
+    if (!crew->specs || !crew->reports || !crew->setup_reports)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++)
+        crew->specs[i] = describe_transfer(crew, stage, i, memory);
+    crew->transfer_count = count;
+    crew->buffer_bytes = stage ? stage->buffer_bytes : 0;
+    crew->next_slot = (struct slot){0};
+    clear_reports(crew);
+    if (!send_setup(crew, staging, error))
+        return false;
+    memcpy(crew->setup_reports, crew->reports, count * sizeof *crew->reports);
+    crew->needs_new_buffers = false;
+    return true;
+}
+
+static bool call_each_side(struct crew *crew, enum message_type type, struct message_part part,
+                           struct error *error)
+{
+    clear_reports(crew);
+    for (size_t side = 0; side < side_count(crew) && !crew->has_hung; side++)
+        if (!call(crew, side, type, &part, 1, error))
+            return false;
+    return true;
+}
+
+bool crew_set_lanes(struct crew *crew, const struct transfer_settings *settings,
+                    struct error *error)
+{
+    return call_each_side(crew, REQUEST_LANES,
+                          (struct message_part){settings, crew->transfer_count * sizeof *settings},
+                          error);
+}
+
+bool crew_copy(struct crew *crew, const struct copy_request *request, struct sample *samples,
+               struct error *error)
+{
+    clear_reports(crew);
+    if (side_count(crew) > 1)
+        child_send(&crew->children[PASSIVE_SIDE], REQUEST_SERVE, NULL, 0);
+    if (!call(crew, ACTIVE_SIDE, REQUEST_COPY, &(struct message_part){request, sizeof *request}, 1,
+              error))
+        return false;
+    struct message_part tail = reply_tail(crew, ACTIVE_SIDE);
+    memcpy(samples, tail.data, tail.bytes);
+    return true;
+}
+
+bool crew_verify(struct crew *crew, const struct copy_request *request, struct error *error)
+{
+    return call_each_side(crew, REQUEST_VERIFY, (struct message_part){request, sizeof *request},
+                          error);
+}
+
+void crew_take_slots(struct crew *crew, uint32_t wanted_count, struct copy_request *request)
+{
+    uint64_t slot_bytes = shape_slot_bytes(request->shape);
+    uint64_t count = min_u64(wanted_count, crew->buffer_bytes / slot_bytes);
+    /* Wrapping early keeps a turn's copies back to back, with no check between them. */
+    if (!range_fits(crew->next_slot.offset_bytes, count * slot_bytes, crew->buffer_bytes))
+        crew->next_slot = (struct slot){.lap = crew->next_slot.lap + 1};
+    request->first_slot = crew->next_slot;
+    request->count = (uint32_t)count;
+    crew->next_slot = slot_after(crew->next_slot, request->shape, count);
+}

@@ -1,0 +1,247 @@
+#include "measure/result.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "measure/budget.h"
+
+const char *const STATUS_NAMES[] = {"ok",     "slow", "corrupt",     "hung",
+                                    "failed", "busy", "unavailable", NULL};
+
+static struct route_end route_end_of(const struct node *gpu, int numa_node)
+{
+    struct route_end end = {.numa_node = gpu ? -1 : numa_node};
+    TEXT_FORMAT(end.pci, "%s", gpu ? gpu->pci : "");
+    return end;
+}
+
+void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
+                  size_t route, struct result *result)
+{
+    const struct planned_route *planned = &stage->routes[route];
+    const struct resolved_route *resolved = &planned->resolved;
+    const struct trial_route *styled = &trial->routes[route];
+    bool gpu_pulls = resolved->executor && resolved->executor != resolved->source_gpu;
+    *result = (struct result){
+        .method = trial->method,
+        .bytes = trial->shape.block_bytes,
+        .batch = trial->shape.block_count,
+        .row_bytes = trial->shape.row_bytes,
+        .pitch_bytes = trial->shape.pitch_bytes,
+        .source_shift_bytes = trial->shape.source_shift_bytes,
+        .destination_shift_bytes = trial->shape.destination_shift_bytes,
+        .source = route_end_of(resolved->source_gpu, resolved->source_numa_node),
+        .destination = route_end_of(resolved->destination_gpu, resolved->destination_numa_node),
+        .link_gbps = resolved->link ? (double)resolved->link->max_bandwidth_mbps / 1000 : 0,
+        .is_pull = trial->method == METHOD_UCX ? resolved->route.pull : gpu_pulls,
+        .memory = plan->sampling.memory,
+        .set = stage->set,
+        .wave = stage->wave,
+        .wave_count = stage->wave_count,
+        .settings = styled->settings,
+        .path = "unknown",
+        .fits_in_cache = stage_fits_in_cache(stage, route),
+        .resolved = *resolved,
+        .tag = trial->tag,
+        .was_skipped = styled->skip_reason != NULL,
+    };
+    TEXT_FORMAT(result->route, "%s", route_name(resolved->route).text);
+    TEXT_FORMAT(result->link, "%s", link_class_name(resolved->link_class));
+    TEXT_FORMAT(result->pattern, "%s", stage->pattern);
+    if (method_picks_engines(trial->method) && plan->machine->vendor == VENDOR_AMD) {
+        TEXT_FORMAT(result->rule, "%s", engine_rule_name(styled->rule));
+        if (styled->rule == planned->automatic.rule)
+            TEXT_FORMAT(result->rule_reason, "%s", planned->automatic.reason);
+    }
+    if (styled->skip_reason) {
+        result->status = STATUS_UNAVAILABLE;
+        TEXT_FORMAT(result->reason, "%s", styled->skip_reason);
+    }
+}
+
+void result_fail(struct result *result, const struct error *error)
+{
+    static const enum status STATUS_BY_KIND[] = {
+        [ERROR_NONE] = STATUS_FAILED,     [ERROR_INPUT] = STATUS_UNAVAILABLE,
+        [ERROR_BUSY] = STATUS_BUSY,       [ERROR_UNAVAILABLE] = STATUS_UNAVAILABLE,
+        [ERROR_CORRUPT] = STATUS_CORRUPT, [ERROR_HANG] = STATUS_HUNG,
+        [ERROR_FAULT] = STATUS_FAILED,
+    };
+    if (result->status != STATUS_OK && error->kind != ERROR_HANG)
+        return;
+    result->status = STATUS_BY_KIND[error->kind];
+    TEXT_FORMAT(result->reason, "%s", error->message);
+    text_make_printable(result->reason);
+}
+
+void result_warn(struct result *result, const char *format, ...)
+{
+    char text[sizeof result->warning] = "";
+    va_list arguments;
+    va_start(arguments, format);
+    text_append_list(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (!strstr(result->warning, text))
+        TEXT_APPEND(result->warning, "%s%s", result->warning[0] ? "; " : "", text);
+}
+
+enum quantity {
+    HOST_RATE,
+    DEVICE_RATE,
+    HOST_US,
+    PREPARE_US,
+    POST_US,
+    TRANSFER_US
+};
+
+static double quantity_of(const struct sample *sample, enum quantity quantity, uint64_t bytes)
+{
+    switch (quantity) {
+    case HOST_RATE:
+        return rate_gbps(bytes, sample->done_ns);
+    case DEVICE_RATE:
+        return rate_gbps(bytes, sample->device_end_ns - sample->device_start_ns);
+    case HOST_US:
+        return sample->done_ns / NS_PER_US;
+    case PREPARE_US:
+        return sample->built_ns / NS_PER_US;
+    case POST_US:
+        return (sample->posted_ns - sample->built_ns) / NS_PER_US;
+    default:
+        return (sample->done_ns - sample->posted_ns) / NS_PER_US;
+    }
+}
+
+/* Leaves the quantity's values sorted in `values`. */
+static struct summary summarise_quantity(const struct result *result, enum quantity quantity,
+                                         uint64_t bytes, double *values)
+{
+    for (size_t i = 0; i < result->sample_count; i++)
+        values[i] = quantity_of(&result->samples[i], quantity, bytes);
+    return summarise(values, result->sample_count);
+}
+
+static bool summarise_samples(struct result *result, uint64_t bytes, struct error *error)
+{
+    double *values = calloc(result->sample_count + 1, sizeof *values);
+    if (!values)
+        return FAIL_NO_MEMORY(error);
+    result->gbps = summarise_quantity(result, HOST_RATE, bytes, values);
+    result->device_gbps = summarise_quantity(result, DEVICE_RATE, bytes, values);
+    result->prepare_us = summarise_quantity(result, PREPARE_US, bytes, values).median;
+    result->post_us = summarise_quantity(result, POST_US, bytes, values).median;
+    result->transfer_us = summarise_quantity(result, TRANSFER_US, bytes, values).median;
+    result->p50_us = summarise_quantity(result, HOST_US, bytes, values).median;
+    result->p99_us = quantile(values, result->sample_count, 0.99);
+    free(values);
+    return true;
+}
+
+bool result_finish(struct result *result, bool simulated, struct error *error)
+{
+    if (!result_has_rate(result))
+        return true;
+    if (!summarise_samples(result, result->bytes * result->batch, error))
+        return false;
+    /* The simulator's two clocks have nothing to do with each other. */
+    if (simulated)
+        return true;
+    const double clock_tolerance = 1.05;
+    if (result->link_gbps > 0 && result_judged_gbps(result).median > result->link_gbps)
+        result_warn(result, "the rate is above the link's %g GB/s: a cache or a wrong clock",
+                    result->link_gbps);
+    /* Only our own stamps lie wholly within the host's span. */
+    if (method_picks_engines(result->method) && result->device_gbps.median > 0 &&
+        result->device_gbps.median * clock_tolerance < result->gbps.median)
+        result_warn(result, "the timestamps span more time than the host's clock, so their rate "
+                            "must be wrong");
+    return true;
+}
+
+/* Bytes over the whole span, never a sum of rates. `executor` NULL takes every row. */
+static bool add_total(struct results *results, const struct result *rows, size_t count,
+                      const struct node *executor, struct error *error)
+{
+    struct result total = rows[0];
+    total.samples = calloc(rows[0].sample_count + 1, sizeof *total.samples);
+    if (!total.samples)
+        return FAIL_NO_MEMORY(error);
+    total.copy_count = total.checked_count = 0;
+    uint64_t member_count = 0;
+    for (const struct result *row = rows; row < rows + count; row++) {
+        if (executor && row->resolved.executor != executor)
+            continue;
+        for (size_t i = 0; i < total.sample_count; i++) {
+            const struct sample *part = &row->samples[i];
+            struct sample *whole = &total.samples[i];
+            if (member_count == 0)
+                *whole = *part;
+            whole->done_ns = fmax(whole->done_ns, part->done_ns);
+            /* The stamps of different GPUs don't compare. */
+            whole->device_start_ns =
+                executor ? fmin(whole->device_start_ns, part->device_start_ns) : 0;
+            whole->device_end_ns = executor ? fmax(whole->device_end_ns, part->device_end_ns) : 0;
+        }
+        member_count++;
+        total.copy_count += row->copy_count;
+        total.checked_count += row->checked_count;
+    }
+    total.route_count = member_count;
+    total.resolved.executor = executor;
+    if (executor)
+        TEXT_FORMAT(total.route, "gpu%d", executor->visible_index);
+    else
+        TEXT_FORMAT(total.route, "all");
+    bool added = summarise_samples(&total, total.bytes * total.batch * member_count, error) &&
+                 result_list_add(&results->totals, &total, error);
+    free(total.samples);
+    return added;
+}
+
+bool results_add_totals(struct results *results, const struct result *rows, size_t count,
+                        struct error *error)
+{
+    /* A total that left out a failed route would mislead. */
+    for (size_t i = 0; i < count; i++)
+        if (!result_has_rate(&rows[i]) || rows[i].sample_count != rows[0].sample_count)
+            return true;
+    if (count < 2 || !add_total(results, rows, count, NULL, error))
+        return count < 2;
+    bool has_total[GPU_LIMIT] = {0};
+    for (size_t i = 0; i < count; i++) {
+        const struct node *executor = rows[i].resolved.executor;
+        if (!executor || has_total[executor->visible_index])
+            continue;
+        has_total[executor->visible_index] = true;
+        if (!add_total(results, rows, count, executor, error))
+            return false;
+    }
+    return true;
+}
+
+bool result_list_add(struct result_list *list, struct result *result, struct error *error)
+{
+    if (!ARRAY_MAKE_ROOM(list->items, list->count, list->capacity))
+        return FAIL_NO_MEMORY(error);
+    list->items[list->count++] = *result;
+    result->samples = NULL;
+    return true;
+}
+
+void result_list_free(struct result_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i].samples);
+    free(list->items);
+    *list = (struct result_list){0};
+}
+
+void results_free(struct results *results)
+{
+    result_list_free(&results->rows);
+    result_list_free(&results->totals);
+}

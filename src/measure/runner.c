@@ -1,0 +1,212 @@
+#include "measure/runner.h"
+
+#include <stdlib.h>
+
+#include "base/stop.h"
+#include "measure/turn.h"
+
+/* Host-facing engines first, and none that is known or reported to be bad, while there is choice.
+ */
+static void choose_staging_engines(struct runner *runner, const struct node *gpu)
+{
+    struct staging_engines *staging = &runner->staging[gpu->visible_index];
+    *staging = (struct staging_engines){.by_driver = node_engine_count(gpu) == 0 ||
+                                                     !machine_can_pin_engines(runner->machine)};
+    size_t count = 0;
+    for (uint32_t engine = 0; engine < node_engine_count(gpu) && count < STAGING_WAY_COUNT;
+         engine++)
+        if (!(runner->avoided_engines[gpu->visible_index] >> engine & 1) &&
+            !engine_hang_report(gpu, engine, RUNG_BY_HOST))
+            staging->engines[count++] = (uint8_t)engine;
+    if (count == 1)
+        staging->engines[1] = staging->engines[0];
+}
+
+bool runner_create(const struct machine *machine, struct runner_settings settings,
+                   struct runner **runner, struct error *error)
+{
+    if (machine->gpu_count > GPU_LIMIT)
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "copies can use %d visible GPUs and there are %zu: set HIP_VISIBLE_DEVICES",
+                    GPU_LIMIT, machine->gpu_count);
+    struct runner *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY(error);
+    made->machine = machine;
+    made->settings = settings;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        made->crews[method] =
+            (struct crew){.method = method, .machine = machine, .settings = &made->settings};
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        choose_staging_engines(made, machine->gpus[i]);
+    *runner = made;
+    return true;
+}
+
+void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t engine)
+{
+    runner->avoided_engines[gpu->visible_index] |= UINT64_C(1) << engine;
+    choose_staging_engines(runner, gpu);
+    runner->crews[METHOD_SDMA].needs_new_buffers = true;
+}
+
+void runner_start(struct runner *runner, enum method_id method)
+{
+    crew_start(&runner->crews[method]);
+}
+
+const struct open_reply *runner_probe(struct runner *runner, enum method_id method)
+{
+    crew_probe(&runner->crews[method]);
+    return &runner->crews[method].opened;
+}
+
+const struct open_reply *runner_known(const struct runner *runner, enum method_id method)
+{
+    return runner->crews[method].has_opened ? &runner->crews[method].opened : NULL;
+}
+
+bool runner_has_stopped(const struct runner *runner)
+{
+    return runner->has_stopped_for_hang || stop_signal() != 0;
+}
+
+bool runner_end_workers(struct runner *runner, struct error *error)
+{
+    bool is_clean = true;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        crew_dismiss(&runner->crews[method]);
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        is_clean &= crew_end(&runner->crews[method], error);
+    return is_clean;
+}
+
+void runner_destroy(struct runner *runner)
+{
+    if (runner)
+        runner_end_workers(runner, &(struct error){0});
+    free(runner);
+}
+
+/* For the progress line: a fixed cost for each trial, and one for its bytes. */
+static double work_of(const struct stage *stage, const struct trial *trial)
+{
+    return (double)(4 * MIB + shape_bytes(trial->shape) * stage->route_count);
+}
+
+static void take_rounds(struct run *runs, size_t run_count, struct sample *samples)
+{
+    struct runner *runner = runs->runner;
+    const struct sampling *sampling = &runs->plan->sampling;
+    uint64_t total = sampling->iteration_count;
+    uint32_t round_count = run_count > 1 ? (uint32_t)min_u64(sampling->round_count, total) : 1;
+    for (uint32_t round = 0; round < round_count; round++) {
+        uint64_t timed_count = total * (round + 1) / round_count - total * round / round_count;
+        /* A worker that has just woken is cold, so each later turn has a warm-up of one. */
+        uint32_t untimed_count = round == 0 ? sampling->warmup_count : sampling->warmup_count > 0;
+        for (struct run *run = runs; run < runs + run_count; run++) {
+            if (runner->settings.show_progress && !runner_has_stopped(runner))
+                runner->settings.show_progress(&(struct progress){
+                    run->stage, run->trial, runner->done_work / runner->total_work});
+            take_turn(run, untimed_count, (uint32_t)timed_count, samples);
+            runner->done_work += work_of(run->stage, run->trial) / round_count;
+        }
+    }
+}
+
+/* Moves the run's rows to the results, but for those that a stop came before. */
+static bool deliver_rows(struct run *run, struct results *results, struct error *error)
+{
+    size_t first = results->rows.count;
+    size_t planned_count = 0;
+    for (size_t i = 0; i < run->stage->route_count; i++) {
+        struct result *row = &run->rows[i];
+        planned_count += run->trial->routes[i].settings.is_active;
+        if (!run->trial->routes[i].settings.is_active ||
+            (row->status == STATUS_OK && row->sample_count == 0))
+            continue;
+        if (!result_finish(row, run->plan->machine->simulated, error) ||
+            !result_list_add(&results->rows, row, error))
+            return false;
+    }
+    size_t count = results->rows.count - first;
+    return count < 2 || count != planned_count ||
+           results_add_totals(results, results->rows.items + first, count, error);
+}
+
+static bool run_group(struct run first, size_t trial_count, bool *has_hung, struct results *results,
+                      struct error *error)
+{
+    size_t route_count = first.stage->route_count;
+    struct run *runs = calloc(trial_count, sizeof *runs);
+    struct result *rows = calloc(trial_count * route_count, sizeof *rows);
+    struct transfer_settings *settings = calloc(trial_count * route_count, sizeof *settings);
+    struct sample *samples = calloc(MOST_COPIES_PER_REQUEST * route_count, sizeof *samples);
+    bool going = (runs && rows && settings && samples) || FAIL_NO_MEMORY(error);
+    for (size_t i = 0; going && i < trial_count; i++) {
+        const struct trial *trial = first.trial + i;
+        runs[i] = first;
+        runs[i].trial = trial;
+        runs[i].crew = &first.runner->crews[trial->method];
+        runs[i].rows = rows + i * route_count;
+        runs[i].settings = settings + i * route_count;
+        runs[i].has_hung = has_hung + trial->method * route_count;
+        for (size_t route = 0; route < route_count; route++) {
+            result_start(first.plan, first.stage, trial, route, &runs[i].rows[route]);
+            runs[i].settings[route] = trial->routes[route].settings;
+            runs[i].settings[route].is_active &= !trial->routes[route].skip_reason;
+        }
+    }
+    if (going)
+        take_rounds(runs, trial_count, samples);
+    for (size_t i = 0; going && i < trial_count; i++)
+        going = deliver_rows(&runs[i], results, error);
+    for (size_t i = 0; rows && i < trial_count * route_count; i++)
+        free(rows[i].samples);
+    free(runs);
+    free(rows);
+    free(settings);
+    free(samples);
+    return going;
+}
+
+/* Every method gives up what it holds before any takes more, so that the plan's budget holds. */
+static void release_other_buffers(struct runner *runner, const struct plan *plan,
+                                  const struct stage *stage)
+{
+    for (struct crew *crew = runner->crews; crew < runner->crews + METHOD_COUNT; crew++)
+        if (crew->transfer_count > 0 && !crew_holds(crew, stage, plan->sampling.memory))
+            crew_set_up(crew, NULL, plan->sampling.memory, runner->staging, &(struct error){0});
+}
+
+static bool run_stage(struct runner *runner, const struct plan *plan, const struct stage *stage,
+                      struct results *results, struct error *error)
+{
+    bool *has_hung = calloc(METHOD_COUNT * stage->route_count, sizeof *has_hung);
+    bool going = has_hung || FAIL_NO_MEMORY(error);
+    release_other_buffers(runner, plan, stage);
+    for (size_t first = 0, end = 0;
+         going && first < stage->trial_count && !runner_has_stopped(runner); first = end) {
+        while (end < stage->trial_count && stage->trials[end].group == stage->trials[first].group)
+            end++;
+        struct run run = {
+            .runner = runner, .plan = plan, .stage = stage, .trial = &stage->trials[first]};
+        going = run_group(run, end - first, has_hung, results, error);
+    }
+    free(has_hung);
+    return going;
+}
+
+bool runner_run(struct runner *runner, const struct plan *plan, struct results *results,
+                struct error *error)
+{
+    runner->done_work = runner->total_work = 0;
+    for (const struct stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
+         stage++)
+        for (size_t i = 0; i < stage->trial_count; i++)
+            runner->total_work += work_of(stage, &stage->trials[i]);
+    for (size_t i = 0; i < plan->stage_count && !runner_has_stopped(runner); i++)
+        if (!run_stage(runner, plan, &plan->stages[i], results, error))
+            return false;
+    return true;
+}

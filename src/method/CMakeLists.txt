@@ -1,0 +1,6 @@
+add_layer(method_settings SOURCES settings.c)
+add_layer(method_stream SOURCES kernel.c runtime.c stream.c USES method_settings gpu)
+add_layer(method_sdma SOURCES sdma.c USES sdma gpu)
+if(TARGET dep::ucp AND TARGET dep::ucs)
+  add_layer(method_ucx SOURCES ucx.c USES method_stream dep::ucp dep::ucs)
+endif()

@@ -1,0 +1,86 @@
+/* Our own copy kernel, launched through the runtime. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "gpu/launch.h"
+#include "method/stream.h"
+
+static void choose_shape(const struct lane *lane, struct kernel_copy *copy)
+{
+    const struct gpu *gpu = lane->stream.gpu;
+    uint32_t compute_units = (uint32_t)max_u64(1, gpu->model.compute_units);
+    bool is_local = lane->link_class == LINK_CLASS_LOCAL;
+    if (gpu->vendor == VENDOR_NVIDIA) {
+        copy->unroll = is_local && copy->block_count == 1 ? 1 : 4;
+        copy->max_group_count = is_local ? UINT32_MAX : compute_units;
+        return;
+    }
+    /* TransferBench's published sweeps fill a link with 2 to 8 compute units, and need them all for
+     * HBM. A copy is not read again soon, so it should not displace what the caches hold. */
+    copy->unroll = 4;
+    copy->is_streaming = true;
+    copy->max_group_count = is_local ? 8 * compute_units : compute_units;
+}
+
+static struct kernel_copy describe_copy(const struct lane *lane,
+                                        const struct submission *submission)
+{
+    struct kernel_copy copy = {.destination = submission->destination->address,
+                               .source = submission->source->address,
+                               .block_bytes = submission->block_bytes};
+    if (submission->block_count > 1) {
+        copy.block_count = submission->block_count;
+        copy.list = lane->host_list;
+    } else {
+        copy.destination += submission->blocks->destination_offset_bytes;
+        copy.source += submission->blocks->source_offset_bytes;
+        copy.block_count = max_u64(1, submission->row_count);
+        copy.pitch_bytes = submission->pitch_bytes;
+    }
+    choose_shape(lane, &copy);
+    const struct kernel_shape *wanted = &submission->kernel;
+    if (wanted->group_count)
+        copy.max_group_count = wanted->group_count;
+    if (wanted->unroll)
+        copy.unroll = wanted->unroll;
+    if (wanted->access != ACCESS_AUTOMATIC)
+        copy.is_streaming = wanted->access == ACCESS_STREAMING;
+    return copy;
+}
+
+static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
+{
+    return gpu_load_kernels(lane->stream.gpu, error) &&
+           stream_arm(lane, submission, submission->block_count * sizeof(struct block), error);
+}
+
+static bool build(struct lane *lane, const struct submission *submission, struct error *error)
+{
+    (void)error;
+    if (submission->block_count > 1)
+        memcpy((void *)lane->host_list, submission->blocks,
+               submission->block_count * sizeof(struct block));
+    return true;
+}
+
+static bool post(struct lane *lane, const struct submission *submission, struct error *error)
+{
+    struct kernel_copy copy = describe_copy(lane, submission);
+    return gpu_launch_copy(&lane->stream, &copy, error) &&
+           gpu_stream_mark_end(&lane->stream, error);
+}
+
+static void describe_path(struct lane *lane, const struct submission *submission,
+                          char text[PATH_TEXT_BYTES])
+{
+    struct kernel_copy copy = describe_copy(lane, submission);
+    text_format(text, PATH_TEXT_BYTES, "copy kernel on gpu%d: %" PRIu64 " groups, unroll %u, %s",
+                lane->stream.gpu->model.visible_index, gpu_copy_group_count(&copy), copy.unroll,
+                KERNEL_ACCESS_NAMES[copy.is_streaming ? ACCESS_STREAMING : ACCESS_CACHED]);
+}
+
+const struct method KERNEL_METHOD = {
+    STREAM_METHOD_CALLS, .arm = arm, .build = build, .post = post, .describe_path = describe_path,
+};

@@ -1,0 +1,146 @@
+/*
+ * A way of copying, as a short table. Timing, data and checking are the caller's. A worker process
+ * has one method, so a method keeps its state in its own file.
+ */
+#ifndef SDMABENCH_METHOD_METHOD_H
+#define SDMABENCH_METHOD_METHOD_H
+
+#include "gpu/gpu.h"
+#include "gpu/kernels/arguments.h"
+#include "method/settings.h"
+#include "route/route.h"
+
+enum {
+    NO_GPU = -1,
+    PATH_TEXT_BYTES = 200,
+    PEER_ADDRESS_LIMIT = 16384,
+    PEER_KEY_LIMIT = 1024
+};
+
+struct method_config {
+    enum gpu_vendor vendor;
+    bool simulated;
+    bool allow_experimental;
+    bool needs_kernels; /* the caller will launch kernels beside the method's copies */
+    uint64_t timeout_ns;
+    uint32_t gpu_count;
+    struct node gpus[GPU_LIMIT]; /* the visible ones, without their links */
+};
+
+struct method_info {
+    char component[16]; /* "hip", "cuda" or "ucx"; empty if the method has no version of its own */
+    char version[32];
+    struct error no_gpu_memory; /* why it can copy only host memory, if that is so */
+    struct error no_kernels;    /* why needs_kernels can't be met, if it can't */
+};
+
+struct buffer_spec {
+    int gpu;       /* whose memory it is; NO_GPU for the host's */
+    int numa_node; /* of host memory; -1 is any */
+    int executor;  /* the GPU that copies it, or NO_GPU */
+    enum memory_kind kind;
+    uint64_t bytes;
+};
+
+/* What another process needs in order to reach a buffer. */
+struct peer_key {
+    uint64_t address;
+    uint8_t key[PEER_KEY_LIMIT];
+};
+
+struct peer_address {
+    uint8_t bytes[PEER_ADDRESS_LIMIT];
+};
+
+struct buffer {
+    struct buffer_spec spec;
+    uint64_t address; /* in the process that holds it */
+    bool is_remote;
+    void *state; /* the method's */
+};
+
+/* A lane carries copies in order: a queue, a stream or an endpoint. */
+struct lane;
+
+struct lane_spec {
+    int executor;
+    enum link_class link_class;
+    bool is_staging; /* for fills and read-backs, and never timed */
+    bool has_engine;
+    bool wants_xgmi_engine;
+    uint32_t engine;
+};
+
+struct submission {
+    const struct buffer *source;
+    const struct buffer *destination;
+    const struct buffer *second_destination; /* of a broadcast, at the same offsets */
+    const struct block *blocks;
+    size_t block_count;
+    uint64_t block_bytes; /* of one row, where there are rows */
+    uint64_t row_count;   /* 0 unless the one block is strided */
+    uint64_t pitch_bytes;
+    uint64_t chunk_bytes;
+    struct kernel_shape kernel;
+};
+
+enum lane_state {
+    LANE_WAITING,
+    LANE_STARTED, /* only from methods that can tell */
+    LANE_DONE,
+};
+
+struct method {
+    bool (*open)(const struct method_config *config, struct method_info *info, struct error *error);
+    /* After every lane and buffer is gone. */
+    void (*close)(void);
+
+    /* Fills in the address and state of a buffer whose spec is set. */
+    bool (*allocate)(struct buffer *buffer, struct error *error);
+    void (*release)(struct buffer *buffer);
+
+    bool (*open_lane)(const struct lane_spec *spec, struct lane **lane, struct error *error);
+    /* After a failure nothing may be freed, since the device may still be writing. */
+    bool (*close_lane)(struct lane *lane, struct error *error);
+
+    /* One submission goes: arm, before the clock starts; build; post; then poll until done. */
+    bool (*arm)(struct lane *lane, const struct submission *submission, struct error *error);
+    bool (*build)(struct lane *lane, const struct submission *submission, struct error *error);
+    bool (*post)(struct lane *lane, const struct submission *submission, struct error *error);
+    bool (*poll)(struct lane *lane, enum lane_state *state, struct error *error);
+    void (*explain_hang)(struct lane *lane, struct error *error);
+
+    /* By the executor's clock, from the start of `origin`, a lane of the same GPU. Equal times
+     * mean that the method has no such clock. */
+    bool (*device_times)(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
+                         struct error *error);
+    /* What moved the bytes of the last submission. */
+    void (*describe_path)(struct lane *lane, const struct submission *submission,
+                          char text[PATH_TEXT_BYTES]);
+
+    /* The methods that fill and read back its GPU memory: the usual one, and a second opinion. */
+    const struct method *staging[2];
+    /* Whether it needs HIP or CUDA in any case. */
+    bool runs_on_runtime;
+    /* Whether lanes and buffers can be given up in order after one lane has hung. */
+    bool survives_hang;
+
+    /* NULL unless the method copies between two processes. */
+    const struct peer_calls *peer;
+};
+
+struct peer_calls {
+    bool (*own_address)(struct peer_address *address, struct error *error);
+    bool (*export_buffer)(const struct buffer *buffer, struct peer_key *key, struct error *error);
+    void (*set_peer)(const struct peer_address *address);
+    bool (*import_buffer)(struct buffer *buffer, const struct peer_key *key, struct error *error);
+    /* The passive side calls this again and again while the other copies. */
+    void (*serve)(void);
+};
+
+extern const struct method SDMA_METHOD;
+extern const struct method RUNTIME_METHOD;
+extern const struct method KERNEL_METHOD;
+extern const struct method UCX_METHOD;
+
+#endif

@@ -1,0 +1,7 @@
+#include "method/settings.h"
+
+#include <stddef.h>
+
+const char *const METHOD_NAMES[] = {"sdma", "runtime", "kernel", "ucx", NULL};
+const char *const MEMORY_KIND_NAMES[] = {"coarse", "fine", "uncached", NULL};
+const char *const KERNEL_ACCESS_NAMES[] = {"auto", "cached", "streaming", NULL};

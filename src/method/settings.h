@@ -1,0 +1,49 @@
+/* What a user can choose about how a copy is made. Plain data, shared by the parent and workers. */
+#ifndef SDMABENCH_METHOD_SETTINGS_H
+#define SDMABENCH_METHOD_SETTINGS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum method_id {
+    METHOD_SDMA,
+    METHOD_RUNTIME,
+    METHOD_KERNEL,
+    METHOD_UCX,
+    METHOD_COUNT,
+};
+
+/* Of GPU memory. Host memory is always pinned and coherent. */
+enum memory_kind {
+    MEMORY_COARSE,
+    MEMORY_FINE,
+    MEMORY_UNCACHED,
+    MEMORY_KIND_COUNT,
+};
+
+enum kernel_access {
+    ACCESS_AUTOMATIC,
+    ACCESS_CACHED,
+    ACCESS_STREAMING, /* non-temporal loads and stores */
+    ACCESS_COUNT,
+};
+
+/* A zero leaves that choice to the method. */
+struct kernel_shape {
+    uint32_t group_count;
+    uint32_t unroll;
+    enum kernel_access access;
+};
+
+/* Each ends with NULL. */
+extern const char *const METHOD_NAMES[METHOD_COUNT + 1];
+extern const char *const MEMORY_KIND_NAMES[MEMORY_KIND_COUNT + 1];
+extern const char *const KERNEL_ACCESS_NAMES[ACCESS_COUNT + 1];
+
+/* Whether the method drives SDMA queues itself, so that engines are ours to choose. */
+static inline bool method_picks_engines(enum method_id method)
+{
+    return method == METHOD_SDMA;
+}
+
+#endif

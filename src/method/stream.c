@@ -1,0 +1,141 @@
+#include "method/stream.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/text.h"
+
+static const struct method_config *config;
+
+bool stream_method_open(const struct method_config *given, struct method_info *info,
+                        struct error *error)
+{
+    config = given;
+    bool opened = gpu_open(config->vendor, error);
+    TEXT_FORMAT(info->component, "%s", config->vendor == VENDOR_NVIDIA ? "cuda" : "hip");
+    TEXT_FORMAT(info->version, "%s", gpu_runtime_version());
+    return opened;
+}
+
+/* Neither runtime has a call to end it; each cleans up as the process exits. */
+void stream_method_close(void)
+{
+    config = NULL;
+}
+
+static bool find_gpu(int index, struct gpu **gpu, struct error *error)
+{
+    if (index == NO_GPU)
+        return FAIL(error, ERROR_UNAVAILABLE, "a %s copy needs a GPU at one end",
+                    gpu_runtime_name());
+    return gpu_find(&config->gpus[index], gpu, error);
+}
+
+bool stream_allocate(struct buffer *buffer, struct error *error)
+{
+    static const enum gpu_memory KINDS[] = {[MEMORY_COARSE] = GPU_MEMORY_COARSE,
+                                            [MEMORY_FINE] = GPU_MEMORY_FINE,
+                                            [MEMORY_UNCACHED] = GPU_MEMORY_UNCACHED};
+    const struct buffer_spec *spec = &buffer->spec;
+    struct gpu *executor;
+    if (!find_gpu(spec->executor, &executor, error))
+        return false;
+    buffer->state = executor;
+    if (spec->gpu == NO_GPU)
+        return gpu_allocate_host(executor, spec->numa_node, spec->bytes, &buffer->address, error);
+    struct gpu *owner;
+    if (!find_gpu(spec->gpu, &owner, error))
+        return false;
+    buffer->state = owner;
+    return gpu_enable_peer(executor, owner, error) &&
+           gpu_allocate(owner, KINDS[spec->kind], spec->bytes, &buffer->address, error);
+}
+
+void stream_release(struct buffer *buffer)
+{
+    (buffer->spec.gpu == NO_GPU ? gpu_free_host : gpu_free)(buffer->state, buffer->address);
+}
+
+bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
+{
+    struct gpu *gpu;
+    struct gpu_stream stream;
+    if (!find_gpu(spec->executor, &gpu, error) || !gpu_stream_open(gpu, &stream, error))
+        return false;
+    *lane = malloc(sizeof **lane);
+    if (!*lane) {
+        gpu_stream_close(&stream);
+        return FAIL_NO_MEMORY(error);
+    }
+    **lane = (struct lane){.stream = stream, .link_class = spec->link_class};
+    return true;
+}
+
+static void free_lists(struct lane *lane)
+{
+    gpu_free_host(lane->stream.gpu, lane->host_list);
+    gpu_free(lane->stream.gpu, lane->device_list);
+    lane->host_list = lane->device_list = lane->list_bytes = 0;
+}
+
+bool stream_close_lane(struct lane *lane, struct error *error)
+{
+    (void)error;
+    free_lists(lane);
+    gpu_stream_close(&lane->stream);
+    free(lane);
+    return true;
+}
+
+static bool check_ranges(const struct submission *submission, struct error *error)
+{
+    uint64_t extent_bytes = submission->block_bytes;
+    if (submission->row_count > 0)
+        extent_bytes += (submission->row_count - 1) * submission->pitch_bytes;
+    for (size_t i = 0; i < submission->block_count; i++) {
+        const struct block *block = &submission->blocks[i];
+        if (!range_fits(block->source_offset_bytes, extent_bytes, submission->source->spec.bytes) ||
+            !range_fits(block->destination_offset_bytes, extent_bytes,
+                        submission->destination->spec.bytes))
+            return FAIL(error, ERROR_INPUT, "a block lies outside its buffer");
+    }
+    return true;
+}
+
+bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
+                struct error *error)
+{
+    struct gpu *gpu = lane->stream.gpu;
+    if (submission->second_destination)
+        return FAIL(error, ERROR_UNAVAILABLE, "only sdma has a broadcast");
+    if (submission->block_count > 1 && list_bytes > lane->list_bytes) {
+        free_lists(lane);
+        if (!gpu_allocate_host(gpu, gpu->model.numa_node, list_bytes, &lane->host_list, error) ||
+            !gpu_allocate(gpu, GPU_MEMORY_COARSE, list_bytes, &lane->device_list, error))
+            return false;
+        lane->list_bytes = list_bytes;
+    }
+    return check_ranges(submission, error) && gpu_stream_mark_start(&lane->stream, error);
+}
+
+bool stream_poll(struct lane *lane, enum lane_state *state, struct error *error)
+{
+    bool ended = false;
+    bool polled = gpu_stream_has_ended(&lane->stream, &ended, error);
+    *state = ended ? LANE_DONE : LANE_WAITING;
+    return polled;
+}
+
+void stream_explain_hang(struct lane *lane, struct error *error)
+{
+    error_set(error, ERROR_HANG, "a %s stream on gpu%d did not finish within %g s",
+              gpu_runtime_name(), lane->stream.gpu->model.visible_index,
+              seconds_from_ns(config->timeout_ns));
+}
+
+bool stream_device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
+                         struct error *error)
+{
+    return gpu_stream_times(&lane->stream, &origin->stream, start_ns, end_ns, error);
+}

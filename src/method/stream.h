@@ -1,0 +1,38 @@
+/* What `runtime` and `kernel` share: the runtime's memory, and a stream as a lane. */
+#ifndef SDMABENCH_METHOD_STREAM_H
+#define SDMABENCH_METHOD_STREAM_H
+
+#include "method/method.h"
+
+struct lane {
+    struct gpu_stream stream;
+    enum link_class link_class;
+    /* A batch in the form that the method hands over: in pinned memory, and on the GPU. */
+    uint64_t host_list;
+    uint64_t device_list;
+    uint64_t list_bytes;
+};
+
+bool stream_method_open(const struct method_config *config, struct method_info *info,
+                        struct error *error);
+void stream_method_close(void);
+bool stream_allocate(struct buffer *buffer, struct error *error);
+void stream_release(struct buffer *buffer);
+bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error);
+bool stream_close_lane(struct lane *lane, struct error *error);
+bool stream_poll(struct lane *lane, enum lane_state *state, struct error *error);
+void stream_explain_hang(struct lane *lane, struct error *error);
+bool stream_device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
+                         struct error *error);
+
+/* Checks the submission's ranges, makes room for its list, and marks the start. */
+bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
+                struct error *error);
+
+#define STREAM_METHOD_CALLS \
+    .open = stream_method_open, .close = stream_method_close, .allocate = stream_allocate, \
+    .release = stream_release, .open_lane = stream_open_lane, .close_lane = stream_close_lane, \
+    .poll = stream_poll, .explain_hang = stream_explain_hang, .device_times = stream_device_times, \
+    .staging = {&RUNTIME_METHOD, &KERNEL_METHOD}, .runs_on_runtime = true
+
+#endif

@@ -1,0 +1,152 @@
+#include "report/bench_table.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "report/matrix_table.h"
+#include "report/table_parts.h"
+#include "report/wrap.h"
+
+/* The rows of one route, which lie together. */
+struct section {
+    const struct result *first;
+    const struct result *end;
+};
+
+static void print_paths(struct section section, FILE *out)
+{
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        const struct result *largest = NULL;
+        for (const struct result *row = section.first; row < section.end; row++)
+            if (row->method == method && row->status != STATUS_UNAVAILABLE)
+                largest = row;
+        if (!largest || (!largest->rule[0] && largest->copy_count == 0))
+            continue;
+        char label[16];
+        char text[512];
+        TEXT_FORMAT(label, "  %s", METHOD_NAMES[method]);
+        if (largest->rule[0])
+            TEXT_FORMAT(text, "engine %s, %s%s%s", format_engines(&largest->settings).text,
+                        largest->rule, largest->rule_reason[0] ? ": " : "", largest->rule_reason);
+        else
+            TEXT_FORMAT(text, "%s", largest->path);
+        print_wrapped(out, label, 11, text);
+    }
+}
+
+static void print_rates(const struct result *row, FILE *out)
+{
+    char spread[16] = "";
+    if (row && result_has_rate(row)) {
+        double percent = 100 * summary_spread(row->gbps);
+        TEXT_FORMAT(spread, "%.0f%%", percent < 99 ? percent : 99);
+    }
+    fprintf(out, " %7s%4s %6s", row ? format_rate_or_status(row, row->gbps.median).text : "",
+            spread, row && result_has_rate(row) ? format_amount(row->device_gbps.median).text : "");
+}
+
+static void print_side_by_side(struct section section, FILE *out)
+{
+    bool has_column[METHOD_COUNT] = {0};
+    bool has_any = false;
+    for (const struct result *row = section.first; row < section.end; row++) {
+        has_column[row->method] |= row->status != STATUS_UNAVAILABLE;
+        has_any |= has_column[row->method];
+    }
+    if (!has_any) {
+        print_wrapped(out, "  n/a", 11, section.first->reason);
+        return;
+    }
+    fprintf(out, "%12s", "");
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        if (has_column[method])
+            fprintf(out, " %18s", METHOD_NAMES[method]);
+    fprintf(out, "\n%12s", "size");
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        if (has_column[method])
+            fprintf(out, " %7s%4s %6s", "GB/s", "+-", "device");
+    for (const struct result *row = section.first; row < section.end;) {
+        const struct result *by_method[METHOD_COUNT] = {0};
+        uint64_t bytes = row->bytes;
+        for (; row < section.end && row->bytes == bytes; row++)
+            by_method[row->method] = row;
+        fprintf(out, "\n%12s", format_size(bytes).text);
+        for (enum method_id method = 0; method < METHOD_COUNT; method++)
+            if (has_column[method])
+                print_rates(by_method[method], out);
+    }
+    fputc('\n', out);
+}
+
+static void print_batches(struct section section, FILE *out)
+{
+    fprintf(out, "%10s %7s %-8s %7s%4s %6s %10s %8s %12s\n", "block", "batch", "method", "GB/s",
+            "+-", "device", "prepare us", "post us", "transfer us");
+    for (const struct result *row = section.first; row < section.end; row++) {
+        if (row->status == STATUS_UNAVAILABLE)
+            continue;
+        fprintf(out, "%10s %7" PRIu64 " %-8s", format_size(row->bytes).text, row->batch,
+                METHOD_NAMES[row->method]);
+        print_rates(row, out);
+        fprintf(out, " %10s %8s %12s\n", format_amount(row->prepare_us).text,
+                format_amount(row->post_us).text, format_amount(row->transfer_us).text);
+    }
+}
+
+static void print_sections(const struct result_list *rows, FILE *out)
+{
+    const struct result *last = rows->items + rows->count;
+    for (struct section section = {rows->items, rows->items}; section.first < last;
+         section.first = section.end) {
+        bool has_batches = false;
+        for (; section.end < last && section.end->set == section.first->set; section.end++)
+            has_batches |= section.end->batch > 1;
+        table_print_route(section.first, out);
+        print_paths(section, out);
+        (has_batches ? print_batches : print_side_by_side)(section, out);
+    }
+}
+
+static void print_winners(const struct winners *winners, bool simulated, FILE *out)
+{
+    if (winners->count > 0)
+        fprintf(out, "\nFastest by the host's clock%s:\n",
+                simulated ? " (SIMULATED: this ranks the simulator's own speed)" : "");
+    for (const struct winner *winner = winners->items; winner < winners->items + winners->count;
+         winner++) {
+        const struct result *row = winner->first;
+        char series[64];
+        char sizes[80];
+        TEXT_FORMAT(series, "%s", row->route);
+        if (row->batch > 1)
+            TEXT_APPEND(series, " x %" PRIu64, row->batch);
+        TEXT_FORMAT(sizes, "%s", format_size(row->bytes).text);
+        if (winner->max_bytes != row->bytes)
+            TEXT_APPEND(sizes, " to %s", format_size(winner->max_bytes).text);
+        fprintf(out, "  %-18s %-20s", series, sizes);
+        const char *separator = is_power_of_two(winner->methods) ? " " : " tie: ";
+        for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+            if (winner->methods >> method & 1) {
+                fprintf(out, "%s%s", separator, METHOD_NAMES[method]);
+                separator = ", ";
+            }
+        }
+        fputc('\n', out);
+    }
+}
+
+void bench_table_print(const struct machine *machine, const struct results *results,
+                       const struct winners *winners, bool as_matrices, FILE *out)
+{
+    table_print_heading(machine, out);
+    fputs("GB/s is the median by the host's clock, with bytes counted once; +- is the range\n"
+          "between its quartiles; device is the median by the GPU's clock.\n",
+          out);
+    if (as_matrices)
+        matrix_table_print(results, out);
+    else
+        print_sections(&results->rows, out);
+    table_print_notes(&results->rows, machine->simulated, out);
+    print_winners(winners, machine->simulated, out);
+}

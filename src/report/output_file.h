@@ -1,0 +1,20 @@
+/* Files that appear whole or not at all. */
+#ifndef SDMABENCH_REPORT_OUTPUT_FILE_H
+#define SDMABENCH_REPORT_OUTPUT_FILE_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+/* In each of these, %h in `name` is the host's name and %% is a percent sign. */
+bool output_path_expand(const char *name, char *path, size_t path_bytes, struct error *error);
+
+/* Finds out before a long run whether its result can be written. Leaves nothing behind. */
+bool output_file_check(const char *name, struct error *error);
+
+bool output_file_write(const char *name, const char *content, size_t content_bytes,
+                       struct error *error);
+
+bool output_stdout_write(const char *content, size_t content_bytes, struct error *error);
+
+#endif

@@ -1,0 +1,89 @@
+#include "sdma/buffer.h"
+
+#include <errno.h>
+#include <hsakmt/hsakmt.h>
+#include <unistd.h>
+
+#include "base/placement.h"
+#include "base/units.h"
+
+static bool is_vram(enum sdma_memory memory)
+{
+    return memory != SDMA_HOST_PINNED && memory != SDMA_HOST_CONTROL;
+}
+
+static HsaMemFlags flags_for(enum sdma_memory memory)
+{
+    HsaMemFlags flags = {0};
+    /* Without NonPaged, a request for VRAM silently gives host memory. */
+    flags.ui32.NonPaged = memory != SDMA_HOST_PINNED;
+    flags.ui32.NoSubstitute = is_vram(memory);
+    /* VRAM is filled and read by the engines, so it needs no large BAR. */
+    flags.ui32.HostAccess = !is_vram(memory);
+    flags.ui32.CoarseGrain = memory == SDMA_VRAM_COARSE;
+    flags.ui32.Uncached = memory == SDMA_VRAM_UNCACHED || memory == SDMA_HOST_CONTROL;
+    flags.ui32.ExecuteAccess = memory == SDMA_HOST_CONTROL;
+    /* libhsakmt takes its own node number for the NUMA number, which is wrong where KFD has
+     * skipped a node without CPUs. */
+    flags.ui32.NoNUMABind = memory == SDMA_HOST_PINNED;
+    return flags;
+}
+
+/* hsaKmtMapMemoryToGPU would map to every GPU, hidden ones included. */
+static bool map(struct sdma_buffer *buffer, const struct sdma_gpu *const *gpus, size_t gpu_count,
+                struct error *error)
+{
+    uint32_t nodes[SDMA_NODE_LIMIT];
+    size_t node_count = 0;
+    for (size_t i = 0; i < gpu_count; i++) {
+        if (!buffer->is_mapped_on[gpus[i]->node])
+            nodes[node_count++] = gpus[i]->node;
+        buffer->is_mapped_on[gpus[i]->node] = true;
+    }
+    HSAuint64 gpu_address = 0;
+    errno = 0;
+    HSAKMT_STATUS status =
+        hsaKmtMapMemoryToGPUNodes((void *)buffer->address, buffer->bytes, &gpu_address,
+                                  (HsaMemMapFlags){0}, node_count, nodes);
+    if (status != HSAKMT_STATUS_SUCCESS)
+        return FAIL_CALL(error, ERROR_UNAVAILABLE, "hsaKmtMapMemoryToGPUNodes", status);
+    return true;
+}
+
+bool sdma_buffer_allocate(enum sdma_memory memory, uint64_t bytes, int numa_node,
+                          const struct sdma_gpu *const *gpus, size_t gpu_count,
+                          struct sdma_buffer *buffer, struct error *error)
+{
+    *buffer = (struct sdma_buffer){0};
+    if (bytes == 0 || bytes > UINT64_MAX / 2 || gpu_count == 0)
+        return FAIL(error, ERROR_INPUT, "a buffer needs a size and a GPU");
+    uint64_t whole_bytes = round_up(bytes, (uint64_t)sysconf(_SC_PAGESIZE));
+    const char *what = is_vram(memory) ? "VRAM" : "host memory";
+
+    void *address = NULL;
+    placement_prefer(memory == SDMA_HOST_CONTROL ? gpus[0]->model.numa_node : numa_node);
+    errno = 0;
+    HSAKMT_STATUS status = hsaKmtAllocMemory(is_vram(memory) ? gpus[0]->node : gpus[0]->cpu_node,
+                                             whole_bytes, flags_for(memory), &address);
+    if (status != HSAKMT_STATUS_SUCCESS)
+        sdma_set_call_error(error, ERROR_UNAVAILABLE, "hsaKmtAllocMemory", status);
+    placement_restore();
+    if (status != HSAKMT_STATUS_SUCCESS)
+        return FAIL_WITHIN(error, "allocating %s of %s", format_size_rounded(bytes).text, what);
+
+    buffer->address = (uint64_t)address;
+    buffer->bytes = whole_bytes;
+    if (map(buffer, gpus, gpu_count, error))
+        return true;
+    sdma_buffer_free(buffer);
+    return FAIL_WITHIN(error, "mapping %s of %s", format_size_rounded(bytes).text, what);
+}
+
+void sdma_buffer_free(struct sdma_buffer *buffer)
+{
+    if (buffer->address != 0) {
+        hsaKmtUnmapMemoryToGPU((void *)buffer->address);
+        hsaKmtFreeMemory((void *)buffer->address, buffer->bytes);
+    }
+    *buffer = (struct sdma_buffer){0};
+}

@@ -1,0 +1,111 @@
+/*
+ * SDMA packets as little-endian words. Pure: nothing here knows of a device.
+ *
+ * AMD publishes no specification. The layouts are those that ROCr writes (sdma_registers.h and
+ * amd_blit_sdma.cpp in ROCm/rocm-systems), and the tests compare our words with ROCr's.
+ * Bits 7:0 of a header are the operation and 15:8 the sub-operation.
+ */
+#ifndef SDMABENCH_SDMA_PACKET_H
+#define SDMABENCH_SDMA_PACKET_H
+
+#include <stddef.h>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+enum {
+    HEADER_NOP = 0x0,
+    HEADER_COPY = 0x1,
+    HEADER_COPY_RECTANGLE = 0x401,
+    HEADER_BROADCAST = 0x08000001,
+    HEADER_FENCE = 0x5,
+    HEADER_TIMESTAMP = 0x20d,
+    HEADER_CACHE_CONTROL = 0x111,
+};
+
+enum {
+    COPY_WORDS = 7,
+    BROADCAST_WORDS = 9,
+    RECTANGLE_WORDS = 13,
+    FENCE_WORDS = 4,
+    TIMESTAMP_WORDS = 3,
+    CACHE_CONTROL_WORDS = 5,
+};
+
+enum {
+    TIMESTAMP_ALIGNMENT_BYTES = 32,
+    BROADCAST_ALIGNMENT_BYTES = 32
+};
+
+/* Fits every generation's count field, and keeps later chunks aligned. */
+#define DEFAULT_CHUNK_BYTES (4 * MIB)
+/* The largest power of two under ROCr's limit for a broadcast, 0x3fffe0. */
+#define BROADCAST_CHUNK_BYTES (2 * MIB)
+
+/* What differs between generations, decided in one place. */
+struct packet_format {
+    uint64_t max_copy_bytes;
+    bool needs_cache_control; /* around copies, from gfx10 on */
+    bool fence_is_uncached;
+    bool has_broadcast;
+    bool has_rectangle;
+    bool is_compared; /* a test has compared its copy, fence and timestamp with ROCr's */
+};
+
+/* Refuses, with ERROR_UNAVAILABLE, a target whose packets differ from those here. */
+bool packet_format_for(uint32_t gfx_target_version, struct packet_format *format,
+                       struct error *error);
+
+static inline void packet_put_address(uint32_t *words, uint64_t address)
+{
+    words[0] = (uint32_t)address;
+    words[1] = (uint32_t)(address >> 32);
+}
+
+/* The count field holds bytes - 1, so `bytes` must be from 1 to the format's max_copy_bytes. */
+static inline void packet_copy(uint32_t *words, uint64_t destination, uint64_t source,
+                               uint64_t bytes)
+{
+    words[0] = HEADER_COPY;
+    words[1] = (uint32_t)(bytes - 1);
+    words[2] = 0;
+    packet_put_address(&words[3], source);
+    packet_put_address(&words[5], destination);
+}
+
+void packet_broadcast(uint32_t *words, uint64_t destination, uint64_t second_destination,
+                      uint64_t source, uint64_t bytes);
+
+/* Rows of `row_bytes`, `pitch_bytes` apart at both ends. */
+struct rectangle {
+    uint64_t row_bytes;
+    uint64_t row_count;
+    uint64_t pitch_bytes;
+};
+
+enum {
+    RECTANGLE_MAX_ROWS = 1 << 14
+};
+
+/* Whether packets can express rows of this shape at these addresses, however many rows there are.
+ */
+bool packet_rectangle_check(uint64_t destination, uint64_t source, struct rectangle shape,
+                            struct error *error);
+
+/* For a checked shape of at most RECTANGLE_MAX_ROWS rows. */
+void packet_rectangle(uint32_t *words, uint64_t destination, uint64_t source,
+                      struct rectangle shape);
+
+void packet_fence(uint32_t *words, const struct packet_format *format, uint64_t address,
+                  uint32_t value);
+
+/* The engine writes its 64-bit clock to `address`. */
+void packet_timestamp(uint32_t *words, uint64_t address);
+
+/* Writes the GPU's caches back; before a copy it invalidates them too. */
+void packet_cache_control(uint32_t *words, bool is_before_copy);
+
+/* Describes the packet at `words` and returns its length in words: 0 if unknown or cut short. */
+size_t packet_describe(const uint32_t *words, size_t word_count, char *text, size_t text_bytes);
+
+#endif

@@ -1,0 +1,87 @@
+/*
+ * A user-mode SDMA queue. Adding packets makes no system call, allocation or lock, and the engine
+ * sees nothing until sdma_queue_submit(), unless the ring fills first. One thread at a time.
+ */
+#ifndef SDMABENCH_SDMA_QUEUE_H
+#define SDMABENCH_SDMA_QUEUE_H
+
+#include "sdma/buffer.h"
+#include "sdma/ring.h"
+
+enum {
+    SDMA_STAMP_COUNT = 64
+};
+#define DEFAULT_RING_BYTES MIB
+
+struct sdma_queue_config {
+    bool has_engine; /* false leaves the engine to the driver, which does not say which it took */
+    uint32_t engine;
+    bool wants_xgmi_engine; /* when the driver chooses */
+    uint64_t ring_bytes;    /* a power of two, at least a page; 0 is the default */
+    uint64_t chunk_bytes;   /* the most in one packet; 0 is the default */
+    uint64_t timeout_ns;    /* for each wait */
+    bool allow_experimental;
+};
+
+struct sdma_queue {
+    const struct sdma_gpu *gpu;
+    struct sdma_queue_config config;
+    char name[48]; /* "gpu0 engine 14" */
+    struct ring ring;
+    struct sdma_buffer ring_buffer;
+    struct sdma_buffer control_buffer;
+    bool exists; /* in the driver */
+    uint64_t id;
+    uint32_t last_fence;
+    bool has_unfenced_copy;
+    bool has_hung; /* its ring is then never touched again */
+};
+
+/* A place in a buffer. Copies never take bare addresses. */
+struct sdma_span {
+    const struct sdma_buffer *buffer;
+    uint64_t offset_bytes;
+};
+
+/*
+ * Creates the queue and proves it with a lone fence and a small checked copy. A full engine is
+ * ERROR_BUSY. Creating or destroying a queue preempts every process on the GPU.
+ */
+bool sdma_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config config,
+                       struct sdma_queue *queue, struct error *error);
+
+/* Drains the queue first. If this fails the engine may still be running: free nothing it used. */
+bool sdma_queue_destroy(struct sdma_queue *queue, struct error *error);
+
+/* Sets the most bytes in one packet from now on; 0 is the default. */
+bool sdma_queue_set_chunk(struct sdma_queue *queue, uint64_t chunk_bytes, struct error *error);
+
+bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
+                     struct sdma_span source, uint64_t bytes, struct error *error);
+bool sdma_queue_copy_rectangle(struct sdma_queue *queue, struct sdma_span destination,
+                               struct sdma_span source, struct rectangle shape,
+                               struct error *error);
+bool sdma_queue_broadcast(struct sdma_queue *queue, struct sdma_span destination,
+                          struct sdma_span second_destination, struct sdma_span source,
+                          uint64_t bytes, struct error *error);
+
+/* Adds a fence, which completes after everything before it. Its number is then last_fence. */
+bool sdma_queue_fence(struct sdma_queue *queue, struct error *error);
+
+/* Adds a timestamp, which reads 0 until the engine has written it. */
+bool sdma_queue_stamp(struct sdma_queue *queue, uint32_t slot, struct error *error);
+
+/* Whole once a later fence has completed. */
+uint64_t sdma_queue_stamp_ticks(const struct sdma_queue *queue, uint32_t slot);
+
+void sdma_queue_submit(struct sdma_queue *queue);
+
+bool sdma_queue_has_reached(const struct sdma_queue *queue, uint32_t fence);
+
+/* Submits, and waits for the fence until the queue's timeout. */
+bool sdma_queue_wait(struct sdma_queue *queue, uint32_t fence, struct error *error);
+
+/* For a caller whose own deadline has passed: retires the queue and describes its state. */
+void sdma_queue_declare_hung(struct sdma_queue *queue, struct error *error);
+
+#endif

@@ -1,0 +1,165 @@
+/* Creating, proving and destroying queues. */
+#include <errno.h>
+#include <hsakmt/hsakmt.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/test_data.h"
+#include "base/text.h"
+#include "route/engine.h"
+#include "sdma/queue_control.h"
+
+static bool check_config(const struct sdma_queue *queue, struct error *error)
+{
+    const struct sdma_queue_config *config = &queue->config;
+    const struct sdma_gpu *gpu = queue->gpu;
+    if (!gpu->format.is_compared && !config->allow_experimental)
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "no test has compared our packets for %s with AMD's own; --experimental sends "
+                    "them anyway",
+                    gpu->model.gfx);
+    /* The driver wants the ring to be exactly one whole mapping. */
+    if (!is_power_of_two(config->ring_bytes) || config->ring_bytes > GIB ||
+        config->ring_bytes < (uint64_t)sysconf(_SC_PAGESIZE))
+        return FAIL(error, ERROR_INPUT, "a ring must be a power of two from a page to 1 GiB");
+    if (config->has_engine && !sdma_can_pin_engines())
+        return FAIL(error, ERROR_UNAVAILABLE, "choosing an engine needs KFD 1.17 or later");
+    return !config->has_engine || engine_check(&gpu->model, config->engine, error);
+}
+
+static HSA_QUEUE_TYPE queue_type(const struct sdma_queue *queue)
+{
+    if (queue->config.has_engine)
+        return HSA_QUEUE_SDMA_BY_ENG_ID;
+    bool is_xgmi = queue->config.wants_xgmi_engine && queue->gpu->model.xgmi_engine_count > 0;
+    return is_xgmi ? HSA_QUEUE_SDMA_XGMI : HSA_QUEUE_SDMA;
+}
+
+static bool create_in_driver(struct sdma_queue *queue, struct error *error)
+{
+    const uint32_t whole_time_percent = 100;
+    HsaQueueResource resource = {0};
+    errno = 0;
+    HSAKMT_STATUS status = hsaKmtCreateQueueExt(
+        queue->gpu->node, queue_type(queue), whole_time_percent, HSA_QUEUE_PRIORITY_MAXIMUM,
+        queue->config.has_engine ? queue->config.engine : 0, (void *)queue->ring_buffer.address,
+        queue->config.ring_bytes, NULL, &resource);
+    if (status != HSAKMT_STATUS_SUCCESS) {
+        /* The driver answers ENOMEM for a full engine, and tries no other. */
+        bool is_full = errno == ENOMEM || (errno == 0 && status == HSAKMT_STATUS_NO_MEMORY);
+        sdma_set_call_error(error, is_full ? ERROR_BUSY : ERROR_FAULT, "hsaKmtCreateQueueExt",
+                            status);
+        if (is_full)
+            TEXT_APPEND(error->message,
+                        ": the engine is full (all processes share its %u queue slots), or the "
+                        "host lacks memory for the queue's save area",
+                        queue->gpu->model.queues_per_engine);
+        return FAIL_WITHIN(error, "creating a queue on %s", queue->name);
+    }
+    queue->exists = true;
+    queue->id = resource.QueueId;
+    /* The members without _aql are the same pointers, typed 32 bits wide. */
+    queue->ring = (struct ring){.words = (uint32_t *)queue->ring_buffer.address,
+                                .size_bytes = queue->config.ring_bytes,
+                                .read_pointer = resource.Queue_read_ptr_aql,
+                                .write_pointer = resource.Queue_write_ptr_aql,
+                                .doorbell = resource.Queue_DoorBell_aql};
+    ring_start(&queue->ring);
+    return true;
+}
+
+static bool fence_and_wait(struct sdma_queue *queue, struct error *error)
+{
+    return sdma_queue_fence(queue, error) && sdma_queue_wait(queue, queue->last_fence, error);
+}
+
+static bool prove_copy(struct sdma_queue *queue, struct error *error)
+{
+    struct queue_control *control = queue_control(queue);
+    struct content data = {.seed = clock_now_ns()};
+    uint8_t expected[sizeof control->proof_destination];
+    content_fill(control->proof_source, PROOF_BYTES, data);
+    content_fill(control->proof_destination, sizeof expected, POISON);
+    content_fill(expected, sizeof expected, POISON);
+    content_fill(expected + PROOF_GUARD_BYTES, PROOF_BYTES, data);
+
+    struct sdma_span source = {&queue->control_buffer,
+                               offsetof(struct queue_control, proof_source)};
+    struct sdma_span destination = {&queue->control_buffer,
+                                    offsetof(struct queue_control, proof_destination) +
+                                        PROOF_GUARD_BYTES};
+    if (!sdma_queue_copy(queue, destination, source, PROOF_BYTES, error) ||
+        !fence_and_wait(queue, error))
+        return false;
+    for (int i = 0; i < (int)sizeof expected; i++)
+        if (control->proof_destination[i] != expected[i])
+            return FAIL(error, ERROR_CORRUPT,
+                        "%s gave wrong data at offset %d: expected 0x%02x, found 0x%02x",
+                        queue->name, i - PROOF_GUARD_BYTES, expected[i],
+                        control->proof_destination[i]);
+    return true;
+}
+
+static bool allocate_zeroed(const struct sdma_queue *queue, uint64_t bytes,
+                            struct sdma_buffer *buffer, struct error *error)
+{
+    if (!sdma_buffer_allocate(SDMA_HOST_CONTROL, bytes, -1, &queue->gpu, 1, buffer, error))
+        return false;
+    memset((void *)buffer->address, 0, buffer->bytes);
+    return true;
+}
+
+static bool create_and_prove(struct sdma_queue *queue, struct error *error)
+{
+    uint64_t chunk_bytes = queue->config.chunk_bytes;
+    if (!check_config(queue, error) || !sdma_queue_set_chunk(queue, chunk_bytes, error) ||
+        !allocate_zeroed(queue, queue->config.ring_bytes, &queue->ring_buffer, error) ||
+        !allocate_zeroed(queue, sizeof(struct queue_control), &queue->control_buffer, error) ||
+        !create_in_driver(queue, error))
+        return false;
+    if (!fence_and_wait(queue, error))
+        return FAIL_WITHIN(error, "the queue's proof by a lone fence");
+    return prove_copy(queue, error) || FAIL_WITHIN(error, "the queue's proof by a 4 KiB copy");
+}
+
+bool sdma_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config config,
+                       struct sdma_queue *queue, struct error *error)
+{
+    *queue = (struct sdma_queue){.gpu = gpu, .config = config};
+    if (config.ring_bytes == 0)
+        queue->config.ring_bytes = DEFAULT_RING_BYTES;
+    TEXT_FORMAT(queue->name, "gpu%d ", gpu->model.visible_index);
+    if (config.has_engine)
+        TEXT_APPEND(queue->name, "engine %u", config.engine);
+    else
+        TEXT_APPEND(queue->name, "(engine chosen by the driver)");
+    if (create_and_prove(queue, error))
+        return true;
+    struct error ignored; /* the first cause is the one to report */
+    sdma_queue_destroy(queue, &ignored);
+    return false;
+}
+
+bool sdma_queue_destroy(struct sdma_queue *queue, struct error *error)
+{
+    if (queue->exists) {
+        bool is_idle =
+            !queue->has_unfenced_copy && sdma_queue_has_reached(queue, queue->last_fence);
+        /* If the drain times out, destroying is still right: the driver then resets the engine. */
+        if (!queue->has_hung && !is_idle)
+            fence_and_wait(queue, error);
+        errno = 0;
+        HSAKMT_STATUS status = hsaKmtDestroyQueue(queue->id);
+        if (status != HSAKMT_STATUS_SUCCESS) {
+            queue->has_hung = true;
+            sdma_set_call_error(error, ERROR_FAULT, "hsaKmtDestroyQueue", status);
+            return FAIL_WITHIN(error, "destroying the queue on %s", queue->name);
+        }
+        queue->exists = false;
+    }
+    sdma_buffer_free(&queue->control_buffer);
+    sdma_buffer_free(&queue->ring_buffer);
+    return true;
+}

@@ -1,0 +1,265 @@
+/* Adding checked packets to a queue, and waiting for them. */
+#include <inttypes.h>
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "sdma/queue_control.h"
+
+void sdma_queue_declare_hung(struct sdma_queue *queue, struct error *error)
+{
+    char state[256];
+    char fault[128];
+    queue->has_hung = true;
+    ring_describe(&queue->ring, state, sizeof state);
+    bool has_faulted = sdma_describe_fault(fault, sizeof fault);
+    error_set(error, ERROR_HANG, "%s did not finish within %g s: %s; fence %u of %u%s%s",
+              queue->name, seconds_from_ns(queue->config.timeout_ns), state,
+              queue_control(queue)->fence, queue->last_fence, has_faulted ? "; " : "",
+              has_faulted ? fault : "");
+}
+
+static bool refuse_hung(const struct sdma_queue *queue, struct error *error)
+{
+    return FAIL(error, ERROR_HANG, "%s has hung, and its queue can only be destroyed", queue->name);
+}
+
+__attribute__((noinline)) static uint32_t *wait_for_room(struct sdma_queue *queue,
+                                                         size_t word_count, struct error *error)
+{
+    if (queue->has_hung) {
+        refuse_hung(queue, error);
+        return NULL;
+    }
+    ring_publish(&queue->ring);
+    struct spin spin = {.deadline_ns = clock_now_ns() + queue->config.timeout_ns};
+    for (bool in_time = true; in_time;) {
+        in_time = spin_again(&spin);
+        uint32_t *words = ring_reserve(&queue->ring, word_count);
+        if (words)
+            return words;
+    }
+    sdma_queue_declare_hung(queue, error);
+    return NULL;
+}
+
+static inline uint32_t *reserve(struct sdma_queue *queue, size_t word_count, struct error *error)
+{
+    uint32_t *words = queue->has_hung ? NULL : ring_reserve(&queue->ring, word_count);
+    return words ? words : wait_for_room(queue, word_count, error);
+}
+
+static bool add_cache_control(struct sdma_queue *queue, bool is_before_copy, struct error *error)
+{
+    if (!queue->gpu->format.needs_cache_control)
+        return true;
+    uint32_t *words = reserve(queue, CACHE_CONTROL_WORDS, error);
+    if (words)
+        packet_cache_control(words, is_before_copy);
+    return words != NULL;
+}
+
+static inline bool begin_copy(struct sdma_queue *queue, struct error *error)
+{
+    if (queue->has_unfenced_copy)
+        return true;
+    queue->has_unfenced_copy = true;
+    return add_cache_control(queue, true, error);
+}
+
+static inline bool span_is_valid(const struct sdma_queue *queue, struct sdma_span span,
+                                 uint64_t bytes)
+{
+    return range_fits(span.offset_bytes, bytes, span.buffer->bytes) &&
+           span.buffer->is_mapped_on[queue->gpu->node];
+}
+
+static inline uint64_t span_address(struct sdma_span span)
+{
+    return span.buffer->address + span.offset_bytes;
+}
+
+__attribute__((cold, noinline)) static void explain_refusal(const struct sdma_queue *queue,
+                                                            struct sdma_span destination,
+                                                            struct sdma_span source, uint64_t bytes,
+                                                            struct error *error)
+{
+    bool source_is_valid = span_is_valid(queue, source, bytes);
+    struct sdma_span span = source_is_valid ? destination : source;
+    const char *end = source_is_valid ? "destination" : "source";
+    if (bytes == 0)
+        error_set(error, ERROR_INPUT, "a copy of 0 bytes can't be encoded");
+    else if (!span.buffer->is_mapped_on[queue->gpu->node])
+        error_set(error, ERROR_INPUT, "the %s is not mapped on the GPU of %s", end, queue->name);
+    else if (!span_is_valid(queue, span, bytes))
+        error_set(error, ERROR_INPUT,
+                  "%" PRIu64 " bytes at offset %" PRIu64 " overrun the %s, which has %" PRIu64,
+                  bytes, span.offset_bytes, end, span.buffer->bytes);
+    else
+        error_set(error, ERROR_INPUT, "the source and the destination overlap");
+}
+
+static inline bool check_copy(const struct sdma_queue *queue, struct sdma_span destination,
+                              struct sdma_span source, uint64_t bytes, struct error *error)
+{
+    uint64_t to = span_address(destination);
+    uint64_t from = span_address(source);
+    if (bytes != 0 && span_is_valid(queue, source, bytes) &&
+        span_is_valid(queue, destination, bytes) && to - from >= bytes && from - to >= bytes)
+        return true;
+    explain_refusal(queue, destination, source, bytes, error);
+    return false;
+}
+
+bool sdma_queue_set_chunk(struct sdma_queue *queue, uint64_t chunk_bytes, struct error *error)
+{
+    if (chunk_bytes > queue->gpu->format.max_copy_bytes)
+        return FAIL(error, ERROR_INPUT, "a packet on %s copies at most %s", queue->gpu->model.gfx,
+                    format_size(queue->gpu->format.max_copy_bytes).text);
+    queue->config.chunk_bytes = chunk_bytes ? chunk_bytes : DEFAULT_CHUNK_BYTES;
+    return true;
+}
+
+bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
+                     struct sdma_span source, uint64_t bytes, struct error *error)
+{
+    if (!check_copy(queue, destination, source, bytes, error) || !begin_copy(queue, error))
+        return false;
+    uint64_t to = span_address(destination);
+    uint64_t from = span_address(source);
+    uint64_t chunk_bytes = queue->config.chunk_bytes;
+    for (uint64_t done = 0; done < bytes; done += chunk_bytes) {
+        uint32_t *words = reserve(queue, COPY_WORDS, error);
+        if (!words)
+            return false;
+        packet_copy(words, to + done, from + done, min_u64(chunk_bytes, bytes - done));
+    }
+    return true;
+}
+
+bool sdma_queue_copy_rectangle(struct sdma_queue *queue, struct sdma_span destination,
+                               struct sdma_span source, struct rectangle shape, struct error *error)
+{
+    if (!queue->gpu->format.has_rectangle)
+        return FAIL(error, ERROR_UNAVAILABLE, "the strided packet of %s is not supported",
+                    queue->gpu->model.gfx);
+    uint64_t to = span_address(destination);
+    uint64_t from = span_address(source);
+    if (!packet_rectangle_check(to, from, shape, error))
+        return false;
+    uint64_t extent_bytes = shape.row_count > UINT32_MAX
+                                ? UINT64_MAX
+                                : (shape.row_count - 1) * shape.pitch_bytes + shape.row_bytes;
+    if (!check_copy(queue, destination, source, extent_bytes, error) || !begin_copy(queue, error))
+        return false;
+
+    uint64_t rows_per_packet =
+        min_u64(RECTANGLE_MAX_ROWS, max_u64(1, queue->config.chunk_bytes / shape.row_bytes));
+    for (uint64_t row = 0; row < shape.row_count; row += rows_per_packet) {
+        uint32_t *words = reserve(queue, RECTANGLE_WORDS, error);
+        if (!words)
+            return false;
+        struct rectangle part = shape;
+        part.row_count = min_u64(rows_per_packet, shape.row_count - row);
+        packet_rectangle(words, to + row * shape.pitch_bytes, from + row * shape.pitch_bytes, part);
+    }
+    return true;
+}
+
+bool sdma_queue_broadcast(struct sdma_queue *queue, struct sdma_span destination,
+                          struct sdma_span second_destination, struct sdma_span source,
+                          uint64_t bytes, struct error *error)
+{
+    if (!queue->gpu->format.has_broadcast)
+        return FAIL(error, ERROR_UNAVAILABLE, "%s has no broadcast packet", queue->gpu->model.gfx);
+    if (!queue->config.allow_experimental)
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "no test has compared our broadcast packet with AMD's own; --experimental "
+                    "sends it anyway");
+    if (!check_copy(queue, destination, source, bytes, error) ||
+        !check_copy(queue, second_destination, source, bytes, error) ||
+        !check_copy(queue, second_destination, destination, bytes, error))
+        return false;
+    uint64_t to = span_address(destination);
+    uint64_t also_to = span_address(second_destination);
+    uint64_t chunk_bytes = min_u64(queue->config.chunk_bytes, BROADCAST_CHUNK_BYTES);
+    if ((to | also_to | chunk_bytes) % BROADCAST_ALIGNMENT_BYTES != 0)
+        return FAIL(error, ERROR_INPUT,
+                    "a broadcast needs destinations and a chunk that are multiples of %d bytes",
+                    BROADCAST_ALIGNMENT_BYTES);
+    if (!begin_copy(queue, error))
+        return false;
+    for (uint64_t done = 0; done < bytes; done += chunk_bytes) {
+        uint32_t *words = reserve(queue, BROADCAST_WORDS, error);
+        if (!words)
+            return false;
+        packet_broadcast(words, to + done, also_to + done, span_address(source) + done,
+                         min_u64(chunk_bytes, bytes - done));
+    }
+    return true;
+}
+
+/* A fence and not an atomic, which would need PCIe atomics; and not a write, which an engine may
+ * overlap with the copy before it. */
+bool sdma_queue_fence(struct sdma_queue *queue, struct error *error)
+{
+    if (queue->has_unfenced_copy && !add_cache_control(queue, false, error))
+        return false;
+    uint32_t *words = reserve(queue, FENCE_WORDS, error);
+    if (!words)
+        return false;
+    packet_fence(words, &queue->gpu->format, (uint64_t)&queue_control(queue)->fence,
+                 ++queue->last_fence);
+    queue->has_unfenced_copy = false;
+    return true;
+}
+
+bool sdma_queue_stamp(struct sdma_queue *queue, uint32_t slot, struct error *error)
+{
+    if (slot >= SDMA_STAMP_COUNT)
+        return FAIL(error, ERROR_INPUT, "a queue has timestamp slots 0 to %d",
+                    SDMA_STAMP_COUNT - 1);
+    uint32_t *words = reserve(queue, TIMESTAMP_WORDS, error);
+    if (!words)
+        return false;
+    volatile uint64_t *ticks = &queue_control(queue)->stamps[slot].ticks;
+    *ticks = 0;
+    packet_timestamp(words, (uint64_t)ticks);
+    return true;
+}
+
+uint64_t sdma_queue_stamp_ticks(const struct sdma_queue *queue, uint32_t slot)
+{
+    return slot < SDMA_STAMP_COUNT ? queue_control(queue)->stamps[slot].ticks : 0;
+}
+
+void sdma_queue_submit(struct sdma_queue *queue)
+{
+    if (!queue->has_hung)
+        ring_publish(&queue->ring);
+}
+
+bool sdma_queue_has_reached(const struct sdma_queue *queue, uint32_t fence)
+{
+    /* By difference, so that the numbers may wrap. */
+    bool reached = (int32_t)(queue_control(queue)->fence - fence) >= 0;
+    atomic_thread_fence(memory_order_acquire); /* read the data only after the fence */
+    return reached;
+}
+
+bool sdma_queue_wait(struct sdma_queue *queue, uint32_t fence, struct error *error)
+{
+    if (queue->has_hung)
+        return refuse_hung(queue, error);
+    sdma_queue_submit(queue);
+    struct spin spin = {.deadline_ns = clock_now_ns() + queue->config.timeout_ns};
+    /* The last look comes after the deadline, in case this process was the one that stalled. */
+    for (bool in_time = true; in_time;) {
+        in_time = spin_again(&spin);
+        if (sdma_queue_has_reached(queue, fence))
+            return true;
+    }
+    sdma_queue_declare_hung(queue, error);
+    return false;
+}
