@@ -39,7 +39,9 @@ bool queue_violation(struct queue *queue, const char *format, ...)
     text_append_list(message, sizeof message, format, arguments);
     va_end(arguments);
     stop_gpu(queue, message);
-    struct abi_event_data report = {.hardware = {.gpu_id = sim->gpus[queue->gpu].gpu_id}};
+    /* As after a GPU reset, the worst that a bad packet can cause. ROCr heeds no other. */
+    struct abi_event_data report = {
+        .hardware = {.memory_lost = 1, .gpu_id = sim->gpus[queue->gpu].gpu_id}};
     events_report(KFD_IOC_EVENT_HW_EXCEPTION, &report);
     return false;
 }
