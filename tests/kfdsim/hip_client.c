@@ -167,17 +167,19 @@ static void instructions(char **arguments)
     REQUIRE(out[0] == 0);
 }
 
-/* CODE KERNEL BYTES: from the host to VRAM. Prints the wrong bytes, then the host's time. */
+/* CODE KERNEL BYTES: from the host to VRAM, twice. Prints the wrong bytes and the host's time. */
 static void kernel(char **arguments)
 {
     size_t bytes = number(arguments[2]);
     void *from = pinned(bytes), *to = on_gpu(0, bytes);
-    fill_pattern(from, bytes, 1);
-    launch(arguments[0], "relay", 1, from, memcpy(pinned(8), &(uint64_t){2}, 8));
-    uint64_t start_ns = clock_now_ns();
-    launch(arguments[0], arguments[1], (unsigned)(bytes / 16 / GROUP_LANES), from, to);
-    uint64_t elapsed_ns = clock_now_ns() - start_ns;
-    printf("%zu wrong, %" PRIu64 " ns\n", count_wrong_bytes(to, bytes, 1), elapsed_ns);
+    for (uint64_t round = 0; round < 2; round++) {
+        fill_pattern(from, bytes, round);
+        memset(to, 0, bytes);
+        uint64_t start_ns = clock_now_ns();
+        launch(arguments[0], arguments[1], (unsigned)(bytes / 16 / GROUP_LANES), from, to);
+        uint64_t elapsed_ns = clock_now_ns() - start_ns;
+        printf("[%zu, %" PRIu64 "]\n", count_wrong_bytes(to, bytes, round), elapsed_ns);
+    }
 }
 
 /* CODE: a kernel rings the doorbell of a queue from our own libhsakmt, and waits for the copy. */
