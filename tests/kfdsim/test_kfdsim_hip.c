@@ -10,13 +10,14 @@
 /* Skips the test if the compiler does not know the target. */
 static void build_kernels(const char *target)
 {
-    const char *compile = COMPILER " --no-default-config -x c -target amdgcn-amd-amdhsa -nogpulib"
+    const char *compile = COMPILER " -x c -target amdgcn-amd-amdhsa -nogpulib"
                                    " -ffreestanding -O2 -mcode-object-version=5";
     if (run("test -e %s", target).exit_code == 0)
         return;
     if (run("%s -mcpu=%s -fsyntax-only /dev/null", compile, target).exit_code != 0)
         skip();
-    run_expecting(0, "%s -mcpu=%s " TESTS_DIR "/kfdsim/kernels.gpu -o %s", compile, target, target);
+    run_expecting(0, "%s -mcpu=%s " TESTS_DIR "/kfdsim/kernels/kernels.c -o %s", compile, target,
+                  target);
 }
 
 static double first_of(const json_t *lines, size_t line)

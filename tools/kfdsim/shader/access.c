@@ -156,8 +156,7 @@ static uint32_t note_store(struct wave *wave, const struct span *span, uint64_t 
     kernel->slice.moved_bytes[span->place][DIRECTION_WRITE] += bytes;
     kernel->slice.changed_memory = true;
     kernel->stored_bytes += bytes;
-    /* ROCr loads code with a kernel of its own, which is spared. */
-    if (!sim->fault_count || (span->executable && span->place != PLACE_HOST))
+    if (!sim->fault_count || kernel->is_spared)
         return 0;
     int peer = span->place == queue->gpu ? kernel->source_place : span->place;
     const struct fault *fault =

@@ -118,6 +118,10 @@ struct dispatch *dispatch_create(struct queue *queue, uint64_t packet_address)
     }
     dispatch->kernel.queue = queue;
     dispatch->kernel.source_place = queue->gpu;
+    /* Faults spare the kernels that ROCr loads code with. Only they run from host memory. */
+    struct span span;
+    dispatch->kernel.is_spared =
+        memory_translate(queue->gpu, address, &span) && span.place == PLACE_HOST;
     dispatch->entry = address + descriptor.entry_offset;
     if (!read_grid(dispatch, queue->packet))
         queue_violation(queue, "a workgroup must have 1 to %d work-items", MAX_GROUP_LANES);

@@ -43,7 +43,7 @@ struct kernel {
     /* For planted faults. */
     int source_place;
     uint64_t stored_bytes, judged_faults;
-    bool drops_stores;
+    bool is_spared, drops_stores;
 };
 
 struct wave {

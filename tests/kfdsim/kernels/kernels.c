@@ -1,5 +1,5 @@
 /* Kernels for the simulator's tests, in plain C. */
-#include "arithmetic.h"
+#include "../arithmetic.h"
 
 #define KERNEL __attribute__((amdgpu_kernel, visibility("protected"))) void
 #define GROUP_LANES 128
@@ -29,7 +29,8 @@ KERNEL atomics(const uint64_t *in, uint64_t *out)
     __atomic_fetch_max(out + 1, value, __ATOMIC_RELAXED);
     __atomic_fetch_min((int32_t *)(out + 2), (int32_t)value, __ATOMIC_RELAXED);
     __atomic_fetch_xor(out + 3, value, __ATOMIC_RELAXED);
-    while (!__atomic_compare_exchange_n(out + 4, &seen, seen + 3, 0, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    while (!__atomic_compare_exchange_n(out + 4, &seen, seen + 3, 0, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
         continue;
 }
 
@@ -43,6 +44,7 @@ KERNEL copy(const block *in, block *out)
 /* Each wave waits for the one after it, so all of them must be suspended and resumed. */
 KERNEL relay(const uint64_t *in, uint64_t *out)
 {
+    (void)in;
     uint64_t wave = lane_id() / 64;
     while (__atomic_load_n(out, __ATOMIC_ACQUIRE) != wave + 1)
         __builtin_amdgcn_s_sleep(2);
