@@ -5,11 +5,17 @@
 #define AS(format) (1U << FORMAT_##format)
 #define RESULT_FORMATS (AS(TABLE) | AS(JSON) | AS(CSV))
 
-const char *const FORMAT_NAMES[] = {"table", "json", "csv", NULL};
-const char *const FORMAT_EXTENSIONS[] = {"txt", "json", "csv"};
+const char *const FORMAT_NAMES[] = {"table", "json", "csv", "dot", NULL};
+const char *const FORMAT_EXTENSIONS[] = {"txt", "json", "csv", "dot"};
 
 const struct command COMMANDS[] = {
     [COMMAND_BENCH] = {"bench", NULL, RESULT_FORMATS,
                        "Compare copy methods over sizes and routes (the default)",
                        "sdmabench bench --route gpu0:gpu1 --method sdma,kernel -b 64K -e 1G"},
+    [COMMAND_TOPO] = {"topo", NULL, RESULT_FORMATS | AS(DOT),
+                      "Show GPUs, links, and each route's engine with the rule that chose it",
+                      "sdmabench topo --route gpu0:gpu1"},
+    [COMMAND_DOCTOR] = {"doctor", NULL, AS(TABLE) | AS(JSON),
+                        "Say why copies can't run or are slow here, and the fix",
+                        "sdmabench doctor --probe --route gpu0:gpu1"},
 };

@@ -6,6 +6,8 @@
 
 enum command_id {
     COMMAND_BENCH,
+    COMMAND_TOPO,
+    COMMAND_DOCTOR,
     COMMAND_COUNT,
 };
 
@@ -13,6 +15,7 @@ enum format {
     FORMAT_TABLE,
     FORMAT_JSON,
     FORMAT_CSV,
+    FORMAT_DOT,
     FORMAT_COUNT,
 };
 

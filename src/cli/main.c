@@ -13,6 +13,8 @@
 
 static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FILE *) = {
     [COMMAND_BENCH] = run_bench,
+    [COMMAND_TOPO] = run_topo,
+    [COMMAND_DOCTOR] = run_doctor,
 };
 
 /* Starts this command again under kfdsim, without its --simulate. Returns only on failure. */

@@ -7,6 +7,7 @@
 /* The commands that make copies, and those of them that set methods side by side. */
 #define COPYING FOR(BENCH)
 #define COMPARING FOR(BENCH)
+#define INSPECTING (FOR(TOPO) | FOR(DOCTOR))
 
 /* A row is: name, letter, value's name, kind, field, commands, help, and then limits or choices. */
 #define ROW(name_, letter_, value_name_, kind_, field, commands_, ...) \
@@ -20,13 +21,14 @@
 #define RANGE(lowest_, highest_) .lowest = (lowest_), .highest = (highest_)
 
 const struct option_row OPTION_ROWS[] = {
-    ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING,
+    ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING | INSPECTING,
         "A route between gpuN, host or hostN, such as gpu0:gpu1. Repeatable."),
     ROW("pattern", 0, "NAME", CHOICE, pattern, FOR(BENCH), "Routes over all visible GPUs.",
         .choices = PATTERN_NAMES),
     ROW("together", 0, NULL, FLAG, together, FOR(BENCH),
         "Run the routes at the same time instead of in turn."),
-    ROW("pull", 0, NULL, FLAG, pull, COPYING, "Between GPUs, let the destination copy."),
+    ROW("pull", 0, NULL, FLAG, pull, COPYING | INSPECTING,
+        "Between GPUs, let the destination copy."),
     ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING,
         "The methods to compare (default: all that can run here).", .choices = METHOD_NAMES),
 
@@ -56,9 +58,9 @@ const struct option_row OPTION_ROWS[] = {
         "Rotate copies through this much memory (default: twice the last-level cache).",
         RANGE(1, 1024 * GIB)),
 
-    ROW("engine", 0, "N[,N]|driver", ENGINES, engines, COPYING,
+    ROW("engine", 0, "N[,N]|driver", ENGINES, engines, COPYING | INSPECTING,
         "Use these SDMA engines, striping over several, or let the driver choose.", RANGE(0, 63)),
-    ROW("host-engines", 0, NULL, FLAG, host_engines, COPYING,
+    ROW("host-engines", 0, NULL, FLAG, host_engines, COPYING | FOR(DOCTOR),
         "Allow host-facing engines on xGMI routes, which AMD's runtime refuses."),
     ROW("queues", 0, "N", COUNT, queue_count, COMPARING,
         "Stripe each copy over N queues on each engine, or over N streams.", RANGE(1, 8)),
@@ -71,19 +73,26 @@ const struct option_row OPTION_ROWS[] = {
     ROW("kernel-access", 0, "KIND", CHOICE, kernel_access, COMPARING,
         "Whether the copy kernel's accesses are non-temporal.", .choices = KERNEL_ACCESS_NAMES),
 
-    ROW("timeout", 0, "SECONDS", DURATION, timeout_ns, COPYING,
+    ROW("timeout", 0, "SECONDS", DURATION, timeout_ns, COPYING | FOR(DOCTOR),
         "A copy that takes longer has hung (default: 10, and 10 more for each GiB)."),
     ROW("max-memory", 0, "SIZE", SIZE, max_memory_bytes, COPYING,
         "Plan for at most this much host memory (default: what is free in the cgroup).",
         RANGE(1, UINT64_MAX)),
     ROW("keep-going", 0, NULL, FLAG, keep_going, COPYING,
         "Go on after a hang. Refused where a hung engine can't be reset alone."),
-    ROW("experimental", 0, NULL, FLAG, experimental, COPYING,
+    ROW("experimental", 0, NULL, FLAG, experimental, COPYING | FOR(DOCTOR),
         "Send packets whose words have not been compared with AMD's own software."),
     ROW("dry-run", 0, NULL, FLAG, dry_run, COPYING,
         "Print the plan with its queues, memory and estimated time; copy nothing."),
-    ROW("verbose", 0, NULL, FLAG, verbose, COPYING,
+    ROW("verbose", 0, NULL, FLAG, verbose, COPYING | FOR(DOCTOR),
         "Pass on what the workers and their libraries print."),
+
+    ROW("probe", 0, NULL, FLAG, probe, FOR(DOCTOR),
+        "Also open, map, create a queue, fence and copy, and name the step that fails."),
+    ROW("topology", 0, "DIR", TEXT, topology_dir, INSPECTING,
+        "Read a capture in place of this machine."),
+    ROW("save", 0, "DIR", TEXT, save_path, FOR(TOPO),
+        "Write a capture of the machine to a new folder. %h is the host's name."),
 
     ROW("format", 0, "NAME", CHOICE, format, ALL_COMMANDS,
         "The output format (default: table, or by the extension of -o).", .choices = FORMAT_NAMES),

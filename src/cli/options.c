@@ -136,6 +136,8 @@ static bool check_against_command(struct options *options, struct error *error)
     if (options->operand_count > 0 && !command->operands)
         return FAIL(error, ERROR_INPUT, "'%s' takes no argument '%s'", command->name,
                     options->operands[0]);
+    if (options->topology_dir && options->simulate)
+        return FAIL(error, ERROR_INPUT, "give --topology or --simulate, not both");
     if (options->output_path && !options_has(options, "format"))
         options->format = format_from_extension(options->output_path);
     if (!(command->formats >> options->format & 1))

@@ -38,6 +38,7 @@ struct options {
 
     const char *topology_dir;
     const char *save_path;
+    bool probe;
 
     struct route_list routes;
     enum pattern pattern;

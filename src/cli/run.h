@@ -8,6 +8,8 @@
 
 /* Each writes its data to `out`, which main() then delivers to stdout or to the file of -o. */
 enum exit_code run_bench(const struct options *options, FILE *out);
+enum exit_code run_topo(const struct options *options, FILE *out);
+enum exit_code run_doctor(const struct options *options, FILE *out);
 
 /* Prints the error on stderr, and returns the exit code for its kind. */
 enum exit_code complain(const struct error *error);

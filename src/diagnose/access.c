@@ -22,8 +22,9 @@ static void report_no_driver(const struct evidence *evidence, struct findings *f
         findings_add(findings, SEVERITY_ERROR, "no-driver",
                      "Install NVIDIA's driver and check it with nvidia-smi. Start a container with "
                      "--gpus all. Check CUDA_VISIBLE_DEVICES.",
-                     "The PCI bus has %zu NVIDIA GPU%s, but the CUDA driver offers none.",
-                     evidence->pci.nvidia_count, evidence->pci.nvidia_count == 1 ? "" : "s");
+                     "The PCI bus has %zu NVIDIA GPU%s, but the CUDA driver offers none%s%s.",
+                     evidence->pci.nvidia_count, evidence->pci.nvidia_count == 1 ? "" : "s",
+                     evidence->load_error.message[0] ? ": " : "", evidence->load_error.message);
     else
         findings_add(findings, SEVERITY_ERROR, "no-driver",
                      "Run this on a GPU node. To try sdmabench without one, add --simulate mi300x.",

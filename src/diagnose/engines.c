@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "diagnose/checks.h"
 #include "route/engine.h"
+#include "sdma/packet.h"
 
 #define END_THE_HOLDERS \
     "Wait for those processes or end them; every process that copies through HIP takes queues. " \
@@ -131,6 +132,30 @@ static void check_partitions(const struct evidence *evidence, struct findings *f
                      mode[0] ? " " : "", mode, names.text);
 }
 
+static void check_packets(const struct machine *machine, struct findings *findings)
+{
+    struct gpu_names unsupported = {0};
+    struct gpu_names experimental = {0};
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        struct packet_format format;
+        struct error ignored;
+        if (!packet_format_for(machine->gpus[i]->gfx_target_version, &format, &ignored))
+            gpu_names_add(&unsupported, i);
+        else if (!format.is_compared)
+            gpu_names_add(&experimental, i);
+    }
+    if (unsupported.count > 0)
+        findings_add(
+            findings, SEVERITY_WARNING, "sdma-unsupported", "Use --method runtime,kernel,ucx.",
+            "sdmabench does not know the SDMA packets of %s, and sends none.", unsupported.text);
+    if (experimental.count > 0)
+        findings_add(findings, SEVERITY_INFO, "sdma-experimental",
+                     "Pass --experimental, on a machine whose GPUs may be reset.",
+                     "No test has compared the SDMA packets for %s with AMD's own, so the sdma "
+                     "method does not run unasked.",
+                     experimental.text);
+}
+
 void check_engines(const struct evidence *evidence, struct findings *findings)
 {
     const struct machine *machine = evidence->machine;
@@ -149,6 +174,7 @@ void check_engines(const struct evidence *evidence, struct findings *findings)
                      "KFD %" PRIu32 ".%" PRIu32 " can't create a queue on a chosen engine; that "
                      "needs 1.17. Copies run on an engine that the driver picks and does not name.",
                      machine->kfd_major, machine->kfd_minor);
+    check_packets(machine, findings);
     check_queues(evidence, findings);
     check_hang_reports(machine, findings);
     check_partitions(evidence, findings);

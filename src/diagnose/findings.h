@@ -47,6 +47,7 @@ struct evidence {
     const char *(*variable)(const char *name); /* the environment; NULL is unset */
     struct library_state runtime;              /* HIP, or the CUDA driver */
     struct library_state ucx;
+    struct error load_error; /* why the machine has no nodes */
 };
 
 void findings_collect(const struct evidence *evidence, struct findings *findings);

@@ -102,7 +102,9 @@ __attribute__((format(printf, 2, 3))) static void copy_file(struct saver *saver,
     if (cause == 0) {
         write_file(saver, name, replaced);
     } else if (cause != ENOENT) {
-        make_folders(saver, name);
+        /* Mail and git drop empty folders, and with one a hidden GPU would vanish. */
+        if (name[0] != '/')
+            write_file(saver, name, "");
         record_unreadable(saver, name, cause);
     }
 }
@@ -154,8 +156,7 @@ static void copy_devices(struct saver *saver, const struct node *gpu)
     json_t *bridges = json_array();
     for (size_t i = 0; i < chain.count; i++) {
         for (size_t a = 0; a < COUNT_OF(PCI_ATTRIBUTES); a++)
-            if (machine_has_own_host(saver->machine) || !strchr(PCI_ATTRIBUTES[a], '/'))
-                copy_file(saver, "%s", pci_device_file(chain.addresses[i], PCI_ATTRIBUTES[a]).text);
+            copy_file(saver, "%s", pci_device_file(chain.addresses[i], PCI_ATTRIBUTES[a]).text);
         if (i > 0)
             json_array_append_new(bridges, json_string(chain.addresses[i]));
     }
@@ -218,27 +219,25 @@ static void copy_host(struct saver *saver)
         write_file(saver, PROCESS_STATUS_PATH, strsep(&line, "\n"));
 }
 
-static json_t *record_environment(const struct machine *machine, const char *const *names)
+static json_t *record_environment(const struct machine *machine, json_t *environment)
 {
-    if (machine->files) {
-        json_t *recorded = json_object_get(machine->files->record, "environment");
-        return json_is_object(recorded) ? json_incref(recorded) : json_object();
+    json_t *recorded = json_object();
+    const char *name;
+    json_t *value;
+    if (machine->files)
+        environment = json_object_get(machine->files->record, "environment");
+    json_object_foreach (environment, name, value) {
+        char *text = json_is_string(value) ? strdup(json_string_value(value)) : NULL;
+        if (text) {
+            serials_replace_in_uuids(machine, text);
+            json_object_set_new(recorded, name, json_string(text));
+        }
+        free(text);
     }
-    json_t *environment = json_object();
-    for (; *names; names++) {
-        const char *set_to = getenv(*names);
-        char value[2048];
-        if (!set_to)
-            continue;
-        TEXT_FORMAT(value, "%s", set_to);
-        text_make_printable(value);
-        serials_replace_in_uuids(machine, value);
-        json_object_set_new(environment, *names, json_string(value));
-    }
-    return environment;
+    return recorded;
 }
 
-static void write_record(struct saver *saver, const char *const *environment)
+static void write_record(struct saver *saver, json_t *environment)
 {
     const struct machine *machine = saver->machine;
     char version[24];
@@ -277,7 +276,7 @@ static void move_into_place(struct saver *saver, const char *dir)
         fail_to_write(saver, "the folder");
 }
 
-static void save_beside(struct saver *saver, const char *dir, const char *const *environment)
+static void save_beside(struct saver *saver, const char *dir, json_t *environment)
 {
     size_t length = strlen(dir);
     while (length > 1 && dir[length - 1] == '/')
@@ -297,7 +296,7 @@ static void save_beside(struct saver *saver, const char *dir, const char *const 
         nftw(saver->target.dir, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-bool capture_save(const struct machine *machine, const char *dir, const char *const *environment,
+bool capture_save(const struct machine *machine, const char *dir, json_t *environment,
                   struct error *error)
 {
     if (machine->vendor != VENDOR_AMD)

@@ -2,13 +2,15 @@
 #ifndef SDMABENCH_TOPOLOGY_CAPTURE_H
 #define SDMABENCH_TOPOLOGY_CAPTURE_H
 
+#include <jansson.h>
+
 #include "topology/machine.h"
 
 /*
- * `dir` must be new or empty. It appears whole or not at all. `environment` is a NULL-ended list of
- * the names of the variables to record.
+ * `dir` must be new or empty. It appears whole or not at all. `environment` has the variables
+ * to record; a capture of a capture keeps its own.
  */
-bool capture_save(const struct machine *machine, const char *dir, const char *const *environment,
+bool capture_save(const struct machine *machine, const char *dir, json_t *environment,
                   struct error *error);
 
 #endif

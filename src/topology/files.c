@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -146,6 +147,7 @@ static int compare_numbers(const void *left, const void *right)
 
 static int collect_numbers(DIR *folder, size_t limit, struct folder_numbers *list)
 {
+    size_t capacity = 0;
     size_t entry_count = 0;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *name = entry->d_name;
@@ -158,12 +160,8 @@ static int collect_numbers(DIR *folder, size_t limit, struct folder_numbers *lis
             continue;
         if (list->count == limit)
             return E2BIG;
-        if (list->count == 0 || is_power_of_two(list->count)) {
-            uint32_t *grown = realloc(list->numbers, (2 * list->count + 1) * sizeof *grown);
-            if (!grown)
-                return ENOMEM;
-            list->numbers = grown;
-        }
+        if (!ARRAY_MAKE_ROOM(list->numbers, list->count, capacity))
+            return ENOMEM;
         list->numbers[list->count++] = (uint32_t)number;
     }
     if (list->count > 0)
@@ -206,8 +204,10 @@ static void add_subfolders(struct search *search, const char *parent)
         /* An archive made on a Mac has a second, hollow tree. Symbolic links could loop. */
         if (entry->d_name[0] != '.' && strcmp(entry->d_name, "__MACOSX") != 0 &&
             TEXT_FORMAT(path, "%s/%s", parent, entry->d_name) && lstat(path, &status) == 0 &&
-            S_ISDIR(status.st_mode) && (search->folders[search->count] = strdup(path)))
-            search->count++;
+            S_ISDIR(status.st_mode)) {
+            search->folders[search->count] = strdup(path);
+            search->count += search->folders[search->count] != NULL;
+        }
     }
     closedir(folder);
 }

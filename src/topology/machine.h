@@ -121,7 +121,7 @@ enum {
 /* What one visibility variable did. Its texts are printable. */
 struct visibility_filter {
     const char *variable; /* static text; NULL if none is set */
-    char value[96];       /* cut short with "..." */
+    char value[48];       /* cut short with "..." */
     size_t offered_count;
     size_t kept_count;
     enum list_stop stop;

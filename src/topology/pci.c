@@ -84,7 +84,7 @@ static bool add_bridge(struct pci_chain *chain, const char *address)
 {
     bool is_address = address && strchr(address, ':') && strlen(address) < PCI_TEXT_BYTES &&
                       !address[strspn(address, "0123456789abcdef:.")];
-    if (!is_address || chain->count == PCI_MAX_CHAIN)
+    if (!is_address || chain->count >= PCI_MAX_CHAIN)
         return false;
     text_format(chain->addresses[chain->count++], PCI_TEXT_BYTES, "%s", address);
     return true;

@@ -4,3 +4,13 @@ sanitize(test_trees)
 
 add_cmocka_test(sysfs USES test_trees)
 add_cmocka_test(visibility USES test_trees)
+add_cmocka_test(topo USES test_trees)
+add_cmocka_test(captures USES test_trees)
+add_cmocka_test(machines USES test_trees)
+
+if(HIP_LIBRARY)
+  add_executable(list_hip_gpus list_hip_gpus.c)
+  target_link_libraries(list_hip_gpus PRIVATE ${HIP_LIBRARY})
+  add_cmocka_test(visibility_hip)
+  add_dependencies(test_visibility_hip list_hip_gpus)
+endif()
