@@ -1,4 +1,4 @@
 add_layer(options SOURCES commands.c option_table.c option_values.c options.c USES measure)
 add_program(sdmabench DIRECTORY ${SDMABENCH_BIN_DIR}
-  SOURCES bench.c doctor.c help.c job.c load_machine.c main.c messages.c progress.c sweep.c topo.c
+  SOURCES bench.c doctor.c help.c job.c load_machine.c load_tuning.c main.c messages.c progress.c sweep.c topo.c
   USES options report)

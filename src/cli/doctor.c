@@ -10,8 +10,8 @@
 
 static bool check_options(const struct options *options, struct error *error)
 {
-    static const char *const PROBE_OPTIONS[] = {"route",   "pull",         "engine",
-                                                "timeout", "host-engines", "experimental"};
+    static const char *const PROBE_OPTIONS[] = {"route",        "pull",         "engine", "timeout",
+                                                "host-engines", "experimental", "tuning"};
     for (size_t i = 0; i < COUNT_OF(PROBE_OPTIONS); i++)
         if (!options->probe && options_has(options, PROBE_OPTIONS[i]))
             return FAIL(error, ERROR_INPUT, "doctor's --%s needs --probe", PROBE_OPTIONS[i]);

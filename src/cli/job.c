@@ -54,6 +54,9 @@ bool job_open(struct job *job, const struct options *options, struct sweep_defau
         return false;
     job->plan = (struct plan){.machine = machine, .sampling = job->sweep.sampling};
     budget_read(machine, options->max_memory_bytes, &job->budget);
+    if (!load_tuning(options, machine, &job->tuning, error))
+        return false;
+    job->plan.tuning = job->tuning;
     return check_keep_going(job, error);
 }
 
@@ -263,5 +266,6 @@ void job_close(struct job *job)
     results_free(&job->results);
     plan_free(&job->plan);
     route_list_free(&job->routes);
+    tuning_free(job->tuning);
     machine_free(&job->machine);
 }

@@ -11,6 +11,7 @@
 struct job {
     const struct options *options;
     struct machine machine;
+    struct tuning *tuning;
     struct sweep sweep;
     struct route_list routes;
     struct plan plan;

@@ -60,6 +60,8 @@ const struct option_row OPTION_ROWS[] = {
 
     ROW("engine", 0, "N[,N]|driver", ENGINES, engines, COPYING | INSPECTING,
         "Use these SDMA engines, striping over several, or let the driver choose.", RANGE(0, 63)),
+    ROW("tuning", 0, "FILE", TEXT, tuning_path, COPYING | INSPECTING,
+        "Take engines and other settings from a file that 'tune --save' wrote."),
     ROW("host-engines", 0, NULL, FLAG, host_engines, COPYING | FOR(DOCTOR),
         "Allow host-facing engines on xGMI routes, which AMD's runtime refuses."),
     ROW("queues", 0, "N", COUNT, queue_count, COMPARING,

@@ -60,6 +60,7 @@ struct options {
     uint64_t rotation_bytes;
 
     struct engine_option engines;
+    const char *tuning_path;
     bool host_engines;
     uint64_t queue_count;
     uint64_t chunk_bytes;

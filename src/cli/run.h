@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cli/options.h"
+#include "route/tuning.h"
 
 /* Each writes its data to `out`, which main() then delivers to stdout or to the file of -o. */
 enum exit_code run_bench(const struct options *options, FILE *out);
@@ -26,5 +27,9 @@ enum exit_code worse_exit_code(enum exit_code a, enum exit_code b);
  * NVIDIA's. Fails with ERROR_UNAVAILABLE, saying what is missing, where there is neither.
  */
 bool load_machine(const struct options *options, struct machine *machine, struct error *error);
+
+/* The file of --tuning, or NULL without that option. */
+bool load_tuning(const struct options *options, const struct machine *machine,
+                 struct tuning **tuning, struct error *error);
 
 #endif

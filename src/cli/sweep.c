@@ -81,6 +81,10 @@ static bool check_routes(const struct options *options, struct error *error)
          routes->items[0].route.source.index != routes->items[1].route.source.index))
         return FAIL(error, ERROR_INPUT,
                     "--broadcast needs two --route options that push from one source");
+    if (options->tuning_path && (options->together || options->broadcast))
+        return FAIL(error, ERROR_INPUT,
+                    "a tuning file has entries for single routes and for --pattern, but none for "
+                    "--together or --broadcast");
     bool has_gpu_route = routes->count == 0;
     for (size_t i = 0; i < routes->count; i++) {
         struct route route = routes->items[i].route;
@@ -90,8 +94,8 @@ static bool check_routes(const struct options *options, struct error *error)
             return FAIL(error, ERROR_INPUT, "only the method ucx copies %s",
                         route_name(route).text);
     }
-    static const char *const NEED_A_GPU[] = {"engine",        "chunk",         "memory",
-                                             "kernel-groups", "kernel-unroll", "kernel-access"};
+    static const char *const NEED_A_GPU[] = {
+        "engine", "chunk", "memory", "kernel-groups", "kernel-unroll", "kernel-access", "tuning"};
     for (size_t i = 0; !has_gpu_route && i < COUNT_OF(NEED_A_GPU); i++)
         if (options_has(options, NEED_A_GPU[i]))
             return FAIL(error, ERROR_INPUT, "--%s needs a route with a GPU", NEED_A_GPU[i]);

@@ -28,6 +28,16 @@ static bool apply_engine_option(const struct options *options, const struct mach
     return true;
 }
 
+static bool apply_tuning(const struct options *options, const struct machine *machine,
+                         struct survey *survey, struct error *error)
+{
+    struct tuning *tuning;
+    bool is_applied = load_tuning(options, machine, &tuning, error) &&
+                      tuning_apply_to_survey(tuning, survey, error);
+    tuning_free(tuning);
+    return is_applied;
+}
+
 static bool make_survey(const struct options *options, const struct machine *machine,
                         struct survey *survey, struct error *error)
 {
@@ -106,6 +116,7 @@ static bool show(const struct options *options, const struct machine *machine, F
     struct survey survey = {0};
     json_t *document = topo_document_new(COMMANDS[options->command].name, machine);
     bool is_shown = make_survey(options, machine, &survey, error) &&
+                    apply_tuning(options, machine, &survey, error) &&
                     apply_engine_option(options, machine, &survey, error) &&
                     (!options->save_path || save(options->save_path, machine, document, error)) &&
                     write_report(options, machine, &survey, document, out, error);

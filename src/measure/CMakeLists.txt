@@ -2,7 +2,7 @@ add_layer(protocol SOURCES layout.c protocol.c USES base method_settings)
 add_layer(measure
   SOURCES budget.c child.c crew.c estimate.c nvidia.c pattern.c plan.c published.c result.c
           runner.c statistics.c turn.c winners.c
-  USES protocol route)
+  USES protocol route tuning)
 
 add_layer(worker
   SOURCES worker/kernel_check.c worker/load.c worker/serve.c worker/staging.c worker/timing.c

@@ -85,7 +85,7 @@ static uint64_t buffer_bytes_for(const struct stage *stage, const struct samplin
             sampling->rotation_bytes ? sampling->rotation_bytes : 2 * cache_bytes_of(gpu);
         bytes = max_u64(bytes, rotation_bytes / routes_touching(stage, gpu));
     }
-    uint64_t slot_bytes = GUARD_BYTES;
+    uint64_t slot_bytes = max_u64(GUARD_BYTES, stage->min_slot_bytes);
     for (size_t i = 0; i < stage->trial_count; i++)
         slot_bytes = max_u64(slot_bytes, shape_slot_bytes(stage->trials[i].shape));
     return round_up(max_u64(bytes, 1), slot_bytes);
@@ -290,8 +290,10 @@ static bool fit_stage(struct plan *fitted, struct stage *stage, const struct bud
 
 bool plan_fit(struct plan *plan, const struct budget *budget, struct error *error)
 {
-    struct plan fitted = {
-        .machine = plan->machine, .sampling = plan->sampling, .set_count = plan->set_count};
+    struct plan fitted = {.machine = plan->machine,
+                          .tuning = plan->tuning,
+                          .sampling = plan->sampling,
+                          .set_count = plan->set_count};
     for (size_t i = 0; i < plan->stage_count; i++) {
         if (!fit_stage(&fitted, &plan->stages[i], budget, error)) {
             plan_free(&fitted);

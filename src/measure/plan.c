@@ -1,5 +1,7 @@
 #include "measure/plan.h"
 
+#include <string.h>
+
 #include "base/array.h"
 
 static bool plan_route(const struct machine *machine, struct route route,
@@ -75,15 +77,48 @@ static bool choose_engines(const struct machine *machine, const struct planned_r
     return true;
 }
 
-bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
-                       size_t route, const struct copy_style *style, struct error *error)
+_Static_assert((int)TUNING_ENGINE_LIMIT == (int)STRIPE_ENGINE_LIMIT,
+               "the two lists are copied whole");
+
+/* The file's queues and chunk were found for its engines, so other engines get neither. */
+static struct copy_style with_tuning(const struct plan *plan, const struct stage *stage,
+                                     const struct trial *trial, size_t route,
+                                     struct copy_style style)
 {
+    enum traffic traffic;
+    const struct tuned_settings *tuned =
+        traffic_from_name(stage->pattern, &traffic)
+            ? tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
+                          shape_bytes(trial->shape), RUNG_BY_HOST)
+            : NULL;
+    if (tuned && trial->method == METHOD_SDMA && !style.by_driver && style.engine_count == 0) {
+        style.is_tuned = style.allows_host_engines = true;
+        style.engine_count = (uint8_t)tuned->engine_count;
+        memcpy(style.engines, tuned->engines, sizeof style.engines);
+        style.queue_count = style.queue_count ? style.queue_count : tuned->queue_count;
+        style.chunk_bytes = style.chunk_bytes ? style.chunk_bytes : tuned->chunk_bytes;
+    }
+    if (tuned && trial->method == METHOD_KERNEL) {
+        struct kernel_shape *kernel = &style.kernel;
+        kernel->group_count = kernel->group_count ? kernel->group_count : tuned->kernel_group_count;
+        kernel->unroll = kernel->unroll ? kernel->unroll : tuned->kernel_unroll;
+        for (enum kernel_access access = 0; access < ACCESS_COUNT && !kernel->access; access++)
+            if (strcmp(tuned->kernel_access, KERNEL_ACCESS_NAMES[access]) == 0)
+                kernel->access = access;
+    }
+    return style;
+}
+
+bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
+                       size_t route, const struct copy_style *given, struct error *error)
+{
+    const struct copy_style style = with_tuning(plan, stage, trial, route, *given);
     struct trial_route *styled = &trial->routes[route];
-    *styled = (struct trial_route){
-        .settings = {.is_active = true,
-                     .queue_count = style->queue_count ? style->queue_count : 1,
-                     .chunk_bytes = style->chunk_bytes,
-                     .kernel = style->kernel}};
+    *styled =
+        (struct trial_route){.settings = {.is_active = true,
+                                          .queue_count = style.queue_count ? style.queue_count : 1,
+                                          .chunk_bytes = style.chunk_bytes,
+                                          .kernel = style.kernel}};
     /* One packet serves both routes of a broadcast, so the first decides the engine. */
     const struct planned_route *planned = &stage->routes[stage->is_broadcast ? 0 : route];
     if (stage->routes[route].resolved.link_class == LINK_CLASS_NO_PATH) {
@@ -92,7 +127,7 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
     }
     bool has_engines = method_picks_engines(trial->method) && plan->machine->vendor == VENDOR_AMD &&
                        planned->resolved.executor;
-    return !has_engines || choose_engines(plan->machine, planned, style, styled, error);
+    return !has_engines || choose_engines(plan->machine, planned, &style, styled, error);
 }
 
 bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_id method,
@@ -137,5 +172,6 @@ void plan_free(struct plan *plan)
     for (size_t i = 0; i < plan->stage_count; i++)
         stage_free(&plan->stages[i]);
     free(plan->stages);
-    *plan = (struct plan){.machine = plan->machine, .sampling = plan->sampling};
+    *plan =
+        (struct plan){.machine = plan->machine, .tuning = plan->tuning, .sampling = plan->sampling};
 }

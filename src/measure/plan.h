@@ -7,7 +7,7 @@
 
 #include "measure/pattern.h"
 #include "measure/protocol.h"
-#include "route/engine.h"
+#include "route/tuning.h"
 
 struct planned_route {
     struct resolved_route resolved;
@@ -40,7 +40,8 @@ struct stage {
     struct trial *trials;
     size_t trial_count;
     size_t trial_capacity;
-    uint64_t buffer_bytes; /* each destination's; plan_fit() sets it */
+    uint64_t min_slot_bytes; /* lets plans with different sizes keep one set of buffers */
+    uint64_t buffer_bytes;   /* each destination's; plan_fit() sets it */
 };
 
 struct sampling {
@@ -56,6 +57,7 @@ struct sampling {
 
 struct plan {
     const struct machine *machine;
+    const struct tuning *tuning; /* fills in what a style leaves open; may be NULL */
     struct sampling sampling;
     struct stage *stages;
     size_t stage_count;
@@ -84,7 +86,7 @@ bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_i
 
 /* Sets how one route of a trial is copied. */
 bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
-                       size_t route, const struct copy_style *style, struct error *error);
+                       size_t route, const struct copy_style *given, struct error *error);
 
 /* AMD's runtime refuses a host-facing engine for an xGMI peer on a GPU that has xGMI engines. */
 bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine);
