@@ -74,6 +74,12 @@ const struct option_row OPTION_ROWS[] = {
         "The 16-byte loads that each thread has in flight.", RANGE(1, 8)),
     ROW("kernel-access", 0, "KIND", CHOICE, kernel_access, COMPARING,
         "Whether the copy kernel's accesses are non-temporal.", .choices = KERNEL_ACCESS_NAMES),
+    ROW("operation", 0, "NAME", CHOICE, operation, FOR(BENCH),
+        "What UCX does (default: put). get is the same as --pull; send is tagged.",
+        .choices = OPERATION_NAMES),
+    ROW("in-flight", 0, "N", COUNT, in_flight_count, FOR(BENCH),
+        "The most UCX requests in flight on an endpoint (default: the whole batch).",
+        RANGE(1, MIB)),
 
     ROW("timeout", 0, "SECONDS", DURATION, timeout_ns, COPYING | FOR(DOCTOR),
         "A copy that takes longer has hung (default: 10, and 10 more for each GiB)."),

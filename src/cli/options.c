@@ -138,6 +138,10 @@ static bool check_against_command(struct options *options, struct error *error)
                     options->operands[0]);
     if (options->topology_dir && options->simulate)
         return FAIL(error, ERROR_INPUT, "give --topology or --simulate, not both");
+    if (options->pull && options_has(options, "operation") && options->operation != OPERATION_GET)
+        return FAIL(error, ERROR_INPUT, "--pull means --operation get, not %s",
+                    OPERATION_NAMES[options->operation]);
+    options->pull |= options->operation == OPERATION_GET;
     if (options->output_path && !options_has(options, "format"))
         options->format = format_from_extension(options->output_path);
     if (!(command->formats >> options->format & 1))

@@ -67,6 +67,8 @@ struct options {
     uint64_t kernel_group_count;
     uint64_t kernel_unroll;
     enum kernel_access kernel_access;
+    enum ucx_operation operation;
+    uint64_t in_flight_count;
 
     uint64_t timeout_ns;
     uint64_t max_memory_bytes;

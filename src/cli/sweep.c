@@ -40,7 +40,8 @@ static bool check_methods_use_options(const struct options *options, struct erro
         {"engine", METHOD_SDMA},          {"chunk", METHOD_SDMA},
         {"host-engines", METHOD_SDMA},    {"broadcast", METHOD_SDMA},
         {"kernel-groups", METHOD_KERNEL}, {"kernel-unroll", METHOD_KERNEL},
-        {"kernel-access", METHOD_KERNEL},
+        {"kernel-access", METHOD_KERNEL}, {"operation", METHOD_UCX},
+        {"in-flight", METHOD_UCX},
     };
     for (size_t i = 0; options->methods.count > 0 && i < COUNT_OF(USERS); i++)
         if (options_has(options, USERS[i].option) && !list_has(&options->methods, USERS[i].method))
@@ -149,6 +150,7 @@ bool sweep_from_options(const struct options *options, bool simulated,
                   .allows_host_engines = options->host_engines,
                   .queue_count = (uint32_t)options->queue_count,
                   .chunk_bytes = options->chunk_bytes,
+                  .ucx = {options->operation == OPERATION_SEND, (uint32_t)options->in_flight_count},
                   .kernel = {(uint32_t)options->kernel_group_count,
                              (uint32_t)options->kernel_unroll, options->kernel_access}},
         .sampling = {
@@ -205,7 +207,8 @@ static bool add_pattern(const struct options *options, const struct machine *mac
 static bool check_pull_applies(const struct options *options, const struct route_list *routes,
                                struct error *error)
 {
-    bool applies = !options->pull || list_has(&options->methods, METHOD_UCX);
+    bool applies = !options->pull || options_has(options, "operation") ||
+                   list_has(&options->methods, METHOD_UCX);
     for (size_t i = 0; i < routes->count; i++) {
         struct route route = routes->items[i].route;
         applies |= !route_has_gpu(route) ||

@@ -1,12 +1,12 @@
 add_layer(protocol SOURCES layout.c protocol.c USES base method_settings)
 add_layer(measure
   SOURCES budget.c child.c crew.c estimate.c nvidia.c pattern.c plan.c published.c result.c
-          runner.c statistics.c turn.c winners.c
+          runner.c statistics.c turn.c ucx_warnings.c winners.c
   USES protocol route tuning)
 
 add_layer(worker
-  SOURCES worker/kernel_check.c worker/load.c worker/serve.c worker/staging.c worker/timing.c
-          worker/transfers.c worker/verify.c
+  SOURCES worker/kernel_check.c worker/load.c worker/peering.c worker/serve.c worker/staging.c
+          worker/timing.c worker/transfers.c worker/verify.c
   USES protocol gpu placement test_data)
 
 function(add_worker name table library)

@@ -227,8 +227,11 @@ static bool send_setup(struct crew *crew, const struct staging_engines *staging,
     if (!call(crew, PASSIVE_SIDE, REQUEST_SETUP, parts, COUNT_OF(parts), error))
         return false;
     swap_sides(crew);
-    struct message_part exports = reply_tail(crew, PASSIVE_SIDE);
-    return crew->has_hung || call(crew, ACTIVE_SIDE, REQUEST_CONNECT, &exports, 1, error);
+    struct message_part peers[] = {
+        {&(struct peer_counts){.owner_count = 1}, sizeof(struct peer_counts)},
+        reply_tail(crew, PASSIVE_SIDE)};
+    return crew->has_hung ||
+           call(crew, ACTIVE_SIDE, REQUEST_CONNECT, peers, COUNT_OF(peers), error);
 }
 
 static bool is_same_buffer(const struct buffer_spec *a, const struct buffer_spec *b)
@@ -302,10 +305,9 @@ bool crew_copy(struct crew *crew, const struct copy_request *request, struct sam
                struct error *error)
 {
     clear_reports(crew);
-    if (side_count(crew) > 1)
-        child_send(&crew->children[PASSIVE_SIDE], REQUEST_SERVE, NULL, 0);
-    if (!call(crew, ACTIVE_SIDE, REQUEST_COPY, &(struct message_part){request, sizeof *request}, 1,
-              error))
+    struct message_part part = {request, sizeof *request};
+    if ((side_count(crew) > 1 && !call(crew, PASSIVE_SIDE, REQUEST_SERVE, &part, 1, error)) ||
+        !call(crew, ACTIVE_SIDE, REQUEST_COPY, &part, 1, error))
         return false;
     struct message_part tail = reply_tail(crew, ACTIVE_SIDE);
     memcpy(samples, tail.data, tail.bytes);

@@ -118,6 +118,7 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
         (struct trial_route){.settings = {.is_active = true,
                                           .queue_count = style.queue_count ? style.queue_count : 1,
                                           .chunk_bytes = style.chunk_bytes,
+                                          .ucx = style.ucx,
                                           .kernel = style.kernel}};
     /* One packet serves both routes of a broadcast, so the first decides the engine. */
     const struct planned_route *planned = &stage->routes[stage->is_broadcast ? 0 : route];

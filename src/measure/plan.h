@@ -75,6 +75,7 @@ struct copy_style {
     uint32_t queue_count;
     uint64_t chunk_bytes;
     struct kernel_shape kernel;
+    struct ucx_style ucx;
 };
 
 /* The pointers that these give hold until the next stage, or trial, is added. */

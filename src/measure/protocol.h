@@ -24,12 +24,12 @@ enum {
 enum message_type {
     REQUEST_OPEN,    /* open_request -> open_reply */
     REQUEST_DEVICES, /* nothing -> device_list */
-    REQUEST_SETUP,   /* setup_request, transfer_spec[] -> reports [, peer_address, peer_key[]] */
-    REQUEST_CONNECT, /* peer_address, peer_key[] -> reports */
+    REQUEST_SETUP,   /* setup_request, transfer_spec[] -> reports [, peer_exports] */
+    REQUEST_CONNECT, /* peer_counts, peer_address[], peer_key[] -> reports */
     REQUEST_LANES,   /* transfer_settings[] -> reports */
     REQUEST_COPY,    /* copy_request -> reports, sample[count][transfers] */
     REQUEST_VERIFY,  /* copy_request -> reports */
-    REQUEST_SERVE,   /* nothing; no reply. The worker serves its peer until the next request. */
+    REQUEST_SERVE,   /* copy_request -> reports. Then it serves its peers until the next one. */
     REPLY_DONE,
     REPLY_FAILED, /* struct error: the request failed as a whole */
     REPLY_ALIVE,  /* a long request is making progress */
@@ -73,6 +73,17 @@ struct transfer_spec {
     bool is_left_out;
 };
 
+/* From a method that copies between processes. Only the passive side gives keys. */
+struct peer_exports {
+    struct peer_address address;
+    struct peer_key keys[]; /* one for each transfer */
+};
+
+static inline size_t peer_exports_bytes(size_t transfer_count)
+{
+    return sizeof(struct peer_exports) + transfer_count * sizeof(struct peer_key);
+}
+
 struct transfer_settings {
     bool is_active;
     bool wants_xgmi_engine;
@@ -81,6 +92,7 @@ struct transfer_settings {
     uint32_t queue_count; /* on each engine */
     uint64_t chunk_bytes;
     struct kernel_shape kernel;
+    struct ucx_style ucx;
 };
 
 static inline uint32_t settings_lane_count(const struct transfer_settings *settings)

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "measure/budget.h"
+#include "measure/ucx_warnings.h"
 
 const char *const STATUS_NAMES[] = {"ok",     "slow", "corrupt",     "hung",
                                     "failed", "busy", "unavailable", NULL};
@@ -56,6 +57,11 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         TEXT_FORMAT(result->rule, "%s", engine_rule_name(styled->rule));
         if (styled->rule == planned->automatic.rule)
             TEXT_FORMAT(result->rule_reason, "%s", planned->automatic.reason);
+    }
+    if (trial->method == METHOD_UCX) {
+        TEXT_FORMAT(result->operation, "%s",
+                    OPERATION_NAMES[ucx_operation_of(styled->settings.ucx, result->is_pull)]);
+        result->in_flight_count = styled->settings.ucx.in_flight_count;
     }
     if (styled->skip_reason) {
         result->status = STATUS_UNAVAILABLE;
@@ -143,12 +149,12 @@ static bool summarise_samples(struct result *result, uint64_t bytes, struct erro
 
 bool result_finish(struct result *result, bool simulated, struct error *error)
 {
-    if (!result_has_rate(result))
-        return true;
-    if (!summarise_samples(result, result->bytes * result->batch, error))
+    if (result_has_rate(result) && !summarise_samples(result, result->bytes * result->batch, error))
         return false;
+    if (result->method == METHOD_UCX)
+        ucx_warn(result, simulated);
     /* The simulator's two clocks have nothing to do with each other. */
-    if (simulated)
+    if (simulated || !result_has_rate(result))
         return true;
     const double clock_tolerance = 1.05;
     if (result->link_gbps > 0 && result_judged_gbps(result).median > result->link_gbps)

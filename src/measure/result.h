@@ -18,6 +18,9 @@ enum status {
 
 extern const char *const STATUS_NAMES[STATUS_COUNT + 1];
 
+/* The `link` of a route between two nodes. */
+#define NETWORK_LINK_NAME "network"
+
 /* One end of a route, physically: gpuN is another GPU in each job. */
 struct route_end {
     char pci[PCI_TEXT_BYTES]; /* empty at a host end */
@@ -37,7 +40,8 @@ struct result {
     struct route_end source;
     struct route_end destination;
     char link[16];
-    double link_gbps; /* raw, as the topology states it; 0 is unknown */
+    double link_gbps;           /* raw, as the topology states it; 0 is unknown */
+    uint64_t link_sharer_count; /* of net: the routes on this one's busier NIC */
     char pattern[16];
     bool is_pull;
     enum memory_kind memory;
@@ -51,12 +55,14 @@ struct result {
     char rule_reason[200];
     struct transfer_settings settings;
     char path[PATH_TEXT_BYTES];
+    char operation[8]; /* of ucx */
+    uint64_t in_flight_count;
     bool fits_in_cache;
 
     /* What came of it. Rates and times are 0 unless the status is ok or slow. */
     enum status status;
     char reason[ERROR_MESSAGE_BYTES];
-    char warning[256];
+    char warning[512];
     struct summary gbps;
     struct summary device_gbps;
     double p50_us;

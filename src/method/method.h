@@ -13,6 +13,7 @@
 enum {
     NO_GPU = -1,
     PATH_TEXT_BYTES = 200,
+    PEER_LIMIT = 64,
     PEER_ADDRESS_LIMIT = 16384,
     PEER_KEY_LIMIT = 1024
 };
@@ -23,9 +24,14 @@ struct method_config {
     bool allow_experimental;
     bool needs_kernels; /* the caller will launch kernels beside the method's copies */
     uint64_t timeout_ns;
+    char net_devices[128]; /* overrides UCX_NET_DEVICES, unless it is empty */
+    uint32_t home_gpu;     /* the one that ucx opens first */
     uint32_t gpu_count;
     struct node gpus[GPU_LIMIT]; /* the visible ones, without their links */
 };
+
+/* Ends the message of no_gpu_memory where a variable is the cause. */
+#define UCX_TLS_DROPS_GPU "UCX_TLS leaves out its GPU transports"
 
 struct method_info {
     char component[16]; /* "hip", "cuda" or "ucx"; empty if the method has no version of its own */
@@ -45,11 +51,19 @@ struct buffer_spec {
 /* What another process needs in order to reach a buffer. */
 struct peer_key {
     uint64_t address;
+    uint64_t owner; /* which of the addresses given to set_peers() */
     uint8_t key[PEER_KEY_LIMIT];
 };
 
 struct peer_address {
     uint8_t bytes[PEER_ADDRESS_LIMIT];
+};
+
+/* A list of addresses has the owners of remote buffers, and then the fellows. */
+struct peer_counts {
+    uint32_t owner_count;
+    uint32_t fellow_count; /* active sides that start each copy together with this one */
+    uint64_t leads;        /* if so, it lists all the others; they list only it */
 };
 
 struct buffer {
@@ -69,6 +83,7 @@ struct lane_spec {
     bool has_engine;
     bool wants_xgmi_engine;
     uint32_t engine;
+    struct ucx_style ucx;
 };
 
 struct submission {
@@ -132,10 +147,15 @@ struct method {
 struct peer_calls {
     bool (*own_address)(struct peer_address *address, struct error *error);
     bool (*export_buffer)(const struct buffer *buffer, struct peer_key *key, struct error *error);
-    void (*set_peer)(const struct peer_address *address);
+    bool (*set_peers)(struct peer_counts counts, const struct peer_address *addresses,
+                      struct error *error);
     bool (*import_buffer)(struct buffer *buffer, const struct peer_key *key, struct error *error);
+    /* The passive side posts the receives for a tagged submission; poll() then waits for them. */
+    bool (*expect)(struct lane *lane, const struct submission *submission, struct error *error);
     /* The passive side calls this again and again while the other copies. */
     void (*serve)(void);
+    /* Returns once every fellow has called it too. */
+    bool (*meet)(struct error *error);
 };
 
 extern const struct method SDMA_METHOD;

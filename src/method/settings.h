@@ -35,7 +35,25 @@ struct kernel_shape {
     enum kernel_access access;
 };
 
+enum ucx_operation {
+    OPERATION_PUT,
+    OPERATION_GET,
+    OPERATION_SEND,
+    OPERATION_COUNT,
+};
+
+struct ucx_style {
+    bool is_tagged;           /* a send and a receive in place of a put */
+    uint32_t in_flight_count; /* on each endpoint; 0 is the whole submission */
+};
+
+static inline enum ucx_operation ucx_operation_of(struct ucx_style style, bool is_pull)
+{
+    return style.is_tagged ? OPERATION_SEND : is_pull ? OPERATION_GET : OPERATION_PUT;
+}
+
 /* Each ends with NULL. */
+extern const char *const OPERATION_NAMES[OPERATION_COUNT + 1];
 extern const char *const METHOD_NAMES[METHOD_COUNT + 1];
 extern const char *const MEMORY_KIND_NAMES[MEMORY_KIND_COUNT + 1];
 extern const char *const KERNEL_ACCESS_NAMES[ACCESS_COUNT + 1];

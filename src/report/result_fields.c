@@ -87,6 +87,8 @@ static const struct field FIELDS[] = {
     FIELD("waves", COUNT, wave_count, IN_TOTALS),
     FIELD("routes", COUNT_IF_ANY, route_count, IN_TOTALS),
     FIELD("warning", TEXT, warning),
+    FIELD("operation", TEXT, operation),
+    FIELD("in_flight", COUNT_IF_ANY, in_flight_count),
 };
 
 const char *result_field_name(size_t index)

@@ -101,29 +101,14 @@ static void handle_devices(void)
         reply_failed(&error);
 }
 
-struct exports {
-    struct peer_address address;
-    struct peer_key keys[];
-};
-
 static void reply_with_exports(struct worker *worker)
 {
-    size_t bytes = sizeof(struct exports) + worker->transfer_count * sizeof(struct peer_key);
-    struct exports *exports = calloc(1, bytes);
-    const struct peer_calls *peer = worker->method->peer;
     struct error error;
-    if (exports ? peer->own_address(&exports->address, &error) : FAIL_NO_MEMORY(&error)) {
-        for (size_t i = 0; i < worker->transfer_count; i++) {
-            struct transfer *transfer = &worker->transfers[i];
-            if (transfer_is_sound(transfer))
-                peer->export_buffer(transfer->spec.holds_source ? &transfer->source
-                                                                : &transfer->destination,
-                                    &exports->keys[i], &transfer->report->error);
-        }
-        reply_with_reports(worker, exports, bytes);
-    } else {
+    struct peer_exports *exports = peering_export(worker, &error);
+    if (exports)
+        reply_with_reports(worker, exports, peer_exports_bytes(worker->transfer_count));
+    else
         reply_failed(&error);
-    }
     free(exports);
 }
 
@@ -136,24 +121,19 @@ static void handle_setup(struct worker *worker, const struct message *message)
         !transfers_set_up(worker, request, (const struct transfer_spec *)(request + 1), count,
                           &error))
         reply_failed(&error);
-    else if (worker->is_passive)
+    else if (worker->method->peer)
         reply_with_exports(worker);
     else
         reply_with_reports(worker, NULL, 0);
 }
 
-static void handle_connect(struct worker *worker, const struct exports *exports)
+static void handle_connect(struct worker *worker, const struct peer_counts *counts)
 {
-    worker->method->peer->set_peer(&exports->address);
-    for (size_t i = 0; i < worker->transfer_count; i++) {
-        struct transfer *transfer = &worker->transfers[i];
-        struct buffer *remote =
-            transfer->spec.holds_source ? &transfer->destination : &transfer->source;
-        if (transfer_is_sound(transfer) && exports->keys[i].address != 0)
-            worker->method->peer->import_buffer(remote, &exports->keys[i],
-                                                &transfer->report->error);
-    }
-    reply_with_reports(worker, NULL, 0);
+    struct error error;
+    if (peering_connect(worker, counts, &error))
+        reply_with_reports(worker, NULL, 0);
+    else
+        reply_failed(&error);
 }
 
 static void handle_copy(struct worker *worker, const struct copy_request *request)
@@ -171,6 +151,7 @@ static void handle_copy(struct worker *worker, const struct copy_request *reques
         struct sample *row = samples + i * worker->transfer_count;
         going = timing_prepare(worker, request->shape,
                                slot_after(request->first_slot, request->shape, i)) &&
+                peering_meet(worker) &&
                 (request->load.kind == LOAD_NONE ? timing_submit(worker, request->watch_start, row)
                                                  : load_submit(worker, &request->load, row));
         worker_show_life(worker);
@@ -184,8 +165,10 @@ static bool request_is_waiting(int timeout_ms)
     return poll(&(struct pollfd){.fd = WORKER_SOCKET, .events = POLLIN}, 1, timeout_ms) > 0;
 }
 
-static void handle_serve(const struct worker *worker)
+static void handle_serve(struct worker *worker, const struct copy_request *request)
 {
+    peering_expect(worker, request);
+    reply_with_reports(worker, NULL, 0);
     const int calls_per_look = 256;
     while (!request_is_waiting(0)) {
         for (int i = 0; i < calls_per_look; i++)
@@ -220,11 +203,13 @@ static void handle(struct worker *worker, const struct message *message)
         handle_copy(worker, message->body);
         break;
     case REQUEST_VERIFY:
+        if (worker->is_passive)
+            peering_settle(worker);
         verify_copies(worker, message->body);
         reply_with_reports(worker, NULL, 0);
         break;
     default:
-        handle_serve(worker);
+        handle_serve(worker, message->body);
     }
 }
 

@@ -105,6 +105,7 @@ static struct lane_spec stripe_spec(const struct transfer *transfer, uint32_t st
     return (struct lane_spec){
         .executor = transfer->spec.source.executor,
         .link_class = transfer->spec.link_class,
+        .ucx = settings->ucx,
         .has_engine = settings->engine_count > 0,
         .wants_xgmi_engine = settings->wants_xgmi_engine,
         .engine = settings->engine_count ? settings->engines[stripe % settings->engine_count] : 0};
@@ -112,8 +113,9 @@ static struct lane_spec stripe_spec(const struct transfer *transfer, uint32_t st
 
 static uint32_t wanted_stripe_count(const struct worker *worker, const struct transfer *transfer)
 {
-    bool copies = transfer_is_active(transfer) && !worker->is_passive &&
-                  !transfer->spec.is_second_destination;
+    bool takes_part = !worker->is_passive || transfer->settings.ucx.is_tagged;
+    bool copies =
+        transfer_is_active(transfer) && takes_part && !transfer->spec.is_second_destination;
     return copies ? settings_lane_count(&transfer->settings) : 0;
 }
 
@@ -123,7 +125,9 @@ static bool has_wanted_stripes(const struct worker *worker, const struct transfe
     for (uint32_t i = 0; same && i < transfer->stripe_count; i++) {
         struct lane_spec wanted = stripe_spec(transfer, i);
         const struct lane_spec *held = &transfer->stripes[i].spec;
-        same = held->has_engine == wanted.has_engine && held->engine == wanted.engine;
+        same = held->has_engine == wanted.has_engine && held->engine == wanted.engine &&
+               held->ucx.is_tagged == wanted.ucx.is_tagged &&
+               held->ucx.in_flight_count == wanted.ucx.in_flight_count;
     }
     return same;
 }

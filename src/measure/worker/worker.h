@@ -84,6 +84,17 @@ bool transfers_release(struct worker *worker, struct error *error);
 bool worker_close_lane(struct worker *worker, const struct method *method, struct lane **lane,
                        struct error *error);
 
+/* peering.c */
+/* The caller frees what this returns. */
+struct peer_exports *peering_export(struct worker *worker, struct error *error);
+/* `counts` starts the body of a REQUEST_CONNECT. */
+bool peering_connect(struct worker *worker, const struct peer_counts *counts, struct error *error);
+/* On the passive side: posts the receives of tagged copies, and waits for them before a check. */
+void peering_expect(struct worker *worker, const struct copy_request *request);
+void peering_settle(struct worker *worker);
+/* Waits until the other ranks are ready for the next copy too. */
+bool peering_meet(struct worker *worker);
+
 /* staging.c. A failure is recorded in the transfer's report. */
 struct region {
     struct transfer *transfer;

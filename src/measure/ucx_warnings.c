@@ -1,0 +1,87 @@
+#include "measure/ucx_warnings.h"
+
+#include <string.h>
+
+/* Below these, latency and the cost of each operation set the rate, and staging can be right. */
+#define LEAST_JUDGED_BLOCK_BYTES (64 * KIB)
+#define LEAST_JUDGED_BYTES (4 * MIB)
+
+/* Healthy 400 Gb/s fabrics reach about 85% from host memory and 58% from GPU memory. */
+#define LEAST_SHARE_OF_LINK 0.4
+
+/* A path names each lane as "transport/device". */
+static bool uses_transport(const struct result *row, const char *start)
+{
+    for (const char *at = row->path; (at = strstr(at, start)); at++)
+        if (at > row->path && strchr(" ,", at[-1]) && at[strcspn(at, " ,/")] == '/')
+            return true;
+    return false;
+}
+
+static bool uses_rdma(const struct result *row)
+{
+    static const char *const TRANSPORTS[] = {"rc_", "dc_", "ud_", "srd", "ugni_"};
+    for (size_t i = 0; i < COUNT_OF(TRANSPORTS); i++)
+        if (uses_transport(row, TRANSPORTS[i]))
+            return true;
+    return false;
+}
+
+static bool is_judged(const struct result *row)
+{
+    uint64_t operation_bytes = row->row_bytes ? row->row_bytes : row->bytes;
+    return operation_bytes >= LEAST_JUDGED_BLOCK_BYTES &&
+           row->bytes * row->batch >= LEAST_JUDGED_BYTES;
+}
+
+static bool has_gpu(const struct result *row)
+{
+    return row->source.pci[0] || row->destination.pci[0];
+}
+
+static void warn_within_node(struct result *row)
+{
+    bool is_between_gpus = row->source.pci[0] && row->destination.pci[0];
+    bool is_emulated = strstr(row->path, "emulation") != NULL;
+    if (uses_transport(row, "tcp") || uses_rdma(row))
+        result_warn(row, "this copy inside one node went over %s: %s",
+                    uses_rdma(row) ? "a NIC" : "TCP",
+                    has_gpu(row) ? "set UCX_TLS=sm,self,rocm (sm,self,cuda on NVIDIA)"
+                                 : "set UCX_TLS=sm,self");
+    else if (is_between_gpus && is_judged(row) && !strstr(row->path, "_ipc/") &&
+             !strstr(row->path, "unknown"))
+        result_warn(row, "this copy between GPUs went through host memory: let UCX_TLS allow "
+                         "rocm_ipc (cuda_ipc on NVIDIA)");
+    if (is_emulated && has_gpu(row) && is_judged(row))
+        result_warn(row, "UCX emulated it with messages: try --operation send, or "
+                         "UCX_RMA_PPLN_ENABLE=y");
+}
+
+static const char *fix_for_slow(const struct result *row, bool is_across_nodes)
+{
+    if (!is_across_nodes)
+        return "see 'sdmabench doctor', and raise --batch or --queues";
+    if (uses_transport(row, "tcp"))
+        return "it went over TCP; name an RDMA port in UCX_NET_DEVICES and let UCX_TLS allow rc";
+    if (has_gpu(row) && !strstr(row->path, "zero-copy"))
+        return "the NIC did not reach GPU memory itself; set UCX_ROCM_COPY_DMABUF=yes and see "
+               "'sdmabench doctor'";
+    return "check UCX_NET_DEVICES and UCX_IB_GID_INDEX with 'sdmabench doctor', and raise --batch";
+}
+
+void ucx_warn(struct result *row, bool simulated)
+{
+    if (strstr(row->reason, UCX_TLS_DROPS_GPU))
+        result_warn(row, "UCX would take GPU memory for host memory, so nothing was copied: unset "
+                         "UCX_TLS, or add rocm to it (cuda on NVIDIA)");
+    if (!result_has_rate(row))
+        return;
+    bool is_across_nodes = strcmp(row->link, NETWORK_LINK_NAME) == 0;
+    if (!is_across_nodes)
+        warn_within_node(row);
+    double fair_gbps = row->link_gbps / (double)max_u64(row->link_sharer_count, 1);
+    if (!simulated && is_judged(row) && row->gbps.median < LEAST_SHARE_OF_LINK * fair_gbps)
+        result_warn(row, "the rate is under 40%% of %s %.4g GB/s: %s",
+                    row->link_sharer_count > 1 ? "its share of the link," : "the link's", fair_gbps,
+                    fix_for_slow(row, is_across_nodes));
+}
