@@ -74,11 +74,10 @@ void ring_put(struct ring *ring, const uint32_t *words, size_t count)
 {
     uint64_t left_bytes = RING_BYTES - ring->written_bytes % RING_BYTES;
     if (count * sizeof *words > left_bytes) {
-        memset(ring->words + ring->written_bytes % RING_BYTES / sizeof *words, 0, left_bytes);
+        memset((uint8_t *)ring->words + ring->written_bytes % RING_BYTES, 0, left_bytes);
         ring->written_bytes += left_bytes;
     }
-    memcpy(ring->words + ring->written_bytes % RING_BYTES / sizeof *words, words,
-           count * sizeof *words);
+    memcpy((uint8_t *)ring->words + ring->written_bytes % RING_BYTES, words, count * sizeof *words);
     ring->written_bytes += count * sizeof *words;
 }
 

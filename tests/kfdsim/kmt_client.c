@@ -279,7 +279,8 @@ static void identify(char **arguments)
     struct stat status;
     HsaVersionInfo version;
     HsaSystemProperties system;
-    CALL(fstat(open("/dev/kfd", O_RDWR), &status));
+    int descriptor = open("/dev/kfd", O_RDWR);
+    REQUIRE(descriptor >= 0 && fstat(descriptor, &status) == 0);
     CALL(hsaKmtGetVersion(&version));
     CALL(hsaKmtAcquireSystemProperties(&system));
     printf("1.%u, %u GPUs, %s\n", version.KernelInterfaceMinorVersion, system.NumNodes - node_of(0),

@@ -16,8 +16,7 @@ static void build_kernels(const char *target)
         return;
     if (run("%s -mcpu=%s -fsyntax-only /dev/null", compile, target).exit_code != 0)
         skip();
-    run_expecting(0, "%s -mcpu=%s " TESTS_DIR "/kfdsim/kernels/kernels.c -o %s", compile, target,
-                  target);
+    run_expecting(0, "%s -mcpu=%s " TESTS_DIR "/kfdsim/kernels.c -o %s", compile, target, target);
 }
 
 static double first_of(const json_t *lines, size_t line)

@@ -22,10 +22,8 @@ add_library(kfdsim_driver MODULE ${shared_sources}
 set_source_files_properties(shader/access.c shader/vector.c shader/vector_operations.c PROPERTIES
                             COMPILE_OPTIONS "-O3;-ffp-contract=off")
 target_link_libraries(kfdsim_driver PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
-# Fortified headers define the very functions that this library replaces, and an alias of one
-# lacks its attributes.
-target_compile_options(kfdsim_driver PRIVATE -U_FORTIFY_SOURCE
-                       $<$<C_COMPILER_ID:GNU>:-Wno-missing-attributes>)
+# Fortified headers define the very functions that this library replaces.
+target_compile_options(kfdsim_driver PRIVATE -U_FORTIFY_SOURCE)
 set_target_properties(kfdsim_driver PROPERTIES OUTPUT_NAME kfdsim
                       LIBRARY_OUTPUT_DIRECTORY ${SDMABENCH_LIBEXEC_DIR})
 if(SDMABENCH_SANITIZE)

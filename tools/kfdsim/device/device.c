@@ -23,16 +23,19 @@
 /* What rounding may leave of finished work. */
 #define NEGLIGIBLE_NS 1e-3
 
-#define FOR_EACH_QUEUE(queue) \
-    for (unsigned id = 0; id < process->device.queue_limit; id++) \
-        if (((queue) = process->device.queues[id]))
+static struct queue *next_queue(const struct queue *after)
+{
+    unsigned id = after ? after->id + 1 : 0;
+    while (id < process->device.queue_limit && !process->device.queues[id])
+        id++;
+    return id < process->device.queue_limit ? process->device.queues[id] : NULL;
+}
 
 static bool has_work(void)
 {
-    const struct queue *queue;
-    FOR_EACH_QUEUE(queue)
-    if (queue->work.active)
-        return true;
+    for (struct queue *queue = next_queue(NULL); queue; queue = next_queue(queue))
+        if (queue->work.active)
+            return true;
     return false;
 }
 
@@ -68,11 +71,9 @@ uint64_t device_ticks(int gpu)
 static bool start_packets(void)
 {
     bool started = false;
-    struct queue *queue;
     for (bool again = true; again; started |= again) {
         again = false;
-        FOR_EACH_QUEUE(queue)
-        {
+        for (struct queue *queue = next_queue(NULL); queue; queue = next_queue(queue)) {
             if (!queue->stopped &&
                 !(queue->ring->data && queue->write_page->data && queue->read_page->data))
                 queue_violation(queue, "its ring or pointers were unmapped from the process");
@@ -112,11 +113,10 @@ static void share_out(struct queue *const *working, unsigned count)
 /* Moves the clock to the next end of a work. False if nothing worked, or kernels only waited. */
 static bool pass_time(void)
 {
-    struct queue *queue, *working[MAX_QUEUES];
+    struct queue *working[MAX_QUEUES];
     unsigned count = 0;
     bool busy = false;
-    FOR_EACH_QUEUE(queue)
-    {
+    for (struct queue *queue = next_queue(NULL); queue; queue = next_queue(queue)) {
         if (queue->work.active) {
             working[count++] = queue;
             busy |= !queue->work.only_waits;
@@ -215,9 +215,11 @@ static bool start_thread(void)
 bool device_add_queue(struct queue *queue)
 {
     struct device *device = &process->device;
-    while (queue->id < MAX_QUEUES && device->queues[queue->id])
-        queue->id++;
-    if (queue->id == MAX_QUEUES || (!device->thread_started && !start_thread()) ||
+    unsigned id = 0;
+    while (id < MAX_QUEUES && device->queues[id])
+        id++;
+    queue->id = id;
+    if (id >= MAX_QUEUES || (!device->thread_started && !start_thread()) ||
         !doorbells_attach(queue))
         return false;
     if (!device->origin_ns)
@@ -225,8 +227,8 @@ bool device_add_queue(struct queue *queue)
     uint64_t seed = sim->seed;
     seed = random_next(&seed) + device->queues_made++;
     queue->random = random_next(&seed);
-    device->queues[queue->id] = queue;
-    device->queue_limit = (unsigned)max_u64(device->queue_limit, queue->id + 1);
+    device->queues[id] = queue;
+    device->queue_limit = (unsigned)max_u64(device->queue_limit, id + 1);
     device_wake();
     return true;
 }
@@ -242,10 +244,9 @@ void device_remove_queue(struct queue *queue)
 
 bool device_uses_buffer(int gpu, const struct buffer *buffer)
 {
-    const struct queue *queue;
-    FOR_EACH_QUEUE(queue)
-    if (queue->gpu == gpu &&
-        (queue->ring == buffer || queue->read_page == buffer || queue->write_page == buffer))
-        return true;
+    for (struct queue *queue = next_queue(NULL); queue; queue = next_queue(queue))
+        if (queue->gpu == gpu &&
+            (queue->ring == buffer || queue->read_page == buffer || queue->write_page == buffer))
+            return true;
     return false;
 }

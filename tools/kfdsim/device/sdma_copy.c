@@ -203,9 +203,9 @@ static bool move_row(struct queue *queue, const struct transfer *transfer, uint6
 
 static void flip_one_bit(struct queue *queue, const struct transfer *transfer, const char *name)
 {
-    uint64_t row = random_below(&queue->random, transfer->rows * transfer->slices);
+    uint64_t row = random_below(&queue->random, max_u64(transfer->rows * transfer->slices, 1));
     uint64_t address = row_address(&transfer->targets[0], transfer, row) +
-                       random_below(&queue->random, transfer->row_bytes);
+                       random_below(&queue->random, max_u64(transfer->row_bytes, 1));
     uint8_t *byte = queue_access(queue, address, 1, ACCESS_WRITE, name);
     if (byte)
         *byte ^= (uint8_t)(1 << random_below(&queue->random, 8));

@@ -16,9 +16,10 @@ enum {
 
 static void give_text(char *buffer, __kernel_size_t *length, const char *text)
 {
-    if (buffer)
-        memcpy(buffer, text, min_u64(*length, strlen(text)));
-    *length = strlen(text);
+    size_t text_length = strlen(text);
+    for (size_t i = 0; buffer && i < min_u64(*length, text_length); i++)
+        buffer[i] = text[i];
+    *length = text_length;
 }
 
 static int give_version(struct drm_version *version)

@@ -17,6 +17,10 @@ static inline void *next_symbol(void *_Atomic *cache, const char *name)
         (__typeof__(&(name)))next_symbol(&cache, #name); \
     })
 
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmissing-attributes" /* an alias needs none of its target's */
+#endif
+
 /* Exports `name` as another name of `target`, whatever type the system's headers give it. */
 #define ALIAS(name, target) \
     extern __typeof__(target) alias_of_##name __asm__(#name) \

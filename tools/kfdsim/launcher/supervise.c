@@ -30,7 +30,8 @@ static struct {
 static bool start_janitor(void)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0 || (janitor.pid = fork()) < 0)
+    janitor.pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (janitor.pid < 0)
         return false;
     if (janitor.pid == 0) {
         char byte;

@@ -167,7 +167,9 @@ static bool launch_group(struct dispatch *dispatch)
     }
     for (uint32_t first = 0; first < size[0] * size[1] * size[2]; first += LANES) {
         struct wave **slot = &dispatch->waves[dispatch->resident];
-        if (!*slot && !(*slot = malloc(sizeof **slot)))
+        if (!*slot)
+            *slot = malloc(sizeof **slot);
+        if (!*slot)
             return queue_violation(dispatch->kernel.queue, "the simulator is out of memory");
         struct wave *wave = *slot;
         dispatch->resident++;

@@ -243,7 +243,7 @@ uint64_t scalar_operand(const struct wave *wave, const struct instruction *instr
 static void execute(struct wave *wave, const struct instruction *instruction)
 {
     const struct operation *operation = instruction->operation;
-    unsigned form = operation->form, target = instruction->target;
+    unsigned form = operation->form, target = instruction->target % OPERAND_ZERO;
     uint64_t a = scalar_operand(wave, instruction, instruction->sources[0], form & A64);
     uint64_t b = scalar_operand(wave, instruction, instruction->sources[1], form & B64);
     uint64_t full =

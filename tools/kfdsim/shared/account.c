@@ -75,10 +75,12 @@ struct account *account_open(int pid, bool made_up)
     struct account *account = NULL;
     state_lock();
     reap();
-    for (int i = 0; i < MAX_ACCOUNTS && !account; i++)
-        if (!sim->accounts[i].pid && (made_up || state_claim_life(i)))
-            account = &sim->accounts[i];
-    if (account) {
+    int index = 0;
+    while (index < MAX_ACCOUNTS &&
+           (sim->accounts[index].pid || !(made_up || state_claim_life(index))))
+        index++;
+    if (index < MAX_ACCOUNTS) {
+        account = &sim->accounts[index];
         account->pid = pid;
         account->made_up = made_up;
         write_process_folder(account);

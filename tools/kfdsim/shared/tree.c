@@ -54,9 +54,11 @@ static bool write_new(char *path, const char *content, size_t bytes)
         descriptor = open(path, flags, 0644);
     if (descriptor < 0)
         return false;
-    bool written = write(descriptor, content, bytes) == (ssize_t)bytes;
+    ssize_t written_bytes = write(descriptor, content, bytes);
+    int cause = written_bytes < 0 ? errno : ENOSPC;
     close(descriptor);
-    return written;
+    errno = cause;
+    return written_bytes == (ssize_t)bytes;
 }
 
 /* A file that exists is replaced whole, so that a reader never sees half a value. */

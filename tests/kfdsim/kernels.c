@@ -1,5 +1,7 @@
 /* Kernels for the simulator's tests, in plain C. */
-#include "../arithmetic.h"
+#include "arithmetic.h"
+
+#ifdef __AMDGCN__ /* a linter for the host sees none of this */
 
 #define KERNEL __attribute__((amdgpu_kernel, visibility("protected"))) void
 #define GROUP_LANES 128
@@ -12,14 +14,14 @@ static uint32_t lane_id(void)
 KERNEL vector_arithmetic(const uint64_t *in, uint64_t *out)
 {
     uint32_t id = lane_id();
-    arithmetic(in[id], in[id + 1], (const uint8_t *)in, out + id * ARITHMETIC_RESULTS);
+    arithmetic(in[id], in[id + 1], (const uint8_t *)in, out + (uint64_t)id * ARITHMETIC_RESULTS);
 }
 
 /* The inputs are the same in every lane, so the compiler uses the scalar unit. */
 KERNEL scalar_arithmetic(const uint64_t *restrict in, uint64_t *restrict out)
 {
     uint32_t id = __builtin_amdgcn_workgroup_id_x();
-    arithmetic(in[id], in[id + 1], (const uint8_t *)in, out + id * ARITHMETIC_RESULTS);
+    arithmetic(in[id], in[id + 1], (const uint8_t *)in, out + (uint64_t)id * ARITHMETIC_RESULTS);
 }
 
 KERNEL atomics(const uint64_t *in, uint64_t *out)
@@ -76,3 +78,5 @@ KERNEL sine(const float *in, float *out)
 {
     out[lane_id()] = __builtin_amdgcn_sinf(in[lane_id()]);
 }
+
+#endif
