@@ -60,7 +60,8 @@ static bool open_ucx(const struct method_config *config, struct method_info *inf
     const char *const settings[] = {"NET_DEVICES", config->net_devices, NULL};
     if (!ucx_start(UCP_FEATURE_RMA | UCP_FEATURE_TAG, settings, &ucx.context, error))
         return false;
-    open_gpu_memory(info, &no_gpu_memory);
+    if (open_gpu_memory(info, &no_gpu_memory))
+        no_gpu_memory = (struct error){0};
     info->no_gpu_memory = no_gpu_memory;
     if (ucx_create_worker(ucx.context, &ucx.worker, error))
         return true;
