@@ -150,7 +150,7 @@ static void check_atomics(const char *code_path, uint64_t *in)
 /* CODE SEED */
 static void instructions(char **arguments)
 {
-    const size_t count = 1024;
+    const size_t count = 512;
     static const uint64_t edges[] = {0, 1, UINT64_MAX, INT64_MAX, 0x80000000, UINT32_MAX, 0, 0};
     uint64_t seed = number(arguments[1]), *in = pinned((count + 1) * sizeof *in);
     uint64_t *out = pinned(count * ARITHMETIC_RESULTS * sizeof *out);

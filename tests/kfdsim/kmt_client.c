@@ -165,6 +165,7 @@ static void violate(char **arguments)
     ring_submit(&sibling);
     ring_finish(&elsewhere);
     REQUIRE(!ring_wait(&sibling, 1));
+    CALL(hsaKmtDestroyEvent(memory) || hsaKmtDestroyEvent(hardware));
     ring_destroy(&ring);
 }
 

@@ -114,7 +114,7 @@ bool memory_translate(int gpu, uint64_t address, struct span *span)
         .end = buffer->address + buffer->bytes,
         .data = buffer->data,
         .place = buffer->kind == BUFFER_VRAM ? buffer->gpu : PLACE_HOST,
-        .writable = buffer->flags & (uint32_t)KFD_IOC_ALLOC_MEM_FLAGS_WRITABLE,
+        .writable = buffer->flags & ABI_ALLOC_WRITABLE,
         .executable = buffer->flags & KFD_IOC_ALLOC_MEM_FLAGS_EXECUTABLE,
         .is_doorbell = buffer->kind == BUFFER_DOORBELL,
     };

@@ -51,6 +51,9 @@ enum {
     ABI_DOORBELL_AREA_BYTES = 8192,
 };
 
+/* The system header shifts this into the sign bit of an int. */
+#define ABI_ALLOC_WRITABLE 0x80000000U
+
 /* An mmap offset on /dev/kfd holds a type and a gpu_id. */
 #define ABI_MMAP_TYPE_SHIFT 62
 #define ABI_MMAP_GPU_SHIFT 46
