@@ -67,7 +67,7 @@ static void check_mappings(const struct evidence *evidence, struct findings *fin
 static void check_numa(const struct evidence *evidence, struct findings *findings)
 {
     const struct machine *machine = evidence->machine;
-    if (evidence->host->is_numa_balancing_on && machine->gpu_count > 0)
+    if (evidence->host->is_numa_balancing_on && machine->vendor == VENDOR_AMD)
         findings_add(findings, SEVERITY_WARNING, "numa-balancing",
                      "Run `sudo sysctl kernel.numa_balancing=0`, and keep it in /etc/sysctl.d.",
                      "Automatic NUMA balancing is on. Each time it moves a page that a GPU has "

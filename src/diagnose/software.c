@@ -186,12 +186,14 @@ static void check_ucx(const struct evidence *evidence, struct findings *findings
     bool is_nvidia = evidence->machine->vendor == VENDOR_NVIDIA;
     size_t count_before = findings->count;
     check_ucx_transports(evidence, findings);
+    /* A UCX that has ROCm support also fails on GPU memory where HIP does. */
+    bool is_own_problem = strcmp(evidence->runtime.problem, ucx->problem) != 0;
     /* UCX is optional, so a machine is healthy without it. */
     if (ucx->presence == LIBRARY_MISSING && findings->count == count_before)
         findings_add(findings, SEVERITY_INFO, "ucx-unavailable",
                      "To compare with UCX, install it and build sdmabench again.",
                      "The ucx method can't run: %s.", ucx->problem);
-    else if (ucx->presence == LIBRARY_PRESENT && ucx->problem[0])
+    else if (ucx->presence == LIBRARY_PRESENT && ucx->problem[0] && is_own_problem)
         findings_add(findings, SEVERITY_INFO, is_nvidia ? "ucx-without-cuda" : "ucx-without-rocm",
                      is_nvidia ? "Use a UCX that was configured --with-cuda."
                                : "Use a UCX that was configured --with-rocm; `ucx_info -d` then "

@@ -17,7 +17,7 @@ enum column {
     PACKAGE,
     PARTITION,
     NUMA,
-    HIVE,
+    HIVE, /* from here on, for AMD only */
     ENGINES,
     FIRMWARE,
     COLUMN_COUNT,
@@ -117,7 +117,7 @@ static struct row make_row(const struct machine *machine, size_t first, size_t c
     if (node_engine_count(gpu) > 0)
         TEXT_FORMAT(row.cells[ENGINES], "%" PRIu32 "+%" PRIu32, gpu->host_engine_count,
                     gpu->xgmi_engine_count);
-    if (machine->vendor == VENDOR_AMD)
+    if (gpu->firmware_version != 0)
         TEXT_FORMAT(row.cells[FIRMWARE], "%" PRIu32 "/%" PRIu32, gpu->firmware_version,
                     gpu->sdma_firmware_version);
     if (count > 1) {
@@ -129,11 +129,11 @@ static struct row make_row(const struct machine *machine, size_t first, size_t c
     return row;
 }
 
-static void write_row(FILE *out, const struct row *row, const size_t *widths)
+static void write_row(FILE *out, const struct row *row, const size_t *widths, size_t column_count)
 {
-    for (size_t column = 0; column + 1 < COLUMN_COUNT; column++)
+    for (size_t column = 0; column + 1 < column_count; column++)
         fprintf(out, "%-*s", (int)widths[column], row->cells[column]);
-    fprintf(out, "%s\n", row->cells[COLUMN_COUNT - 1]);
+    fprintf(out, "%s\n", row->cells[column_count - 1]);
 }
 
 static void write_visible(FILE *out, const struct machine *machine)
@@ -141,26 +141,27 @@ static void write_visible(FILE *out, const struct machine *machine)
     static const struct row HEADINGS = {
         {"GPU", "node", "PCI", "product", "pkg", "part", "NUMA", "hive", "engines", "firmware"}};
     bool is_grouped = topo_groups_by_package(machine);
+    size_t column_count = machine->vendor == VENDOR_AMD ? COLUMN_COUNT : HIVE;
     size_t widths[COLUMN_COUNT] = {0};
     for (size_t first = 0, count; first < machine->gpu_count; first += count) {
         count = run_length(machine, first, is_grouped);
         struct row row = make_row(machine, first, count);
-        for (size_t c = 0; c < COLUMN_COUNT; c++)
+        for (size_t c = 0; c < column_count; c++)
             widths[c] =
                 max_u64(widths[c], max_u64(strlen(row.cells[c]), strlen(HEADINGS.cells[c])));
     }
     size_t total = 0;
-    for (size_t c = 0; c < COLUMN_COUNT; c++)
+    for (size_t c = 0; c < column_count; c++)
         total += widths[c];
-    for (size_t c = 0; c < COLUMN_COUNT; c++)
-        widths[c] += total + (size_t)2 * (COLUMN_COUNT - 1) <= TOPO_COLUMNS ? 2 : 1;
+    for (size_t c = 0; c < column_count; c++)
+        widths[c] += total + 2 * (column_count - 1) <= TOPO_COLUMNS ? 2 : 1;
 
     fputc('\n', out);
-    write_row(out, &HEADINGS, widths);
+    write_row(out, &HEADINGS, widths, column_count);
     for (size_t first = 0, count; first < machine->gpu_count; first += count) {
         count = run_length(machine, first, is_grouped);
         struct row row = make_row(machine, first, count);
-        write_row(out, &row, widths);
+        write_row(out, &row, widths, column_count);
     }
     if (machine->vendor == VENDOR_AMD)
         fprintf(out, "pkg, part: package, partition. engines: host-facing + xGMI. "

@@ -113,6 +113,8 @@ bool topo_write_matrix(FILE *out, const struct machine *machine, const struct su
         fputc('\n', out);
     }
     write_legend(out, "Links:", LINK_SYMBOLS, COUNT_OF(LINK_SYMBOLS), used.link_classes);
+    if (machine->vendor == VENDOR_NVIDIA && (used.link_classes >> LINK_CLASS_PCIE_PEER & 1))
+        fprintf(out, "       P may also be NVLink; the CUDA driver does not say which.\n");
     write_legend(out, "Rules:", RULE_SYMBOLS, COUNT_OF(RULE_SYMBOLS), used.rules);
     fprintf(out, "`sdmabench topo --route SRC:DST` explains one choice.\n");
     grid_free(&grid);

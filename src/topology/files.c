@@ -40,7 +40,7 @@ static int errno_from_name(const char *name)
     for (size_t i = 0; i < COUNT_OF(ERRNO_NAMES); i++)
         if (strcmp(ERRNO_NAMES[i].name, name) == 0)
             return ERRNO_NAMES[i].number;
-    return EIO;
+    return 0;
 }
 
 static bool starts_with(const char *text, size_t length, const char *start)
@@ -160,7 +160,8 @@ static int collect_numbers(DIR *folder, size_t limit, struct folder_numbers *lis
             continue;
         if (list->count == limit)
             return E2BIG;
-        if (!ARRAY_MAKE_ROOM(list->numbers, list->count, capacity))
+        bool has_room = ARRAY_MAKE_ROOM(list->numbers, list->count, capacity);
+        if (!has_room)
             return ENOMEM;
         list->numbers[list->count++] = (uint32_t)number;
     }
@@ -273,9 +274,9 @@ static bool index_errors(struct machine_files *files, struct error *error)
         const json_t *entry = json_array_get(unreadable, i);
         const char *name = json_string_value(json_object_get(entry, "path"));
         const char *cause = json_string_value(json_object_get(entry, "error"));
-        if (!name || !cause)
-            return FAIL(error, ERROR_INPUT, "entry %zu of \"unreadable\" needs a path and an error",
-                        i);
+        if (!name || !cause || errno_from_name(cause) == 0)
+            return FAIL(error, ERROR_INPUT,
+                        "entry %zu of \"unreadable\" needs a path and an error such as EPERM", i);
         if (json_object_set_new(files->errors, name, json_integer(errno_from_name(cause))) != 0)
             return FAIL_NO_MEMORY(error);
     }

@@ -138,10 +138,12 @@ static void mark_unreadable(struct reader *reader, const char *name, int cause, 
 {
     node->kind = NODE_UNREADABLE;
     node->hidden_by = HIDDEN_BY_CONTAINER;
+    /* A capture of ours records what was denied, so in one of those an empty file is damage. */
+    bool is_plain_copy = reader->machine->files && !reader->machine->files->record;
     if (cause == EPERM) {
         TEXT_FORMAT(node->hidden_reason, "the container's device cgroup denies it (EPERM on %s)",
                     name);
-    } else if (cause == ENODATA) {
+    } else if (cause == ENODATA && is_plain_copy) {
         TEXT_FORMAT(node->hidden_reason,
                     "%s is empty, as cp leaves a GPU that the container denies", name);
     } else {

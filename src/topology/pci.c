@@ -83,7 +83,7 @@ struct pci_file pci_file(const struct node *gpu, const char *attribute)
 static bool add_bridge(struct pci_chain *chain, const char *address)
 {
     bool is_address = address && strchr(address, ':') && strlen(address) < PCI_TEXT_BYTES &&
-                      !address[strspn(address, "0123456789abcdef:.")];
+                      strspn(address, "0123456789abcdef:.") == strlen(address);
     if (!is_address || chain->count >= PCI_MAX_CHAIN)
         return false;
     text_format(chain->addresses[chain->count++], PCI_TEXT_BYTES, "%s", address);

@@ -195,6 +195,9 @@ static void libraries_are_judged_by_what_their_workers_say(void **state)
     assert_contains(ids_given(machine, missing, fine), "hip-unavailable");
     assert_contains(ids_given(machine, fine, limited), "ucx-without-rocm");
     assert_contains(ids_given(machine, fine, missing), "ucx-unavailable");
+    assert_lacks(
+        ids_given(machine, missing, (struct library_state){LIBRARY_PRESENT, "1.22.0", "not found"}),
+        "ucx");
     machine->vendor = VENDOR_NVIDIA;
     assert_string_equal(ids_given(machine, old, limited), "sdma-unavailable ucx-without-cuda ");
 }

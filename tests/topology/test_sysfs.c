@@ -40,7 +40,10 @@ static void a_container_hides_nodes_but_keeps_their_numbers(void **state)
     assert_int_equal(machine_hidden_count(machine), 7);
     assert_contains(machine_node(machine, 9)->hidden_reason, "EPERM on nodes/9/properties");
 
-    run_expecting(0, "rm m/capture.json; : >m/nodes/4/properties");
+    tree_deny("m", 0);
+    write_text("m/nodes/4/properties", "");
+    assert_contains(all_warnings(tree_load("m")), "nodes/4/properties: No data");
+    run_expecting(0, "rm m/capture.json");
     assert_int_equal(machine_node(tree_load("m"), 4)->hidden_by, HIDDEN_BY_CONTAINER);
 }
 
@@ -136,6 +139,9 @@ static void what_is_no_capture_is_refused_quickly(void **state)
         {"echo '{\"schema\": 2}' >capture.json", "needs a newer sdmabench"},
         {"echo '{\"schema\": 1, \"kfd_version\": 1.17}' >capture.json", "kfd_version"},
         {"echo '{\"schema\": 1, \"unreadable\": [3]}' >capture.json", "needs a path"},
+        {"echo '{\"schema\": 1, \"unreadable\": [{\"path\": \"x\", \"error\": \"eperm\"}]}' "
+         ">capture.json",
+         "an error such as EPERM"},
         {"echo '{\"schema\"' >capture.json", "capture.json: not JSON"},
     };
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {

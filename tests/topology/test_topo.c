@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/text.h"
+#include "report/topo_report.h"
 
 static void assert_fits_a_terminal(const char *text, size_t most_lines)
 {
@@ -125,6 +127,34 @@ static void no_visible_gpu_still_says_why(void **state)
     assert_int_equal(json_array_size(array_at(document, "hidden")), 2);
 }
 
+static void nvidia_gpus_have_links_but_no_engines(void **state)
+{
+    (void)state;
+    tree_write_hive("m");
+    struct machine *machine = tree_load("m");
+    machine->vendor = VENDOR_NVIDIA;
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        struct node *gpu = machine->gpus[i];
+        gpu->host_engine_count = gpu->xgmi_engine_count = 0;
+        TEXT_FORMAT(gpu->product, "NVIDIA GH200 144G HBM3e");
+        for (size_t link = 0; link < gpu->link_count; link++)
+            gpu->links[link] = (struct link){.to_node = gpu->links[link].to_node};
+    }
+    char text[4096] = "";
+    struct survey survey;
+    struct error error;
+    FILE *out = fmemopen(text, sizeof text, "w");
+    assert_true(survey_machine(machine, false, &survey, &error));
+    topo_write_gpus(out, machine);
+    assert_true(topo_write_matrix(out, machine, &survey, &error));
+    fclose(out);
+    survey_free(&survey);
+    assert_fits_a_terminal(text, 30);
+    assert_contains(text, "gpu0  L?    P?  ");
+    assert_contains(text, "NVLink");
+    assert_lacks(text, "firmware");
+}
+
 static void it_opens_no_gpu(void **state)
 {
     (void)state;
@@ -143,6 +173,7 @@ int main(void)
         cmocka_unit_test(sixty_four_partitions_fit_a_screen),
         cmocka_unit_test(dot_draws_each_link_once_and_takes_no_outside_text),
         cmocka_unit_test(no_visible_gpu_still_says_why),
+        cmocka_unit_test(nvidia_gpus_have_links_but_no_engines),
         cmocka_unit_test(it_opens_no_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
