@@ -18,4 +18,10 @@ const struct command COMMANDS[] = {
     [COMMAND_DOCTOR] = {"doctor", NULL, AS(TABLE) | AS(JSON),
                         "Say why copies can't run or are slow here, and the fix",
                         "sdmabench doctor --probe --route gpu0:gpu1"},
+    [COMMAND_CHECK] = {"check", NULL, RESULT_FORMATS,
+                       "Pass or fail this node, naming the engine, link or GPU at fault",
+                       "sdmabench check --expect-gpus 8 --baseline good.json -o %h.json"},
+    [COMMAND_COMPARE] = {"compare", "A.json B.json...", AS(TABLE) | AS(JSON),
+                         "Show what changed between two saved results, or a fleet's outliers",
+                         "sdmabench compare before.json after.json"},
 };

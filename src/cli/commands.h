@@ -8,6 +8,8 @@ enum command_id {
     COMMAND_BENCH,
     COMMAND_TOPO,
     COMMAND_DOCTOR,
+    COMMAND_CHECK,
+    COMMAND_COMPARE,
     COMMAND_COUNT,
 };
 

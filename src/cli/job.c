@@ -47,6 +47,10 @@ bool job_open(struct job *job, const struct options *options, struct sweep_defau
     if (needs_gpu(options) ? !has_machine || !machine_require_gpu(machine, error)
                            : !has_machine && error->kind != ERROR_UNAVAILABLE)
         return false;
+    /* check goes on with the GPUs that there are, and names the loss in its verdict. */
+    if (machine->gpu_count < options->expected_gpu_count && options->command != COMMAND_CHECK)
+        return FAIL(error, ERROR_UNAVAILABLE, "%zu GPUs are visible, and --expect-gpus asks for %u",
+                    machine->gpu_count, (unsigned)options->expected_gpu_count);
     for (size_t i = 0; i < machine->warning_count; i++)
         warn("%s", machine->warnings[i]);
     if (!sweep_from_options(options, machine->simulated,
@@ -107,8 +111,10 @@ bool job_start(struct job *job, bool needs_kernels, struct error *error)
 static void end_workers(struct job *job)
 {
     struct error error;
-    if (job->runner && !runner_end_workers(job->runner, &error) && stop_signal() == 0)
+    if (job->runner && !runner_end_workers(job->runner, &error) && stop_signal() == 0) {
+        job->failure = error;
         job->exit_code = worse_exit_code(job->exit_code, complain(&error));
+    }
 }
 
 static bool is_on_a_route(const struct job *job, size_t gpu)
@@ -122,23 +128,25 @@ static bool is_on_a_route(const struct job *job, size_t gpu)
     return false;
 }
 
+bool job_describe_users(const struct job *job, size_t gpu, char *text, size_t text_bytes)
+{
+    struct gpu_users users = {0};
+    gpu_users_read(&job->machine, job->machine.gpus[gpu], NULL, 0, &users, &(struct error){0});
+    gpu_users_describe(&users, text, text_bytes);
+    gpu_users_free(&users);
+    return text[0] != '\0';
+}
+
 /* In a container the driver's pids are not ours, so our own workers must be gone first. */
 bool job_find_other_users(struct job *job, bool is_busy[GPU_LIMIT], char *text, size_t text_bytes)
 {
     end_workers(job);
     text[0] = '\0';
     for (size_t i = 0; i < job->machine.gpu_count && i < GPU_LIMIT; i++) {
-        struct gpu_users users = {0};
-        is_busy[i] = job->machine.vendor == VENDOR_AMD && is_on_a_route(job, i) &&
-                     gpu_users_read(&job->machine, job->machine.gpus[i], NULL, 0, &users,
-                                    &(struct error){0}) &&
-                     users.count > 0;
-        if (is_busy[i]) {
-            char who[256];
-            gpu_users_describe(&users, who, sizeof who);
+        char who[256];
+        is_busy[i] = is_on_a_route(job, i) && job_describe_users(job, i, who, sizeof who);
+        if (is_busy[i])
             text_append(text, text_bytes, "%sgpu%zu is in use by %s", text[0] ? "; " : "", i, who);
-        }
-        gpu_users_free(&users);
     }
     return text[0] != '\0';
 }
@@ -221,18 +229,23 @@ void job_print_document(const struct job *job, const json_t *document, FILE *out
     (job->options->format == FORMAT_CSV ? document_print_csv : document_print)(document, out);
 }
 
-static enum exit_code row_exit_code(const struct job *job, const struct result *row, bool any_ran)
+enum exit_code exit_code_for_status(enum status status)
 {
     static const enum exit_code CODES[STATUS_COUNT] = {
         [STATUS_SLOW] = EXIT_TOO_SLOW,      [STATUS_CORRUPT] = EXIT_WRONG_DATA,
         [STATUS_HUNG] = EXIT_HANG_OR_FAULT, [STATUS_FAILED] = EXIT_HANG_OR_FAULT,
         [STATUS_BUSY] = EXIT_CANNOT_RUN,    [STATUS_UNAVAILABLE] = EXIT_CANNOT_RUN,
     };
+    return CODES[status];
+}
+
+static enum exit_code row_exit_code(const struct job *job, const struct result *row, bool any_ran)
+{
     bool was_asked_for = row->was_skipped ? job->options->routes.count > 0 &&
                                                 row->resolved.link_class == LINK_CLASS_NO_PATH
                                           : method_is_named(job->options, row->method);
     bool is_excused = row->status == STATUS_UNAVAILABLE && any_ran && !was_asked_for;
-    return is_excused ? EXIT_FINE : CODES[row->status];
+    return is_excused ? EXIT_FINE : exit_code_for_status(row->status);
 }
 
 enum exit_code job_exit_code(const struct job *job)

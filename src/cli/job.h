@@ -20,6 +20,7 @@ struct job {
     struct results results;
     bool has_run;
     enum exit_code exit_code; /* from what went wrong outside the rows */
+    struct error failure;     /* the last such thing */
 };
 
 /* Loads the machine and reads the sweep from the options. Close the job even if this fails. */
@@ -36,6 +37,8 @@ bool job_start(struct job *job, bool needs_kernels, struct error *error);
  */
 bool job_find_other_users(struct job *job, bool is_busy[GPU_LIMIT], char *text, size_t text_bytes);
 void job_warn_of_other_users(struct job *job);
+/* Who is on one GPU, our own workers included; false if nobody is. */
+bool job_describe_users(const struct job *job, size_t gpu, char *text, size_t text_bytes);
 
 /* Fits job->plan, runs it unless this is a dry run, and adds to job->results. */
 bool job_run_plan(struct job *job, struct error *error);
@@ -48,6 +51,8 @@ json_t *job_finish(struct job *job);
 
 /* For a format other than the table. */
 void job_print_document(const struct job *job, const json_t *document, FILE *out);
+
+enum exit_code exit_code_for_status(enum status status);
 
 /* The code that the rows call for. Rows that failed are also named on stderr. */
 enum exit_code job_exit_code(const struct job *job);

@@ -12,9 +12,8 @@
 #include "report/output_file.h"
 
 static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FILE *) = {
-    [COMMAND_BENCH] = run_bench,
-    [COMMAND_TOPO] = run_topo,
-    [COMMAND_DOCTOR] = run_doctor,
+    [COMMAND_BENCH] = run_bench, [COMMAND_TOPO] = run_topo,       [COMMAND_DOCTOR] = run_doctor,
+    [COMMAND_CHECK] = run_check, [COMMAND_COMPARE] = run_compare,
 };
 
 /* Starts this command again under kfdsim, without its --simulate. Returns only on failure. */
@@ -96,7 +95,7 @@ int main(int word_count, char **words)
         code = run_simulated(options.simulate, word_count, words);
     else
         code = run_command(&options);
-    if (code == EXIT_CANNOT_RUN && options.ctest)
+    if (code == EXIT_CANNOT_RUN && options.ctest && !options.expected_gpu_count)
         code = EXIT_CTEST_SKIP;
     options_free(&options);
 

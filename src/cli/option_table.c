@@ -5,7 +5,7 @@
 #define FOR(command) (1U << COMMAND_##command)
 #define ALL_COMMANDS (~0U)
 /* The commands that make copies, and those of them that set methods side by side. */
-#define COPYING FOR(BENCH)
+#define COPYING (FOR(BENCH) | FOR(CHECK))
 #define COMPARING FOR(BENCH)
 #define INSPECTING (FOR(TOPO) | FOR(DOCTOR))
 
@@ -94,6 +94,28 @@ const struct option_row OPTION_ROWS[] = {
         "Print the plan with its queues, memory and estimated time; copy nothing."),
     ROW("verbose", 0, NULL, FLAG, verbose, COPYING | FOR(DOCTOR),
         "Pass on what the workers and their libraries print."),
+
+    ROW("expect-gpus", 0, "N", COUNT, expected_gpu_count, COPYING,
+        "Fail, and never skip, if fewer GPUs are visible.", RANGE(1, 4096)),
+    ROW("allow-busy", 0, NULL, FLAG, allow_busy, FOR(CHECK),
+        "Measure on GPUs that someone else is using."),
+    ROW("baseline", 0, "FILE", TEXT, baseline_path, FOR(CHECK),
+        "Hold each route against an earlier check's JSON. %h is the host's name."),
+    ROW("tolerance", 0, "PERCENT", DECIMAL, tolerance_percent, FOR(CHECK) | FOR(COMPARE),
+        "How much slower than the saved result still passes (default: 3).", RANGE(0, 100)),
+    ROW("sibling-tolerance", 0, "PERCENT", DECIMAL, sibling_tolerance_percent, FOR(CHECK),
+        "How much slower than routes of its kind still passes (default: 10).", RANGE(0, 100)),
+    ROW("floor", 0, "CLASS=GBPS,...", TEXT, floors, FOR(CHECK),
+        "The least rate for a class of link, such as xgmi=45,host=0; 0 is none (default: 0.85 "
+        "of a published rate)."),
+    ROW("repeat", 0, "N", COUNT, repeat_count, FOR(CHECK), "Soak: make N passes over the routes.",
+        RANGE(1, 1000000000)),
+    ROW("duration", 0, "TIME", DURATION, duration_ns, FOR(CHECK),
+        "Soak: start passes for this long, such as 90s, 30m or 8h."),
+    ROW("junit", 0, "FILE", TEXT, junit_path, FOR(CHECK), "Also write JUnit XML."),
+    ROW("prometheus", 0, "FILE", TEXT, prometheus_path, FOR(CHECK),
+        "Also write Prometheus text, as node_exporter's textfile collector reads it."),
+    ROW("brief", 0, NULL, FLAG, brief, FOR(CHECK), "Print only the line with the verdict."),
 
     ROW("probe", 0, NULL, FLAG, probe, FOR(DOCTOR),
         "Also open, map, create a queue, fence and copy, and name the step that fails."),

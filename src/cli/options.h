@@ -70,6 +70,18 @@ struct options {
     enum ucx_operation operation;
     uint64_t in_flight_count;
 
+    uint64_t expected_gpu_count;
+    bool allow_busy;
+    const char *baseline_path;
+    double tolerance_percent;
+    double sibling_tolerance_percent;
+    const char *floors;
+    uint64_t repeat_count;
+    uint64_t duration_ns;
+    const char *junit_path;
+    const char *prometheus_path;
+    bool brief;
+
     uint64_t timeout_ns;
     uint64_t max_memory_bytes;
     bool keep_going;
@@ -115,6 +127,12 @@ void options_free(struct options *options);
 
 /* `name` is without its dashes. */
 bool options_has(const struct options *options, const char *name);
+
+/* --tolerance as a fraction. The default is tight enough to catch a loss of 5%. */
+static inline double tolerance_of(const struct options *options)
+{
+    return (options_has(options, "tolerance") ? options->tolerance_percent : 3) / 100;
+}
 
 static inline bool option_applies(const struct option_row *row, enum command_id command)
 {

@@ -11,6 +11,8 @@
 enum exit_code run_bench(const struct options *options, FILE *out);
 enum exit_code run_topo(const struct options *options, FILE *out);
 enum exit_code run_doctor(const struct options *options, FILE *out);
+enum exit_code run_check(const struct options *options, FILE *out);
+enum exit_code run_compare(const struct options *options, FILE *out);
 
 /* Prints the error on stderr, and returns the exit code for its kind. */
 enum exit_code complain(const struct error *error);

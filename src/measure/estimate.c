@@ -5,10 +5,9 @@
 #include "base/clock.h"
 #include "measure/published.h"
 
-/* Where nothing is published. The others are the mori project's figures for an MI355X. */
+/* Where nothing is published. The other is the mori project's figure for an MI355X. */
 #define ASSUMED_GBPS 50.0
 #define SUBMISSION_NS 6000.0
-#define PACKET_NS 2000.0
 
 static double link_gbps(const struct resolved_route *route)
 {
@@ -34,8 +33,9 @@ static double submission_ns(const struct stage *stage, const struct trial *trial
         const struct resolved_route *route = &stage->routes[i].resolved;
         if (!trial->routes[i].settings.is_active || trial->routes[i].skip_reason)
             continue;
-        copy_ns = fmax(copy_ns, SUBMISSION_NS + PACKET_NS * trial->shape.block_count +
-                                    (double)shape_bytes(trial->shape) / link_gbps(route));
+        double gbps = published_gbps_at(link_gbps(route), trial->shape.block_bytes,
+                                        trial->routes[i].settings.chunk_bytes);
+        copy_ns = fmax(copy_ns, SUBMISSION_NS + (double)shape_bytes(trial->shape) / gbps);
         check_ns += passes_per_check * (double)shape_slot_bytes(trial->shape) *
                     staging_ns_per_byte(route->destination_gpu);
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "sdma/packet.h"
 
 static const struct published_rate RATES[] = {
     {"MI300X", LINK_CLASS_XGMI, 48.4,
@@ -22,4 +23,11 @@ const struct published_rate *published_rate_for(const struct resolved_route *rou
         if (RATES[i].link_class == route->link_class && strcmp(RATES[i].product, gpu->product) == 0)
             return &RATES[i];
     return NULL;
+}
+
+double published_gbps_at(double large_copy_gbps, uint64_t bytes, uint64_t chunk_bytes)
+{
+    uint64_t packet_count = divide_up(bytes, chunk_bytes ? chunk_bytes : DEFAULT_CHUNK_BYTES);
+    return (double)bytes /
+           ((double)bytes / large_copy_gbps + PUBLISHED_PACKET_NS * (double)packet_count);
 }

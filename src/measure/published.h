@@ -15,4 +15,13 @@ struct published_rate {
 /* NULL if there is none. */
 const struct published_rate *published_rate_for(const struct resolved_route *route);
 
+/*
+ * The rate to expect of a copy of `bytes`, given that of a large one: each packet costs the engine
+ * time of its own. A `chunk_bytes` of 0 is the default.
+ */
+double published_gbps_at(double large_copy_gbps, uint64_t bytes, uint64_t chunk_bytes);
+
+/* The mori project's figure for an MI355X. */
+#define PUBLISHED_PACKET_NS 2000.0
+
 #endif

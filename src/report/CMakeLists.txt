@@ -1,6 +1,6 @@
 add_layer(report
   SOURCES bench_table.c document.c matrix_table.c output_file.c plan_report.c result_document.c
-          result_fields.c table_parts.c wrap.c
+          result_fields.c saved.c table_parts.c wrap.c
           findings_report.c topo_data.c topo_dot.c topo_explain.c topo_gpus.c topo_grid.c
           topo_matrix.c
   USES diagnose measure dep::jansson)

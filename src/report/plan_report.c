@@ -81,6 +81,7 @@ void plan_print(const json_t *plan, FILE *out)
     char text[400] = "at most ";
     describe_needs(plan, text, sizeof text);
     TEXT_APPEND(text, " of transfers, fills and read-backs, estimated from published rates. "
-                      "Starting workers and creating queues come on top. Nothing was copied.");
+                      "Starting workers, creating queues and the host's comparing of data come "
+                      "on top. Nothing was copied.");
     print_wrapped(out, "in all", 11, text);
 }
