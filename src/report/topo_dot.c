@@ -74,11 +74,12 @@ bool topo_write_dot(FILE *out, const struct machine *machine, const struct surve
         return false;
     char title[600];
     topo_describe_machine(machine, title, sizeof title);
-    fprintf(out, "graph fabric {\n  layout=circo;\n  label=\"%s",
+    fprintf(out, "graph fabric {\n  layout=circo;\n  mindist=2.2;\n  label=\"%s",
             machine->simulated ? "SIMULATED " : "");
     write_escaped(out, title);
-    fprintf(out, "\\nbold: xGMI; dashed: PCIe peers; numbers: the SDMA engine of copies from that "
-                 "end\";\n  node [shape=box];\n  edge [fontsize=10, labeldistance=2.5];\n");
+    fprintf(out,
+            "\\nbold: xGMI; dashed: PCIe peers; numbers: the SDMA engine of copies from that "
+            "end\";\n  node [shape=box];\n  edge [color=gray60, labeldistance=6, labelangle=0];\n");
     write_others(out, machine);
     for (size_t group = 0; group < grid.host; group++)
         write_group(out, &grid, group);

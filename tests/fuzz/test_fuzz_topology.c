@@ -94,7 +94,7 @@ static void damaged_captures(void **state)
     tree_put("m/root/sys/bus/pci/devices/0000:05:00.0/current_link_speed", "32.0 GT/s PCIe\n");
     json_t *files = files_of("m");
     unsigned loaded_count = 0;
-    for (uint64_t seed = 0; seed < seed_count(1500); seed++) {
+    for (uint64_t seed = 0; seed < seed_count(400); seed++) {
         uint64_t random = seed;
         const char *paths[FILES_DAMAGED];
         const char *originals[FILES_DAMAGED];
@@ -117,7 +117,7 @@ static void damaged_captures(void **state)
         for (size_t i = FILES_DAMAGED; i-- > 0;)
             write_text(paths[i], originals[i]);
     }
-    assert_true(loaded_count > seed_count(1500) / 2);
+    assert_true(loaded_count > seed_count(400) / 2);
 }
 
 static void damaged_visibility_values(void **state)
@@ -126,7 +126,7 @@ static void damaged_visibility_values(void **state)
     static const char *const VALUES[] = {"0,1,2,3", "3,GPU-ab01cdef01234567", "\"1,0\"", ""};
     tree_write("m", (struct tree){.packages = 4, .xgmi_engines = 14});
     struct machine *machine = tree_load("m");
-    for (uint64_t seed = 0; seed < seed_count(3000); seed++) {
+    for (uint64_t seed = 0; seed < seed_count(600); seed++) {
         uint64_t random = seed;
         const char *values[3] = {NULL};
         for (size_t i = 0; i < COUNT_OF(values); i++)

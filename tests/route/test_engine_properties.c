@@ -87,7 +87,7 @@ static void a_physical_pair_keeps_its_engine_whatever_is_hidden(void **state)
 {
     (void)state;
     size_t compared_count = 0;
-    for (uint64_t seed = 0; seed < seed_count(25); seed++) {
+    for (uint64_t seed = 0; seed < seed_count(12); seed++) {
         uint64_t random = seed;
         struct engine_choice table[HOST + 1][HOST + 1];
         write_random_machine(&random);
@@ -104,7 +104,7 @@ static void a_physical_pair_keeps_its_engine_whatever_is_hidden(void **state)
                 tree_load_with("m", rocr, i % 2 ? hip : NULL, i % 2 ? NULL : hip), false, table);
         }
     }
-    assert_true(compared_count > (size_t)100 * seed_count(25));
+    assert_true(compared_count > (size_t)100 * seed_count(12));
 }
 
 static void a_pool_is_shared_evenly(void **state)

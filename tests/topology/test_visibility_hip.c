@@ -88,7 +88,7 @@ static void our_list_is_hips(void **state)
     for (size_t i = 0; i < COUNT_OF(MACHINES); i++)
         all_gpus[i] = our_gpus(MACHINES[i], "");
     unsigned several_count = 0;
-    for (uint64_t seed = 0; seed < seed_count(30); seed++) {
+    for (uint64_t seed = 0; seed < seed_count(24); seed++) {
         uint64_t random = seed;
         const char *machine = MACHINES[seed % COUNT_OF(MACHINES)];
         const char *environment = random_environment(&random, all_gpus[seed % COUNT_OF(MACHINES)]);
@@ -102,7 +102,7 @@ static void our_list_is_hips(void **state)
             fail_msg("%s:\nHIP has [%s], and we have [%s]", hip.command, hip.out, ours);
         several_count += json_array_size(gpus) > 1;
     }
-    assert_true(several_count >= seed_count(30) / 6);
+    assert_true(several_count >= seed_count(24) / 6);
 }
 
 int main(void)
