@@ -31,6 +31,10 @@ find_dependency_library(hsakmt HEADER hsakmt/hsakmt.h LIBRARY libhsakmt.a
                         HINT "ROCm 6.3 or later (hsa-rocr-dev) and set ROCM_PATH")
 target_link_libraries(dep::hsakmt INTERFACE dep::drm_amdgpu dep::drm dep::numa Threads::Threads
                       rt ${CMAKE_DL_LIBS})
+# ROCr is never linked. The library only calls the copy that HIP has loaded.
+find_path(rocr_INCLUDE_DIR hsa/hsa_ext_amd.h HINTS ${hsakmt_INCLUDE_DIR} REQUIRED)
+add_library(dep::rocr_headers INTERFACE IMPORTED)
+target_include_directories(dep::rocr_headers INTERFACE ${rocr_INCLUDE_DIR})
 find_dependency_library(ucs HEADER ucs/type/status.h LIBRARY ucs)
 find_dependency_library(ucp HEADER ucp/api/ucp.h LIBRARY ucp)
 

@@ -80,4 +80,11 @@ enum doorbell_ringer {
 const char *engine_hang_report(const struct node *gpu, uint32_t engine,
                                enum doorbell_ringer ringer);
 
+/*
+ * For a queue whose doorbell a kernel rings: moves a choice that was not pinned off an engine with
+ * reported hangs. Fails, with ERROR_UNAVAILABLE, if the driver would pick and might pick one.
+ */
+bool engine_suit_gpu_ringer(const struct node *executor, struct engine_choice *choice,
+                            struct error *error);
+
 #endif

@@ -14,6 +14,7 @@ static bool is_vram(enum sdma_memory memory)
 
 static HsaMemFlags flags_for(enum sdma_memory memory)
 {
+    bool is_ring = memory == SDMA_VRAM_RING || memory == SDMA_HOST_CONTROL;
     HsaMemFlags flags = {0};
     /* Without NonPaged, a request for VRAM silently gives host memory. */
     flags.ui32.NonPaged = memory != SDMA_HOST_PINNED;
@@ -21,8 +22,8 @@ static HsaMemFlags flags_for(enum sdma_memory memory)
     /* VRAM is filled and read by the engines, so it needs no large BAR. */
     flags.ui32.HostAccess = !is_vram(memory);
     flags.ui32.CoarseGrain = memory == SDMA_VRAM_COARSE;
-    flags.ui32.Uncached = memory == SDMA_VRAM_UNCACHED || memory == SDMA_HOST_CONTROL;
-    flags.ui32.ExecuteAccess = memory == SDMA_HOST_CONTROL;
+    flags.ui32.Uncached = is_ring || memory == SDMA_VRAM_UNCACHED;
+    flags.ui32.ExecuteAccess = is_ring;
     /* libhsakmt takes its own node number for the NUMA number, which is wrong where KFD has
      * skipped a node without CPUs. */
     flags.ui32.NoNUMABind = memory == SDMA_HOST_PINNED;

@@ -8,6 +8,7 @@ enum sdma_memory {
     SDMA_VRAM_COARSE, /* as hipMalloc gives */
     SDMA_VRAM_FINE,
     SDMA_VRAM_UNCACHED,
+    SDMA_VRAM_RING,    /* uncached, and executable so that an engine can fetch packets from it */
     SDMA_HOST_PINNED,  /* coherent, and placed by NUMA node */
     SDMA_HOST_CONTROL, /* uncached and owned by the driver: for rings, fences and timestamps */
 };

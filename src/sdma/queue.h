@@ -68,6 +68,10 @@ bool sdma_queue_broadcast(struct sdma_queue *queue, struct sdma_span destination
 /* Adds a fence, which completes after everything before it. Its number is then last_fence. */
 bool sdma_queue_fence(struct sdma_queue *queue, struct error *error);
 
+/* Adds a fence that stores `value` in a buffer of the caller's. */
+bool sdma_queue_signal(struct sdma_queue *queue, struct sdma_span word, uint32_t value,
+                       struct error *error);
+
 /* Adds a timestamp, which reads 0 until the engine has written it. */
 bool sdma_queue_stamp(struct sdma_queue *queue, uint32_t slot, struct error *error);
 

@@ -37,7 +37,7 @@ static HSA_QUEUE_TYPE queue_type(const struct sdma_queue *queue)
     return is_xgmi ? HSA_QUEUE_SDMA_XGMI : HSA_QUEUE_SDMA;
 }
 
-static bool create_in_driver(struct sdma_queue *queue, struct error *error)
+bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error)
 {
     const uint32_t whole_time_percent = 100;
     HsaQueueResource resource = {0};
@@ -117,7 +117,7 @@ static bool create_and_prove(struct sdma_queue *queue, struct error *error)
     if (!check_config(queue, error) || !sdma_queue_set_chunk(queue, chunk_bytes, error) ||
         !allocate_zeroed(queue, queue->config.ring_bytes, &queue->ring_buffer, error) ||
         !allocate_zeroed(queue, sizeof(struct queue_control), &queue->control_buffer, error) ||
-        !create_in_driver(queue, error))
+        !sdma_queue_create_in_driver(queue, error))
         return false;
     if (!fence_and_wait(queue, error))
         return FAIL_WITHIN(error, "the queue's proof by a lone fence");
