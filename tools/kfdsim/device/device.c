@@ -16,7 +16,7 @@
 /* A doorbell is a plain store, so it is polled: without pause at first, then ever more rarely. */
 #define SPIN_NS (50 * NS_PER_US)
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
-#define LONGEST_NAP_NS (4 * NS_PER_MS)
+#define LONGEST_NAP_NS (10 * NS_PER_MS)
 #define IDLE_NS_PER_NAP_NS 8
 #define POLLING_TURNS 256
 
