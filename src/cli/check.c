@@ -122,7 +122,7 @@ static bool look_for_other_users(struct job *job, struct checkup *checkup, struc
 
 static bool examine(struct job *job, struct checkup *checkup, struct error *error)
 {
-    if (!look_for_other_users(job, checkup, error) || !job_start(job, true, error))
+    if (!look_for_other_users(job, checkup, error) || !job_start(job, !job->options->no_kernel_read, error))
         return false;
     TEXT_FORMAT(checkup->no_kernels_reason, "%s",
                 runner_known(job->runner, METHOD_SDMA)->info.no_kernels.message);

@@ -112,6 +112,8 @@ const struct option_row OPTION_ROWS[] = {
         RANGE(1, 1000000000)),
     ROW("duration", 0, "TIME", DURATION, duration_ns, FOR(CHECK),
         "Soak: start passes for this long, such as 90s, 30m or 8h."),
+    ROW("no-kernel-read", 0, NULL, FLAG, no_kernel_read, FOR(CHECK),
+        "Do not load HIP to have a kernel read what the engines wrote."),
     ROW("junit", 0, "FILE", TEXT, junit_path, FOR(CHECK), "Also write JUnit XML."),
     ROW("prometheus", 0, "FILE", TEXT, prometheus_path, FOR(CHECK),
         "Also write Prometheus text, as node_exporter's textfile collector reads it."),

@@ -78,6 +78,7 @@ struct options {
     const char *floors;
     uint64_t repeat_count;
     uint64_t duration_ns;
+    bool no_kernel_read;
     const char *junit_path;
     const char *prometheus_path;
     bool brief;

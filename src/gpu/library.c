@@ -18,6 +18,7 @@ bool library_load(const char *const *paths, const struct symbol *symbols, struct
     }
     if (!library)
         return false;
+    *error = (struct error){0}; /* callers keep it as the reason that there are no kernels */
     for (; symbols->name; symbols++) {
         void *address = dlsym(library, symbols->name);
         if (!address && !symbols->is_optional)
