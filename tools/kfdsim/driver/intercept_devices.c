@@ -28,15 +28,15 @@ EXPORTED int ioctl(int descriptor, unsigned long request, ...)
     if (_IOC_TYPE(request) == AMDKFD_IOCTL_BASE || _IOC_TYPE(request) == 'd')
         mark = descriptor_mark(descriptor);
     /* Sizes are left out of the match: they vary with the release, and SVM's with the call. */
-    int cause;
+    int cause, errno_before = errno;
     if (mark.kind == MARK_KFD)
         cause = is_host_thread() ? kfd_ioctl(_IOC_NR(request), arguments) : EBADF;
     else if (mark.kind == MARK_RENDER)
         cause = attach_once() ? drm_ioctl(mark.value, _IOC_NR(request), arguments) : ENODEV;
     else
         return NEXT(ioctl)(descriptor, request, arguments);
-    if (cause)
-        errno = cause;
+    /* A call that succeeds leaves errno alone: libhsakmt frees memory after a failure. */
+    errno = cause ? cause : errno_before;
     return cause ? -1 : 0;
 }
 
