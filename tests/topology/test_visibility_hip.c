@@ -81,6 +81,31 @@ static json_t *our_gpus(const char *machine, const char *environment)
     return array_at(parse_json(outcome.out), "gpus");
 }
 
+/* Returns how many GPUs are visible. */
+static size_t assert_same_list(const char *machine, const char *environment)
+{
+    const json_t *gpus = our_gpus(machine, environment);
+    char ours[128] = "";
+    for (size_t i = 0; i < json_array_size(gpus); i++)
+        TEXT_APPEND(ours, "%s ", text_at(json_array_get(gpus, i), "pci"));
+    struct outcome hip = run_expecting(
+        0, "%s kfdsim %s -- " BUILD_DIR "/tests/topology/list_hip_gpus", environment, machine);
+    if (strcmp(ours, hip.out) != 0)
+        fail_msg("%s:\nHIP has [%s], and we have [%s]", hip.command, hip.out, ours);
+    return json_array_size(gpus);
+}
+
+/* A short seeded run may miss these. */
+static void where_the_two_parsers_differ(void **state)
+{
+    (void)state;
+    static const char *const VALUES[] = {"1,1,0", "2, 1", "3,,1", "0x1,+2"};
+    for (size_t i = 0; i < COUNT_OF(VALUES); i++)
+        assert_true(
+            assert_same_list(MACHINES[0], format_text("ROCR_VISIBLE_DEVICES='%s'", VALUES[i])) !=
+            assert_same_list(MACHINES[0], format_text("HIP_VISIBLE_DEVICES='%s'", VALUES[i])));
+}
+
 static void our_list_is_hips(void **state)
 {
     (void)state;
@@ -90,23 +115,18 @@ static void our_list_is_hips(void **state)
     unsigned several_count = 0;
     for (uint64_t seed = 0; seed < seed_count(24); seed++) {
         uint64_t random = seed;
-        const char *machine = MACHINES[seed % COUNT_OF(MACHINES)];
-        const char *environment = random_environment(&random, all_gpus[seed % COUNT_OF(MACHINES)]);
-        const json_t *gpus = our_gpus(machine, environment);
-        char ours[128] = "";
-        for (size_t i = 0; i < json_array_size(gpus); i++)
-            TEXT_APPEND(ours, "%s ", text_at(json_array_get(gpus, i), "pci"));
-        struct outcome hip = run_expecting(
-            0, "%s kfdsim %s -- " BUILD_DIR "/tests/topology/list_hip_gpus", environment, machine);
-        if (strcmp(ours, hip.out) != 0)
-            fail_msg("%s:\nHIP has [%s], and we have [%s]", hip.command, hip.out, ours);
-        several_count += json_array_size(gpus) > 1;
+        size_t machine = seed % COUNT_OF(MACHINES);
+        several_count +=
+            assert_same_list(MACHINES[machine], random_environment(&random, all_gpus[machine])) > 1;
     }
     assert_true(several_count >= seed_count(24) / 6);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(our_list_is_hips)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(where_the_two_parsers_differ),
+        cmocka_unit_test(our_list_is_hips),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
