@@ -1,5 +1,7 @@
 # The kinds of target that this project has.
 
+add_custom_target(programs) # all that a run needs, without the tests
+
 function(sanitize target)
   if(SDMABENCH_SANITIZE)
     set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -29,6 +31,7 @@ function(add_program name)
                         INSTALL_RPATH "$ORIGIN/${to_libraries}")
   sanitize(${name})
   install(TARGETS ${name} DESTINATION ${destination})
+  add_dependencies(programs ${name})
 endfunction()
 
 # add_cmocka_test(<name> [SOURCES ...] [USES ...] [LAUNCHER ...]): builds test_<name>.c. The test

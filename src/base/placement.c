@@ -3,7 +3,7 @@
 #include <numa.h>
 #include <numaif.h>
 #include <sched.h>
-#include <stdbool.h>
+#include <sys/mman.h>
 
 enum {
     NODE_LIMIT = 1024,
@@ -16,14 +16,35 @@ static _Thread_local struct {
     unsigned long nodes[NODE_LIMIT / BITS_PER_WORD];
 } earlier_policy;
 
-void placement_prefer(int numa_node)
+struct node_mask {
+    unsigned long words[NODE_LIMIT / BITS_PER_WORD];
+};
+
+/* Empty for a node out of range; with MPOL_PREFERRED that means the local node. */
+static struct node_mask mask_of(int numa_node)
 {
-    if (numa_node < 0 || numa_node >= NODE_LIMIT ||
-        get_mempolicy(&earlier_policy.mode, earlier_policy.nodes, NODE_LIMIT, NULL, 0) != 0)
-        return;
-    unsigned long nodes[NODE_LIMIT / BITS_PER_WORD] = {0};
-    nodes[(unsigned)numa_node / BITS_PER_WORD] = 1UL << (unsigned)numa_node % BITS_PER_WORD;
-    earlier_policy.is_saved = set_mempolicy(MPOL_PREFERRED, nodes, NODE_LIMIT) == 0;
+    struct node_mask mask = {0};
+    if (numa_node >= 0 && numa_node < NODE_LIMIT)
+        mask.words[(unsigned)numa_node / BITS_PER_WORD] = 1UL
+                                                          << (unsigned)numa_node % BITS_PER_WORD;
+    return mask;
+}
+
+bool placement_prefer(int numa_node)
+{
+    earlier_policy.is_saved =
+        numa_node >= 0 &&
+        get_mempolicy(&earlier_policy.mode, earlier_policy.nodes, NODE_LIMIT, NULL, 0) == 0 &&
+        set_mempolicy(MPOL_PREFERRED, mask_of(numa_node).words, NODE_LIMIT) == 0;
+    return earlier_policy.is_saved;
+}
+
+void placement_keep(void *address, size_t bytes, int numa_node)
+{
+    /* Balancing leaves alone any range that has a policy of its own. */
+    if (mbind(address, bytes, MPOL_PREFERRED, mask_of(numa_node).words, NODE_LIMIT, 0) != 0)
+        mbind(address, bytes, MPOL_PREFERRED, NULL, 0, 0);
+    madvise(address, bytes, MADV_DONTFORK);
 }
 
 void placement_restore(void)

@@ -158,8 +158,9 @@ bool gpu_allocate_host(struct gpu *gpu, int numa_node, uint64_t bytes, uint64_t 
     *address = 0;
     if (!gpu_select(gpu, error))
         return false;
-    placement_prefer(numa_node);
-    int status = gpu_calls.allocate_host(address, bytes, gpu_calls.host_flags);
+    unsigned flags =
+        gpu_calls.host_flags | (placement_prefer(numa_node) ? gpu_calls.host_placement_flags : 0);
+    int status = gpu_calls.allocate_host(address, bytes, flags);
     placement_restore();
     return check_allocation(status, *address, bytes, "pinned host memory", error);
 }

@@ -94,7 +94,8 @@ static bool load_library(const struct symbol *symbols, struct error *error)
 bool hip_load(struct gpu_table *table, struct error *error)
 {
     *table = (struct gpu_table){.name = "HIP",
-                                .host_flags = HOST_FOLLOW_NUMA_POLICY | HOST_COHERENT,
+                                .host_flags = HOST_COHERENT,
+                                .host_placement_flags = HOST_FOLLOW_NUMA_POLICY,
                                 .select = select_device,
                                 .enable_peer = enable_peer,
                                 .allocate_device = allocate_device,

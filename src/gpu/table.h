@@ -42,6 +42,7 @@ struct gpu_table {
                   unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                   void *stream, void **arguments, void **extra);
     unsigned host_flags;
+    unsigned host_placement_flags; /* to follow the thread's NUMA policy; they fail without one */
 
     /* Calls that need adapting. */
     const char *(*error_name)(int status);

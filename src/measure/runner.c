@@ -73,7 +73,9 @@ bool runner_has_stopped(const struct runner *runner)
 
 bool runner_end_workers(struct runner *runner, struct error *error)
 {
-    bool is_clean = true;
+    bool is_clean = runner->release_error.kind == ERROR_NONE;
+    *error = runner->release_error;
+    runner->release_error = (struct error){0};
     for (enum method_id method = 0; method < METHOD_COUNT; method++)
         crew_dismiss(&runner->crews[method]);
     for (enum method_id method = 0; method < METHOD_COUNT; method++)
@@ -175,8 +177,10 @@ static void release_other_buffers(struct runner *runner, const struct plan *plan
                                   const struct stage *stage)
 {
     for (struct crew *crew = runner->crews; crew < runner->crews + METHOD_COUNT; crew++)
-        if (crew->transfer_count > 0 && !crew_holds(crew, stage, plan->sampling.memory))
-            crew_set_up(crew, NULL, plan->sampling.memory, runner->staging, &(struct error){0});
+        if (crew->transfer_count > 0 && !crew_holds(crew, stage, plan->sampling.memory) &&
+            !crew_set_up(crew, NULL, plan->sampling.memory, runner->staging,
+                         &runner->release_error))
+            runner->has_stopped_for_hang |= crew->has_hung;
 }
 
 static bool run_stage(struct runner *runner, const struct plan *plan, const struct stage *stage,

@@ -17,6 +17,7 @@ struct runner {
     uint64_t avoided_engines[GPU_LIMIT];
     uint64_t hung_engines[GPU_LIMIT];
     bool has_stopped_for_hang;
+    struct error release_error; /* from between stages, where no row can carry it */
     double done_work;
     double total_work;
 };

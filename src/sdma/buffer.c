@@ -62,7 +62,7 @@ bool sdma_buffer_allocate(enum sdma_memory memory, uint64_t bytes, int numa_node
     const char *what = is_vram(memory) ? "VRAM" : "host memory";
 
     void *address = NULL;
-    placement_prefer(memory == SDMA_HOST_CONTROL ? gpus[0]->model.numa_node : numa_node);
+    placement_prefer(memory == SDMA_HOST_PINNED ? numa_node : -1); /* the driver places the rest */
     errno = 0;
     HSAKMT_STATUS status = hsaKmtAllocMemory(is_vram(memory) ? gpus[0]->node : gpus[0]->cpu_node,
                                              whole_bytes, flags_for(memory), &address);
@@ -72,6 +72,8 @@ bool sdma_buffer_allocate(enum sdma_memory memory, uint64_t bytes, int numa_node
     if (status != HSAKMT_STATUS_SUCCESS)
         return FAIL_WITHIN(error, "allocating %s of %s", format_size_rounded(bytes).text, what);
 
+    if (memory == SDMA_HOST_PINNED)
+        placement_keep(address, whole_bytes, numa_node);
     buffer->address = (uint64_t)address;
     buffer->bytes = whole_bytes;
     if (map(buffer, gpus, gpu_count, error))

@@ -33,8 +33,12 @@ struct sdma_queue {
     bool exists; /* in the driver */
     uint64_t id;
     uint32_t last_fence;
+    uint64_t last_fence_end_bytes; /* in the ring */
+    uint32_t submitted_fence;      /* the last that the engine has been told of, and its end */
+    uint64_t fenced_bytes;
     bool has_unfenced_copy;
-    bool has_hung; /* its ring is then never touched again */
+    bool is_abandoned; /* destroying it failed */
+    bool has_hung;     /* its ring is then never touched again */
 };
 
 /* A place in a buffer. Copies never take bare addresses. */

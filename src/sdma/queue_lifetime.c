@@ -37,21 +37,39 @@ static HSA_QUEUE_TYPE queue_type(const struct sdma_queue *queue)
     return is_xgmi ? HSA_QUEUE_SDMA_XGMI : HSA_QUEUE_SDMA;
 }
 
+/*
+ * The driver answers ETIME or EIO when its scheduler has hung, and ENOMEM for a full engine. But
+ * libhsakmt frees memory before it returns, and where seccomp refuses the mbind() in that, errno is
+ * lost. A hang then shows by its event, or by the seconds that the driver waited for it.
+ */
+static enum error_kind kind_of_queue_failure(HSAKMT_STATUS status, uint64_t start_ns)
+{
+    int cause = errno;
+    bool is_cause_lost = cause == EPERM || cause == ENOSYS;
+    char fault[128];
+    bool has_hung = cause == ETIME || cause == EIO || sdma_describe_fault(fault, sizeof fault) ||
+                    (is_cause_lost && clock_now_ns() - start_ns > 2 * NS_PER_SECOND);
+    errno = is_cause_lost ? 0 : cause;
+    if (has_hung)
+        return ERROR_HANG;
+    bool is_full = cause == ENOMEM || is_cause_lost || status == HSAKMT_STATUS_NO_MEMORY;
+    return is_full ? ERROR_BUSY : ERROR_FAULT;
+}
+
 bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error)
 {
     const uint32_t whole_time_percent = 100;
     HsaQueueResource resource = {0};
+    uint64_t start_ns = clock_now_ns();
     errno = 0;
     HSAKMT_STATUS status = hsaKmtCreateQueueExt(
         queue->gpu->node, queue_type(queue), whole_time_percent, HSA_QUEUE_PRIORITY_MAXIMUM,
         queue->config.has_engine ? queue->config.engine : 0, (void *)queue->ring_buffer.address,
         queue->config.ring_bytes, NULL, &resource);
     if (status != HSAKMT_STATUS_SUCCESS) {
-        /* The driver answers ENOMEM for a full engine, and tries no other. */
-        bool is_full = errno == ENOMEM || (errno == 0 && status == HSAKMT_STATUS_NO_MEMORY);
-        sdma_set_call_error(error, is_full ? ERROR_BUSY : ERROR_FAULT, "hsaKmtCreateQueueExt",
-                            status);
-        if (is_full)
+        enum error_kind kind = kind_of_queue_failure(status, start_ns);
+        sdma_set_call_error(error, kind, "hsaKmtCreateQueueExt", status);
+        if (kind == ERROR_BUSY)
             TEXT_APPEND(error->message,
                         ": the engine is full (all processes share its %u queue slots), or the "
                         "host lacks memory for the queue's save area",
@@ -67,6 +85,7 @@ bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error)
                                 .write_pointer = resource.Queue_write_ptr_aql,
                                 .doorbell = resource.Queue_DoorBell_aql};
     ring_start(&queue->ring);
+    queue->fenced_bytes = queue->last_fence_end_bytes = queue->ring.published_bytes;
     return true;
 }
 
@@ -137,29 +156,44 @@ bool sdma_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config conf
         TEXT_APPEND(queue->name, "(engine chosen by the driver)");
     if (create_and_prove(queue, error))
         return true;
-    struct error ignored; /* the first cause is the one to report */
-    sdma_queue_destroy(queue, &ignored);
+    /* The first cause is the one to report, but the run must stop if the queue could not go. */
+    struct error second;
+    if (!sdma_queue_destroy(queue, &second)) {
+        error->kind = ERROR_HANG;
+        TEXT_APPEND(error->message, "; then %s", second.message);
+    }
     return false;
+}
+
+/* Packets that were never submitted are dropped, unless the engine is already among them. */
+static bool drain(struct sdma_queue *queue, struct error *error)
+{
+    bool is_idle = queue->ring.published_bytes == queue->fenced_bytes &&
+                   sdma_queue_has_reached(queue, queue->submitted_fence);
+    return queue->has_hung || is_idle || fence_and_wait(queue, error);
 }
 
 bool sdma_queue_destroy(struct sdma_queue *queue, struct error *error)
 {
+    if (queue->is_abandoned)
+        return FAIL(error, ERROR_FAULT, "the queue on %s could not be destroyed", queue->name);
+    /* After a drain that times out, destroying is still right: the driver resets the engine. */
+    bool drained = !queue->exists || drain(queue, error);
     if (queue->exists) {
-        bool is_idle =
-            !queue->has_unfenced_copy && sdma_queue_has_reached(queue, queue->last_fence);
-        /* If the drain times out, destroying is still right: the driver then resets the engine. */
-        if (!queue->has_hung && !is_idle)
-            fence_and_wait(queue, error);
+        uint64_t start_ns = clock_now_ns();
         errno = 0;
         HSAKMT_STATUS status = hsaKmtDestroyQueue(queue->id);
+        /* The driver may have freed the queue although it failed, so this is never tried twice. */
+        queue->exists = false;
         if (status != HSAKMT_STATUS_SUCCESS) {
-            queue->has_hung = true;
-            sdma_set_call_error(error, ERROR_FAULT, "hsaKmtDestroyQueue", status);
+            queue->is_abandoned = queue->has_hung = true;
+            bool has_hung = kind_of_queue_failure(status, start_ns) == ERROR_HANG;
+            sdma_set_call_error(error, has_hung ? ERROR_HANG : ERROR_FAULT, "hsaKmtDestroyQueue",
+                                status);
             return FAIL_WITHIN(error, "destroying the queue on %s", queue->name);
         }
-        queue->exists = false;
     }
     sdma_buffer_free(&queue->control_buffer);
     sdma_buffer_free(&queue->ring_buffer);
-    return true;
+    return drained;
 }

@@ -32,7 +32,7 @@ __attribute__((noinline)) static uint32_t *wait_for_room(struct sdma_queue *queu
         refuse_hung(queue, error);
         return NULL;
     }
-    ring_publish(&queue->ring);
+    sdma_queue_submit(queue);
     struct spin spin = {.deadline_ns = clock_now_ns() + queue->config.timeout_ns};
     for (bool in_time = true; in_time;) {
         in_time = spin_again(&spin);
@@ -216,6 +216,7 @@ bool sdma_queue_fence(struct sdma_queue *queue, struct error *error)
         return false;
     packet_fence(words, &queue->gpu->format, (uint64_t)&queue_control(queue)->fence,
                  ++queue->last_fence);
+    queue->last_fence_end_bytes = queue->ring.written_bytes;
     queue->has_unfenced_copy = false;
     return true;
 }
@@ -241,8 +242,11 @@ uint64_t sdma_queue_stamp_ticks(const struct sdma_queue *queue, uint32_t slot)
 
 void sdma_queue_submit(struct sdma_queue *queue)
 {
-    if (!queue->has_hung)
-        ring_publish(&queue->ring);
+    if (queue->has_hung)
+        return;
+    ring_publish(&queue->ring);
+    queue->submitted_fence = queue->last_fence;
+    queue->fenced_bytes = queue->last_fence_end_bytes;
 }
 
 bool sdma_queue_has_reached(const struct sdma_queue *queue, uint32_t fence)

@@ -239,6 +239,12 @@ void assert_lacks(const char *text, const char *part)
         FAIL_TEST("\"%s\" should not appear: %.700s", part, strstr(text, part));
 }
 
+void assert_between(long long value, long long lowest, long long highest)
+{
+    if (value < lowest || value > highest)
+        FAIL_TEST("%lld is not from %lld to %lld", value, lowest, highest);
+}
+
 void assert_near(double value, double expected, double relative_tolerance)
 {
     if (!(fabs(value - expected) <= fabs(expected) * relative_tolerance))

@@ -56,6 +56,8 @@ json_t *select_one(const json_t *array, const char *format, ...)
 
 void assert_contains(const char *text, const char *part);
 void assert_lacks(const char *text, const char *part);
+/* cmocka 1 and 2 have no range check in common. */
+void assert_between(long long value, long long lowest, long long highest);
 void assert_near(double value, double expected, double relative_tolerance);
 
 /* How many seeds a seeded test tries: SDMABENCH_TEST_SEEDS if set, else `usual`. */

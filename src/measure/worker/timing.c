@@ -85,7 +85,7 @@ static void run_phase(struct worker *worker, phase_call *call)
 {
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
         if (worker->has_hung)
-            stripe->has_work = false;
+            stripe->has_work = false; /* closing its lane drops what was built but not posted */
         else if (!call(stripe->lane, &stripe->submission, &transfer->report->error))
             stripe->has_work = worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
         stripe->state = LANE_WAITING;

@@ -1,0 +1,6 @@
+add_cmocka_test(bench_run)
+add_cmocka_test(bench_visibility)
+add_cmocka_test(bench_faults)
+add_cmocka_test(bench_usage)
+add_executable(without_numa_calls without_numa_calls.c)
+target_include_directories(without_numa_calls PRIVATE ${PROJECT_SOURCE_DIR}/src)

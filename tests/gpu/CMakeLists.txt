@@ -1,0 +1,5 @@
+get_filename_component(clang_dir ${KERNEL_CLANG} DIRECTORY)
+find_program(LLVM_OBJDUMP llvm-objdump HINTS ${clang_dir})
+add_cmocka_test(kernel_code)
+target_compile_definitions(test_kernel_code PRIVATE OBJDUMP="${LLVM_OBJDUMP}")
+add_cmocka_test(kernel_copies)

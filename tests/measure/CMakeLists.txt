@@ -1,0 +1,1 @@
+add_cmocka_test(measure USES measure test_data)
