@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "cli/job.h"
+#include "cli/study.h"
 #include "report/bench_table.h"
 
 static bool is_pattern(const struct options *options)
@@ -34,23 +34,6 @@ static bool add_host_route_for_ucx(struct job *job, struct error *error)
     return route_list_add(&job->routes, route, (uint32_t)job->routes.count, error);
 }
 
-static bool add_trials(struct job *job, struct stage *stage, struct shape shape,
-                       struct error *error)
-{
-    uint32_t group = (uint32_t)stage->trial_count;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-        struct trial *trial;
-        if (!job->sweep.has_method[method])
-            continue;
-        if (!stage_add_trial(&job->plan, stage, method, shape, &job->sweep.style, &trial, error))
-            return false;
-        trial->group = group;
-        for (size_t i = 0; method != METHOD_UCX && i < stage->route_count; i++)
-            trial->routes[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
-    }
-    return true;
-}
-
 static bool add_stage(struct job *job, const struct listed_route *routes, size_t route_count,
                       struct error *error)
 {
@@ -69,8 +52,8 @@ static bool add_stage(struct job *job, const struct listed_route *routes, size_t
     const struct sweep *sweep = &job->sweep;
     for (size_t size = 0; size < sweep->size_count; size++)
         for (size_t batch = 0; batch < sweep->batches.count; batch++)
-            if (!add_trials(
-                    job, stage,
+            if (!sweep_add_trials(
+                    sweep, &job->plan, stage,
                     sweep_shape(options, sweep->sizes_bytes[size], sweep->batches.items[batch]),
                     error))
                 return false;
@@ -87,50 +70,43 @@ static bool add_stages_from(struct job *job, size_t first, struct error *error)
     return true;
 }
 
-/* The plan comes first, so that bad input is refused before any worker has started. */
-static bool measure(struct job *job, struct error *error)
+static bool prepare(struct job *job, void *unused, struct error *error)
 {
-    if (!sweep_routes(job->options, &job->machine, &job->routes, error) ||
-        !add_stages_from(job, 0, error))
-        return false;
-    job_warn_of_other_users(job);
-    size_t planned_count = job->routes.count;
-    return job_start(job, false, error) && add_host_route_for_ucx(job, error) &&
-           add_stages_from(job, planned_count, error) && job_run_plan(job, error);
+    (void)unused;
+    return sweep_routes(job->options, &job->machine, &job->routes, error) &&
+           add_stages_from(job, 0, error);
 }
 
-static enum exit_code report(struct job *job, FILE *out)
+static bool measure(struct job *job, void *unused, struct error *error)
 {
+    (void)unused;
+    size_t planned_count = job->routes.count;
+    return add_host_route_for_ucx(job, error) && add_stages_from(job, planned_count, error) &&
+           job_run_plan(job, error);
+}
+
+static bool report(struct job *job, void *unused, json_t *document, FILE *table,
+                   struct error *error)
+{
+    (void)unused;
     struct winners winners;
-    struct error error;
-    json_t *document = job_finish(job);
     /* Routes that are copied together are ranked by their total. */
     bool by_totals = job->results.totals.count > 0;
-    if (!winners_find(by_totals ? &job->results.totals : &job->results.rows, &winners, &error))
-        job->exit_code = worse_exit_code(job->exit_code, complain(&error));
+    bool is_ranked =
+        winners_find(by_totals ? &job->results.totals : &job->results.rows, &winners, error);
     document_add_winners(document, &winners);
-    if (job->options->format == FORMAT_TABLE)
-        bench_table_print(&job->machine, &job->results, &winners, is_pattern(job->options), out);
-    else
-        job_print_document(job, document, out);
-    json_decref(document);
+    if (table)
+        bench_table_print(&job->machine, &job->results, &winners, is_pattern(job->options), table);
     free(winners.items);
-    return job_exit_code(job);
+    return is_ranked;
 }
 
 enum exit_code run_bench(const struct options *options, FILE *out)
 {
-    struct job job;
-    struct error error;
-    enum exit_code code = EXIT_FINE;
-    if (!job_open(&job, options, defaults_for(options, false), defaults_for(options, true),
-                  &error) ||
-        !measure(&job, &error))
-        code = complain(&error);
-    else if (options->dry_run)
-        job_print_dry_run(&job, out);
-    if (job.results.rows.count > 0 || (code == EXIT_FINE && !options->dry_run))
-        code = worse_exit_code(code, report(&job, out));
-    job_close(&job);
-    return code;
+    const struct study study = {.on_hardware = defaults_for(options, false),
+                                .simulated = defaults_for(options, true),
+                                .prepare = prepare,
+                                .measure = measure,
+                                .report = report};
+    return study_run(&study, options, NULL, out);
 }

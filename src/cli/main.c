@@ -12,8 +12,11 @@
 #include "report/output_file.h"
 
 static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FILE *) = {
-    [COMMAND_BENCH] = run_bench, [COMMAND_TOPO] = run_topo,       [COMMAND_DOCTOR] = run_doctor,
-    [COMMAND_CHECK] = run_check, [COMMAND_COMPARE] = run_compare,
+    [COMMAND_BENCH] = run_bench,     [COMMAND_TOPO] = run_topo,
+    [COMMAND_DOCTOR] = run_doctor,   [COMMAND_ENGINES] = run_engines,
+    [COMMAND_LATENCY] = run_latency, [COMMAND_OVERLAP] = run_overlap,
+    [COMMAND_TUNE] = run_tune,       [COMMAND_CHECK] = run_check,
+    [COMMAND_COMPARE] = run_compare,
 };
 
 /* Starts this command again under kfdsim, without its --simulate. Returns only on failure. */

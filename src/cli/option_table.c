@@ -5,8 +5,9 @@
 #define FOR(command) (1U << COMMAND_##command)
 #define ALL_COMMANDS (~0U)
 /* The commands that make copies, and those of them that set methods side by side. */
-#define COPYING (FOR(BENCH) | FOR(CHECK))
-#define COMPARING FOR(BENCH)
+#define COPYING (COMPARING | SEARCHING | FOR(CHECK))
+#define COMPARING (FOR(BENCH) | FOR(LATENCY) | FOR(OVERLAP))
+#define SEARCHING (FOR(ENGINES) | FOR(TUNE))
 #define INSPECTING (FOR(TOPO) | FOR(DOCTOR))
 
 /* A row is: name, letter, value's name, kind, field, commands, help, and then limits or choices. */
@@ -20,16 +21,18 @@
      .help = __VA_ARGS__}
 #define RANGE(lowest_, highest_) .lowest = (lowest_), .highest = (highest_)
 
+static const char *const CLOCK_NAMES[] = {"host", "device", NULL};
+
 const struct option_row OPTION_ROWS[] = {
     ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING | INSPECTING,
         "A route between gpuN, host or hostN, such as gpu0:gpu1. Repeatable."),
-    ROW("pattern", 0, "NAME", CHOICE, pattern, FOR(BENCH), "Routes over all visible GPUs.",
-        .choices = PATTERN_NAMES),
+    ROW("pattern", 0, "NAME", CHOICE, pattern, FOR(BENCH) | SEARCHING,
+        "Routes over all visible GPUs.", .choices = PATTERN_NAMES),
     ROW("together", 0, NULL, FLAG, together, FOR(BENCH),
         "Run the routes at the same time instead of in turn."),
     ROW("pull", 0, NULL, FLAG, pull, COPYING | INSPECTING,
         "Between GPUs, let the destination copy."),
-    ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING,
+    ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING | FOR(TUNE),
         "The methods to compare (default: all that can run here).", .choices = METHOD_NAMES),
 
     ROW("minbytes", 'b', "SIZE", SIZE, min_bytes, COPYING,
@@ -37,7 +40,7 @@ const struct option_row OPTION_ROWS[] = {
     ROW("maxbytes", 'e', "SIZE", SIZE, max_bytes, COPYING, "The largest size.",
         RANGE(1, 1024 * GIB)),
     ROW("stepfactor", 'f', "N", COUNT, step_factor, COPYING,
-        "Each size is N times the one before (default: 4).", RANGE(2, GIB)),
+        "Each size is N times the one before (default: 4; for tune, 16).", RANGE(2, GIB)),
     ROW("iters", 'n', "N", COUNT, iteration_count, COPYING, "Timed copies for each row.",
         RANGE(1, 1000000)),
     ROW("warmup_iters", 'w', "N", COUNT, warmup_count, COPYING, "Untimed copies before those.",
@@ -59,14 +62,16 @@ const struct option_row OPTION_ROWS[] = {
         RANGE(1, 1024 * GIB)),
 
     ROW("engine", 0, "N[,N]|driver", ENGINES, engines, COPYING | INSPECTING,
-        "Use these SDMA engines, striping over several, or let the driver choose.", RANGE(0, 63)),
+        "Use these SDMA engines, striping over several, or let the driver choose. For engines and "
+        "tune: the engines to try.",
+        RANGE(0, 63)),
     ROW("tuning", 0, "FILE", TEXT, tuning_path, COPYING | INSPECTING,
         "Take engines and other settings from a file that 'tune --save' wrote."),
     ROW("host-engines", 0, NULL, FLAG, host_engines, COPYING | FOR(DOCTOR),
         "Allow host-facing engines on xGMI routes, which AMD's runtime refuses."),
     ROW("queues", 0, "N", COUNT, queue_count, COMPARING,
         "Stripe each copy over N queues on each engine, or over N streams.", RANGE(1, 8)),
-    ROW("chunk", 0, "SIZE", SIZE, chunk_bytes, COPYING,
+    ROW("chunk", 0, "SIZE", SIZE, chunk_bytes, COPYING & ~FOR(TUNE),
         "The most bytes in one SDMA packet (default: 4M).", RANGE(1, GIB)),
     ROW("kernel-groups", 0, "N", COUNT, kernel_group_count, COMPARING,
         "The most workgroups that the copy kernel uses.", RANGE(1, 16 * MIB - 1)),
@@ -95,9 +100,17 @@ const struct option_row OPTION_ROWS[] = {
     ROW("verbose", 0, NULL, FLAG, verbose, COPYING | FOR(DOCTOR),
         "Pass on what the workers and their libraries print."),
 
+    ROW("contention", 0, NULL, FLAG, contention, FOR(ENGINES),
+        "Run the routes in pairs, to find those that slow each other."),
+    ROW("budget", 0, "SECONDS", DURATION, budget_ns, FOR(TUNE),
+        "How long to search and confirm (default: 600)."),
+    ROW("clock", 0, "NAME", CHOICE, clock, FOR(TUNE),
+        "The clock that judges (default: host, which counts submission too; simulated, device).",
+        .choices = CLOCK_NAMES),
+
     ROW("expect-gpus", 0, "N", COUNT, expected_gpu_count, COPYING,
         "Fail, and never skip, if fewer GPUs are visible.", RANGE(1, 4096)),
-    ROW("allow-busy", 0, NULL, FLAG, allow_busy, FOR(CHECK),
+    ROW("allow-busy", 0, NULL, FLAG, allow_busy, FOR(CHECK) | SEARCHING,
         "Measure on GPUs that someone else is using."),
     ROW("baseline", 0, "FILE", TEXT, baseline_path, FOR(CHECK),
         "Hold each route against an earlier check's JSON. %h is the host's name."),
@@ -123,8 +136,9 @@ const struct option_row OPTION_ROWS[] = {
         "Also open, map, create a queue, fence and copy, and name the step that fails."),
     ROW("topology", 0, "DIR", TEXT, topology_dir, INSPECTING,
         "Read a capture in place of this machine."),
-    ROW("save", 0, "DIR", TEXT, save_path, FOR(TOPO),
-        "Write a capture of the machine to a new folder. %h is the host's name."),
+    ROW("save", 0, "PATH", TEXT, save_path, FOR(TOPO) | FOR(TUNE),
+        "Write topo's capture to a new folder, or tune's settings to a file. %h is the host's "
+        "name."),
 
     ROW("format", 0, "NAME", CHOICE, format, ALL_COMMANDS,
         "The output format (default: table, or by the extension of -o).", .choices = FORMAT_NAMES),

@@ -70,6 +70,13 @@ struct options {
     enum ucx_operation operation;
     uint64_t in_flight_count;
 
+    bool contention;
+    uint64_t budget_ns;
+    enum {
+        CLOCK_OF_HOST,
+        CLOCK_OF_DEVICE
+    } clock;
+
     uint64_t expected_gpu_count;
     bool allow_busy;
     const char *baseline_path;

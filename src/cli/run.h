@@ -11,6 +11,10 @@
 enum exit_code run_bench(const struct options *options, FILE *out);
 enum exit_code run_topo(const struct options *options, FILE *out);
 enum exit_code run_doctor(const struct options *options, FILE *out);
+enum exit_code run_engines(const struct options *given, FILE *out);
+enum exit_code run_latency(const struct options *options, FILE *out);
+enum exit_code run_overlap(const struct options *options, FILE *out);
+enum exit_code run_tune(const struct options *given, FILE *out);
 enum exit_code run_check(const struct options *options, FILE *out);
 enum exit_code run_compare(const struct options *options, FILE *out);
 

@@ -182,6 +182,23 @@ struct shape sweep_shape(const struct options *options, uint64_t bytes, uint64_t
         .destination_shift_bytes = (uint32_t)options->misalignment_bytes.items[1]};
 }
 
+bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct stage *stage,
+                      struct shape shape, struct error *error)
+{
+    uint32_t group = (uint32_t)stage->trial_count;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        struct trial *trial;
+        if (!sweep->has_method[method])
+            continue;
+        if (!stage_add_trial(plan, stage, method, shape, &sweep->style, &trial, error))
+            return false;
+        trial->group = group;
+        for (size_t i = 0; method != METHOD_UCX && i < stage->route_count; i++)
+            trial->routes[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
+    }
+    return true;
+}
+
 static bool add_default_routes(const struct machine *machine, bool pull, struct route_list *routes,
                                struct error *error)
 {

@@ -34,6 +34,15 @@ bool sweep_from_options(const struct options *options, bool simulated,
 
 struct shape sweep_shape(const struct options *options, uint64_t bytes, uint64_t batch);
 
+static inline uint64_t sweep_largest_bytes(const struct sweep *sweep)
+{
+    return sweep->sizes_bytes[sweep->size_count - 1];
+}
+
+/* Adds a trial for each of the sweep's methods. They take turns. */
+bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct stage *stage,
+                      struct shape shape, struct error *error);
+
 /* The routes of --route or --pattern; with neither, one of each kind from gpu0. */
 bool sweep_routes(const struct options *options, const struct machine *machine,
                   struct route_list *routes, struct error *error);

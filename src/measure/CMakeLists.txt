@@ -3,6 +3,8 @@ add_layer(measure
   SOURCES budget.c child.c crew.c estimate.c nvidia.c pattern.c plan.c published.c result.c
           runner.c statistics.c turn.c ucx_warnings.c winners.c
   USES protocol route tuning)
+target_sources(measure PRIVATE latency.c overlap.c tune/assignment.c tune/contest.c tune/gains.c
+                               tune/search.c tune/tuner.c)
 
 add_layer(worker
   SOURCES worker/kernel_check.c worker/load.c worker/peering.c worker/serve.c worker/staging.c

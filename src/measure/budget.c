@@ -149,6 +149,12 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
     if (settings && resolved->executor && !(stage->is_broadcast && route > 0))
         add_queues(usage, resolved->executor, settings, method_count - 1);
 
+    uint64_t scratch_bytes = 0;
+    for (size_t i = 0; i < stage->trial_count; i++)
+        scratch_bytes = max_u64(scratch_bytes, stage->trials[i].load.scratch_bytes);
+    if (resolved->executor)
+        usage->vram_bytes[resolved->executor->visible_index] += method_count * scratch_bytes;
+
     const struct node *ends[] = {resolved->source_gpu, resolved->destination_gpu};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         uint64_t bytes = method_count * (stage->buffer_bytes + SOURCE_EXTRA_BYTES);

@@ -58,7 +58,8 @@ double stage_estimate_seconds(const struct plan *plan, const struct stage *stage
     }
     for (size_t i = 0; i < stage->trial_count; i++)
         if (budget->can_run[stage->trials[i].method])
-            total_ns += submission_ns(stage, &stage->trials[i]) *
-                        (plan->sampling.iteration_count + plan->sampling.warmup_count);
+            total_ns +=
+                submission_ns(stage, &stage->trials[i]) *
+                (trial_iteration_count(plan, &stage->trials[i]) + plan->sampling.warmup_count);
     return total_ns / (double)NS_PER_SECOND;
 }

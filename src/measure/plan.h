@@ -26,6 +26,7 @@ struct trial {
     struct load load;
     uint32_t group; /* consecutive trials of one group take turns, so drift hits them alike */
     uint32_t tag;   /* the command's own, passed on to the rows */
+    uint32_t iteration_count;   /* 0 is the plan's; a group goes by its first trial */
     struct trial_route *routes; /* one for each of the stage's */
 };
 
@@ -77,6 +78,11 @@ struct copy_style {
     struct kernel_shape kernel;
     struct ucx_style ucx;
 };
+
+static inline uint32_t trial_iteration_count(const struct plan *plan, const struct trial *trial)
+{
+    return trial->iteration_count ? trial->iteration_count : plan->sampling.iteration_count;
+}
 
 /* The pointers that these give hold until the next stage, or trial, is added. */
 bool plan_add_stage(struct plan *plan, const char *pattern, const struct listed_route *routes,

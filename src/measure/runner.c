@@ -100,7 +100,7 @@ static void take_rounds(struct run *runs, size_t run_count, struct sample *sampl
 {
     struct runner *runner = runs->runner;
     const struct sampling *sampling = &runs->plan->sampling;
-    uint64_t total = sampling->iteration_count;
+    uint64_t total = trial_iteration_count(runs->plan, runs->trial);
     uint32_t round_count = run_count > 1 ? (uint32_t)min_u64(sampling->round_count, total) : 1;
     for (uint32_t round = 0; round < round_count; round++) {
         uint64_t timed_count = total * (round + 1) / round_count - total * round / round_count;

@@ -1,6 +1,7 @@
 #ifndef SDMABENCH_MEASURE_STATISTICS_H
 #define SDMABENCH_MEASURE_STATISTICS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 void sort_values(double *values, size_t count);
@@ -25,6 +26,12 @@ struct summary summarise(double *values, size_t count);
 static inline double summary_spread(struct summary summary)
 {
     return summary.median > 0 ? (summary.high - summary.low) / summary.median : 0;
+}
+
+/* Higher beyond the noise: the spreads are apart, and the medians by `least_gain` or more. */
+static inline bool summary_beats(struct summary a, struct summary b, double least_gain)
+{
+    return a.low > b.high && a.median >= b.median * (1 + least_gain);
 }
 
 #endif

@@ -4,3 +4,5 @@ add_layer(report
           findings_report.c topo_data.c topo_dot.c topo_explain.c topo_gpus.c topo_grid.c
           topo_matrix.c
   USES diagnose measure dep::jansson)
+target_sources(report PRIVATE contention_report.c engine_report.c latency_report.c
+                              overlap_report.c tune_report.c)

@@ -14,27 +14,6 @@ struct section {
     const struct result *end;
 };
 
-static void print_paths(struct section section, FILE *out)
-{
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-        const struct result *largest = NULL;
-        for (const struct result *row = section.first; row < section.end; row++)
-            if (row->method == method && row->status != STATUS_UNAVAILABLE)
-                largest = row;
-        if (!largest || (!largest->rule[0] && largest->copy_count == 0))
-            continue;
-        char label[16];
-        char text[512];
-        TEXT_FORMAT(label, "  %s", METHOD_NAMES[method]);
-        if (largest->rule[0])
-            TEXT_FORMAT(text, "engine %s, %s%s%s", format_engines(&largest->settings).text,
-                        largest->rule, largest->rule_reason[0] ? ": " : "", largest->rule_reason);
-        else
-            TEXT_FORMAT(text, "%s", largest->path);
-        print_wrapped(out, label, 11, text);
-    }
-}
-
 static void print_rates(const struct result *row, FILE *out)
 {
     char spread[16] = "";
@@ -103,7 +82,7 @@ static void print_sections(const struct result_list *rows, FILE *out)
         for (; section.end < last && section.end->set == section.first->set; section.end++)
             has_batches |= section.end->batch > 1;
         table_print_route(section.first, out);
-        print_paths(section, out);
+        table_print_paths(section.first, section.end, out);
         (has_batches ? print_batches : print_side_by_side)(section, out);
     }
 }
@@ -139,7 +118,6 @@ static void print_winners(const struct winners *winners, bool simulated, FILE *o
 void bench_table_print(const struct machine *machine, const struct results *results,
                        const struct winners *winners, bool as_matrices, FILE *out)
 {
-    table_print_heading(machine, out);
     fputs("GB/s is the median by the host's clock, with bytes counted once; +- is the range\n"
           "between its quartiles; device is the median by the GPU's clock.\n",
           out);

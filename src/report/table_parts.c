@@ -71,6 +71,46 @@ void table_print_route(const struct result *row, FILE *out)
     fputs(row->resolved.route.pull ? ", pull\n" : "\n", out);
 }
 
+static void describe_engines(const struct result *row, char *text, size_t text_bytes)
+{
+    text_format(text, text_bytes, "engine%s %s", row->settings.engine_count > 1 ? "s" : "",
+                format_engines(&row->settings).text);
+    if (row->settings.queue_count > 1)
+        text_append(text, text_bytes, " with %u queues%s", row->settings.queue_count,
+                    row->settings.engine_count > 1 ? " each" : "");
+    text_append(text, text_bytes, ", %s%s%s", row->rule, row->rule_reason[0] ? ": " : "",
+                row->rule_reason);
+}
+
+/* A tuning file may name other engines at each size. A path is that of the largest copy. */
+void table_print_paths(const struct result *first, const struct result *end, FILE *out)
+{
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        char text[1024] = "";
+        char earlier[320] = "";
+        for (const struct result *row = first; row < end; row++) {
+            char engines[sizeof earlier];
+            if (row->method != method || row->status == STATUS_UNAVAILABLE)
+                continue;
+            if (!row->rule[0]) {
+                TEXT_FORMAT(text, "%s", row->copy_count > 0 ? row->path : "");
+                continue;
+            }
+            describe_engines(row, engines, sizeof engines);
+            if (!earlier[0])
+                TEXT_FORMAT(text, "%s", engines);
+            else if (strcmp(earlier, engines) != 0)
+                TEXT_APPEND(text, "; from %s %s", format_size(row->bytes * row->batch).text,
+                            engines);
+            TEXT_FORMAT(earlier, "%s", engines);
+        }
+        char label[16];
+        TEXT_FORMAT(label, "  %s", METHOD_NAMES[method]);
+        if (text[0])
+            print_wrapped(out, label, 11, text);
+    }
+}
+
 static bool is_same_note(const struct result *a, const struct result *b)
 {
     return a->method == b->method && a->status == b->status && strcmp(a->reason, b->reason) == 0 &&

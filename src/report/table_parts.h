@@ -25,6 +25,9 @@ void table_print_heading(const struct machine *machine, FILE *out);
 /* The route's ends and link. */
 void table_print_route(const struct result *row, FILE *out);
 
+/* How each method copied the route, from the rows of that route. */
+void table_print_paths(const struct result *first, const struct result *end, FILE *out);
+
 /* Each distinct reason and warning once, and how many copies were checked. */
 void table_print_notes(const struct result_list *rows, bool simulated, FILE *out);
 

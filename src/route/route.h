@@ -62,4 +62,13 @@ struct resolved_route {
 bool route_resolve(const struct machine *machine, struct route route,
                    struct resolved_route *resolved, struct error *error);
 
+/* Whether two routes of one machine have the same ends and executor, however they were named. */
+static inline bool routes_are_same(const struct resolved_route *a, const struct resolved_route *b)
+{
+    return a->source_gpu == b->source_gpu && a->destination_gpu == b->destination_gpu &&
+           a->executor == b->executor &&
+           (a->source_gpu || a->source_numa_node == b->source_numa_node) &&
+           (a->destination_gpu || a->destination_numa_node == b->destination_numa_node);
+}
+
 #endif

@@ -1,0 +1,51 @@
+/* What a copy and a running kernel cost each other. */
+#ifndef SDMABENCH_MEASURE_OVERLAP_H
+#define SDMABENCH_MEASURE_OVERLAP_H
+
+#include "measure/result.h"
+
+/* A kernel is said to match an engine from this share of its rate. */
+#define MATCHING_SHARE 0.95
+
+/* A row's tag. Each way of copying has the first five, in this order. */
+enum overlap_role {
+    COPY_ALONE,
+    COMPUTE_ALONE,
+    BESIDE_COMPUTE,
+    MEMORY_ALONE,
+    BESIDE_MEMORY,
+    OVERLAP_ROLE_COUNT,
+    /* From the plan that comes first. */
+    COPY_PROBE = OVERLAP_ROLE_COUNT,
+    KERNEL_PROBE, /* the copy kernel with a given number of workgroups */
+    LOAD_PROBE,
+};
+
+static inline bool overlap_role_copies(enum overlap_role role)
+{
+    return role != COMPUTE_ALONE && role != MEMORY_ALONE && role != LOAD_PROBE;
+}
+
+/* One launch of each, sized for the GPU to take about a millisecond. */
+struct load overlap_load(const struct machine *machine, const struct node *gpu, bool is_compute);
+
+/* The median time of the row's load, by the GPU's clock. */
+bool overlap_load_ns(const struct result *row, double *load_ns, struct error *error);
+
+/* Enough launches to outlast many copies, so that the last one, which outlives them, is lost. */
+uint32_t overlap_launch_count(const struct machine *machine, double launch_ns, double copy_ns);
+
+struct kernel_match {
+    const struct result *engine; /* of sdma, or else of the runtime; NULL if neither ran */
+    const struct result *kernel; /* the smallest that matches it; NULL if none does */
+};
+
+/* Among the probes of the same set and shape as `like`. */
+struct kernel_match overlap_match(const struct result_list *rows, const struct result *like);
+
+static inline bool overlap_is_same_case(const struct result *a, const struct result *b)
+{
+    return a->set == b->set && a->bytes == b->bytes && a->batch == b->batch;
+}
+
+#endif
