@@ -34,7 +34,7 @@ uint8_t content_byte(struct content content, uint64_t offset_bytes)
 {
     uint64_t counter = counter_at(content, offset_bytes);
     uint64_t shift_bits = (content.position + offset_bytes) % WORD_BYTES * 8;
-    return content.is_poison ? POISON_BYTE : (uint8_t)(TEST_DATA_WORD(counter) >> shift_bits);
+    return (uint8_t)((content.is_poison ? POISON_WORD : TEST_DATA_WORD(counter)) >> shift_bits);
 }
 
 /* A stretch has a fixed length and no exit, which is what lets the compiler vectorise it. */
