@@ -169,7 +169,8 @@ static void warn_of_reported_hangs(const struct plan *plan)
                 &stage->trials[i / stage->route_count].routes[i % stage->route_count];
             for (size_t j = 0; !route->skip_reason && j < route->settings.engine_count; j++) {
                 uint32_t engine = route->settings.engines[j];
-                const char *report = engine_hang_report(gpu, engine, RUNG_BY_HOST);
+                const char *report = engine_hang_report(
+                    gpu, engine, method_ringer(stage->trials[i / stage->route_count].method));
                 if (!report)
                     continue;
                 warn("using engine %u of gpu%d, and perhaps others like it: %s", engine,

@@ -44,7 +44,9 @@ static bool check_methods_use_options(const struct options *options, struct erro
         {"in-flight", METHOD_UCX},
     };
     for (size_t i = 0; options->methods.count > 0 && i < COUNT_OF(USERS); i++)
-        if (options_has(options, USERS[i].option) && !list_has(&options->methods, USERS[i].method))
+        if (options_has(options, USERS[i].option) &&
+            !list_has(&options->methods, USERS[i].method) &&
+            !(USERS[i].method == METHOD_SDMA && list_has(&options->methods, METHOD_SDMA_GPU)))
             return FAIL(error, ERROR_INPUT, "--%s applies to the method %s, which --method omits",
                         USERS[i].option, METHOD_NAMES[USERS[i].method]);
     return true;
@@ -165,9 +167,10 @@ bool sweep_from_options(const struct options *options, bool simulated,
     for (size_t i = 0; i < options->engines.numbers.count; i++)
         sweep->style.engines[i] = (uint8_t)options->engines.numbers.items[i];
     for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        sweep->has_method[method] = options->methods.count
-                                        ? list_has(&options->methods, method)
-                                        : !options->broadcast || method == METHOD_SDMA;
+        sweep->has_method[method] =
+            options->methods.count
+                ? list_has(&options->methods, method)
+                : method == METHOD_SDMA || (!options->broadcast && method != METHOD_SDMA_GPU);
     return list_sizes(options, defaults, sweep, error);
 }
 

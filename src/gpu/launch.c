@@ -34,12 +34,11 @@ enum {
     SWEEP_GROUPS_PER_COMPUTE_UNIT = 8
 };
 
-bool gpu_load_kernels(struct gpu *gpu, struct error *error)
+bool gpu_load_image(struct gpu *gpu, const struct kernel_image *images, const char *const *names,
+                    size_t count, void **kernels, void **loaded, struct error *error)
 {
-    if (gpu->module)
-        return true;
     const char *target = gpu->vendor == VENDOR_NVIDIA ? "ptx" : gpu->model.gfx;
-    const struct kernel_image *image = KERNEL_IMAGES;
+    const struct kernel_image *image = images;
     while (image->target && strcmp(image->target, target) != 0)
         image++;
     if (!image->target)
@@ -50,12 +49,18 @@ bool gpu_load_kernels(struct gpu *gpu, struct error *error)
         error->kind = ERROR_UNAVAILABLE;
         return false;
     }
-    for (size_t i = 0; i < COUNT_OF(KERNEL_NAMES); i++)
-        if (!gpu_check(gpu_calls.module_function(&gpu->kernels[i], module, KERNEL_NAMES[i]),
-                       "find a kernel", error))
+    for (size_t i = 0; i < count; i++)
+        if (!gpu_check(gpu_calls.module_function(&kernels[i], module, names[i]), "find a kernel",
+                       error))
             return false;
-    gpu->module = module;
+    *loaded = module;
     return true;
+}
+
+bool gpu_load_kernels(struct gpu *gpu, struct error *error)
+{
+    return gpu->module || gpu_load_image(gpu, KERNEL_IMAGES, KERNEL_NAMES, COUNT_OF(KERNEL_NAMES),
+                                         gpu->kernels, &gpu->module, error);
 }
 
 static bool launch(struct gpu_stream *stream, size_t kernel, uint32_t groups_x, uint32_t groups_y,

@@ -1,6 +1,6 @@
 add_layer(protocol SOURCES layout.c protocol.c USES base method_settings)
 add_layer(measure
-  SOURCES budget.c child.c crew.c estimate.c nvidia.c pattern.c plan.c published.c result.c
+  SOURCES budget.c child.c crew.c estimate.c nvidia.c pattern.c plan.c published.c ringer.c result.c
           runner.c statistics.c turn.c ucx_warnings.c winners.c
   USES protocol route tuning)
 target_sources(measure PRIVATE latency.c overlap.c tune/assignment.c tune/contest.c tune/gains.c
@@ -18,6 +18,7 @@ function(add_worker name table library)
 endfunction()
 
 add_worker(sdma SDMA_METHOD method_sdma)
+add_worker(sdma-gpu SDMA_GPU_METHOD method_sdma_gpu)
 add_worker(runtime RUNTIME_METHOD method_stream)
 add_worker(kernel KERNEL_METHOD method_stream)
 if(TARGET method_ucx)

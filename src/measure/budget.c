@@ -101,14 +101,15 @@ static unsigned count_methods(const struct stage *stage, const struct budget *bu
 
 /* The settings with which the route holds the most queues, or NULL if it holds none. */
 static const struct transfer_settings *widest_settings(const struct stage *stage, size_t route,
+                                                       enum method_id method,
                                                        const struct budget *budget)
 {
     const struct transfer_settings *widest = NULL;
     for (size_t i = 0; i < stage->trial_count; i++) {
         const struct trial *trial = &stage->trials[i];
         const struct transfer_settings *settings = &trial->routes[route].settings;
-        if (method_picks_engines(trial->method) && budget->can_run[trial->method] &&
-            settings->is_active && !trial->routes[route].skip_reason &&
+        if (trial->method == method && budget->can_run[method] && settings->is_active &&
+            !trial->routes[route].skip_reason &&
             (!widest || settings_lane_count(settings) > settings_lane_count(widest)))
             widest = settings;
     }
@@ -145,9 +146,12 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
     if (resolved->link_class == LINK_CLASS_NO_PATH)
         return;
     unsigned method_count = count_methods(stage, budget);
-    const struct transfer_settings *settings = widest_settings(stage, route, budget);
+    const struct transfer_settings *settings = widest_settings(stage, route, METHOD_SDMA, budget);
     if (settings && resolved->executor && !(stage->is_broadcast && route > 0))
         add_queues(usage, resolved->executor, settings, method_count - 1);
+    const struct transfer_settings *by_gpu = widest_settings(stage, route, METHOD_SDMA_GPU, budget);
+    if (by_gpu && resolved->executor)
+        add_queues(usage, resolved->executor, by_gpu, method_count - (settings != NULL));
 
     uint64_t scratch_bytes = 0;
     for (size_t i = 0; i < stage->trial_count; i++)

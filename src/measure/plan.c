@@ -89,9 +89,10 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
     const struct tuned_settings *tuned =
         traffic_from_name(stage->pattern, &traffic)
             ? tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
-                          shape_bytes(trial->shape), RUNG_BY_HOST)
+                          shape_bytes(trial->shape), method_ringer(trial->method))
             : NULL;
-    if (tuned && trial->method == METHOD_SDMA && !style.by_driver && style.engine_count == 0) {
+    if (tuned && method_picks_engines(trial->method) && !style.by_driver &&
+        style.engine_count == 0) {
         style.is_tuned = style.allows_host_engines = true;
         style.engine_count = (uint8_t)tuned->engine_count;
         memcpy(style.engines, tuned->engines, sizeof style.engines);
@@ -128,7 +129,11 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
     }
     bool has_engines = method_picks_engines(trial->method) && plan->machine->vendor == VENDOR_AMD &&
                        planned->resolved.executor;
-    return !has_engines || choose_engines(plan->machine, planned, &style, styled, error);
+    if (has_engines && !choose_engines(plan->machine, planned, &style, styled, error))
+        return false;
+    if (has_engines && method_ringer(trial->method) == RUNG_BY_GPU)
+        trial_route_suit_gpu_ringer(planned->resolved.executor, styled);
+    return true;
 }
 
 bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_id method,

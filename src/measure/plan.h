@@ -17,6 +17,7 @@ struct planned_route {
 struct trial_route {
     struct transfer_settings settings;
     enum engine_rule rule;
+    char moved_reason[200];  /* empty unless an engine was passed over for sdma-gpu */
     const char *skip_reason; /* static text; it then gets an `unavailable` row and is not run */
 };
 
@@ -94,6 +95,9 @@ bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_i
 /* Sets how one route of a trial is copied. */
 bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
                        size_t route, const struct copy_style *given, struct error *error);
+
+/* Moves the route off engines that are reported to hang when a kernel rings, or skips it. */
+void trial_route_suit_gpu_ringer(const struct node *executor, struct trial_route *route);
 
 /* AMD's runtime refuses a host-facing engine for an xGMI peer on a GPU that has xGMI engines. */
 bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine);

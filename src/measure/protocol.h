@@ -92,6 +92,7 @@ struct transfer_settings {
     uint32_t queue_count; /* on each engine */
     uint64_t chunk_bytes;
     struct kernel_shape kernel;
+    enum ping_pong_role ping_pong_role;
     struct ucx_style ucx;
 };
 

@@ -55,7 +55,9 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
     TEXT_FORMAT(result->pattern, "%s", stage->pattern);
     if (method_picks_engines(trial->method) && plan->machine->vendor == VENDOR_AMD) {
         TEXT_FORMAT(result->rule, "%s", engine_rule_name(styled->rule));
-        if (styled->rule == planned->automatic.rule)
+        if (styled->moved_reason[0])
+            TEXT_FORMAT(result->rule_reason, "%s", styled->moved_reason);
+        else if (styled->rule == planned->automatic.rule)
             TEXT_FORMAT(result->rule_reason, "%s", planned->automatic.reason);
     }
     if (trial->method == METHOD_UCX) {

@@ -1,6 +1,7 @@
 add_layer(method_settings SOURCES settings.c)
 add_layer(method_stream SOURCES kernel.c runtime.c stream.c USES method_settings gpu)
 add_layer(method_sdma SOURCES sdma.c USES sdma gpu)
+add_layer(method_sdma_gpu SOURCES sdma_gpu.c USES method_stream gpu_submit sdma)
 if(TARGET dep::ucp AND TARGET dep::ucs)
   add_layer(ucx_calls SOURCES ucx_calls.c USES base dep::ucp dep::ucs)
   add_layer(method_ucx SOURCES ucx.c ucx_lane.c ucx_peers.c USES method_stream ucx_calls)

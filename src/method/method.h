@@ -97,6 +97,7 @@ struct submission {
     uint64_t pitch_bytes;
     uint64_t chunk_bytes;
     struct kernel_shape kernel;
+    enum ping_pong_role ping_pong_role;
 };
 
 enum lane_state {
@@ -159,6 +160,7 @@ struct peer_calls {
 };
 
 extern const struct method SDMA_METHOD;
+extern const struct method SDMA_GPU_METHOD;
 extern const struct method RUNTIME_METHOD;
 extern const struct method KERNEL_METHOD;
 extern const struct method UCX_METHOD;

@@ -5,11 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "route/engine.h"
+
 enum method_id {
     METHOD_SDMA,
     METHOD_RUNTIME,
     METHOD_KERNEL,
     METHOD_UCX,
+    METHOD_SDMA_GPU,
     METHOD_COUNT,
 };
 
@@ -52,6 +55,14 @@ static inline enum ucx_operation ucx_operation_of(struct ucx_style style, bool i
     return style.is_tagged ? OPERATION_SEND : is_pull ? OPERATION_GET : OPERATION_PUT;
 }
 
+/* Of sdma-gpu, on two opposite routes at once: each copy answers the other. */
+enum ping_pong_role {
+    PING_PONG_NONE,
+    PING_PONG_SERVER,
+    PING_PONG_RETURNER,
+    PING_PONG_ROLE_COUNT,
+};
+
 /* Each ends with NULL. */
 extern const char *const OPERATION_NAMES[OPERATION_COUNT + 1];
 extern const char *const METHOD_NAMES[METHOD_COUNT + 1];
@@ -61,7 +72,12 @@ extern const char *const KERNEL_ACCESS_NAMES[ACCESS_COUNT + 1];
 /* Whether the method drives SDMA queues itself, so that engines are ours to choose. */
 static inline bool method_picks_engines(enum method_id method)
 {
-    return method == METHOD_SDMA;
+    return method == METHOD_SDMA || method == METHOD_SDMA_GPU;
+}
+
+static inline enum doorbell_ringer method_ringer(enum method_id method)
+{
+    return method == METHOD_SDMA_GPU ? RUNG_BY_GPU : RUNG_BY_HOST;
 }
 
 #endif

@@ -68,6 +68,7 @@ bool timing_prepare(struct worker *worker, struct shape shape, struct slot slot)
                                     .destination = &transfer->destination,
                                     .second_destination = second ? &second->destination : NULL,
                                     .chunk_bytes = transfer->settings.chunk_bytes,
+                                    .ping_pong_role = transfer->settings.ping_pong_role,
                                     .kernel = transfer->settings.kernel};
             share_out(transfer, &transfer->stripes[j], shape);
         }

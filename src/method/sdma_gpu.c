@@ -1,0 +1,248 @@
+/* SDMA copies that a kernel submits and waits for, on HIP's memory. The host only launches it. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "gpu/submit.h"
+#include "method/stream.h"
+#include "sdma/device_queue.h"
+#include "sdma/foreign.h"
+
+struct submitter {
+    struct lane *lane; /* a stream's, which the caller is never given */
+    struct sdma_gpu gpu;
+    struct device_queue queue;
+    uint64_t signal; /* uncached GPU memory, where AMD's device code keeps its signals too */
+    struct submit_outcome *outcome;
+    struct submit_arguments arguments;
+};
+
+static struct {
+    const struct method_config *config;
+    uint32_t last_value;
+    struct submitter *players[PING_PONG_ROLE_COUNT]; /* armed, and not yet launched */
+} state;
+
+static struct submitter *submitter_of(struct lane *lane)
+{
+    return (struct submitter *)lane;
+}
+
+static bool open_method(const struct method_config *config, struct method_info *info,
+                        struct error *error)
+{
+    if (config->vendor != VENDOR_AMD)
+        return FAIL(error, ERROR_UNAVAILABLE, "SDMA queues need an AMD GPU");
+    state.config = config;
+    /* Each lane's kernel stays until its copy ends. HIP deals its streams onto four hardware queues
+     * by default, and lanes that shared one would take turns. */
+    setenv("GPU_MAX_HW_QUEUES", "16", false);
+    /* HIP must come first: it can't start once the process has a queue. */
+    const bool leave_events_to_hip = true;
+    return stream_method_open(config, info, error) && sdma_open(leave_events_to_hip, error);
+}
+
+static bool close_lane(struct lane *lane, struct error *error)
+{
+    struct submitter *submitter = submitter_of(lane);
+    struct gpu *gpu = submitter->lane->stream.gpu;
+    memset(state.players, 0, sizeof state.players);
+    if (!device_queue_destroy(&submitter->queue, error))
+        return false;
+    gpu_free(gpu, submitter->signal);
+    gpu_free_host(gpu, (uint64_t)submitter->outcome);
+    stream_close_lane(submitter->lane, error);
+    free(submitter);
+    return true;
+}
+
+static bool allocate_words(struct submitter *submitter, struct error *error)
+{
+    struct gpu_stream *stream = &submitter->lane->stream;
+    uint64_t outcome = 0;
+    if (!gpu_allocate_host(stream->gpu, stream->gpu->model.numa_node, sizeof *submitter->outcome,
+                           &outcome, error))
+        return false;
+    submitter->outcome = (struct submit_outcome *)outcome;
+    *submitter->outcome = (struct submit_outcome){0};
+    return gpu_allocate(stream->gpu, GPU_MEMORY_UNCACHED, sizeof(uint32_t), &submitter->signal,
+                        error) &&
+           gpu_copy(stream, submitter->signal, outcome, sizeof(uint32_t), error) &&
+           gpu_stream_finish(stream, state.config->timeout_ns, error);
+}
+
+static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
+{
+    struct submitter *submitter = calloc(1, sizeof *submitter);
+    if (!submitter)
+        return FAIL_NO_MEMORY(error);
+    if (!stream_open_lane(spec, &submitter->lane, error)) {
+        free(submitter);
+        return false;
+    }
+    struct sdma_queue_config config = {.has_engine = spec->has_engine,
+                                       .engine = spec->engine,
+                                       .wants_xgmi_engine = spec->wants_xgmi_engine,
+                                       .timeout_ns = state.config->timeout_ns};
+    if (sdma_gpu_find(&state.config->gpus[spec->executor], &submitter->gpu, error) &&
+        device_queue_create(&submitter->gpu, config, &submitter->queue, error) &&
+        gpu_load_submit_kernels(submitter->lane->stream.gpu, error) &&
+        allocate_words(submitter, error)) {
+        *lane = (struct lane *)submitter;
+        return true;
+    }
+    /* Freeing HIP's memory waits for its streams, so after a hang that is left to the exit. */
+    if (error->kind == ERROR_HANG)
+        free(submitter);
+    else
+        close_lane((struct lane *)submitter, &(struct error){0});
+    return false;
+}
+
+/* By the checks that the library makes of a caller's pointer. */
+static bool export_range(const struct submitter *submitter, uint64_t address, uint64_t bytes,
+                         sdmabench_device_buffer *exported, struct error *error)
+{
+    const struct sdma_gpu *gpu = &submitter->gpu;
+    struct sdma_buffer buffer;
+    return sdma_buffer_adopt(address, bytes, &gpu, 1, &buffer, error) &&
+           device_queue_export_buffer(&submitter->queue, &buffer, exported, error);
+}
+
+static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
+{
+    struct submitter *submitter = submitter_of(lane);
+    const struct buffer *source = submission->source;
+    const struct buffer *destination = submission->destination;
+    struct submit_arguments *arguments = &submitter->arguments;
+    state.players[submission->ping_pong_role] = NULL;
+    if (!sdma_queue_set_chunk(&submitter->queue.queue, submission->chunk_bytes, error))
+        return false;
+    *submitter->outcome = (struct submit_outcome){0};
+    state.last_value += 2;
+    *arguments = (struct submit_arguments){
+        .queue = submitter->queue.exported,
+        .destination_offset_bytes = submission->blocks->destination_offset_bytes,
+        .source_offset_bytes = submission->blocks->source_offset_bytes,
+        .pitch_bytes = submission->pitch_bytes,
+        .block_count = max_u64(submission->block_count, submission->row_count),
+        .block_bytes = submission->block_bytes,
+        .outcome = (uint64_t)submitter->outcome,
+        .value = state.last_value,
+        .is_server = submission->ping_pong_role == PING_PONG_SERVER};
+    arguments->queue.chunk_bytes = submitter->queue.queue.config.chunk_bytes;
+    if (!export_range(submitter, source->address, source->spec.bytes, &arguments->source, error) ||
+        !export_range(submitter, destination->address, destination->spec.bytes,
+                      &arguments->destination, error) ||
+        !export_range(submitter, submitter->signal, sizeof(uint32_t), &arguments->signal, error) ||
+        !stream_arm(submitter->lane, submission, submission->block_count * sizeof(struct block),
+                    error))
+        return false;
+    state.players[submission->ping_pong_role] = submitter;
+    return true;
+}
+
+/* Both sides are checked by each, so that neither kernel is launched to wait alone. */
+static bool pair_players(struct error *error)
+{
+    struct submitter *server = state.players[PING_PONG_SERVER];
+    struct submitter *returner = state.players[PING_PONG_RETURNER];
+    if (!server || !returner || server->gpu.node == returner->gpu.node)
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "a ping-pong needs a working queue on each of two GPUs");
+    server->arguments.value = returner->arguments.value = state.last_value;
+    return export_range(server, returner->signal, sizeof(uint32_t), &server->arguments.peer_signal,
+                        error) &&
+           export_range(returner, server->signal, sizeof(uint32_t),
+                        &returner->arguments.peer_signal, error);
+}
+
+static bool build(struct lane *lane, const struct submission *submission, struct error *error)
+{
+    struct submitter *submitter = submitter_of(lane);
+    if (submission->ping_pong_role != PING_PONG_NONE)
+        return pair_players(error);
+    if (submission->block_count > 1) {
+        submitter->arguments.list = submitter->lane->host_list;
+        memcpy((void *)submitter->arguments.list, submission->blocks,
+               submission->block_count * sizeof(struct block));
+    }
+    return true;
+}
+
+static bool post(struct lane *lane, const struct submission *submission, struct error *error)
+{
+    struct submitter *submitter = submitter_of(lane);
+    struct gpu_stream *stream = &submitter->lane->stream;
+    enum submit_kernel kernel = submitter->arguments.block_count > 1 ? SUBMIT_BLOCKS : SUBMIT_ONE;
+    if (submission->ping_pong_role != PING_PONG_NONE)
+        kernel = SUBMIT_PING_PONG;
+    state.players[submission->ping_pong_role] = NULL;
+    return gpu_launch_submit(stream, kernel, &submitter->arguments, error) &&
+           gpu_stream_mark_end(stream, error);
+}
+
+/* The kernel's own deadline comes a moment after the host's. */
+static void explain_hang(struct lane *lane, struct error *error)
+{
+    struct submitter *submitter = submitter_of(lane);
+    const uint64_t patience_ns = 5 * NS_PER_SECOND;
+    bool has_ended = gpu_stream_finish(&submitter->lane->stream, patience_ns, error);
+    device_queue_declare_hung(&submitter->queue, error);
+    TEXT_APPEND(error->message, "; the kernel %s", has_ended ? "has ended" : "is still running");
+}
+
+static bool poll_lane(struct lane *lane, enum lane_state *lane_state, struct error *error)
+{
+    struct submitter *submitter = submitter_of(lane);
+    if (!stream_poll(submitter->lane, lane_state, error))
+        return false;
+    if (*lane_state != LANE_DONE || submitter->outcome->status == SDMABENCH_DEVICE_OK)
+        return true;
+    if (submitter->outcome->status != SDMABENCH_DEVICE_HUNG)
+        return FAIL(error, ERROR_FAULT, "the kernel on gpu%d refused a copy, with status %" PRIu32,
+                    submitter->gpu.model.visible_index, submitter->outcome->status);
+    explain_hang(lane, error);
+    return false;
+}
+
+/* By the kernel's clock, from just before its first put until it has seen the signal. */
+static bool device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
+                         struct error *error)
+{
+    (void)error;
+    const struct submitter *submitter = submitter_of(lane);
+    uint64_t origin_ticks = submitter_of(origin)->outcome->start_ticks;
+    double ns_per_tick = submitter->gpu.ns_per_tick;
+    *start_ns = (double)(int64_t)(submitter->outcome->start_ticks - origin_ticks) * ns_per_tick;
+    *end_ns = (double)(int64_t)(submitter->outcome->end_ticks - origin_ticks) * ns_per_tick;
+    return true;
+}
+
+static void describe_path(struct lane *lane, const struct submission *submission,
+                          char text[PATH_TEXT_BYTES])
+{
+    text_format(text, PATH_TEXT_BYTES, "linear SDMA packets%s from a kernel on gpu%d",
+                submission->row_count > 0 ? ", one for each row," : "",
+                submitter_of(lane)->gpu.model.visible_index);
+}
+
+const struct method SDMA_GPU_METHOD = {
+    .open = open_method,
+    .close = stream_method_close,
+    .allocate = stream_allocate,
+    .release = stream_release,
+    .open_lane = open_lane,
+    .close_lane = close_lane,
+    .arm = arm,
+    .build = build,
+    .post = post,
+    .poll = poll_lane,
+    .explain_hang = explain_hang,
+    .device_times = device_times,
+    .describe_path = describe_path,
+    .staging = {&RUNTIME_METHOD, &KERNEL_METHOD},
+    .runs_on_runtime = true,
+};
