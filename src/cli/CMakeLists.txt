@@ -5,3 +5,5 @@ add_program(sdmabench DIRECTORY ${SDMABENCH_BIN_DIR}
 target_sources(sdmabench PRIVATE engines.c latency.c overlap.c study.c tune.c)
 target_sources(sdmabench PRIVATE check.c check_passes.c compare.c)
 target_link_libraries(sdmabench PRIVATE health)
+target_sources(sdmabench PRIVATE net.c)
+target_link_libraries(sdmabench PRIVATE net_report)

@@ -36,4 +36,6 @@ const struct command COMMANDS[] = {
     [COMMAND_COMPARE] = {"compare", "A.json B.json...", AS(TABLE) | AS(JSON),
                          "Show what changed between two saved results, or a fleet's outliers",
                          "sdmabench compare before.json after.json"},
+    [COMMAND_NET] = {"net", NULL, RESULT_FORMATS, "Measure UCX between nodes",
+                     "srun --mpi=pmix -N 2 --ntasks-per-node 8 sdmabench net -o net.json"},
 };

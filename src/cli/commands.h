@@ -14,6 +14,7 @@ enum command_id {
     COMMAND_TUNE,
     COMMAND_CHECK,
     COMMAND_COMPARE,
+    COMMAND_NET,
     COMMAND_COUNT,
 };
 

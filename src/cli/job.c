@@ -64,8 +64,11 @@ bool job_open(struct job *job, const struct options *options, struct sweep_defau
     return check_keep_going(job, error);
 }
 
-static uint64_t default_timeout_ns(const struct sweep *sweep)
+uint64_t job_timeout_ns(const struct job *job)
 {
+    const struct sweep *sweep = &job->sweep;
+    if (job->options->timeout_ns)
+        return job->options->timeout_ns;
     uint64_t largest_batch = 1;
     for (size_t i = 0; i < sweep->batches.count; i++)
         largest_batch = max_u64(largest_batch, sweep->batches.items[i]);
@@ -81,13 +84,12 @@ static bool method_has_route(const struct job *job, enum method_id method)
 bool job_start(struct job *job, bool needs_kernels, struct error *error)
 {
     const struct options *options = job->options;
-    struct runner_settings settings = {
-        .timeout_ns = options->timeout_ns ? options->timeout_ns : default_timeout_ns(&job->sweep),
-        .allow_experimental = options->experimental,
-        .keep_going = options->keep_going,
-        .verbose = options->verbose,
-        .needs_kernels = needs_kernels,
-        .show_progress = options->verbose ? NULL : progress_show};
+    struct runner_settings settings = {.timeout_ns = job_timeout_ns(job),
+                                       .allow_experimental = options->experimental,
+                                       .keep_going = options->keep_going,
+                                       .verbose = options->verbose,
+                                       .needs_kernels = needs_kernels,
+                                       .show_progress = options->verbose ? NULL : progress_show};
     if (!runner_create(&job->machine, settings, &job->runner, error))
         return false;
     job->budget.can_run[METHOD_SDMA] = job->machine.vendor == VENDOR_AMD;

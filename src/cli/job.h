@@ -27,6 +27,9 @@ struct job {
 bool job_open(struct job *job, const struct options *options, struct sweep_defaults on_hardware,
               struct sweep_defaults simulated, struct error *error);
 
+/* --timeout, or the default for the sweep's largest copy. */
+uint64_t job_timeout_ns(const struct job *job);
+
 /*
  * Starts the workers of the sweep's methods, unless this is a dry run. `needs_kernels` is for a
  * plan with a load, or one whose copies a kernel reads.

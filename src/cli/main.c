@@ -16,7 +16,7 @@ static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FI
     [COMMAND_DOCTOR] = run_doctor,   [COMMAND_ENGINES] = run_engines,
     [COMMAND_LATENCY] = run_latency, [COMMAND_OVERLAP] = run_overlap,
     [COMMAND_TUNE] = run_tune,       [COMMAND_CHECK] = run_check,
-    [COMMAND_COMPARE] = run_compare,
+    [COMMAND_COMPARE] = run_compare, [COMMAND_NET] = run_net,
 };
 
 /* Starts this command again under kfdsim, without its --simulate. Returns only on failure. */

@@ -21,6 +21,12 @@ struct engine_option {
     struct number_list numbers;
 };
 
+/* Where a rank of `net` keeps its buffers. */
+enum end_memory {
+    END_HOST,
+    END_GPU,
+};
+
 /* A field is zero unless its option was given; options_has() tells a given zero from that. */
 struct options {
     enum command_id command;
@@ -76,6 +82,17 @@ struct options {
         CLOCK_OF_HOST,
         CLOCK_OF_DEVICE
     } clock;
+
+    const char *listen_address;
+    const char *connect_address;
+    uint64_t rank_count;
+    uint64_t rank;
+    uint64_t wait_ns;
+    enum end_memory from;
+    enum end_memory to;
+    uint64_t gpu;
+    const char *nics;
+    double line_gigabits;
 
     uint64_t expected_gpu_count;
     bool allow_busy;

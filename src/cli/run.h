@@ -10,6 +10,7 @@
 /* Each writes its data to `out`, which main() then delivers to stdout or to the file of -o. */
 enum exit_code run_bench(const struct options *options, FILE *out);
 enum exit_code run_topo(const struct options *options, FILE *out);
+enum exit_code run_net(const struct options *options, FILE *out);
 enum exit_code run_doctor(const struct options *options, FILE *out);
 enum exit_code run_engines(const struct options *given, FILE *out);
 enum exit_code run_latency(const struct options *options, FILE *out);

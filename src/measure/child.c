@@ -62,23 +62,24 @@ static void close_descriptors(struct child *child)
     *child = (struct child){.method = child->method, .socket = -1, .output = -1};
 }
 
-bool child_start(enum method_id method, bool pass_output_on, struct child *child,
-                 struct error *error)
+bool child_start_named(const char *name, bool pass_output_on, struct child *child,
+                       struct error *error)
 {
     char relative[64];
     char path[PATH_MAX];
-    TEXT_FORMAT(relative, "libexec/sdmabench/worker-%s", METHOD_NAMES[method]);
+    TEXT_FORMAT(relative, "libexec/sdmabench/worker-%s", name);
     if (!installed_path(relative, path, sizeof path, error))
         return false;
     if (access(path, F_OK) != 0)
-        return FAIL(error, ERROR_UNAVAILABLE, "this build has no %s method: %s is missing",
-                    METHOD_NAMES[method], path);
+        return FAIL(error, ERROR_UNAVAILABLE, "this build has no %s worker: %s is missing", name,
+                    path);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL(error, ERROR_UNAVAILABLE, "can't make a socket: %s", strerror(errno));
     int far_end = move_high(ends[1]);
     *child = (struct child){
-        .method = method,
+        .method = METHOD_COUNT,
+        .name = name,
         .socket = move_high(ends[0]),
         .output = pass_output_on ? -1 : move_high(memfd_create("worker-output", MFD_CLOEXEC))};
     int output = child->output >= 0 ? child->output : STDERR_FILENO;
@@ -90,6 +91,20 @@ bool child_start(enum method_id method, bool pass_output_on, struct child *child
         return true;
     close_descriptors(child);
     return FAIL(error, ERROR_UNAVAILABLE, "can't start %s: %s", path, strerror(cause));
+}
+
+bool child_start(enum method_id method, bool pass_output_on, struct child *child,
+                 struct error *error)
+{
+    bool has_started = child_start_named(METHOD_NAMES[method], pass_output_on, child, error);
+    child->method = method;
+    return has_started;
+}
+
+bool child_lacked_library(const struct error *error)
+{
+    return strstr(error->message, "exited with status 127") ||
+           strstr(error->message, "' not found (required by");
 }
 
 void child_send(struct child *child, enum message_type type, const struct message_part *parts,
@@ -133,7 +148,7 @@ void child_dismiss(struct child *child)
 /* Always describes the end in `error`, and returns whether it was clean. */
 static bool end_within(struct child *child, uint64_t patience_ns, struct error *error)
 {
-    const char *name = METHOD_NAMES[child->method];
+    const char *name = child->name;
     int status;
     child_dismiss(child);
     bool has_exited = reap(child->pid, patience_ns, &status);

@@ -9,6 +9,7 @@
 struct child {
     pid_t pid; /* 0 if it is not running */
     enum method_id method;
+    const char *name;
     int socket;
     int output; /* an anonymous file with all that it has printed; -1 if that is passed on */
     struct message reply;
@@ -16,6 +17,14 @@ struct child {
 
 bool child_start(enum method_id method, bool pass_output_on, struct child *child,
                  struct error *error);
+
+/* For a worker that is no method's: libexec/sdmabench/worker-NAME. `name` is static text. */
+bool child_start_named(const char *name, bool pass_output_on, struct child *child,
+                       struct error *error);
+
+/* Whether the error of a worker's end says that the loader missed a library, or a version of one.
+ */
+bool child_lacked_library(const struct error *error);
 
 /* A worker that has died shows in the next child_await(). */
 void child_send(struct child *child, enum message_type type, const struct message_part *parts,

@@ -7,13 +7,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 
-/* Starting a runtime, pinning memory or creating a queue can take long without being a hang. */
-#define SETUP_ALLOWANCE_NS (30 * NS_PER_SECOND)
 /* Time for a worker to notice its own deadline and answer. */
 #define ANSWER_ALLOWANCE_NS (3 * NS_PER_SECOND)
 
+/* The workers that this process starts. */
 static size_t side_count(const struct crew *crew)
 {
+    if (crew->settings->remote)
+        return 0;
     return crew->method == METHOD_UCX ? 2 : 1;
 }
 
@@ -59,25 +60,29 @@ static void put_out(struct crew *crew, const struct error *error)
     crew_end(crew, &(struct error){0});
 }
 
+void crew_fill_open_request(const struct machine *machine, const struct runner_settings *settings,
+                            struct open_request *request)
+{
+    request->config = (struct method_config){.vendor = machine->vendor,
+                                             .simulated = machine->simulated,
+                                             .allow_experimental = settings->allow_experimental,
+                                             .needs_kernels = settings->needs_kernels,
+                                             .timeout_ns = settings->timeout_ns,
+                                             .gpu_count = (uint32_t)machine->gpu_count};
+    TEXT_FORMAT(request->build, "%s", protocol_build());
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        request->config.gpus[i] = *machine->gpus[i];
+        request->config.gpus[i].links = NULL;
+        request->config.gpus[i].link_count = 0;
+    }
+}
+
 void crew_start(struct crew *crew)
 {
     if (crew->state != CREW_IDLE)
         return;
     static struct open_request request;
-    const struct machine *machine = crew->machine;
-    request.config =
-        (struct method_config){.vendor = machine->vendor,
-                               .simulated = machine->simulated,
-                               .allow_experimental = crew->settings->allow_experimental,
-                               .needs_kernels = crew->settings->needs_kernels,
-                               .timeout_ns = crew->settings->timeout_ns,
-                               .gpu_count = (uint32_t)machine->gpu_count};
-    TEXT_FORMAT(request.build, "%s", protocol_build());
-    for (size_t i = 0; i < machine->gpu_count; i++) {
-        request.config.gpus[i] = *machine->gpus[i];
-        request.config.gpus[i].links = NULL;
-        request.config.gpus[i].link_count = 0;
-    }
+    crew_fill_open_request(crew->machine, crew->settings, &request);
     crew->state = CREW_STARTING;
     for (size_t side = 0; side < side_count(crew); side++) {
         struct error error;
@@ -100,9 +105,8 @@ bool crew_probe(struct crew *crew)
         if (child_await(child, NULL, crew->settings->timeout_ns + SETUP_ALLOWANCE_NS, &error)) {
             memcpy(&crew->opened, child->reply.body, sizeof crew->opened);
             error = crew->opened.error;
-        } else if (strstr(error.message, "exited with status 127") ||
-                   strstr(error.message, "' not found (required by")) {
-            error.kind = ERROR_UNAVAILABLE; /* the loader missed a library, or a version of one */
+        } else if (child_lacked_library(&error)) {
+            error.kind = ERROR_UNAVAILABLE;
         }
         if (error.kind != ERROR_NONE)
             put_out(crew, &error);
@@ -112,7 +116,7 @@ bool crew_probe(struct crew *crew)
     return crew->state == CREW_READY;
 }
 
-static void merge_report(struct transfer_report *merged, const struct transfer_report *report)
+void crew_merge_report(struct transfer_report *merged, const struct transfer_report *report)
 {
     if (merged->error.kind == ERROR_NONE && report->error.kind != ERROR_NONE) {
         merged->error = report->error;
@@ -134,6 +138,22 @@ static void clear_reports(struct crew *crew)
         crew->reports[i] = (struct transfer_report){.host_numa_node = -1};
 }
 
+static bool fail_call(struct crew *crew, const struct error *error)
+{
+    crew->has_hung = error->kind == ERROR_HANG;
+    if (!crew->has_hung)
+        put_out(crew, error);
+    return false;
+}
+
+static bool call_remote(struct crew *crew, enum message_type type, const void *body,
+                        struct sample *samples, struct error *error)
+{
+    const struct remote_workers *remote = crew->settings->remote;
+    return remote->call(remote->context, type, body, crew->reports, samples, error) ||
+           fail_call(crew, error);
+}
+
 /* Sends one side a request, and merges the reports that its reply starts with. */
 static bool call(struct crew *crew, size_t side, enum message_type type,
                  const struct message_part *parts, size_t part_count, struct error *error)
@@ -145,15 +165,11 @@ static bool call(struct crew *crew, size_t side, enum message_type type,
     if (!child_await(child, partner,
                      crew->settings->timeout_ns +
                          (only_waits ? ANSWER_ALLOWANCE_NS : SETUP_ALLOWANCE_NS),
-                     error)) {
-        crew->has_hung = error->kind == ERROR_HANG;
-        if (!crew->has_hung)
-            put_out(crew, error);
-        return false;
-    }
+                     error))
+        return fail_call(crew, error);
     const struct transfer_report *reports = child->reply.body;
     for (size_t i = 0; i < crew->transfer_count; i++) {
-        merge_report(&crew->reports[i], &reports[i]);
+        crew_merge_report(&crew->reports[i], &reports[i]);
         crew->has_hung |= reports[i].error.kind == ERROR_HANG;
     }
     return true;
@@ -213,6 +229,8 @@ static void swap_sides(struct crew *crew)
 static bool send_setup(struct crew *crew, const struct staging_engines *staging,
                        struct error *error)
 {
+    if (crew->settings->remote)
+        return call_remote(crew, REQUEST_SETUP, NULL, NULL, error);
     struct setup_request request = {.seed = clock_now_ns() ^ (uint64_t)getpid() << 40};
     memcpy(request.staging, staging, sizeof request.staging);
     struct message_part parts[] = {{&request, sizeof request},
@@ -287,6 +305,8 @@ static bool call_each_side(struct crew *crew, enum message_type type, struct mes
                            struct error *error)
 {
     clear_reports(crew);
+    if (crew->settings->remote)
+        return call_remote(crew, type, part.data, NULL, error);
     for (size_t side = 0; side < side_count(crew) && !crew->has_hung; side++)
         if (!call(crew, side, type, &part, 1, error))
             return false;
@@ -305,6 +325,8 @@ bool crew_copy(struct crew *crew, const struct copy_request *request, struct sam
                struct error *error)
 {
     clear_reports(crew);
+    if (crew->settings->remote)
+        return call_remote(crew, REQUEST_COPY, request, samples, error);
     struct message_part part = {request, sizeof *request};
     if ((side_count(crew) > 1 && !call(crew, PASSIVE_SIDE, REQUEST_SERVE, &part, 1, error)) ||
         !call(crew, ACTIVE_SIDE, REQUEST_COPY, &part, 1, error))

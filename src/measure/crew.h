@@ -1,9 +1,12 @@
-/* One method's workers, and the buffers that they hold. Used by the runner only. */
+/* One method's workers, and the buffers that they hold. For the runner, and for net's stand-in. */
 #ifndef SDMABENCH_MEASURE_CREW_H
 #define SDMABENCH_MEASURE_CREW_H
 
 #include "measure/child.h"
 #include "measure/runner.h"
+
+/* Starting a runtime, pinning memory or creating a queue can take long without being a hang. */
+#define SETUP_ALLOWANCE_NS (30 * NS_PER_SECOND)
 
 enum {
     ACTIVE_SIDE,
@@ -37,6 +40,11 @@ struct crew {
     /* What the last call below found, for each transfer. */
     struct transfer_report *reports;
 };
+
+void crew_fill_open_request(const struct machine *machine, const struct runner_settings *settings,
+                            struct open_request *request);
+/* Adds one worker's report on a transfer to the others'. */
+void crew_merge_report(struct transfer_report *merged, const struct transfer_report *report);
 
 void crew_start(struct crew *crew);
 /* Returns whether the method can run. */

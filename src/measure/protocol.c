@@ -6,11 +6,6 @@
 #include "base/array.h"
 #include "base/text.h"
 
-struct header {
-    uint64_t type;
-    uint64_t bytes;
-};
-
 static bool send_all(int socket, const char *data, size_t bytes)
 {
     while (bytes > 0) {
@@ -42,7 +37,7 @@ static bool receive_all(int socket, char *data, size_t bytes)
 bool message_send(int socket, enum message_type type, const struct message_part *parts,
                   size_t part_count)
 {
-    struct header header = {.type = type};
+    struct message_header header = {.type = type};
     for (size_t i = 0; i < part_count; i++)
         header.bytes += parts[i].bytes;
     bool sent = send_all(socket, (const char *)&header, sizeof header);
@@ -53,7 +48,7 @@ bool message_send(int socket, enum message_type type, const struct message_part 
 
 bool message_receive(int socket, struct message *message)
 {
-    struct header header;
+    struct message_header header;
     if (!receive_all(socket, (char *)&header, sizeof header))
         return false;
     message->body = array_grow(message->body, header.bytes, &message->capacity_bytes, 1);

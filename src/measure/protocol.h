@@ -168,6 +168,12 @@ struct sample {
     uint64_t destination_address;
 };
 
+/* On the socket, before each body. */
+struct message_header {
+    uint64_t type;
+    uint64_t bytes;
+};
+
 struct message {
     enum message_type type;
     void *body; /* reused from one receive to the next */

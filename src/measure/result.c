@@ -153,6 +153,8 @@ bool result_finish(struct result *result, bool simulated, struct error *error)
 {
     if (result_has_rate(result) && !summarise_samples(result, result->bytes * result->batch, error))
         return false;
+    if (result->method == METHOD_UCX && result->link_gbps > 0)
+        result->link_share = result->gbps.median / result->link_gbps;
     if (result->method == METHOD_UCX)
         ucx_warn(result, simulated);
     /* The simulator's two clocks have nothing to do with each other. */

@@ -25,6 +25,8 @@ extern const char *const STATUS_NAMES[STATUS_COUNT + 1];
 struct route_end {
     char pci[PCI_TEXT_BYTES]; /* empty at a host end */
     int numa_node;            /* at a host end; else, or if unknown, -1 */
+    char host[72];            /* of net, like the next */
+    char nic[64];
 };
 
 struct result {
@@ -65,6 +67,7 @@ struct result {
     char warning[512];
     struct summary gbps;
     struct summary device_gbps;
+    double link_share; /* of ucx: gbps over link_gbps */
     double p50_us;
     double p99_us;
     double prepare_us;

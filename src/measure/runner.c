@@ -155,6 +155,9 @@ static bool run_group(struct run first, size_t trial_count, bool *has_hung, stru
         runs[i].has_hung = has_hung + trial->method * route_count;
         for (size_t route = 0; route < route_count; route++) {
             result_start(first.plan, first.stage, trial, route, &runs[i].rows[route]);
+            const struct remote_workers *remote = first.runner->settings.remote;
+            if (remote)
+                remote->label(remote->context, route, &runs[i].rows[route]);
             runs[i].settings[route] = trial->routes[route].settings;
             runs[i].settings[route].is_active &= !trial->routes[route].skip_reason;
         }

@@ -2,7 +2,7 @@
 #ifndef SDMABENCH_MEASURE_RUNNER_H
 #define SDMABENCH_MEASURE_RUNNER_H
 
-#include "measure/result.h"
+#include "measure/remote.h"
 
 struct progress {
     const struct stage *stage;
@@ -17,6 +17,7 @@ struct runner_settings {
     bool verbose;       /* pass the workers' output on to stderr */
     bool needs_kernels; /* for a load, or for sampling.read_by_kernel */
     void (*show_progress)(const struct progress *progress); /* may be NULL */
+    const struct remote_workers *remote;                    /* NULL starts workers here */
 };
 
 struct runner;

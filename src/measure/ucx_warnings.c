@@ -39,22 +39,34 @@ static bool has_gpu(const struct result *row)
     return row->source.pci[0] || row->destination.pci[0];
 }
 
+/*
+ * UCX's puts pass over a transport that has a least size, and rocm_ipc's is 128 bytes
+ * (put_offload.c lacks the MIN_FRAG flag that get_offload.c sets).
+ */
+static const char *fix_for_staging(const struct result *row)
+{
+    if (strcmp(row->operation, OPERATION_NAMES[OPERATION_PUT]) == 0)
+        return "on AMD GPUs set UCX_ROCM_IPC_MIN_ZCOPY=0, without which puts pass over rocm_ipc; "
+               "and let UCX_TLS allow rocm_ipc (cuda_ipc on NVIDIA)";
+    return "let UCX_TLS allow rocm_ipc (cuda_ipc on NVIDIA)";
+}
+
 static void warn_within_node(struct result *row)
 {
     bool is_between_gpus = row->source.pci[0] && row->destination.pci[0];
-    bool is_emulated = strstr(row->path, "emulation") != NULL;
     if (uses_transport(row, "tcp") || uses_rdma(row))
         result_warn(row, "this copy inside one node went over %s: %s",
                     uses_rdma(row) ? "a NIC" : "TCP",
                     has_gpu(row) ? "set UCX_TLS=sm,self,rocm (sm,self,cuda on NVIDIA)"
                                  : "set UCX_TLS=sm,self");
-    else if (is_between_gpus && is_judged(row) && !strstr(row->path, "_ipc/") &&
-             !strstr(row->path, "unknown"))
-        result_warn(row, "this copy between GPUs went through host memory: let UCX_TLS allow "
-                         "rocm_ipc (cuda_ipc on NVIDIA)");
-    if (is_emulated && has_gpu(row) && is_judged(row))
-        result_warn(row, "UCX emulated it with messages: try --operation send, or "
-                         "UCX_RMA_PPLN_ENABLE=y");
+    if (!is_judged(row) || strstr(row->path, "unknown"))
+        return;
+    if (is_between_gpus && !strstr(row->path, "_ipc/"))
+        result_warn(row, "this copy between GPUs went through host memory: %s",
+                    fix_for_staging(row));
+    else if (has_gpu(row) && strstr(row->path, "emulation"))
+        result_warn(row, "UCX emulated this with small messages: set UCX_RMA_PPLN_ENABLE=y, or "
+                         "use --operation send");
 }
 
 static const char *fix_for_slow(const struct result *row, bool is_across_nodes)
@@ -72,8 +84,7 @@ static const char *fix_for_slow(const struct result *row, bool is_across_nodes)
 void ucx_warn(struct result *row, bool simulated)
 {
     if (strstr(row->reason, UCX_TLS_DROPS_GPU))
-        result_warn(row, "UCX would take GPU memory for host memory, so nothing was copied: unset "
-                         "UCX_TLS, or add rocm to it (cuda on NVIDIA)");
+        result_warn(row, UCX_TLS_ADVICE);
     if (!result_has_rate(row))
         return;
     bool is_across_nodes = strcmp(row->link, NETWORK_LINK_NAME) == 0;

@@ -32,6 +32,9 @@ struct method_config {
 
 /* Ends the message of no_gpu_memory where a variable is the cause. */
 #define UCX_TLS_DROPS_GPU "UCX_TLS leaves out its GPU transports"
+#define UCX_TLS_ADVICE \
+    "UCX would take GPU memory for host memory, so nothing was copied: unset UCX_TLS, or add " \
+    "rocm to it (cuda on NVIDIA)"
 
 struct method_info {
     char component[16]; /* "hip", "cuda" or "ucx"; empty if the method has no version of its own */

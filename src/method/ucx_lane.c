@@ -250,8 +250,9 @@ static const char *find_protocol(char *text)
     return protocol ? protocol + 1 : NULL;
 }
 
-static void read_protocol(struct lane *lane, enum ucx_operation operation)
+static void read_protocol(struct lane *lane, const struct submission *submission)
 {
+    enum ucx_operation operation = operation_of(lane, submission);
     char text[512] = "";
     ucp_request_attr_t attributes = {.field_mask = UCP_REQUEST_ATTR_FIELD_INFO_STRING |
                                                    UCP_REQUEST_ATTR_FIELD_INFO_STRING_SIZE,
@@ -261,16 +262,21 @@ static void read_protocol(struct lane *lane, enum ucx_operation operation)
     ucp_request_free(lane->described_request);
     lane->described_request = NULL;
     const char *protocol = find_protocol(text);
-    /* The receiver of a rendezvous makes the choice, and only a debug build of UCX can be asked. */
+    /* The receiver of a rendezvous chooses, and only a debug build of UCX can be asked what. The
+     * sender's forecast takes the receiver's memory to be of the same kind as its own. */
     bool is_forecast = protocol && operation == OPERATION_SEND && strstr(protocol, "rendezvous");
-    TEXT_FORMAT(lane->path, "UCX %s: %s%s", OPERATION_NAMES[operation],
-                protocol ? protocol : "unknown", is_forecast ? " (as the sender expects)" : "");
+    bool is_mixed =
+        (submission->source->spec.gpu == NO_GPU) != (submission->destination->spec.gpu == NO_GPU);
+    TEXT_FORMAT(lane->path, "UCX %s: %s%s%s", OPERATION_NAMES[operation],
+                is_forecast && is_mixed ? "unknown; between like memories it would be " : "",
+                protocol ? protocol : "unknown",
+                is_forecast && !is_mixed ? " (as the sender expects)" : "");
 }
 
 void ucx_describe_path(struct lane *lane, const struct submission *submission,
                        char text[PATH_TEXT_BYTES])
 {
     if (lane->described_request)
-        read_protocol(lane, operation_of(lane, submission));
+        read_protocol(lane, submission);
     text_format(text, PATH_TEXT_BYTES, "%s", lane->path[0] ? lane->path : "unknown");
 }

@@ -6,3 +6,4 @@ add_layer(report
   USES diagnose measure dep::jansson)
 target_sources(report PRIVATE contention_report.c engine_report.c latency_report.c
                               overlap_report.c tune_report.c)
+add_layer(net_report SOURCES net_report.c USES net report)

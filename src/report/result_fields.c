@@ -89,6 +89,12 @@ static const struct field FIELDS[] = {
     FIELD("warning", TEXT, warning),
     FIELD("operation", TEXT, operation),
     FIELD("in_flight", COUNT_IF_ANY, in_flight_count),
+    FIELD("link_share", MEASURED, link_share),
+    FIELD("link_routes", COUNT_IF_ANY, link_sharer_count),
+    FIELD("source_host", TEXT, source.host),
+    FIELD("destination_host", TEXT, destination.host),
+    FIELD("source_nic", TEXT, source.nic),
+    FIELD("destination_nic", TEXT, destination.nic),
 };
 
 const char *result_field_name(size_t index)
