@@ -1,5 +1,11 @@
 #include "support/support.h"
 
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "sdma/paper_queue.h"
 
 static uint64_t address_at(const uint32_t *words)
@@ -166,6 +172,49 @@ static void a_full_ring_times_out_and_is_never_touched_again(void **state)
     assert_int_equal(paper->queue.ring.written_bytes, 262136);
 }
 
+/* After this a process dies of any system call but read, write and _exit. */
+static void submit_without_system_calls(struct paper_queue *paper, int verdict_pipe)
+{
+    struct error error;
+    bool is_right = prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0;
+    for (int batch = 0; is_right && batch < 200; batch++) {
+        uint64_t doorbell = paper->doorbell;
+        for (uint64_t i = 0; i < 256; i++)
+            is_right &= copy(paper, i * 4096, i * 4096, 4096, &error);
+        is_right &= sdma_queue_stamp(&paper->queue, 0, &error) &&
+                    sdma_queue_fence(&paper->queue, &error) && paper->doorbell == doorbell;
+        sdma_queue_submit(&paper->queue);
+        is_right &= paper->doorbell == paper->queue.ring.written_bytes;
+        paper->read_pointer = paper->doorbell;
+    }
+    syscall(SYS_exit, write(verdict_pipe, &is_right, 1) != 1);
+}
+
+static void a_batch_takes_one_doorbell_and_no_system_call_allocation_or_lock(void **state)
+{
+    (void)state;
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    struct paper_queue *paper = paper_queue(GFX942);
+    if (prctl(PR_GET_SECCOMP) != 0)
+        skip(); /* a container's filter rules out the strict mode */
+    pid_t child = fork();
+    if (child == 0)
+        submit_without_system_calls(paper, ends[1]);
+    close(ends[1]);
+    bool is_right = false;
+    assert_int_equal(read(ends[0], &is_right, 1), 1);
+    assert_true(is_right);
+    assert_int_equal(waitpid(child, NULL, 0), child);
+
+    const char *imports = run_expecting(0, "nm -u $(find " BUILD_DIR "/src/sdma -name ring.c.o -o "
+                                           "-name queue_packets.c.o)")
+                              .out;
+    assert_contains(imports, "ring_publish");
+    assert_lacks(imports, "alloc\n");
+    assert_lacks(imports, "pthread_");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +223,7 @@ int main(void)
         cmocka_unit_test(a_bad_copy_writes_no_packet),
         cmocka_unit_test(a_bad_rectangle_or_broadcast_writes_no_packet),
         cmocka_unit_test(from_gfx10_on_copies_lie_between_cache_controls),
+        cmocka_unit_test(a_batch_takes_one_doorbell_and_no_system_call_allocation_or_lock),
         cmocka_unit_test(unknown_generations_are_refused),
         cmocka_unit_test(a_full_ring_times_out_and_is_never_touched_again),
     };

@@ -1,0 +1,11 @@
+# Benchmarks of sdmabench's own overheads. They are built but not installed, and are not tests.
+function(add_speed_program name)
+  add_executable(${name} ${name}.c)
+  target_link_libraries(${name} PRIVATE measure ${ARGN})
+  sanitize(${name})
+endfunction()
+
+add_speed_program(data_rate test_data)
+if(TARGET dep::rocr AND HIP_LIBRARY)
+  add_speed_program(submit_cost sdma dep::rocr ${HIP_LIBRARY})
+endif()
