@@ -6,7 +6,9 @@ function(sanitize target)
   if(SDMABENCH_SANITIZE)
     set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_compile_options(${target} PRIVATE ${flags})
-    target_link_options(${target} PRIVATE ${flags})
+    # GCC's shared runtimes load the system's libstdc++, which can be too old for HIP's.
+    target_link_options(${target} PRIVATE ${flags}
+      "$<$<AND:$<C_COMPILER_ID:GNU>,$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:SHELL:-static-libasan -static-libubsan>")
   endif()
 endfunction()
 

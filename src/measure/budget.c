@@ -83,7 +83,7 @@ static uint64_t buffer_bytes_for(const struct stage *stage, const struct samplin
         const struct node *gpu = stage->routes[i].resolved.executor;
         uint64_t rotation_bytes =
             sampling->rotation_bytes ? sampling->rotation_bytes : 2 * cache_bytes_of(gpu);
-        bytes = max_u64(bytes, rotation_bytes / routes_touching(stage, gpu));
+        bytes = max_u64(bytes, rotation_bytes / max_u64(1, routes_touching(stage, gpu)));
     }
     uint64_t slot_bytes = max_u64(GUARD_BYTES, stage->min_slot_bytes);
     for (size_t i = 0; i < stage->trial_count; i++)

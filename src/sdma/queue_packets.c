@@ -32,11 +32,14 @@ __attribute__((noinline)) static uint32_t *wait_for_room(struct sdma_queue *queu
         refuse_hung(queue, error);
         return NULL;
     }
+    uint32_t *words = ring_reserve_slowly(&queue->ring, word_count);
+    if (words)
+        return words;
     sdma_queue_submit(queue);
     struct spin spin = {.deadline_ns = clock_now_ns() + queue->config.timeout_ns};
     for (bool in_time = true; in_time;) {
         in_time = spin_again(&spin);
-        uint32_t *words = ring_reserve(&queue->ring, word_count);
+        words = ring_reserve(&queue->ring, word_count);
         if (words)
             return words;
     }
@@ -46,13 +49,9 @@ __attribute__((noinline)) static uint32_t *wait_for_room(struct sdma_queue *queu
 
 static inline uint32_t *reserve(struct sdma_queue *queue, size_t word_count, struct error *error)
 {
-    uint32_t *words = queue->has_hung ? NULL : ring_reserve(&queue->ring, word_count);
-    return words ? words : wait_for_room(queue, word_count, error);
-}
-
-uint32_t *sdma_queue_reserve(struct sdma_queue *queue, size_t word_count, struct error *error)
-{
-    return reserve(queue, word_count, error);
+    if (!queue->has_hung && ring_has_room(&queue->ring, word_count))
+        return ring_take(&queue->ring, word_count);
+    return wait_for_room(queue, word_count, error);
 }
 
 static bool add_cache_control(struct sdma_queue *queue, bool is_before_copy, struct error *error)
@@ -105,13 +104,19 @@ __attribute__((cold, noinline)) static void explain_refusal(const struct sdma_qu
         error_set(error, ERROR_INPUT, "the source and the destination overlap");
 }
 
-static inline bool check_copy(const struct sdma_queue *queue, struct sdma_span destination,
-                              struct sdma_span source, uint64_t bytes, struct error *error)
+static inline bool copy_is_valid(const struct sdma_queue *queue, struct sdma_span destination,
+                                 struct sdma_span source, uint64_t bytes)
 {
     uint64_t to = span_address(destination);
     uint64_t from = span_address(source);
-    if (bytes != 0 && span_is_valid(queue, source, bytes) &&
-        span_is_valid(queue, destination, bytes) && to - from >= bytes && from - to >= bytes)
+    return bytes != 0 && span_is_valid(queue, source, bytes) &&
+           span_is_valid(queue, destination, bytes) && to - from >= bytes && from - to >= bytes;
+}
+
+static bool check_copy(const struct sdma_queue *queue, struct sdma_span destination,
+                       struct sdma_span source, uint64_t bytes, struct error *error)
+{
+    if (copy_is_valid(queue, destination, source, bytes))
         return true;
     explain_refusal(queue, destination, source, bytes, error);
     return false;
@@ -126,8 +131,10 @@ bool sdma_queue_set_chunk(struct sdma_queue *queue, uint64_t chunk_bytes, struct
     return true;
 }
 
-bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
-                     struct sdma_span source, uint64_t bytes, struct error *error)
+__attribute__((noinline)) static bool copy_in_chunks(struct sdma_queue *queue,
+                                                     struct sdma_span destination,
+                                                     struct sdma_span source, uint64_t bytes,
+                                                     struct error *error)
 {
     if (!check_copy(queue, destination, source, bytes, error) || !begin_copy(queue, error))
         return false;
@@ -140,6 +147,19 @@ bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
             return false;
         packet_copy(words, to + done, from + done, min_u64(chunk_bytes, bytes - done));
     }
+    return true;
+}
+
+/* Most copies of a batch are one packet with room waiting, and then need no call or stack frame. */
+bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
+                     struct sdma_span source, uint64_t bytes, struct error *error)
+{
+    if (bytes > queue->config.chunk_bytes || !queue->has_unfenced_copy || queue->has_hung ||
+        !ring_has_room(&queue->ring, COPY_WORDS) ||
+        !copy_is_valid(queue, destination, source, bytes))
+        return copy_in_chunks(queue, destination, source, bytes, error);
+    packet_copy(ring_take(&queue->ring, COPY_WORDS), span_address(destination),
+                span_address(source), bytes);
     return true;
 }
 

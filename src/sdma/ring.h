@@ -5,8 +5,13 @@
 #ifndef SDMABENCH_SDMA_RING_H
 #define SDMABENCH_SDMA_RING_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+enum {
+    RING_WORD_BYTES = 4
+};
 
 struct ring {
     uint32_t *words;
@@ -26,15 +31,32 @@ void ring_start(struct ring *ring);
 
 uint32_t *ring_reserve_slowly(struct ring *ring, size_t word_count);
 
+static inline uint32_t *ring_word_at(const struct ring *ring, uint64_t count_bytes)
+{
+    return ring->words + (count_bytes & (ring->size_bytes - 1)) / RING_WORD_BYTES;
+}
+
+/* Whether a packet fits with no wrap and no look at the engine; ring_take() may then follow. */
+static inline bool ring_has_room(const struct ring *ring, size_t word_count)
+{
+    return ring->written_bytes + word_count * RING_WORD_BYTES <= ring->free_until_bytes;
+}
+
+static inline uint32_t *ring_take(struct ring *ring, size_t word_count)
+{
+    /* The ring is larger than the first-level cache, so its lines are asked for ahead of use. */
+    const uint64_t ahead_bytes = 1024;
+    __builtin_prefetch(ring_word_at(ring, ring->written_bytes + ahead_bytes), 1);
+    uint32_t *words = ring_word_at(ring, ring->written_bytes);
+    ring->written_bytes += word_count * RING_WORD_BYTES;
+    return words;
+}
+
 /* Room for one packet, which must be written before the next publish. NULL if the ring is full. */
 static inline uint32_t *ring_reserve(struct ring *ring, size_t word_count)
 {
-    uint64_t start_bytes = ring->written_bytes;
-    uint64_t end_bytes = start_bytes + word_count * sizeof(uint32_t);
-    if (end_bytes > ring->free_until_bytes)
-        return ring_reserve_slowly(ring, word_count);
-    ring->written_bytes = end_bytes;
-    return ring->words + (start_bytes & (ring->size_bytes - 1)) / sizeof(uint32_t);
+    return ring_has_room(ring, word_count) ? ring_take(ring, word_count)
+                                           : ring_reserve_slowly(ring, word_count);
 }
 
 /* Hands the engine everything written so far, with one doorbell. */

@@ -92,6 +92,10 @@ static void a_bad_copy_writes_no_packet(void **state)
                    "overlap");
     assert_refused(paper, sdma_queue_copy(&paper->queue, start, near, 100, &error), &error,
                    "overlap");
+    paper->queue.has_unfenced_copy = true; /* as within a batch, where copies take a short path */
+    paper->queue.ring.free_until_bytes = 1024;
+    assert_refused(paper, copy(paper, 0, 0, 0, &error), &error, "0 bytes");
+    assert_refused(paper, copy(paper, 16 * GIB - 1, 0, 2, &error), &error, "the destination");
     paper->destination.is_mapped_on[0] = false;
     assert_refused(paper, copy(paper, 0, 0, 1, &error), &error, "not mapped");
 }
