@@ -1,4 +1,6 @@
+#include "cli/ping_pong.h"
 #include "cli/study.h"
+#include "report/kernel_latency.h"
 #include "report/latency_report.h"
 
 enum {
@@ -46,14 +48,16 @@ static bool prepare(struct job *job, void *unused, struct error *error)
             }
         }
     }
-    return true;
+    return ping_pong_add_stages(job, error);
 }
 
 static bool report(struct job *job, void *unused, json_t *document, FILE *table,
                    struct error *error)
 {
     (void)unused;
-    if (!latency_report(&job->results.rows, document, table, error))
+    struct result_list one_way = rows_before_ping_pongs(&job->results.rows);
+    if (!latency_report(&one_way, document, table, error) ||
+        !kernel_latency_report(&job->results.rows, document, table, error))
         return false;
     if (table)
         table_print_notes(&job->results.rows, job->machine.simulated, table);

@@ -86,6 +86,8 @@ static bool prepare(struct job *job, void *state, struct error *error)
     struct tune *tune = state;
     if (options->engines.by_driver)
         return FAIL(error, ERROR_INPUT, "'tune' takes engine numbers, not --engine driver");
+    if (job->sweep.has_method[METHOD_SDMA_GPU])
+        return FAIL(error, ERROR_INPUT, "'tune' tunes copies that the host submits, not sdma-gpu");
     if (job->sweep.size_count > TUNED_SIZE_LIMIT)
         return FAIL(error, ERROR_INPUT, "'tune' takes at most %d sizes; raise -f",
                     TUNED_SIZE_LIMIT);

@@ -7,3 +7,4 @@ add_layer(report
 target_sources(report PRIVATE contention_report.c engine_report.c latency_report.c
                               overlap_report.c tune_report.c)
 add_layer(net_report SOURCES net_report.c USES net report)
+target_sources(report PRIVATE kernel_latency.c)

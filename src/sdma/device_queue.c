@@ -135,6 +135,8 @@ void device_queue_declare_hung(struct device_queue *queue, struct error *error)
               ", write pointer %" PRIu64,
               own->name, seconds_from_ns(own->config.timeout_ns), *own->ring.read_pointer,
               *own->ring.write_pointer);
+    if (*own->ring.read_pointer == *own->ring.write_pointer)
+        TEXT_APPEND(error->message, ", every packet fetched");
 }
 
 /* The read pointer is all that AMD's code waits for too (rocm-xio, quietAll). Whether it implies

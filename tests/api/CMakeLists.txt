@@ -19,3 +19,46 @@ add_library(abi_1 OBJECT EXCLUDE_FROM_ALL abi_1.c)
 target_link_libraries(abi_1 PRIVATE library_shared)
 add_library(copy_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/copy.c)
 target_link_libraries(copy_example PRIVATE library_shared)
+
+add_executable(rules_client rules_client.c)
+target_include_directories(rules_client SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/tools/kfdsim/compat
+                           ${drm_INCLUDE_DIR})
+target_link_libraries(rules_client PRIVATE library_shared ${CMAKE_DL_LIBS})
+sanitize(rules_client)
+add_cmocka_test(api_rules)
+add_dependencies(test_api_rules rules_client kfdsim)
+target_compile_definitions(test_api_rules PRIVATE CLIENT="$<TARGET_FILE:rules_client>"
+                           HIP_LIBRARY="$<${has_hip}:${HIP_LIBRARY}>")
+
+# add_api_test(<name> <kfdsim option>...): a user of the shared library, run on the simulator.
+function(add_api_test name)
+  add_cmocka_test(${name} SOURCES api.c USES library_shared test_data
+                  LAUNCHER ${SDMABENCH_BIN_DIR}/kfdsim ${ARGN} --)
+  add_dependencies(test_${name} kfdsim)
+endfunction()
+
+add_api_test(api_routes --machine mi308x)
+add_api_test(api_queues --gpus 3 --fault hang:gpu=2,peer=1)
+
+if(HIP_LIBRARY AND KERNEL_CLANG)
+  add_api_test(api_hip --gpus 2)
+  target_link_libraries(test_api_hip PRIVATE ${HIP_LIBRARY})
+
+  set(producers ${CMAKE_CURRENT_BINARY_DIR}/producers.co)
+  add_custom_command(OUTPUT ${producers}
+    COMMAND ${KERNEL_CLANG} --target=amdgcn-amd-amdhsa -mcpu=gfx942 -mcode-object-version=5 -O2
+            -ffreestanding -nogpulib -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/tests
+            -I${PROJECT_SOURCE_DIR}/include -MD -MF ${producers}.d
+            -x c ${CMAKE_CURRENT_SOURCE_DIR}/producers.gpu -o ${producers}
+    DEPENDS producers.gpu DEPFILE ${producers}.d)
+  # Opening the queue takes six copy packets: four of proof, and two that clear its memory.
+  set(log ${CMAKE_CURRENT_BINARY_DIR}/device.log)
+  add_api_test(api_device --gpus 2 --fault hang:gpu=1,engine=0,peer=host,after=6 --log ${log} --log-packets)
+  target_sources(test_api_device PRIVATE ${producers})
+  target_link_libraries(test_api_device PRIVATE ${HIP_LIBRARY})
+  target_compile_definitions(test_api_device PRIVATE PRODUCERS="${producers}" SIMULATOR_LOG="${log}"
+                             KERNEL_CLANG="${KERNEL_CLANG}")
+  add_dependencies(test_api_device gpu_submit)
+
+  add_cmocka_test(sdma_gpu)
+endif()

@@ -1,0 +1,49 @@
+#include "cli/ping_pong.h"
+
+static bool joins(struct route route, struct place a, struct place b)
+{
+    return route.source.kind == PLACE_GPU && route.destination.kind == PLACE_GPU &&
+           ((route.source.index == a.index && route.destination.index == b.index) ||
+            (route.source.index == b.index && route.destination.index == a.index));
+}
+
+static bool is_new_pair(const struct route_list *routes, size_t index)
+{
+    struct route route = routes->items[index].route;
+    size_t first = 0;
+    while (first <= index && !joins(routes->items[first].route, route.source, route.destination))
+        first++;
+    return first == index && route.source.index != route.destination.index &&
+           joins(route, route.source, route.destination);
+}
+
+static bool add_stage(struct job *job, struct route route, struct error *error)
+{
+    const struct listed_route both_ways[] = {{{route.source, route.destination, false}, 0},
+                                             {{route.destination, route.source, false}, 0}};
+    /* Each side has one queue. */
+    struct copy_style style = job->sweep.style;
+    style.engine_count = style.engine_count > 0;
+    style.queue_count = 1;
+    struct stage *stage;
+    if (!plan_add_stage(&job->plan, "ping-pong", both_ways, COUNT_OF(both_ways), &stage, error))
+        return false;
+    for (size_t size = 0; size < job->sweep.size_count; size++) {
+        struct shape shape = sweep_shape(job->options, job->sweep.sizes_bytes[size], 1);
+        struct trial *trial;
+        shape.row_bytes = shape.pitch_bytes = 0;
+        if (!stage_add_trial(&job->plan, stage, METHOD_SDMA_GPU, shape, &style, &trial, error))
+            return false;
+        trial->routes[0].settings.ping_pong_role = PING_PONG_SERVER;
+        trial->routes[1].settings.ping_pong_role = PING_PONG_RETURNER;
+    }
+    return true;
+}
+
+bool ping_pong_add_stages(struct job *job, struct error *error)
+{
+    for (size_t i = 0; job->sweep.has_method[METHOD_SDMA_GPU] && i < job->routes.count; i++)
+        if (is_new_pair(&job->routes, i) && !add_stage(job, job->routes.items[i].route, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,39 @@
+/* Opens a queue from gpu0 to the host after the step that its argument names, and says what came.
+ */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <linux/kfd_ioctl.h>
+#include <sdmabench/sdmabench.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+/* As a copy of libhsakmt with a libdrm of its own would. */
+static int bind_address_space(const char *gpu_id, const char *render_node)
+{
+    struct kfd_ioctl_acquire_vm_args arguments = {.drm_fd = (__u32)open(render_node, O_RDWR),
+                                                  .gpu_id = (__u32)strtoul(gpu_id, NULL, 10)};
+    return ioctl(open("/dev/kfd", O_RDWR), AMDKFD_IOC_ACQUIRE_VM, &arguments);
+}
+
+int main(int count, char **arguments)
+{
+    const char *step = count > 1 ? arguments[1] : "";
+    sdmabench_topology *topology;
+    sdmabench_route *route = NULL;
+    sdmabench_queue *queue = NULL;
+    if ((count == 4 && bind_address_space(arguments[2], arguments[3]) != 0) ||
+        (count == 3 && !dlopen(arguments[2], RTLD_LAZY | RTLD_LOCAL)))
+        return 100;
+    int failed =
+        sdmabench_topology_load(NULL, &topology) ||
+        sdmabench_route_choose(topology, 0, SDMABENCH_HOST, 0, &route) ||
+        sdmabench_route_set(route, SDMABENCH_WITHOUT_HIP, !strcmp(step, "without-hip")) ||
+        sdmabench_route_set(route, SDMABENCH_ALLOW_EXPERIMENTAL, !strcmp(step, "experimental")) ||
+        sdmabench_queue_open(route, &queue) || sdmabench_queue_close(queue);
+    puts(sdmabench_error_message());
+    sdmabench_route_free(route);
+    sdmabench_topology_free(topology);
+    return failed;
+}

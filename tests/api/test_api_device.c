@@ -1,0 +1,321 @@
+/*
+ * The device header as gfx942 machine code under the real HIP, on a 4 KiB ring. The simulator fails
+ * the program on any broken ring rule. On gpu1, the first copy that a kernel submits hangs.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "api/api.h"
+#include "api/hip/hip_runtime.h"
+#include "api/producers.h"
+#include "base/numbers.h"
+#include "base/test_data.h"
+#include "gpu/kernels/submit_arguments.h"
+
+enum {
+    CALL_LIMIT = 2048,
+    SLOT_BYTES = 2560, /* up to three chunks */
+    DATA_BYTES = CALL_LIMIT * SLOT_BYTES,
+    WAVE_LANES = 64,
+    UNSET = 99
+};
+enum {
+    DESTINATION,
+    SOURCE,
+    SIGNALS,
+    CALLS,
+    BUFFER_COUNT
+};
+
+/* All in host memory, so that the test can look at it. */
+static struct {
+    sdmabench_queue *queue;
+    sdmabench_buffer *buffers[BUFFER_COUNT];
+    struct production work;
+    struct call *calls;
+    uint8_t *destination;
+    uint8_t *source;
+    uint32_t *signals;
+} rig;
+
+static void open_rig(int gpu, uint64_t seed)
+{
+    sdmabench_device_buffer exported[BUFFER_COUNT];
+    assert_int_equal(hipSetDevice(gpu), 0);
+    rig.queue = open_small_queue(gpu, SDMABENCH_HOST, SDMABENCH_ROUTE_RUNG_BY_GPU, PATIENT_NS);
+    for (int i = 0; i < BUFFER_COUNT; i++) {
+        uint64_t bytes = i <= SOURCE ? DATA_BYTES : CALL_LIMIT * sizeof(struct call);
+        rig.buffers[i] = allocate(SDMABENCH_HOST, bytes, 0);
+        memset(sdmabench_buffer_pointer(rig.buffers[i]), 0, bytes);
+        assert_ok(sdmabench_queue_export_buffer(rig.queue, rig.buffers[i], &exported[i]));
+    }
+    rig.work = (struct production){.destination = exported[DESTINATION],
+                                   .source = exported[SOURCE],
+                                   .signals = exported[SIGNALS],
+                                   .calls = exported[CALLS].address};
+    assert_ok(sdmabench_queue_export(rig.queue, &rig.work.queue));
+    rig.destination = sdmabench_buffer_pointer(rig.buffers[DESTINATION]);
+    rig.source = sdmabench_buffer_pointer(rig.buffers[SOURCE]);
+    rig.signals = sdmabench_buffer_pointer(rig.buffers[SIGNALS]);
+    rig.calls = sdmabench_buffer_pointer(rig.buffers[CALLS]);
+    content_fill(rig.source, DATA_BYTES, (struct content){.seed = seed});
+}
+
+static void close_queue(sdmabench_status expected)
+{
+    assert_int_equal(sdmabench_buffer_free(rig.buffers[SOURCE]), SDMABENCH_BUSY);
+    assert_int_equal(sdmabench_queue_close(rig.queue), expected);
+}
+
+static void free_buffers(void)
+{
+    for (int i = 0; i < BUFFER_COUNT; i++)
+        assert_ok(sdmabench_buffer_free(rig.buffers[i]));
+}
+
+static uint64_t write_pointer(void)
+{
+    return *(const volatile uint64_t *)rig.work.queue.write_pointer;
+}
+
+static void launch(const char *path, const char *name, unsigned group_count, void *argument)
+{
+    void *module;
+    void *function;
+    assert_int_equal(hipModuleLoad(&module, path), 0);
+    assert_int_equal(hipModuleGetFunction(&function, module, name), 0);
+    assert_int_equal(hipModuleLaunchKernel(function, group_count, 1, 1, KERNEL_GROUP_THREADS, 1, 1,
+                                           0, NULL, (void *[]){argument}, NULL),
+                     0);
+    assert_int_equal(hipDeviceSynchronize(), 0);
+}
+
+static void produce(size_t call_count, unsigned group_count, bool every_lane)
+{
+    for (size_t i = 0; i < call_count; i++)
+        rig.calls[i].status = UNSET;
+    rig.work.call_count = call_count;
+    rig.work.idle_lane_mask = every_lane ? 0 : WAVE_LANES - 1;
+    rig.work.producer_count = group_count * KERNEL_GROUP_THREADS / (every_lane ? 1 : WAVE_LANES);
+    launch(PRODUCERS, "produce", group_count, &rig.work);
+}
+
+static void check_random_calls(uint64_t seed, unsigned group_count, bool every_lane)
+{
+    const size_t call_count = 1024;
+    uint8_t *expected = test_calloc(1, DATA_BYTES);
+    open_rig(0, seed);
+    for (size_t i = 0; i < call_count; i++) {
+        struct call *call = &rig.calls[i];
+        *call = (struct call){.kind = random_below(&seed, CALL_WAIT),
+                              .bytes = 1 + random_below(&seed, SLOT_BYTES),
+                              .signal_bytes = i * sizeof(uint32_t),
+                              .value = (uint32_t)random_next(&seed)};
+        call->to_bytes = i * SLOT_BYTES + random_below(&seed, SLOT_BYTES - call->bytes + 1);
+        call->from_bytes = random_below(&seed, DATA_BYTES - call->bytes + 1);
+        if (call->kind != CALL_SIGNAL)
+            memcpy(expected + call->to_bytes, rig.source + call->from_bytes, call->bytes);
+    }
+    produce(call_count, group_count, every_lane);
+    assert_true(write_pointer() > 8 * (uint64_t)SMALL_RING_BYTES);
+    close_queue(SDMABENCH_OK);
+    for (size_t i = 0; i < call_count; i++) {
+        assert_int_equal(rig.calls[i].status, SDMABENCH_DEVICE_OK);
+        assert_int_equal(rig.signals[i], rig.calls[i].kind == CALL_PUT ? 0 : rig.calls[i].value);
+    }
+    assert_int_equal(memcmp(rig.destination, expected, DATA_BYTES), 0);
+    free_buffers();
+    test_free(expected);
+}
+
+static void waves_and_lanes_share_a_small_ring(void **state)
+{
+    (void)state;
+    for (uint64_t seed = 0; seed < seed_count(2); seed++)
+        check_random_calls(seed, 3 - (unsigned)seed % 3, seed % 2);
+}
+
+static void the_shipped_kernel_interleaves_its_waves_over_many_laps(void **state)
+{
+    (void)state;
+    const uint64_t block_bytes = 1500;
+    open_rig(0, 1);
+    struct submit_outcome *outcome = (struct submit_outcome *)rig.calls;
+    struct submit_arguments arguments = {.queue = rig.work.queue,
+                                         .destination = rig.work.destination,
+                                         .source = rig.work.source,
+                                         .signal = rig.work.signals,
+                                         .pitch_bytes = SLOT_BYTES,
+                                         .block_count = CALL_LIMIT,
+                                         .block_bytes = block_bytes,
+                                         .outcome = (uint64_t)outcome,
+                                         .value = 1};
+    size_t earlier_count = json_array_size(read_json_lines(SIMULATOR_LOG));
+    launch(BUILD_DIR "/kernels/submit/gfx942.bin", "submit_blocks", 1, &arguments);
+    assert_int_equal(outcome->status, SDMABENCH_DEVICE_OK);
+    assert_true(write_pointer() > 28 * (uint64_t)SMALL_RING_BYTES);
+    for (size_t i = 0; i < CALL_LIMIT; i++)
+        memset(rig.source + i * SLOT_BYTES + block_bytes, 0, SLOT_BYTES - block_bytes);
+    assert_int_equal(memcmp(rig.destination, rig.source, DATA_BYTES), 0);
+
+    /* Each block is two packets, and block i is that of wave i % 4. */
+    json_t *events = read_json_lines(SIMULATOR_LOG);
+    size_t packet_count = 0;
+    size_t switch_count = 0;
+    for (size_t i = earlier_count, last_wave = 0; i < json_array_size(events); i++) {
+        const json_t *words = json_object_get(json_array_get(events, i), "words");
+        uint32_t offset_bytes = (uint32_t)json_integer_value(json_array_get(words, 5)) -
+                                (uint32_t)rig.work.destination.address;
+        if (json_array_size(words) != 7 || offset_bytes >= DATA_BYTES)
+            continue;
+        packet_count++;
+        switch_count += offset_bytes / SLOT_BYTES % 4 != last_wave;
+        last_wave = offset_bytes / SLOT_BYTES % 4;
+    }
+    assert_int_equal(packet_count, 2 * CALL_LIMIT);
+    assert_true(switch_count > CALL_LIMIT / 8);
+    close_queue(SDMABENCH_OK);
+    free_buffers();
+}
+
+static void a_kernel_refuses_what_the_host_refuses(void **state)
+{
+    (void)state;
+    static const struct call BAD[] = {
+        {.kind = CALL_PUT, .bytes = 0},
+        {.kind = CALL_PUT, .to_bytes = 1, .bytes = DATA_BYTES},
+        {.kind = CALL_PUT, .from_bytes = DATA_BYTES, .bytes = 1},
+        {.kind = CALL_PUT, .to_bytes = UINT64_MAX, .bytes = 2},
+        {.kind = CALL_PUT, .from_bytes = 2, .bytes = UINT64_MAX},
+        {.kind = CALL_SIGNAL, .signal_bytes = 2},
+        {.kind = CALL_SIGNAL, .signal_bytes = CALL_LIMIT * sizeof(struct call)},
+        {.kind = CALL_PUT_SIGNAL, .bytes = 1, .signal_bytes = UINT64_MAX - 3},
+        {.kind = CALL_PUT_SIGNAL, .bytes = 0},
+    };
+    open_rig(0, 1);
+    memcpy(rig.calls, BAD, sizeof BAD);
+    produce(COUNT_OF(BAD), 1, true);
+    for (size_t i = 0; i < COUNT_OF(BAD); i++)
+        assert_int_equal(rig.calls[i].status, SDMABENCH_DEVICE_INVALID);
+
+    /* Ranges that overlap, either way round; then a buffer that was checked for another queue. */
+    rig.work.destination = rig.work.source;
+    rig.calls[0] = (struct call){.kind = CALL_PUT, .to_bytes = 9, .bytes = 10};
+    rig.calls[1] = (struct call){.kind = CALL_PUT, .from_bytes = 9, .bytes = 10};
+    rig.calls[2] = (struct call){.kind = CALL_SIGNAL};
+    sdmabench_queue *other = open_small_queue(0, 1, SDMABENCH_ROUTE_RUNG_BY_GPU, PATIENT_NS);
+    assert_ok(sdmabench_queue_export_buffer(other, rig.buffers[SIGNALS], &rig.work.signals));
+    produce(3, 1, true);
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(rig.calls[i].status, SDMABENCH_DEVICE_INVALID);
+    assert_int_equal(write_pointer(), 0);
+    assert_ok(sdmabench_queue_close(other));
+    close_queue(SDMABENCH_OK);
+    free_buffers();
+}
+
+static void a_wait_compares_by_difference_and_has_a_deadline(void **state)
+{
+    (void)state;
+    open_rig(0, 1);
+    rig.signals[0] = 2;
+    rig.calls[0] = (struct call){.kind = CALL_WAIT, .value = UINT32_MAX};
+    rig.calls[1] = (struct call){.kind = CALL_WAIT, .value = 2};
+    rig.calls[2] = (struct call){.kind = CALL_WAIT, .value = 3, .bytes = 1000000};
+    produce(3, 1, false);
+    assert_int_equal(rig.calls[0].status, SDMABENCH_DEVICE_OK);
+    assert_int_equal(rig.calls[1].status, SDMABENCH_DEVICE_OK);
+    assert_int_equal(rig.calls[2].status, SDMABENCH_DEVICE_HUNG);
+    close_queue(SDMABENCH_OK);
+    free_buffers();
+}
+
+/* The route's own timeout also covers opening the queue, which a loaded machine makes slow. */
+static void shorten_kernel_timeout(void)
+{
+    rig.work.queue.timeout_ns = 20000000;
+}
+
+static void a_hung_engine_fills_the_ring_and_ends_every_producer(void **state)
+{
+    (void)state;
+    const size_t call_count = 400;
+    const size_t fitting_count = (SMALL_RING_BYTES - 4) / 28;
+    size_t accepted_count = 0;
+    open_rig(1, 1);
+    shorten_kernel_timeout();
+    for (size_t i = 0; i < call_count; i++)
+        rig.calls[i] = (struct call){.kind = CALL_PUT, .to_bytes = i, .bytes = 1};
+    produce(call_count, 2, false);
+    for (size_t i = 0; i < call_count; i++) {
+        accepted_count += rig.calls[i].status == SDMABENCH_DEVICE_OK;
+        assert_true(rig.calls[i].status == SDMABENCH_DEVICE_OK ||
+                    rig.calls[i].status == SDMABENCH_DEVICE_HUNG);
+    }
+    assert_int_equal(accepted_count, fitting_count);
+    assert_int_equal(write_pointer(), fitting_count * 28);
+    close_queue(SDMABENCH_HUNG);
+    assert_contains(sdmabench_error_message(), "read pointer 0, write pointer 4088");
+    free_buffers();
+}
+
+static void the_write_pointer_never_passes_an_unwritten_reservation(void **state)
+{
+    (void)state;
+    open_rig(0, 1);
+    shorten_kernel_timeout();
+    /* As if a producer had claimed 28 bytes and then stalled: the engine writes the cursor. */
+    sdmabench_device_buffer signals = rig.work.signals;
+    rig.work.signals.address = rig.work.queue.cursors;
+    rig.calls[0] = (struct call){.kind = CALL_SIGNAL, .value = 16 + 28};
+    rig.calls[4] = (struct call){.kind = CALL_WAIT, .value = 16 + 28, .bytes = PATIENT_NS};
+    for (int i = 1; i < 4; i++)
+        rig.calls[i] = (struct call){.kind = CALL_WAIT};
+    produce(5, 1, false);
+    assert_int_equal(rig.calls[4].status, SDMABENCH_DEVICE_OK);
+
+    rig.work.signals = signals;
+    for (int i = 0; i < 8; i++)
+        rig.calls[i] = (struct call){.kind = CALL_SIGNAL, .value = 1};
+    produce(8, 1, false);
+    for (int i = 0; i < 8; i++)
+        assert_int_equal(rig.calls[i].status, SDMABENCH_DEVICE_HUNG);
+    assert_int_equal(write_pointer(), 16);
+    close_queue(SDMABENCH_HUNG);
+    free_buffers();
+}
+
+/* The simulator completes every access at once, so this is read from the instructions. */
+static void each_step_of_publishing_waits_for_the_one_before(void **state)
+{
+    (void)state;
+    write_text("signal.c",
+               "#include <sdmabench/device.h>\n"
+               "__attribute__((amdgpu_kernel)) void kernel(sdmabench_device_queue queue,\n"
+               "    sdmabench_device_buffer word)\n"
+               "{ sdmabench_device_signal(queue, word, 0, 1); }\n");
+    const char *steps =
+        run_expecting(0, KERNEL_CLANG " --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -O2 -S "
+                                      "-ffreestanding -I" TESTS_DIR "/../include signal.c && "
+                                      "awk '/s_waitcnt vmcnt.0. lgkmcnt.0./ { printf \"wait \" } "
+                                      "/(global|flat)_(load|store)/ { printf \"%%s%%s \", $1, "
+                                      "/sc0 sc1/ ? \"\" : \"-cached\" }' signal.s")
+            .out;
+    assert_contains(steps, "wait global_store_dwordx2 wait global_store_dwordx2 "
+                           "wait global_store_dwordx2 ");
+    assert_lacks(steps, "-cached");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_shipped_kernel_interleaves_its_waves_over_many_laps),
+        cmocka_unit_test(waves_and_lanes_share_a_small_ring),
+        cmocka_unit_test(a_kernel_refuses_what_the_host_refuses),
+        cmocka_unit_test(a_wait_compares_by_difference_and_has_a_deadline),
+        cmocka_unit_test(a_hung_engine_fills_the_ring_and_ends_every_producer),
+        cmocka_unit_test(the_write_pointer_never_passes_an_unwritten_reservation),
+        cmocka_unit_test(each_step_of_publishing_waits_for_the_one_before),
+    };
+    return cmocka_run_group_tests(tests, load_topology, free_topology);
+}

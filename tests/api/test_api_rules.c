@@ -1,0 +1,49 @@
+/* The rules that hold for a whole process, each broken in a process of its own. */
+#include "support/support.h"
+
+static void a_second_libdrm_is_named(void **state)
+{
+    (void)state;
+    struct outcome outcome =
+        run_expecting(1, "kfdsim --gpus 1 -- sh -c '" CLIENT " bind "
+                         "$(cat /sys/class/kfd/kfd/topology/nodes/2/gpu_id) /dev/dri/renderD128'");
+    assert_contains(outcome.out, "share one dynamically linked libdrm_amdgpu");
+}
+
+/* Privately, as Python loads it. */
+static void a_hip_that_has_not_started_is_noticed(void **state)
+{
+    (void)state;
+    if (!*HIP_LIBRARY)
+        skip();
+    assert_contains(run_expecting(1, "kfdsim --gpus 1 -- " CLIENT " load " HIP_LIBRARY).out,
+                    "call hipInit first");
+    run_expecting(0, "kfdsim --gpus 1 -- " CLIENT " without-hip " HIP_LIBRARY);
+}
+
+static void uncompared_packets_need_consent(void **state)
+{
+    (void)state;
+    assert_contains(run_expecting(1, "kfdsim --machine radeon -- " CLIENT).out,
+                    "SDMABENCH_ALLOW_EXPERIMENTAL");
+    run_expecting(0, "kfdsim --machine radeon -- " CLIENT " experimental");
+}
+
+static void an_old_driver_picks_the_engine_and_a_denied_gpu_is_explained(void **state)
+{
+    (void)state;
+    run_expecting(0, "kfdsim --gpus 1 --fault kfd:version=1.16 -- " CLIENT);
+    assert_contains(run_expecting(1, "kfdsim --gpus 2 --fault deny:gpu=1 -- " CLIENT).out,
+                    "EACCES");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_second_libdrm_is_named),
+        cmocka_unit_test(a_hip_that_has_not_started_is_noticed),
+        cmocka_unit_test(uncompared_packets_need_consent),
+        cmocka_unit_test(an_old_driver_picks_the_engine_and_a_denied_gpu_is_explained),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
