@@ -22,7 +22,7 @@ target_link_libraries(copy_example PRIVATE library_shared)
 
 add_executable(rules_client rules_client.c)
 target_include_directories(rules_client SYSTEM PRIVATE ${PROJECT_SOURCE_DIR}/tools/kfdsim/compat
-                           ${drm_INCLUDE_DIR})
+                           ${drm_INCLUDE_DIR} ${drm_INCLUDE_DIR}/..)
 target_link_libraries(rules_client PRIVATE library_shared ${CMAKE_DL_LIBS})
 sanitize(rules_client)
 add_cmocka_test(api_rules)
