@@ -37,6 +37,7 @@ add_library(dep::rocr_headers INTERFACE IMPORTED)
 target_include_directories(dep::rocr_headers INTERFACE ${rocr_INCLUDE_DIR})
 find_dependency_library(ucs HEADER ucs/type/status.h LIBRARY ucs)
 find_dependency_library(ucp HEADER ucp/api/ucp.h LIBRARY ucp)
+find_dependency_library(ibverbs HEADER infiniband/verbs.h LIBRARY ibverbs)
 
 include(CheckCSourceCompiles)
 set(CMAKE_REQUIRED_LIBRARIES dep::hsakmt)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "cli/job.h"
 #include "diagnose/probe.h"
+#include "diagnose/verbs.h"
 #include "report/findings_report.h"
 
 #define LIBRARY_TIMEOUT_NS (10 * NS_PER_SECOND)
@@ -139,6 +140,7 @@ enum exit_code run_doctor(const struct options *options, FILE *out)
     if (is_done) {
         if (machine.gpu_count == 0)
             evidence.pci = pci_count_gpus(machine.files);
+        evidence.fabric = fabric_examine(&machine);
         findings_collect(&evidence, &findings);
         is_done = !options->probe || probe(options, &findings, &code, &error);
     }

@@ -9,6 +9,7 @@
 #include "net/address.h"
 #include "net/follower.h"
 #include "report/net_report.h"
+#include "topology/nics.h"
 
 #define DEFAULT_WAIT_NS (60 * NS_PER_SECOND)
 
@@ -115,7 +116,6 @@ static bool open_link(struct rank *rank, struct launch *launch, struct error *er
 
 static bool take_place(struct rank *rank, const struct options *options, struct error *error)
 {
-    const double bits_per_byte = 8;
     if (!check_options(options, error) || !open_job(rank, options, error))
         return false;
     rank->station = (struct station){
@@ -132,7 +132,7 @@ static bool take_place(struct rank *rank, const struct options *options, struct 
         (struct seat_wishes){.gpu = options_has(options, "gpu") ? (int)options->gpu : NO_GPU,
                              .nics = options->nics,
                              .interface = rank->request.interface,
-                             .line_gbps = options->line_gigabits / bits_per_byte,
+                             .line_gbps = options->line_gigabits / BITS_PER_BYTE,
                              .local_rank = launch.local_rank});
     return true;
 }

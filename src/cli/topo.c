@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/run.h"
+#include "diagnose/verbs.h"
 #include "report/document.h"
 #include "report/output_file.h"
 #include "report/topo_report.h"
@@ -62,7 +63,7 @@ static bool save(const char *name, const struct machine *machine, const json_t *
     char dir[PATH_MAX];
     json_t *environment = json_object_get(json_object_get(document, "system"), "environment");
     if (!output_path_expand(name, dir, sizeof dir, error) ||
-        !capture_save(machine, dir, environment, error))
+        !capture_save(machine, fabric_examine(machine), dir, environment, error))
         return false;
     tell("saved a capture in %s; --topology replays it", dir);
     return true;

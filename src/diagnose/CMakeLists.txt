@@ -1,2 +1,7 @@
-add_layer(diagnose SOURCES access.c engines.c findings.c host.c links.c probe.c software.c
+add_layer(diagnose SOURCES access.c engines.c fabric.c findings.c host.c links.c probe.c software.c
+                           verbs.c
           USES measure sdma_packets)
+if(TARGET dep::ibverbs)
+  add_program(worker-verbs DIRECTORY ${SDMABENCH_LIBEXEC_DIR} SOURCES verbs_worker.c
+              USES protocol topology dep::ibverbs)
+endif()

@@ -94,4 +94,5 @@ void findings_collect(const struct evidence *evidence, struct findings *findings
     check_engines(evidence, findings);
     check_host(evidence, findings);
     check_software(evidence, findings);
+    check_fabric(evidence, findings);
 }

@@ -2,6 +2,7 @@
 #ifndef SDMABENCH_DIAGNOSE_FINDINGS_H
 #define SDMABENCH_DIAGNOSE_FINDINGS_H
 
+#include "topology/fabric.h"
 #include "topology/host.h"
 
 enum severity {
@@ -43,6 +44,7 @@ struct library_state {
 struct evidence {
     const struct machine *machine; /* has no nodes where no driver was found */
     const struct host_state *host;
+    const struct fabric *fabric; /* NULL if the machine has none of its own */
     struct pci_gpus pci;
     const char *(*variable)(const char *name); /* the environment; NULL is unset */
     struct library_state runtime;              /* HIP, or the CUDA driver */

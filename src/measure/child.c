@@ -62,8 +62,8 @@ static void close_descriptors(struct child *child)
     *child = (struct child){.method = child->method, .socket = -1, .output = -1};
 }
 
-bool child_start_named(const char *name, bool pass_output_on, struct child *child,
-                       struct error *error)
+static bool start_program(const char *name, const char *noun, bool pass_output_on,
+                          struct child *child, struct error *error)
 {
     char relative[64];
     char path[PATH_MAX];
@@ -71,7 +71,7 @@ bool child_start_named(const char *name, bool pass_output_on, struct child *chil
     if (!installed_path(relative, path, sizeof path, error))
         return false;
     if (access(path, F_OK) != 0)
-        return FAIL(error, ERROR_UNAVAILABLE, "this build has no %s worker: %s is missing", name,
+        return FAIL(error, ERROR_UNAVAILABLE, "this build has no %s %s: %s is missing", name, noun,
                     path);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
@@ -93,10 +93,16 @@ bool child_start_named(const char *name, bool pass_output_on, struct child *chil
     return FAIL(error, ERROR_UNAVAILABLE, "can't start %s: %s", path, strerror(cause));
 }
 
+bool child_start_named(const char *name, bool pass_output_on, struct child *child,
+                       struct error *error)
+{
+    return start_program(name, "worker", pass_output_on, child, error);
+}
+
 bool child_start(enum method_id method, bool pass_output_on, struct child *child,
                  struct error *error)
 {
-    bool has_started = child_start_named(METHOD_NAMES[method], pass_output_on, child, error);
+    bool has_started = start_program(METHOD_NAMES[method], "method", pass_output_on, child, error);
     child->method = method;
     return has_started;
 }

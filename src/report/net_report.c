@@ -7,10 +7,7 @@
 #include "base/units.h"
 #include "report/table_parts.h"
 #include "report/wrap.h"
-
-enum {
-    BITS_PER_BYTE = 8
-};
+#include "topology/nics.h"
 
 static json_t *text_or_null(const char *text)
 {

@@ -41,6 +41,7 @@ static const char *const PCI_ATTRIBUTES[] = {
 /* After a failure every step does nothing, so that the steps need no checks between them. */
 struct saver {
     const struct machine *machine;
+    const struct fabric *fabric; /* may be NULL */
     struct machine_files target;
     json_t *unreadable;
     json_t *bridges;
@@ -193,6 +194,11 @@ static void copy_users(struct saver *saver, const struct node *gpu)
     gpu_users_free(&users);
 }
 
+static void write_fabric_file(void *saver, const char *name, const char *text)
+{
+    write_file(saver, name, text);
+}
+
 static void copy_host(struct saver *saver)
 {
     const struct machine *machine = saver->machine;
@@ -211,6 +217,8 @@ static void copy_host(struct saver *saver)
     copy_file(saver, KERNEL_RELEASE_PATH);
     copy_file(saver, NUMA_BALANCING_PATH);
     copy_file(saver, NUMA_NODES_WITH_CPUS_PATH);
+    if (saver->fabric)
+        fabric_write(machine->files, saver->fabric, write_fabric_file, saver);
 
     char status[FILE_MAX_BYTES + 1];
     files_read(machine->files, PROCESS_STATUS_PATH, status, sizeof status);
@@ -296,14 +304,15 @@ static void save_beside(struct saver *saver, const char *dir, json_t *environmen
         nftw(saver->target.dir, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
 
-bool capture_save(const struct machine *machine, const char *dir, json_t *environment,
-                  struct error *error)
+bool capture_save(const struct machine *machine, const struct fabric *fabric, const char *dir,
+                  json_t *environment, struct error *error)
 {
     if (machine->vendor != VENDOR_AMD)
         return FAIL(
             error, ERROR_UNAVAILABLE,
             "a capture is a copy of the amdgpu driver's topology, which this machine lacks");
-    struct saver saver = {.machine = machine, .unreadable = json_array(), .bridges = json_object()};
+    struct saver saver = {
+        .machine = machine, .fabric = fabric, .unreadable = json_array(), .bridges = json_object()};
 
     /* An interruption waits until the folder is in place or gone. */
     sigset_t all;

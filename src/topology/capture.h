@@ -4,13 +4,13 @@
 
 #include <jansson.h>
 
-#include "topology/machine.h"
+#include "topology/fabric.h"
 
 /*
  * `dir` must be new or empty. It appears whole or not at all. `environment` has the variables
  * to record; a capture of a capture keeps its own.
  */
-bool capture_save(const struct machine *machine, const char *dir, json_t *environment,
-                  struct error *error);
+bool capture_save(const struct machine *machine, const struct fabric *fabric, const char *dir,
+                  json_t *environment, struct error *error);
 
 #endif

@@ -8,8 +8,7 @@
 #include "topology/pci.h"
 
 enum {
-    PORT_LIMIT = 64,
-    BITS_PER_BYTE = 8
+    PORT_LIMIT = 64
 };
 
 struct line {

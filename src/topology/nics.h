@@ -9,6 +9,7 @@
 #define INTERFACES_PATH "/sys/class/net"
 
 enum {
+    BITS_PER_BYTE = 8,
     NIC_LIMIT = 256,
     NIC_NAME_BYTES = 48
 };
