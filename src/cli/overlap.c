@@ -7,6 +7,7 @@
 enum {
     SHAPE_LIMIT = 16,
     PROBE_LAUNCH_COUNT = 4,
+    ROUND_COUNT = 2,
     MOST_SIMULATED_GROUPS = 8,
 };
 
@@ -182,6 +183,7 @@ static bool prepare(struct job *job, void *state, struct error *error)
     const struct options *options = job->options;
     const struct sweep *sweep = &job->sweep;
     struct shapes *shapes = state;
+    job->plan.sampling.round_count = ROUND_COUNT;
     /* The blocks of a KV cache. */
     uint64_t block_bytes = 16 * KIB;
     bool has_size = options->min_bytes || options->max_bytes;
@@ -218,7 +220,7 @@ static bool report(struct job *job, void *unused, json_t *document, FILE *table,
 
 enum exit_code run_overlap(const struct options *options, FILE *out)
 {
-    const struct study study = {.on_hardware = {256 * MIB, 256 * MIB, 5, 1},
+    const struct study study = {.on_hardware = {64 * MIB, 64 * MIB, 5, 1},
                                 .simulated = {128 * KIB, 128 * KIB, 2, 1},
                                 .needs_kernels = true,
                                 .prepare = prepare,

@@ -148,7 +148,8 @@ static void sift_rows(struct result_list *list, size_t first, struct contender *
     for (size_t i = first; i < list->count; i++) {
         struct result *row = &list->items[i];
         row->tag = contenders[row->tag]->role;
-        if (row->tag != ROLE_SEARCH || has_failed(row))
+        bool was_tried = row->tag == ROLE_DEFAULT || row->status != STATUS_BUSY;
+        if ((row->tag != ROLE_SEARCH && was_tried) || has_failed(row))
             list->items[kept_count++] = *row;
         else
             free(row->samples);

@@ -1,0 +1,2 @@
+add_cmocka_test(assignment USES measure)
+add_cmocka_test(planted_rates)
