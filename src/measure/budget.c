@@ -211,9 +211,28 @@ static bool check_memory(const struct usage *usage, const struct budget *budget,
     return true;
 }
 
-/* Gives each route the first wave that has room for it. */
-static bool assign_waves(const struct stage *stage, const struct budget *budget, uint32_t *waves,
-                         uint32_t *wave_count, struct error *error)
+/* By executor, and then by how far on its peer is, so that a wave's copies don't all meet. */
+static int compare_turns(const void *left, const void *right, void *stage)
+{
+    const size_t indexes[] = {*(const size_t *)left, *(const size_t *)right};
+    uint64_t turns[2];
+    for (size_t i = 0; i < 2; i++) {
+        const struct resolved_route *route =
+            &((const struct stage *)stage)->routes[indexes[i]].resolved;
+        const struct node *peer =
+            route->executor == route->source_gpu ? route->destination_gpu : route->source_gpu;
+        uint64_t own = route->executor ? (uint64_t)route->executor->visible_index : 0;
+        uint64_t distance =
+            peer ? ((uint64_t)peer->visible_index + GPU_LIMIT - own) % GPU_LIMIT : 0;
+        turns[i] = (own * GPU_LIMIT + distance) << 32 | indexes[i];
+    }
+    return (turns[0] > turns[1]) - (turns[0] < turns[1]);
+}
+
+/* Gives each route, in the given order, the first wave that has room for it. */
+static bool assign_waves(const struct stage *stage, const struct budget *budget,
+                         const size_t *order, uint32_t *waves, uint32_t *wave_count,
+                         struct error *error)
 {
     *wave_count = 0;
     for (size_t left = stage->route_count; left > 0;) {
@@ -221,7 +240,8 @@ static bool assign_waves(const struct stage *stage, const struct budget *budget,
         start_usage(&usage, stage, budget);
         ++*wave_count;
         bool is_empty = true;
-        for (size_t i = 0; i < stage->route_count; i++) {
+        for (size_t turn = 0; turn < stage->route_count; turn++) {
+            size_t i = order[turn];
             if (waves[i] != 0)
                 continue;
             struct usage with = usage;
@@ -290,8 +310,14 @@ static bool fit_stage(struct plan *fitted, struct stage *stage, const struct bud
     stage->buffer_bytes = buffer_bytes_for(stage, &fitted->sampling);
     uint32_t *waves = calloc(stage->route_count + 1, sizeof *waves);
     uint32_t wave_count = 0;
-    bool fits =
-        waves ? assign_waves(stage, budget, waves, &wave_count, error) : FAIL_NO_MEMORY(error);
+    size_t *order = calloc(stage->route_count + 1, sizeof *order);
+    bool fits = (waves && order) || FAIL_NO_MEMORY(error);
+    for (size_t i = 0; fits && i < stage->route_count; i++)
+        order[i] = i;
+    if (fits)
+        qsort_r(order, stage->route_count, sizeof *order, compare_turns, stage);
+    fits = fits && assign_waves(stage, budget, order, waves, &wave_count, error);
+    free(order);
     for (uint32_t wave = 1; fits && wave <= wave_count; wave++)
         fits = add_wave(fitted, stage, waves, wave, wave_count, error);
     free(waves);

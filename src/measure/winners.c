@@ -6,7 +6,8 @@
 
 static bool is_same_series(const struct result *a, const struct result *b)
 {
-    return a->set == b->set && a->batch == b->batch && strcmp(a->route, b->route) == 0;
+    return a->set == b->set && a->wave == b->wave && a->batch == b->batch &&
+           strcmp(a->route, b->route) == 0;
 }
 
 /* The rows of one size lie together, from `first` to before `end`. */
@@ -64,8 +65,10 @@ bool winners_find(const struct result_list *rows, struct winners *winners, struc
                rows->items[end].wave == start->wave && rows->items[end].bytes == start->bytes)
             end++;
         for (const struct result *row = start; row < rows->items + end; row++) {
-            uint32_t methods =
-                result_has_rate(row) ? winning_methods(row, start, rows->items + end) : 0;
+            bool is_one_gpus_share = row->route_count > 0 && row->resolved.executor;
+            uint32_t methods = result_has_rate(row) && !is_one_gpus_share
+                                   ? winning_methods(row, start, rows->items + end)
+                                   : 0;
             if (methods != 0 && !add_size(winners, row, methods, error))
                 return false;
         }

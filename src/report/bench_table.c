@@ -87,17 +87,33 @@ static void print_sections(const struct result_list *rows, FILE *out)
     }
 }
 
+static bool are_all_alike(const struct winners *winners)
+{
+    const struct winner *first = winners->items;
+    for (const struct winner *other = first; other < first + winners->count; other++)
+        if (other->methods != first->methods || other->max_bytes != first->max_bytes ||
+            other->first->bytes != first->first->bytes ||
+            other->first->batch != first->first->batch)
+            return false;
+    return true;
+}
+
 static void print_winners(const struct winners *winners, bool simulated, FILE *out)
 {
     if (winners->count > 0)
         fprintf(out, "\nFastest by the host's clock%s:\n",
                 simulated ? " (SIMULATED: this ranks the simulator's own speed)" : "");
-    for (const struct winner *winner = winners->items; winner < winners->items + winners->count;
-         winner++) {
+    const size_t most_alike_listed = 4;
+    bool in_one_line = winners->count > most_alike_listed && are_all_alike(winners);
+    for (const struct winner *winner = winners->items;
+         winner < winners->items + (in_one_line ? 1 : winners->count); winner++) {
         const struct result *row = winner->first;
         char series[64];
         char sizes[80];
-        TEXT_FORMAT(series, "%s", row->route);
+        TEXT_FORMAT(series, "%s",
+                    in_one_line            ? "everywhere"
+                    : row->route_count > 0 ? format_set(row).text
+                                           : row->route);
         if (row->batch > 1)
             TEXT_APPEND(series, " x %" PRIu64, row->batch);
         TEXT_FORMAT(sizes, "%s", format_size(row->bytes).text);
@@ -121,6 +137,12 @@ void bench_table_print(const struct machine *machine, const struct results *resu
     fputs("GB/s is the median by the host's clock, with bytes counted once; +- is the range\n"
           "between its quartiles; device is the median by the GPU's clock.\n",
           out);
+    const struct result *first = results->rows.items;
+    if (results->rows.count > 0 && first->row_bytes)
+        fprintf(out, "Copies are strided: rows of %s, %s apart.\n",
+                format_size(first->row_bytes).text, format_size(first->pitch_bytes).text);
+    if (results->rows.count > 0 && first->memory != MEMORY_COARSE)
+        fprintf(out, "GPU memory is of the kind '%s'.\n", MEMORY_KIND_NAMES[first->memory]);
     if (as_matrices)
         matrix_table_print(results, out);
     else

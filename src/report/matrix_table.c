@@ -7,10 +7,13 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "report/table_parts.h"
+#include "report/wrap.h"
 
 enum {
     PLACE_LIMIT = GPU_LIMIT + 64,
-    COLUMNS_PER_BLOCK = 9
+    COLUMNS_PER_BLOCK = 9,
+    MOST_GPU_TOTALS = 16,
+    MOST_ENGINES_NAMED = 8,
 };
 
 struct axis {
@@ -93,26 +96,66 @@ static void print_block(const struct matrix *matrix, size_t first, FILE *out)
     fputc('\n', out);
 }
 
+static void print_total(const char *label, const struct result *total, double device_gbps,
+                        FILE *out)
+{
+    fprintf(out, "%-31s %7" PRIu64 " %7s %7s\n", label, total->route_count,
+            format_amount(total->gbps.median).text, format_amount(device_gbps).text);
+}
+
+/* A set's total is followed by those of the GPUs that copied in it. */
 static void print_totals(const struct result_list *totals, const struct result *like, FILE *out)
 {
-    for (const struct result *total = totals->items; total < totals->items + totals->count;
-         total++) {
-        if (!is_same_kind(total, like) || (total->resolved.executor && total->route_count == 1))
+    const struct result *end = totals->items + totals->count;
+    bool has_heading = false;
+    for (const struct result *total = totals->items; total < end; total++) {
+        if (!is_same_kind(total, like) || total->resolved.executor)
             continue;
-        char label[64];
-        if (total->resolved.executor)
-            TEXT_FORMAT(label, "  copied by %s", total->route);
-        else if (total->wave_count > 1)
-            TEXT_FORMAT(label, "total of wave %" PRIu64 " of %" PRIu64, total->wave,
-                        total->wave_count);
-        else
-            TEXT_FORMAT(label, "total of set %" PRIu64, total->set);
-        fprintf(out, "%-26s %4" PRIu64 " routes at once %7s GB/s", label, total->route_count,
-                format_amount(total->gbps.median).text);
-        if (total->device_gbps.median > 0)
-            fprintf(out, ", device %s", format_amount(total->device_gbps.median).text);
-        fputc('\n', out);
+        if (!has_heading)
+            fprintf(out, "\n%-31s %7s %7s %7s\n", "copied together", "routes", "GB/s", "device");
+        has_heading = true;
+        size_t gpu_count = 0;
+        while (total + gpu_count + 1 < end && total[gpu_count + 1].resolved.executor)
+            gpu_count++;
+        print_total(format_set(total).text, total, gpu_count == 1 ? total[1].device_gbps.median : 0,
+                    out);
+        for (size_t i = 1; gpu_count > 1 && gpu_count <= MOST_GPU_TOTALS && i <= gpu_count; i++) {
+            char label[48];
+            TEXT_FORMAT(label, "  by %s", total[i].route);
+            if (total[i].route_count > 1)
+                print_total(label, &total[i], total[i].device_gbps.median, out);
+        }
     }
+}
+
+/* The slowest and fastest routes, and the engines where there are few enough to name. */
+static void print_extremes(const struct result *like, const struct result *end, FILE *out)
+{
+    const struct result *slowest = NULL;
+    const struct result *fastest = NULL;
+    char engines[1024] = "";
+    size_t count = 0;
+    for (const struct result *row = like; row < end; row++) {
+        if (!is_same_kind(row, like) || !result_has_rate(row))
+            continue;
+        double gbps = result_judged_gbps(row).median;
+        slowest = !slowest || gbps < result_judged_gbps(slowest).median ? row : slowest;
+        fastest = !fastest || gbps > result_judged_gbps(fastest).median ? row : fastest;
+        if (++count <= MOST_ENGINES_NAMED && row->rule[0])
+            TEXT_APPEND(engines, "%s%s=%s", count > 1 ? " " : "", row->route,
+                        format_engines(&row->settings).text);
+    }
+    if (count > 2)
+        fprintf(out, "slowest  %s at %s; fastest %s at %s\n", slowest->route,
+                format_amount(result_judged_gbps(slowest).median).text, fastest->route,
+                format_amount(result_judged_gbps(fastest).median).text);
+    if (engines[0] && count <= MOST_ENGINES_NAMED)
+        print_wrapped(out, "engines", 9, engines);
+    if (like->wave_count > 1)
+        fprintf(out,
+                "waves    These routes did not all run at once: memory or queue slots call for\n"
+                "         %" PRIu64 " waves. --format json gives the wave of each route.\n",
+                like->wave_count);
 }
 
 static bool is_first_that_ran(const struct result *row, const struct result *first)
@@ -143,6 +186,7 @@ void matrix_table_print(const struct results *results, FILE *out)
                 matrix.has_device_rates ? "GPU's" : "host's");
         for (size_t column = 0; column < matrix.destinations.count; column += COLUMNS_PER_BLOCK)
             print_block(&matrix, column, out);
+        print_extremes(like, end, out);
         print_totals(&results->totals, row, out);
     }
 }

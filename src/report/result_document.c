@@ -26,10 +26,12 @@ void document_add_winners(json_t *document, const struct winners *winners)
             if (winner->methods >> method & 1)
                 json_array_append_new(methods, json_string(METHOD_NAMES[method]));
         json_array_append_new(ranges,
-                              json_pack("{ss sI sI sI so}", "route", winner->first->route, "batch",
-                                        (json_int_t)winner->first->batch, "min_bytes",
+                              json_pack("{ss sI sI sI so sI sI}", "route", winner->first->route,
+                                        "batch", (json_int_t)winner->first->batch, "min_bytes",
                                         (json_int_t)winner->first->bytes, "max_bytes",
-                                        (json_int_t)winner->max_bytes, "methods", methods));
+                                        (json_int_t)winner->max_bytes, "methods", methods, "set",
+                                        (json_int_t)winner->first->set, "wave",
+                                        (json_int_t)winner->first->wave));
     }
     json_object_set_new(document, "winners", ranges);
 }

@@ -39,6 +39,24 @@ struct cell format_engines(const struct transfer_settings *settings)
     return settings->engine_count ? cell : (struct cell){"unknown"};
 }
 
+struct cell format_set(const struct result *total)
+{
+    struct route route = total->resolved.route;
+    struct cell cell = {"all"};
+    if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_BIDIR]) == 0)
+        TEXT_FORMAT(cell.text, "gpu%u and gpu%u", route.source.index, route.destination.index);
+    else if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_ONE_TO_ALL]) == 0)
+        TEXT_FORMAT(cell.text, "from gpu%u", route.source.index);
+    else if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_ALL_TO_ONE]) == 0)
+        TEXT_FORMAT(cell.text, "to gpu%u", route.destination.index);
+    else if (total->wave_count > 1)
+        cell.text[0] = '\0';
+    if (total->wave_count > 1)
+        TEXT_APPEND(cell.text, "%swave %" PRIu64 " of %" PRIu64, cell.text[0] ? ", " : "",
+                    total->wave, total->wave_count);
+    return cell;
+}
+
 void table_print_heading(const struct machine *machine, FILE *out)
 {
     if (machine->simulated)

@@ -19,6 +19,9 @@ struct cell format_rate_or_status(const struct result *row, double gbps);
 /* "14", "2,4" or "unknown". */
 struct cell format_engines(const struct transfer_settings *settings);
 
+/* What was copied together in a total: "all", "from gpu0" or "gpu0 and gpu1", and its wave. */
+struct cell format_set(const struct result *total);
+
 /* The SIMULATED banner where it applies, the host and its GPUs. */
 void table_print_heading(const struct machine *machine, FILE *out);
 

@@ -45,10 +45,10 @@ static int place_of(const json_t *object, const char *key)
     return (int)integer_at(select_one(array_at(model, "gpus"), "{'pci': '%s'}", pci), "gpu");
 }
 
-/* Every tenth machine is a whole one, which takes ten times as long. */
+/* A whole machine takes six times as long. */
 static int gpu_count_for(unsigned seed)
 {
-    return seed % 10 == 0 ? MOST_GPUS : 4;
+    return seed % 25 == 0 ? MOST_GPUS : 3;
 }
 
 static struct simulated_run run_planted(unsigned seed, const char *rates, const char *command)
@@ -176,8 +176,11 @@ static void jitter_alone_changes_nothing(void **state)
     assert_true(candidate_count > 0);
 }
 
-int main(void)
+/* An argument selects tests by name, so that a long campaign can run them side by side. */
+int main(int word_count, char **words)
 {
+    if (word_count > 1)
+        cmocka_set_test_filter(words[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(engines_reports_each_planted_rate),
         cmocka_unit_test(tune_finds_the_planted_best),
