@@ -27,6 +27,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(src)
 add_subdirectory(tools/kfdsim)
+add_subdirectory(tests/hardware) # it is installed, so it needs neither cmocka nor BUILD_TESTING
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

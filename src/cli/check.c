@@ -122,7 +122,8 @@ static bool look_for_other_users(struct job *job, struct checkup *checkup, struc
 
 static bool examine(struct job *job, struct checkup *checkup, struct error *error)
 {
-    if (!look_for_other_users(job, checkup, error) || !job_start(job, !job->options->no_kernel_read, error))
+    if (!look_for_other_users(job, checkup, error) ||
+        !job_start(job, !job->options->no_kernel_read, error))
         return false;
     TEXT_FORMAT(checkup->no_kernels_reason, "%s",
                 runner_known(job->runner, METHOD_SDMA)->info.no_kernels.message);
@@ -166,14 +167,13 @@ static enum exit_code write_file(const char *path, void (*print)(const struct ch
                                  const struct checkup *checkup)
 {
     struct error error;
-    char *data = NULL;
-    size_t data_bytes = 0;
-    FILE *out = open_memstream(&data, &data_bytes);
-    if (out)
-        print(checkup, out);
-    bool written = ((out && fclose(out) == 0 && data) || FAIL_NO_MEMORY(&error)) &&
-                   output_file_write(path, data, data_bytes, &error);
-    free(data);
+    struct draft draft;
+    if (!draft_open(&draft, &error))
+        return complain(&error);
+    print(checkup, draft.out);
+    bool written =
+        draft_close(&draft, &error) && output_file_write(path, draft.data, draft.bytes, &error);
+    free(draft.data);
     return written ? EXIT_FINE : complain(&error);
 }
 

@@ -4,6 +4,8 @@
 
 #include <stdint.h>
 
+#include "base/error.h"
+
 enum command_id {
     COMMAND_BENCH,
     COMMAND_TOPO,
@@ -38,6 +40,21 @@ enum exit_code {
     EXIT_CANNOT_RUN = 5,
     EXIT_CTEST_SKIP = 77,
 };
+
+static inline enum exit_code exit_code_for_error(enum error_kind kind)
+{
+    switch (kind) {
+    case ERROR_INPUT:
+        return EXIT_BAD_INPUT;
+    case ERROR_UNAVAILABLE:
+    case ERROR_BUSY:
+        return EXIT_CANNOT_RUN;
+    case ERROR_CORRUPT:
+        return EXIT_WRONG_DATA;
+    default:
+        return EXIT_HANG_OR_FAULT;
+    }
+}
 
 struct command {
     const char *name;

@@ -63,19 +63,15 @@ static enum exit_code run_command(const struct options *options)
     struct error error;
     if (options->output_path && !output_file_check(options->output_path, &error))
         return complain(&error);
-    char *data = NULL;
-    size_t data_bytes = 0;
-    FILE *out = open_memstream(&data, &data_bytes);
-    enum exit_code code = EXIT_FINE;
-    if (out)
-        code = RUNNERS[options->command](options, out);
-    if (!out || fclose(out) != 0) {
-        error_set(&error, ERROR_UNAVAILABLE, "out of memory for the output");
+    struct draft draft;
+    if (!draft_open(&draft, &error))
+        return complain(&error);
+    enum exit_code code = RUNNERS[options->command](options, draft.out);
+    if (!draft_close(&draft, &error))
         code = worse_exit_code(code, complain(&error));
-    } else if (data_bytes > 0) {
-        code = worse_exit_code(code, deliver(options->output_path, data, data_bytes));
-    }
-    free(data);
+    else if (draft.bytes > 0)
+        code = worse_exit_code(code, deliver(options->output_path, draft.data, draft.bytes));
+    free(draft.data);
     return code;
 }
 

@@ -31,17 +31,7 @@ void warn(const char *format, ...)
 enum exit_code complain(const struct error *error)
 {
     tell("%s", error->message);
-    switch (error->kind) {
-    case ERROR_INPUT:
-        return EXIT_BAD_INPUT;
-    case ERROR_UNAVAILABLE:
-    case ERROR_BUSY:
-        return EXIT_CANNOT_RUN;
-    case ERROR_CORRUPT:
-        return EXIT_WRONG_DATA;
-    default:
-        return EXIT_HANG_OR_FAULT;
-    }
+    return exit_code_for_error(error->kind);
 }
 
 enum exit_code worse_exit_code(enum exit_code a, enum exit_code b)

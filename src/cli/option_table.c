@@ -35,7 +35,8 @@ const struct option_row OPTION_ROWS[] = {
     ROW("pull", 0, NULL, FLAG, pull, COPYING | INSPECTING | FOR(NET),
         "Between GPUs, let the destination copy."),
     ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING | FOR(TUNE),
-        "The methods to compare (default: all that can run here, but sdma-gpu).", .choices = METHOD_NAMES),
+        "The methods to compare (default: all that can run here, but sdma-gpu).",
+        .choices = METHOD_NAMES),
 
     ROW("minbytes", 'b', "SIZE", SIZE, min_bytes, COPYING | FOR(NET),
         "The smallest size. 4k, 4K, 4KB and 4KiB are all 4096.", RANGE(1, 1024 * GIB)),

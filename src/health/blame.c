@@ -131,7 +131,8 @@ static bool all_links_fail(const struct checkup *checkup, const struct node *gpu
         const struct checked_route *route = &checkup->routes[i];
         const struct resolved_route *resolved = &route->resolved;
         if ((is_outward ? resolved->source_gpu : resolved->destination_gpu) != gpu ||
-            !route->has_row || route->row.status == STATUS_BUSY)
+            !route->has_row || route->row.status == STATUS_BUSY ||
+            (status == STATUS_SLOW && !checked_route_has_standard(route)))
             continue;
         bool fails = route->blamed == PART_LINK && route->row.status == status;
         if (route_joins_gpus(resolved) && !fails)

@@ -123,12 +123,14 @@ static void print_coverage(const struct checkup *checkup, FILE *out)
     size_t kernel_count = 0;
     size_t unmatched_count = 0;
     size_t unmeasured_count = 0;
+    size_t unjudged_count = 0;
     for (size_t i = 0; i < checkup->route_count; i++) {
         const struct checked_route *route = &checkup->routes[i];
         checked_count += route->tally.checked_count;
         bytes = max_u64(bytes, route->row.bytes);
         kernel_count += route->was_read_by_kernel;
         unmatched_count += checked_route_is(route, STATUS_OK) && route->baseline_gbps == 0;
+        unjudged_count += checked_route_is(route, STATUS_OK) && !checked_route_has_standard(route);
         unmeasured_count += !route->has_row;
     }
     char text[2 * ERROR_MESSAGE_BYTES];
@@ -149,6 +151,9 @@ static void print_coverage(const struct checkup *checkup, FILE *out)
         text_make_printable(text);
         print_wrapped(out, "baseline", LABEL_COLUMNS, text);
     }
+    if (unjudged_count > 0)
+        fprintf(out, "%-*sthe rates of %zu routes, with no sibling, floor or baseline\n",
+                LABEL_COLUMNS, "not judged", unjudged_count);
     if (checkup->pathless_count > 0)
         fprintf(out, "%-*s%zu routes with no peer path\n", LABEL_COLUMNS, "left out",
                 checkup->pathless_count);

@@ -114,6 +114,12 @@ static inline bool route_joins_gpus(const struct resolved_route *route)
            route->source_gpu != route->destination_gpu;
 }
 
+/* Whether there is any rate that it could have fallen short of. */
+static inline bool checked_route_has_standard(const struct checked_route *route)
+{
+    return route->floor_gbps > 0 || route->sibling_gbps > 0 || route->baseline_gbps > 0;
+}
+
 static inline bool checked_route_is(const struct checked_route *route, enum status status)
 {
     return route->has_row && route->row.status == status;

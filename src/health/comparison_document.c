@@ -1,6 +1,5 @@
 /* A comparison as JSON. */
-#include <stdlib.h>
-
+#include "base/text.h"
 #include "health/comparison.h"
 #include "report/document.h"
 
@@ -33,23 +32,23 @@ static json_t *change_json(const struct comparison *comparison, const struct cha
 /* The changes are in order, so a run's first regression is its worst, and gives its rank. */
 static json_t *hosts_json(const struct comparison *comparison, const json_t *changes)
 {
+    json_t *by_run = json_object();
     json_t *hosts = json_array();
-    json_t **entries = calloc(comparison->run_count, sizeof *entries);
-    for (size_t i = 0; entries && i < comparison->change_count; i++) {
-        const struct change *change = &comparison->changes[i];
-        json_t **entry = &entries[change->run];
-        if (!change->is_regression)
-            continue;
-        if (!*entry) {
-            json_t *made = run_json(&comparison->runs[change->run]);
+    for (size_t i = 0; i < comparison->change_count && comparison->changes[i].is_regression; i++) {
+        size_t run = comparison->changes[i].run;
+        char key[24];
+        TEXT_FORMAT(key, "%zu", run);
+        if (!json_object_get(by_run, key)) {
+            json_t *made = run_json(&comparison->runs[run]);
             json_object_set(made, "worst", json_array_get(changes, i));
-            *entry = json_array_append_new(hosts, made) == 0 ? made : NULL;
+            json_array_append(hosts, made);
+            json_object_set_new(by_run, key, made);
         }
-        json_object_set_new(
-            *entry, "regressions",
-            json_integer(json_integer_value(json_object_get(*entry, "regressions")) + 1));
+        json_t *entry = json_object_get(by_run, key);
+        json_int_t count = json_integer_value(json_object_get(entry, "regressions"));
+        json_object_set_new(entry, "regressions", json_integer(count + 1));
     }
-    free(entries);
+    json_decref(by_run);
     return hosts;
 }
 

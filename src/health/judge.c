@@ -61,7 +61,7 @@ bool routes_are_siblings(const struct checked_route *a, const struct checked_rou
     const struct resolved_route *second = &b->resolved;
     if (first->link_class != second->link_class || !first->source_gpu != !second->source_gpu ||
         first->executor->device_id != second->executor->device_id ||
-        first->executor->partition_count != second->executor->partition_count)
+        node_engine_count(first->executor) != node_engine_count(second->executor))
         return false;
     /* Some parts join GPUs by one, two or four links. A PCIe link's width is not excused in this
      * way, since one that has trained narrow is a fault. */

@@ -20,6 +20,9 @@ void budget_read(const struct machine *machine, uint64_t max_host_bytes, struct 
  */
 bool plan_fit(struct plan *plan, const struct budget *budget, struct error *error);
 
+/* What a queue made by engine id is taken to cost. */
+uint64_t queue_host_bytes(const struct node *gpu);
+
 struct stage_needs {
     uint32_t queue_count;
     uint64_t host_bytes;

@@ -1,6 +1,7 @@
 #include "measure/runner.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/stop.h"
 #include "measure/turn.h"
@@ -116,6 +117,25 @@ static void take_rounds(struct run *runs, size_t run_count, struct sample *sampl
     }
 }
 
+/* Routes that are copied together on one engine take turns, and each gets a part of its rate. */
+static void warn_of_shared_engine(const struct run *run, size_t route)
+{
+    const struct transfer_settings *own = &run->trial->routes[route].settings;
+    for (size_t other = 0; other < run->stage->route_count && !run->stage->is_broadcast; other++) {
+        const struct transfer_settings *theirs = &run->trial->routes[other].settings;
+        if (other == route || !theirs->is_active ||
+            run->rows[other].resolved.executor != run->rows[route].resolved.executor)
+            continue;
+        for (size_t i = 0; i < own->engine_count; i++) {
+            if (memchr(theirs->engines, own->engines[i], theirs->engine_count)) {
+                result_warn(&run->rows[route], "it shares engine %u with another route",
+                            own->engines[i]);
+                return;
+            }
+        }
+    }
+}
+
 /* Moves the run's rows to the results, but for those that a stop came before. */
 static bool deliver_rows(struct run *run, struct results *results, struct error *error)
 {
@@ -127,6 +147,8 @@ static bool deliver_rows(struct run *run, struct results *results, struct error 
         if (!run->trial->routes[i].settings.is_active ||
             (row->status == STATUS_OK && row->sample_count == 0))
             continue;
+        if (result_has_rate(row))
+            warn_of_shared_engine(run, i);
         if (!result_finish(row, run->plan->machine->simulated, error) ||
             !result_list_add(&results->rows, row, error))
             return false;

@@ -32,12 +32,17 @@ const char *host_name(void)
 
 json_t *json_printable(const char *text)
 {
-    char *copy = strdup(text);
+    /* By Jansson's allocator, so that a lack of memory is noted with its own. */
+    json_malloc_t allocate;
+    json_free_t release;
+    json_get_alloc_funcs(&allocate, &release);
+    char *copy = allocate(strlen(text) + 1);
     if (!copy)
         return NULL;
+    memcpy(copy, text, strlen(text) + 1);
     text_make_printable(copy);
     json_t *string = json_string(copy);
-    free(copy);
+    release(copy);
     return string;
 }
 

@@ -3,12 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/text.h"
 #include "report/document.h"
 
@@ -123,4 +125,42 @@ bool output_stdout_write(const char *content, size_t content_bytes, struct error
 {
     int cause = write_all(STDOUT_FILENO, content, content_bytes);
     return !cause || refuse("to standard output", cause, error);
+}
+
+static atomic_bool json_has_lacked_memory;
+
+/* Jansson's setters drop a value that could not be made, so the loss is noted here, once for all.
+ */
+static void *allocate_for_json(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        json_has_lacked_memory = true;
+    return memory;
+}
+
+static ssize_t add_to_draft(void *cookie, const char *data, size_t bytes)
+{
+    struct draft *draft = cookie;
+    if (!ARRAY_RESERVE(draft->data, draft->bytes + bytes, draft->capacity_bytes))
+        return 0;
+    memcpy(draft->data + draft->bytes, data, bytes);
+    draft->bytes += bytes;
+    return (ssize_t)bytes;
+}
+
+/* Not open_memstream(), which in glibc can lose text for want of memory and report no error. */
+bool draft_open(struct draft *draft, struct error *error)
+{
+    json_set_alloc_funcs(allocate_for_json, free);
+    *draft = (struct draft){0};
+    draft->out = fopencookie(draft, "w", (cookie_io_functions_t){.write = add_to_draft});
+    return draft->out || FAIL_NO_MEMORY(error);
+}
+
+bool draft_close(struct draft *draft, struct error *error)
+{
+    bool is_whole = !ferror(draft->out) && !json_has_lacked_memory;
+    return (fclose(draft->out) == 0 && is_whole) ||
+           FAIL(error, ERROR_UNAVAILABLE, "out of memory for the output, so none is written");
 }

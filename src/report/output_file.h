@@ -2,7 +2,7 @@
 #ifndef SDMABENCH_REPORT_OUTPUT_FILE_H
 #define SDMABENCH_REPORT_OUTPUT_FILE_H
 
-#include <stddef.h>
+#include <stdio.h>
 
 #include "base/error.h"
 
@@ -16,5 +16,18 @@ bool output_file_write(const char *name, const char *content, size_t content_byt
                        struct error *error);
 
 bool output_stdout_write(const char *content, size_t content_bytes, struct error *error);
+
+/* Output that is gathered in memory, to be delivered whole. The caller frees `data`. */
+struct draft {
+    FILE *out;
+    char *data;
+    size_t bytes;
+    size_t capacity_bytes;
+};
+
+bool draft_open(struct draft *draft, struct error *error);
+
+/* Fails if memory ran out at any time for it, or for any JSON, since a part would be missing. */
+bool draft_close(struct draft *draft, struct error *error);
 
 #endif

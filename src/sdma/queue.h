@@ -21,6 +21,7 @@ struct sdma_queue_config {
     uint64_t chunk_bytes;   /* the most in one packet; 0 is the default */
     uint64_t timeout_ns;    /* for each wait */
     bool allow_experimental;
+    bool proves_by_fence_alone; /* for the first packet that a machine is ever sent */
 };
 
 struct sdma_queue {

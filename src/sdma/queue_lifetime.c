@@ -140,7 +140,8 @@ static bool create_and_prove(struct sdma_queue *queue, struct error *error)
         return false;
     if (!fence_and_wait(queue, error))
         return FAIL_WITHIN(error, "the queue's proof by a lone fence");
-    return prove_copy(queue, error) || FAIL_WITHIN(error, "the queue's proof by a 4 KiB copy");
+    return queue->config.proves_by_fence_alone || prove_copy(queue, error) ||
+           FAIL_WITHIN(error, "the queue's proof by a 4 KiB copy");
 }
 
 bool sdma_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config config,

@@ -1,4 +1,5 @@
-/* `check` must find what is planted, and only that. SDMABENCH_TEST_SEEDS=200 makes it a campaign. */
+/* `check` must find what is planted, and only that. SDMABENCH_TEST_SEEDS=200 makes it a campaign.
+ */
 #include <stdlib.h>
 #include <string.h>
 
@@ -55,10 +56,10 @@ static struct target draw_target(const char *simulator, bool wants_peer, uint64_
     unsigned peer = 0;
     /* A machine without peer paths has none to give. */
     for (int tries = 0; tries < 100; tries++) {
-        json_t *routes =
-            array_at(json_array_get(stages, random_below(random, json_array_size(stages))), "routes");
-        target.route =
-            json_string_value(json_array_get(routes, random_below(random, json_array_size(routes))));
+        json_t *routes = array_at(
+            json_array_get(stages, random_below(random, json_array_size(stages))), "routes");
+        target.route = json_string_value(
+            json_array_get(routes, random_below(random, json_array_size(routes))));
         char *after;
         target.gpu = (unsigned)strtoul(strstr(target.route, "gpu") + 3, &after, 10);
         target.has_peer = strstr(after, "gpu") != NULL;
@@ -203,7 +204,8 @@ static void a_soak_measures_rare_corruption(void **state)
             3,
             format_text("kfdsim --gpus 2 --seed %u --fault corrupt:gpu=0,peer=1,rate=%g", seed,
                         planted_rate),
-            QUICK_CHECK " --route gpu0:gpu1 --route gpu1:gpu0 -b 16K --rotate 1M -n 99 --repeat 10");
+            QUICK_CHECK
+            " --route gpu0:gpu1 --route gpu1:gpu0 -b 16K --rotate 1M -n 99 --repeat 10");
         json_t *bad = select_one(run.rows, "{'route': 'gpu0:gpu1', 'status': 'corrupt'}");
         assert_int_equal(integer_at(bad, "checked"), 1000);
         assert_true((uint64_t)integer_at(bad, "first_wrong_offset") < 16 * KIB);

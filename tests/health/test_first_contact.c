@@ -1,0 +1,112 @@
+/* The bare-metal suite, run by the real CTest on the simulator. */
+#include "support/support.h"
+
+#define ON(simulator, folder, options) \
+    simulator " -- bash -c 'sdmabench-hardware prepare " folder " && " CTEST " --test-dir " folder \
+              " -L hardware --output-on-failure " options "'"
+
+static void assert_summary_has(const char *folder, const char *line)
+{
+    assert_contains(read_text(format_text("%s/report/summary.txt", folder)), line);
+}
+
+static void every_step_runs_and_leaves_one_folder(void **state)
+{
+    (void)state;
+    run_expecting(0, ON("SDMABENCH_EXPECT_GPUS=2 kfdsim --gpus 2", "all", "-j 4"));
+    const char *summary = read_text("all/report/summary.txt");
+    assert_contains(summary, "capture: passed\nopen: passed\ndoctor: passed\nfence: passed\n");
+    /* Only a method may be unavailable, for want of its library. */
+    run_expecting(1, "grep -v ': passed' all/report/summary.txt | "
+                     "grep -vE '^(runtime|kernel|ucx): skipped'");
+    assert_contains(summary, "every_engine: passed");
+    assert_contains(read_text("all/report/timestamp_order.log"), "waits for the copy");
+    assert_contains(read_text("all/report/queue_memory.log"), "SIMULATED");
+    json_t *links = parse_json(read_text("all/report/links.json"));
+    assert_string_equal(text_at(links, "verdict"), "pass");
+    assert_non_null(json_object_get(json_object_get(links, "system"), "versions"));
+    run_expecting(0, "sdmabench topo --topology all/report/capture");
+}
+
+static void a_hang_stops_it_until_it_is_started_afresh(void **state)
+{
+    (void)state;
+    run_expecting(0, "kfdsim --gpus 1 -- sdmabench-hardware prepare hung");
+    /* A failed driver call ends with the same code as a hang, and sooner. */
+    run_expecting(8, "kfdsim --gpus 1 --fault ioctl:name=CREATE_QUEUE --log events.log -- " CTEST
+                     " --test-dir hung -L hardware -E 'doctor|open'");
+    assert_summary_has("hung", "fence: failed with 4\nsmall_copy: skipped\n");
+    assert_summary_has("hung", "every_engine: skipped\n");
+    assert_lacks(read_text("events.log"), "create_queue");
+    run_expecting(0, ON("kfdsim --gpus 1", "hung", "-R \"capture|small_copy\""));
+    assert_summary_has("hung", "small_copy: passed");
+    assert_string_equal(read_text("hung/report.1/stopped-at"), "fence\n");
+}
+
+static void the_probes_fail_when_the_engine_misbehaves(void **state)
+{
+    (void)state;
+    const char *step = "-- sdmabench-hardware run";
+    run_expecting(0, "mkdir probes");
+    assert_contains(
+        run_expecting(3, "kfdsim --gpus 1 --fault drop:min_bytes=8k %s fence_order probes", step)
+            .out,
+        "wrong at offset");
+    run_expecting(3, "kfdsim --gpus 1 --fault corrupt:after=100,count=1 %s ring_wrap probes", step);
+    assert_contains(
+        run_expecting(3, "kfdsim --gpus 1 --fault slow:factor=2 %s timestamp_order probes", step)
+            .out,
+        "on a link of 64");
+    assert_contains(
+        run_expecting(3, "kfdsim --gpus 1 --fault corrupt:engine=9 %s every_engine probes", step)
+            .out,
+        "gpu0 engine 9");
+    assert_contains(run_expecting(5, "kfdsim --gpus 1 --fault tenant %s fence probes", step).out,
+                    "in use by");
+    assert_contains(run_expecting(5,
+                                  "SDMABENCH_ALLOW_BUSY=1 kfdsim --gpus 1 --fault slots:free=6 %s "
+                                  "queue_slots probes",
+                                  step)
+                        .out,
+                    "took 6 queues of the 8");
+}
+
+static void it_uses_the_gpu_that_ctest_gives_it(void **state)
+{
+    (void)state;
+    write_text("third.json", "{\"version\": {\"major\": 1, \"minor\": 0}, "
+                             "\"local\": [{\"gpus\": [{\"id\": \"1\", \"slots\": 1}]}]}");
+    run_expecting(0, ON("HIP_VISIBLE_DEVICES=0,2 kfdsim --gpus 3 --log events.log", "given",
+                        "-R small_copy --resource-spec-file $PWD/third.json"));
+    json_t *queues = select_all(read_json_lines("events.log"), "{'event': 'create_queue'}");
+    assert_true(json_array_size(queues) > 0);
+    assert_int_equal(json_array_size(select_all(queues, "{'gpu': 2}")), json_array_size(queues));
+}
+
+static void without_a_gpu_it_skips_unless_some_are_expected(void **state)
+{
+    (void)state;
+    const char *out = run_expecting(0, ON("HIP_VISIBLE_DEVICES= kfdsim --gpus 1", "none", "")).out;
+    assert_contains(out, "Skipped");
+    assert_lacks(out, "Passed");
+    run_expecting(
+        8, ON("SDMABENCH_EXPECT_GPUS=1 HIP_VISIBLE_DEVICES= kfdsim --gpus 1", "none", "-R fence"));
+    assert_contains(
+        run_expecting(8, ON("SDMABENCH_EXPECT_GPUS=2 kfdsim --gpus 1", "few", "-R capture")).out,
+        "1 GPUs are visible");
+    run_expecting(0, "test -d few/report/capture");
+    run_expecting(2, "mkdir theirs; echo 'add_test(a b)' >theirs/CTestTestfile.cmake; "
+                     "sdmabench-hardware prepare theirs");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_step_runs_and_leaves_one_folder),
+        cmocka_unit_test(a_hang_stops_it_until_it_is_started_afresh),
+        cmocka_unit_test(the_probes_fail_when_the_engine_misbehaves),
+        cmocka_unit_test(it_uses_the_gpu_that_ctest_gives_it),
+        cmocka_unit_test(without_a_gpu_it_skips_unless_some_are_expected),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,91 @@
+/* The arithmetic and the rules of `check`, where the simulator can't plant the case. */
+#include "health/blame.h"
+#include "support/support.h"
+
+/* Worked from the closed form of the score interval with continuity correction. */
+static void intervals_match_worked_examples(void **state)
+{
+    (void)state;
+    assert_near(failure_interval(81, 263).low, 0.2535, 0.001);
+    assert_near(failure_interval(81, 263).high, 0.3682, 0.001);
+    assert_near(failure_interval(1, 29).low, 0.0018, 0.02);
+    assert_near(failure_interval(1, 29).high, 0.1963, 0.001);
+    assert_true(failure_interval(0, 20).low == 0);
+    assert_near(failure_interval(0, 20).high, 0.2005, 0.001);
+    assert_true(failure_interval(20, 20).high == 1);
+}
+
+static struct result measured(uint8_t engine, double gbps)
+{
+    return (struct result){.device_gbps = {gbps, gbps, gbps},
+                           .settings = {.engine_count = 1, .engines = {engine}}};
+}
+
+static void drift_is_the_change_over_the_whole_soak(void **state)
+{
+    (void)state;
+    struct tally tally = {0};
+    for (int pass = 0; pass <= 100; pass++) {
+        struct result row = measured(2, 52.5 - 0.05 * pass);
+        tally_add(&tally, &row, 1000 + 7 * pass);
+    }
+    assert_near(-tally_drift(&tally), 0.1, 1e-9);
+    assert_near(tally.lowest_gbps, 47.5, 1e-9);
+}
+
+/* A route that gave 47.5 against a baseline of 50, where a healthy route loses 12% on engine 3. */
+static struct checked_route retested(double own_gbps, double other_gbps)
+{
+    struct checked_route route = {.has_row = true, .row = measured(2, 47.5), .baseline_gbps = 50};
+    route.row.status = STATUS_SLOW;
+    struct result rows[] = {measured(2, own_gbps), measured(3, other_gbps), measured(2, 50),
+                            measured(3, 44)};
+    blame_route(&(struct criteria){.baseline_tolerance = 0.03}, &route,
+                (struct retest){&rows[0], &rows[1]}, (struct retest){&rows[2], &rows[3]});
+    return route;
+}
+
+static void a_slower_second_engine_can_still_clear_the_link(void **state)
+{
+    (void)state;
+    assert_int_equal(retested(47.5, 44).blamed, PART_ENGINE);
+    assert_int_equal(retested(47.5, 44 * 0.95).blamed, PART_LINK);
+}
+
+static void a_route_that_was_slow_once_passes_with_a_warning(void **state)
+{
+    (void)state;
+    struct checked_route route = retested(50, 44);
+    assert_int_equal(route.row.status, STATUS_OK);
+    assert_contains(route.row.warning, "47.5 GB/s at first");
+}
+
+static void a_kernel_that_reads_wrong_data_blames_its_gpu(void **state)
+{
+    (void)state;
+    struct node nodes[] = {{.visible_index = 0}, {.visible_index = 1}};
+    struct node *gpus[] = {&nodes[0], &nodes[1]};
+    struct checked_route route = {
+        .has_row = true,
+        .row = {.status = STATUS_CORRUPT, .culprit = {.step = STEP_KERNEL_READ, .gpu = 1}}};
+    struct checkup checkup = {.machine = &(struct machine){.gpus = gpus, .gpu_count = 2},
+                              .routes = &route,
+                              .route_count = 1};
+    assert_true(blame_parts(&checkup, &(struct error){0}));
+    assert_int_equal(checkup.fault_count, 1);
+    assert_string_equal(checkup.faults->name, "gpu1");
+    checkup.routes = NULL;
+    checkup_free(&checkup);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(intervals_match_worked_examples),
+        cmocka_unit_test(drift_is_the_change_over_the_whole_soak),
+        cmocka_unit_test(a_slower_second_engine_can_still_clear_the_link),
+        cmocka_unit_test(a_route_that_was_slow_once_passes_with_a_warning),
+        cmocka_unit_test(a_kernel_that_reads_wrong_data_blames_its_gpu),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
