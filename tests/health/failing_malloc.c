@@ -40,10 +40,21 @@ __attribute__((destructor)) static void report(void)
     }
 }
 
+/*
+ * libdrm and libhsakmt crash if some of their own allocations, or fopen()'s, fail. That costs the
+ * worker and no more, as when it is killed, and it is not ours to mend.
+ */
+static bool is_spared(const char *library)
+{
+    bool is_worker = strstr(program_invocation_short_name, "worker") != NULL;
+    return strstr(library, "libkfdsim") || strstr(library, "libdrm") ||
+           (is_worker && strstr(library, "libc.so"));
+}
+
 static bool fails(void *caller)
 {
-    Dl_info info = {.dli_fname = "?"};
-    if (!is_chosen || (dladdr(caller, &info) && strstr(info.dli_fname, "libkfdsim")) ||
+    Dl_info info;
+    if (!is_chosen || !dladdr(caller, &info) || is_spared(info.dli_fname) ||
         ++count_so_far != failing_number)
         return false;
     dprintf(STDERR_FILENO, "[an allocation fails at %s %#tx]\n", info.dli_fname,

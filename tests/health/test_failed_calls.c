@@ -47,7 +47,7 @@ static json_t *expect_clean_end(struct outcome outcome, bool may_leave_some)
         assert_int_equal(json_array_size(array_at(document, "results")), 2);
         assert_string_equal(text_at(document, "verdict"), "pass");
     } else {
-        expect(strlen(outcome.err) > 20, outcome, "no message");
+        expect(strstr(outcome.err, "sdmabench: ") || strstr(outcome.err, "(SIMULATED): "), outcome, "no message");
     }
     return events;
 }
