@@ -7,7 +7,7 @@ void trial_route_suit_gpu_ringer(const struct node *executor, struct trial_route
     const enum engine_rule rule = route->rule;
     if (!engine_suit_gpu_ringer(executor, &(struct engine_choice){.rule = rule},
                                 &(struct error){0}))
-        route->skip_reason = "the driver might pick an odd engine, and on this part those are "
+        route->skip_reason = "the driver might pick an odd engine, and those are "
                              "reported to hang when a kernel rings the doorbell";
     for (size_t i = 0; i < settings->engine_count; i++) {
         struct engine_choice choice = {

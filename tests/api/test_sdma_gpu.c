@@ -49,6 +49,10 @@ static void an_odd_engine_is_used_only_when_pinned(void **state)
     assert_int_equal(engine_of(row), 0);
     assert_contains(text_at(row, "rule_reason"), "odd engines are reported to hang");
 
+    row = json_array_get(run_simulated(0, "kfdsim --gpus 1", "%s", arguments).rows, 0);
+    assert_int_equal(engine_of(row), 0);
+    assert_contains(text_at(row, "rule_reason"), "on similar parts");
+
     struct simulated_run pinned = run_simulated(0, machine, "%s --engine 1", arguments);
     assert_int_equal(engine_of(json_array_get(pinned.rows, 0)), 1);
     assert_contains(pinned.outcome.err, "odd engine");

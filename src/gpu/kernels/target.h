@@ -11,9 +11,14 @@ typedef uint64_t element __attribute__((ext_vector_type(2)));
 
 #if defined(__AMDGCN__)
 
+/* The clang of ROCm 6 refuses a group size on a kernel that is written in C. */
+#if __clang_major__ >= 22
 #define KERNEL \
     __attribute__((amdgpu_kernel, visibility("default"), \
                    amdgpu_flat_work_group_size(KERNEL_GROUP_THREADS, KERNEL_GROUP_THREADS))) void
+#else
+#define KERNEL __attribute__((amdgpu_kernel, visibility("default"))) void
+#endif
 #define THREAD_IN_GROUP __builtin_amdgcn_workitem_id_x()
 #define GROUP_X __builtin_amdgcn_workgroup_id_x()
 #define GROUP_Y __builtin_amdgcn_workgroup_id_y()
