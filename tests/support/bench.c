@@ -1,5 +1,7 @@
 #include "support/bench.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 struct simulated_run run_simulated(int exit_code, const char *simulator, const char *format, ...)
@@ -45,4 +47,26 @@ void assert_no_queue_left(const json_t *events)
 {
     assert_int_equal(json_array_size(select_all(events, "{'event': 'create_queue'}")),
                      json_array_size(select_all(events, "{'event': 'destroy_queue'}")));
+}
+
+size_t most_queues_at_once(const json_t *events)
+{
+    size_t count = 0;
+    size_t most = 0;
+    for (size_t i = 0; i < json_array_size(events); i++) {
+        const char *event = text_at(json_array_get(events, i), "event");
+        count += strcmp(event, "create_queue") == 0;
+        count -= strcmp(event, "destroy_queue") == 0;
+        most = count > most ? count : most;
+    }
+    return most;
+}
+
+void assert_fits_80_columns(const char *text)
+{
+    for (size_t length; *text; text += length + (text[length] == '\n')) {
+        length = strcspn(text, "\n");
+        if (length > 80)
+            fail_msg("%zu columns: %.*s", length, (int)length, text);
+    }
 }

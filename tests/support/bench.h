@@ -27,4 +27,8 @@ long long engine_of(const json_t *row);
 /* Fails the test if a process left a queue to the driver. */
 void assert_no_queue_left(const json_t *events);
 
+size_t most_queues_at_once(const json_t *events);
+
+void assert_fits_80_columns(const char *text);
+
 #endif

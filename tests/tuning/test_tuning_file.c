@@ -1,0 +1,167 @@
+/* tuning-v1.json is for the first three GPUs of the simulated MI300X. It must load for good. */
+#include "base/numbers.h"
+#include "support/bench.h"
+
+#define SAMPLE TESTS_DIR "/tuning/tuning-v1.json"
+#define THREE "kfdsim --gpus 3"
+#define BRIEFLY "-n 1 -w 0 --tuning " SAMPLE
+
+static json_t *topo_routes(const char *simulator, const char *arguments)
+{
+    struct outcome outcome =
+        run_expecting(0, "%s -- sdmabench topo --format json %s", simulator, arguments);
+    return array_at(parse_json(outcome.out), "routes");
+}
+
+static struct outcome topo_with_edit(int exit_code, const char *edit)
+{
+    return run_expecting(exit_code,
+                         "sed '%s' " SAMPLE " >edited.json && " THREE
+                         " -- sdmabench topo --route gpu0:gpu1 --tuning edited.json",
+                         edit);
+}
+
+static void topo_shows_the_entry_for_one_large_copy(void **state)
+{
+    (void)state;
+    json_t *routes = topo_routes(THREE, "--tuning " SAMPLE);
+    assert_int_equal(json_array_size(select_all(routes, "{'rule': 'tuned'}")), 3);
+    json_t *striped = select_one(routes, "{'route': 'gpu0:gpu1', 'rule': 'tuned', 'engine': 7}");
+    assert_contains(text_at(striped, "reason"), "striped with 9, 2 queues");
+    select_one(routes, "{'route': 'gpu0:host', 'rule': 'tuned', 'engine': 3}");
+    select_one(routes, "{'route': 'gpu0:gpu2', 'rule': 'recommended'}"); /* for kernels only */
+    routes = topo_routes(THREE, "--pull --route gpu0:gpu1 --route gpu0:host0 --route gpu0:host1 "
+                                "--tuning " SAMPLE);
+    select_one(routes, "{'route': 'gpu0:gpu1', 'engine': 11}");
+    select_one(routes, "{'route': 'gpu0:host0', 'engine': 3}");
+    select_one(routes, "{'route': 'gpu0:host1', 'engine': 4}");
+    select_one(topo_routes(THREE, "--route gpu0:gpu1 --engine 8 --tuning " SAMPLE),
+               "{'rule': 'pinned', 'engine': 8}");
+    select_one(topo_routes(THREE " --fault kfd:version=1.16", "--route gpu0:gpu1 --tuning " SAMPLE),
+               "{'rule': 'driver'}");
+}
+
+static void copies_follow_size_and_pattern(void **state)
+{
+    (void)state;
+    struct simulated_run run = run_simulated(
+        0, THREE, "--route gpu0:gpu1 --method sdma,kernel -b 64K -e 128K -f 2 " BRIEFLY);
+    assert_all_checked(run.rows);
+    select_one(run.rows, "{'bytes': 65536, 'engines': [5], 'queues': 1, 'rule': 'tuned'}");
+    select_one(run.rows, "{'bytes': 131072, 'engines': [7, 9], 'queues': 2, 'chunk_bytes': 16384}");
+    assert_int_equal(
+        json_array_size(select_all(run.events, "{'event': 'create_queue', 'engine': 9}")), 2);
+    assert_contains(text_at(select_one(run.rows, "{'method': 'kernel', 'bytes': 65536}"), "path"),
+                    "2 groups, unroll 1, cached");
+    select_one(run.rows, "{'method': 'kernel', 'bytes': 131072, 'queues': 1}");
+
+    run = run_simulated(0, THREE, "--pattern all-to-all --method sdma -b 4K " BRIEFLY);
+    select_one(run.rows, "{'rule': 'tuned'}");
+    select_one(run.rows, "{'route': 'gpu0:gpu1', 'engines': [15]}");
+    run =
+        run_simulated(0, THREE, "--route gpu0:gpu1 --engine 4 --method sdma -b 1M -e 1M " BRIEFLY);
+    select_one(run.rows, "{'engines': [4], 'queues': 1, 'rule': 'pinned'}");
+}
+
+static void every_command_that_copies_reads_it(void **state)
+{
+    (void)state;
+    const char *const commands[] = {"latency --method sdma --batch 1", "check --no-kernel-read",
+                                    "engines", "overlap --method sdma"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct simulated_run run =
+            run_simulated(0, THREE, "%s --route gpu0:host -b 1M -e 1M " BRIEFLY, commands[i]);
+        assert_true(json_array_size(select_all(run.rows, "{'rule': 'tuned', 'engines': [3]}")) > 0);
+    }
+}
+
+static void it_follows_the_physical_route(void **state)
+{
+    (void)state;
+    const char *const hidings[] = {"HIP_VISIBLE_DEVICES=2,0 " THREE,
+                                   "ROCR_VISIBLE_DEVICES=2,0 " THREE,
+                                   "HIP_VISIBLE_DEVICES=1,0 " THREE " --fault hide:gpu=1"};
+    for (size_t i = 0; i < COUNT_OF(hidings); i++) {
+        json_t *routes = topo_routes(hidings[i], "--tuning " SAMPLE);
+        select_one(routes, "{'route': 'gpu0:gpu1', 'rule': 'tuned', 'engine': 13}");
+        select_one(routes, "{'route': 'gpu1:host', 'rule': 'tuned', 'engine': 3}");
+        assert_int_equal(json_array_size(select_all(routes, "{'rule': 'tuned'}")), 2);
+    }
+    /* A server of the same topology, whose buses have other numbers. */
+    assert_contains(topo_with_edit(0, "s/\"0000:/\"0007:/g").out, "names engine 7");
+}
+
+static void another_machine_refuses_it_by_the_difference(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"--machine mi355x --gpus 3", "the part is \"MI300X\" in the file and \"MI355X\" here"},
+        {"--machine mi300x-cpx", "the number of partitions is 1 in the file and 8 here"},
+        {"--gpus 4", "the number of GPUs is 3 in the file and 4 here"},
+        {"--gpus 2", "the number of GPUs is 3 in the file and 2 here"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_contains(run_expecting(2, "kfdsim %s -- sdmabench " BRIEFLY, CASES[i][0]).err,
+                        CASES[i][1]);
+    assert_contains(topo_with_edit(2, "s/xgmi 0x1000/xgmi 0x40/").err,
+                    "the link to 0000:65:00.0 is \"xgmi 0x40\" in the file and \"xgmi 0x1000\"");
+    assert_contains(topo_with_edit(2, "s/AMD/NVIDIA/").err, "it is for NVIDIA GPUs");
+    struct outcome outcome = topo_with_edit(0, "s/\"sdma_firmware\": [0-9]*/\"sdma_firmware\": 1/");
+    assert_contains(outcome.err, "the SDMA firmware is 1 in the file");
+    assert_contains(outcome.out, "names engine 7");
+}
+
+static void a_bad_file_is_refused_by_its_cause(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"s/\"version\": 1/\"version\": 2/", "\"version\" is not 1"},
+        {"/\"format\"/d", "'tune --save' writes such files"},
+        {"$d", "is not valid JSON"},
+        {"s/\\[7, 9\\]/[7, 16]/", "entry 2: gpu0 (0000:05:00.0) has no SDMA engine 16"},
+        {"s/\\[7, 9\\]/[7, 7]/", "\"engines\" has 7 twice"},
+        {"s/\\[7, 9\\]/[-1]/", "\"engines\" must hold whole numbers"},
+        {"s/\"engines\": \\[7/\"engine\": [7/", "unknown member \"engine\""},
+        {"s/65537/65536/", "both hold for 65536 bytes"},
+        {"s/\"queues\": 2/\"queues\": 9/", "\"queues\" must be a whole number from 0 to 8"},
+        {"s/all-to-all/mesh/", "\"pattern\" must be one of single, bidir"},
+        {"s/\"host1\"/\"gpu1\"/", "\"destination\" must be host, hostN or the PCI address"},
+        {"s/\"host1\"/\"host0\"/", "both hold"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_contains(topo_with_edit(2, CASES[i][0]).err, CASES[i][1]);
+    assert_contains(run_expecting(2, THREE " -- sdmabench topo --tuning none.json").err,
+                    "none.json: No such file");
+    assert_contains(topo_with_edit(0, "1s/^/\\xef\\xbb\\xbf/; s/$/\\r/; s/65537/65537.0/").out,
+                    "names engine 7");
+}
+
+static void tune_adds_to_a_file_and_keeps_the_rest(void **state)
+{
+    (void)state;
+    run_simulated(0, THREE,
+                  "tune --route gpu0:gpu1 --method sdma --engine 2 --save both.json -n 8"
+                  " --tuning " SAMPLE);
+    json_t *before = array_at(parse_json(read_text(SAMPLE)), "entries");
+    json_t *after = array_at(parse_json(read_text("both.json")), "entries");
+    select_one(after, "{'engines': [2], 'min_bytes': 0, 'max_bytes': null}");
+    assert_int_equal(json_array_size(after), json_array_size(before) - 1);
+    for (size_t i = 2; i < json_array_size(before); i++) {
+        json_t *entry = json_array_get(before, i);
+        assert_true(json_equal(entry, select_one(after, "{'engines': [%lld]}", engine_of(entry))));
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(topo_shows_the_entry_for_one_large_copy),
+        cmocka_unit_test(copies_follow_size_and_pattern),
+        cmocka_unit_test(every_command_that_copies_reads_it),
+        cmocka_unit_test(it_follows_the_physical_route),
+        cmocka_unit_test(another_machine_refuses_it_by_the_difference),
+        cmocka_unit_test(a_bad_file_is_refused_by_its_cause),
+        cmocka_unit_test(tune_adds_to_a_file_and_keeps_the_rest),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
