@@ -1,0 +1,21 @@
+add_cmocka_test(ucx_warnings USES measure)
+add_cmocka_test(nics SOURCES ports.c USES test_trees)
+add_cmocka_test(fabric SOURCES ports.c USES test_trees)
+
+if(TARGET worker-verbs)
+  add_library(fake_verbs MODULE fake_verbs.c)
+  target_include_directories(fake_verbs SYSTEM PRIVATE ${ibverbs_INCLUDE_DIR})
+  set_target_properties(fake_verbs PROPERTIES C_VISIBILITY_PRESET default)
+endif()
+
+if(TARGET worker-ucx)
+  add_library(ucp_spy MODULE ucp_spy.c)
+  target_include_directories(ucp_spy SYSTEM PRIVATE ${ucp_INCLUDE_DIR})
+  set_target_properties(ucp_spy PROPERTIES C_VISIBILITY_PRESET default)
+  add_cmocka_test(ucx)
+  add_cmocka_test(net_launcher)
+  add_cmocka_test(net_by_hand)
+  # It starts workers, which it finds as the installed program does.
+  add_cmocka_test(net_peers USES net)
+  set_target_properties(test_net_peers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endif()

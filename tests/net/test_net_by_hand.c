@@ -1,0 +1,194 @@
+/* net with --listen and --connect, between two network namespaces. */
+#include "base/numbers.h"
+#include "net/spy.h"
+#include "support/bench.h"
+
+#define TWO_NODES TESTS_DIR "/net/two_nodes"
+#define LISTEN "sdmabench net --listen 192.0.2.1:18515 -o net.json"
+#define CONNECT "sdmabench net --connect 192.0.2.1:18515"
+#define SMALL " --from host --to host --rotate 1M -n 3 -e 4K"
+
+/* 200 small copies, and then large ones that would take seconds. */
+#define LONG_SWEEP " --from host --to host --rotate 1M -n 200 -b 4K -e 32M -f 8192"
+#define UNTIL_LARGE \
+    "while (($(</sys/class/net/eth_alpha/statistics/tx_bytes) < 8000000 && SECONDS < 60)); do " \
+    "sleep 0.02; done"
+
+static struct outcome on_two_nodes(int exit_code, const char *script)
+{
+    if (run(TWO_NODES " true").exit_code != 0)
+        skip();
+    write_text("script", script);
+    return run_expecting(exit_code, "rm -f net.json; " TWO_NODES " '. ./script'");
+}
+
+static json_t *saved(void)
+{
+    return parse_json(read_text("net.json"));
+}
+
+static void two_nodes_copy_and_show_their_share_of_the_line(void **state)
+{
+    (void)state;
+    on_two_nodes(0,
+                 "plan='--from host --to host --rotate 1M -n 3 -e 4M -f 1024 --line-rate 10000'\n"
+                 "on_beta " CONNECT " $plan &\n" LISTEN " $plan && wait $!");
+    json_t *rows = array_at(saved(), "results");
+    assert_all_checked(rows);
+    assert_true(json_is_true(json_object_get(saved(), "complete")));
+    json_t *row = select_one(rows, "{'route': 'rank0.host:rank1.host', 'bytes': 4194304, 'link': "
+                                   "'network', 'source_host': 'alpha', 'destination_host': 'beta', "
+                                   "'source_nic': 'eth_alpha', 'destination_nic': 'eth_beta'}");
+    assert_contains(text_at(row, "path"), "tcp/eth_alpha");
+    assert_near(number_at(row, "link_share"), number_at(row, "gbps") / 1250, 0.001);
+    assert_contains(text_at(row, "warning"), "under 40% of the link's 1250 GB/s: it went over TCP");
+}
+
+static void three_ranks_share_a_nic_and_print_a_table(void **state)
+{
+    (void)state;
+    const char *table =
+        on_two_nodes(0, "plan='--pattern all-to-one --operation send --line-rate 1" SMALL "'\n"
+                        "on_beta " CONNECT " $plan --rank 2 & on_beta " CONNECT " $plan &\n"
+                        "sdmabench net --listen 192.0.2.1:18515 --ranks 3 $plan")
+            .out;
+    assert_contains(table, "rank2.host:rank0.host  beta -> alpha, one of 2 routes on a NIC");
+    assert_contains(table, "of line");
+    assert_contains(table, "10 copies made, 10 checked");
+}
+
+static void the_listener_binds_only_its_address(void **state)
+{
+    (void)state;
+    const char *sockets = on_two_nodes(0, "on_beta " CONNECT LONG_SWEEP " & " LISTEN LONG_SWEEP
+                                          " &\n" UNTIL_LARGE "\nss -Hltn | awk '{ print $4 }'")
+                              .out;
+    assert_contains(sockets, "192.0.2.1:");
+    assert_lacks(sockets, ":18515"); /* it serves one run */
+    write_text("sockets", sockets);
+    run_expecting(1, "grep -v '^192.0.2.1:' sockets");
+    assert_contains(on_two_nodes(2, "sdmabench net --listen 0.0.0.0:18515").err, "not a wildcard");
+}
+
+static void interrupt_sweep(const char *action, const char *status, const char *reason)
+{
+    struct outcome outcome = on_two_nodes(
+        4, format_text("\"${beta_node[@]}\" " CONNECT LONG_SWEEP
+                       " --timeout 4 & peer=$!\n" LISTEN LONG_SWEEP
+                       " --timeout 4 & leader=$!\n" UNTIL_LARGE
+                       "\nworkers=$(</proc/$peer/task/$peer/children); %s; wait $leader",
+                       action));
+    json_t *rows = array_at(saved(), "results");
+    assert_all_checked(select_all(rows, "{'bytes': 4096}"));
+    json_t *row = select_one(rows, "{'bytes': 33554432, 'status': '%s'}", status);
+    assert_contains(text_at(row, "reason"), reason);
+    assert_contains(outcome.err, "at 32 MiB");
+    assert_true(json_is_false(json_object_get(saved(), "complete")));
+}
+
+static void a_peer_killed_in_mid_sweep_is_named_and_the_rows_are_kept(void **state)
+{
+    (void)state;
+    interrupt_sweep("kill -KILL $peer $workers", "failed", "rank 1 (beta): it is gone");
+}
+
+static void a_peers_dead_worker_is_named(void **state)
+{
+    (void)state;
+    interrupt_sweep("set -- $workers; kill -KILL $2", "failed",
+                    "rank 1 (beta): the ucx worker died of signal 9");
+}
+
+static void a_peer_that_freezes_is_named_by_the_deadline(void **state)
+{
+    (void)state;
+    interrupt_sweep("kill -STOP $peer $workers", "failed",
+                    "rank 1 (beta): it is gone: it was silent");
+}
+
+static void a_rank_leaves_when_rank_0_is_killed(void **state)
+{
+    (void)state;
+    assert_contains(on_two_nodes(4, "on_beta " CONNECT LONG_SWEEP " & peer=$!\n" LISTEN LONG_SWEEP
+                                    " &\n" UNTIL_LARGE "\nkill -KILL $!; wait $peer")
+                        .err,
+                    "rank 1: rank 0 is gone");
+}
+
+static void a_rank_that_never_arrives_is_named(void **state)
+{
+    (void)state;
+    assert_contains(on_two_nodes(5, LISTEN SMALL " --ranks 4 --wait 200ms").err,
+                    "rank 1, rank 2, rank 3 did not arrive within 0.2 s");
+    assert_contains(on_two_nodes(5, "on_beta " CONNECT " --wait 300ms").err,
+                    "rank 0 did not answer within 0.3 s");
+}
+
+static void another_plan_is_named_on_both_sides(void **state)
+{
+    (void)state;
+    struct outcome outcome =
+        on_two_nodes(2, "on_beta " CONNECT SMALL " --batch 2 2>peer &\n" LISTEN SMALL "; wait $!");
+    const char *says = "rank 1 (beta): it has another plan: --batch 2, where rank 0 has --batch 1";
+    assert_contains(outcome.err, says);
+    assert_contains(read_text("peer"), says);
+}
+
+static void a_rank_that_cannot_run_says_why(void **state)
+{
+    (void)state;
+    assert_contains(
+        on_two_nodes(5, "on_beta " CONNECT SMALL " --nic mlx5_9:1 &\n" LISTEN SMALL).err,
+        "rank 1 (beta): it has no live port or interface 'mlx5_9:1'");
+    assert_contains(
+        on_two_nodes(5, "on_beta " CONNECT SMALL " --max-memory 1M &\n" LISTEN SMALL).err,
+        "rank 1 (beta): its buffers need");
+}
+
+static void the_other_node_finds_wrong_data(void **state)
+{
+    (void)state;
+    on_two_nodes(3,
+                 "on_beta " CONNECT SMALL " &\n" WITH_SPY " SPY_LOSES=4 " LISTEN SMALL "; wait $!");
+    assert_contains(
+        text_at(select_one(array_at(saved(), "results"), "{'status': 'corrupt'}"), "reason"),
+        "rank 1 (beta): the copy gave wrong data");
+}
+
+static void bad_usage_is_refused(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"", "start it with mpirun"},
+        {"--listen 127.0.0.1:1 --connect 127.0.0.1:1", "not both"},
+        {"--listen 127.0.0.1", "give ADDRESS:PORT"},
+        {"--listen ::1:18515", "give ADDRESS:PORT"},
+        {"--listen 127.0.0.1:70000", "the port"},
+        {"--listen 127.0.0.1:1 --ranks 3", "even number"},
+        {"--listen 127.0.0.1:1 --rank 1", "--rank goes with --connect"},
+        {"--listen 127.0.0.1:1 --pattern ring", "net's patterns"},
+        {"--connect 127.0.0.1:1 -o net.json", "writes the results"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_contains(run_expecting(2, "env -u PMIX_NAMESPACE sdmabench net %s", CASES[i][0]).err,
+                        CASES[i][1]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(two_nodes_copy_and_show_their_share_of_the_line),
+        cmocka_unit_test(three_ranks_share_a_nic_and_print_a_table),
+        cmocka_unit_test(the_listener_binds_only_its_address),
+        cmocka_unit_test(a_peer_killed_in_mid_sweep_is_named_and_the_rows_are_kept),
+        cmocka_unit_test(a_peers_dead_worker_is_named),
+        cmocka_unit_test(a_peer_that_freezes_is_named_by_the_deadline),
+        cmocka_unit_test(a_rank_leaves_when_rank_0_is_killed),
+        cmocka_unit_test(a_rank_that_never_arrives_is_named),
+        cmocka_unit_test(another_plan_is_named_on_both_sides),
+        cmocka_unit_test(a_rank_that_cannot_run_says_why),
+        cmocka_unit_test(the_other_node_finds_wrong_data),
+        cmocka_unit_test(bad_usage_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,91 @@
+/* net under Open MPI's mpirun. That listens on every address, so it gets a namespace with only lo.
+ */
+#include "base/numbers.h"
+#include "support/bench.h"
+
+#define ALONE "unshare -rnpf --kill-child --mount-proc sh -c 'ip link set lo up && \"$@\"' - "
+#define NET "sdmabench net --from host --to host --rotate 1M -o net.json"
+
+static struct outcome under_mpirun(const char *arguments)
+{
+    if (run(ALONE "mpirun --version | grep 'Open MPI'").exit_code != 0)
+        skip();
+    return run("rm -f net.json; TMPDIR=$PWD " ALONE
+               "\"$(command -v mpirun)\" --allow-run-as-root --oversubscribe "
+               "--bind-to none %s",
+               arguments);
+}
+
+static void four_ranks_run_each_pattern(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *options;
+        size_t flow_count;
+        const char *route;
+    } CASES[] = {
+        {"--operation put", 2, "rank1.host:rank3.host"},
+        {"--pattern one-to-all --operation get", 3, "rank0.host:rank3.host"},
+        {"--pattern one-to-all --operation send --queues 2", 3, "rank0.host:rank2.host"},
+        {"--pattern all-to-one --in-flight 2", 3, "rank3.host:rank0.host"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct outcome outcome = under_mpirun(
+            format_text("-n 4 " NET " -e 64K -f 16 --batch 3 -n 3 %s", CASES[i].options));
+        if (outcome.exit_code != 0)
+            fail_msg("%s", outcome.err);
+        json_t *document = parse_json(read_text("net.json"));
+        json_t *rows = array_at(document, "results");
+        assert_all_checked(rows);
+        assert_int_equal(json_array_size(rows), 2 * CASES[i].flow_count);
+        assert_int_equal(json_array_size(array_at(document, "ranks")), 4);
+        select_one(rows, "{'route': '%s', 'bytes': 65536, 'link': 'node'}", CASES[i].route);
+        select_one(array_at(document, "totals"), "{'bytes': 4096, 'routes': %zu}",
+                   CASES[i].flow_count);
+    }
+}
+
+static void a_rank_that_never_joins_is_named(void **state)
+{
+    (void)state;
+    struct outcome outcome = under_mpirun("-n 1 " NET " --wait 500ms : -n 1 sleep 100");
+    assert_int_not_equal(outcome.exit_code, 0);
+    assert_contains(outcome.err, "rank 1 did not arrive within 0.5 s");
+}
+
+/* The launcher then signals the others, and rank 0 must still write its file. */
+static void a_killed_rank_is_named_and_the_rows_are_kept(void **state)
+{
+    (void)state;
+    /* Only the large copies, each checked, take the last rank's worker over a second of CPU. */
+    write_text(
+        "doomed",
+        "(until [[ $(cut -d ' ' -f 14 /proc/$(cut -d ' ' -f 3 /proc/$$/task/$$/children)/stat) "
+        "-ge 100 ]]; do sleep 0.1; done 2>/dev/null; kill -KILL $$) </dev/null >/dev/null &\n"
+        "exec \"$@\"");
+    const char *net = NET " -n 2000 -b 4K -e 32M -f 8192";
+    struct outcome outcome = under_mpirun(format_text("-n 1 %s : -n 1 bash doomed %s", net, net));
+    assert_int_not_equal(outcome.exit_code, 0);
+    json_t *document = parse_json(read_text("net.json"));
+    assert_contains(text_at(document, "failure"), "rank 1");
+    assert_all_checked(select_all(array_at(document, "results"), "{'bytes': 4096}"));
+}
+
+static void a_missing_pmix_library_is_explained(void **state)
+{
+    (void)state;
+    struct outcome outcome = run_expecting(
+        5, "mkdir -p lib; : >lib/libpmix.so.2; LD_LIBRARY_PATH=$PWD/lib PMIX_NAMESPACE=job " NET);
+    assert_contains(outcome.err, "can't load PMIx");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(four_ranks_run_each_pattern),
+        cmocka_unit_test(a_rank_that_never_joins_is_named),
+        cmocka_unit_test(a_killed_rank_is_named_and_the_rows_are_kept),
+        cmocka_unit_test(a_missing_pmix_library_is_explained),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,180 @@
+/* What a rank makes of a peer's bad input: orders outside the plan, and cards that don't match. */
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "net/team.h"
+#include "support/support.h"
+
+static const struct machine NO_GPUS;
+static const struct budget BUDGET = {.host_bytes = GIB};
+static struct station station;
+static struct error error;
+
+static void open_station(uint32_t rank)
+{
+    station = (struct station){.machine = &NO_GPUS,
+                               .budget = &BUDGET,
+                               .settings.timeout_ns = 10 * NS_PER_SECOND,
+                               .rank = rank,
+                               .scheme = {.pattern = PATTERN_PAIRS,
+                                          .sampling.rotation_bytes = 120 * KIB, /* ten slots */
+                                          .sizes_bytes = {4 * KIB},
+                                          .size_count = 1,
+                                          .batches = {1},
+                                          .batch_count = 1}};
+    station_open(&station, (struct seat_wishes){.gpu = NO_GPU, .nics = "lo", .interface = ""});
+    assert_string_equal(station.card.obstacle.message, "");
+}
+
+#define ORDER(type, ...) ((struct message_part){&(struct type){__VA_ARGS__}, sizeof(struct type)})
+
+static void expect_obeyed(struct message_part order)
+{
+    struct message_part reply = {0};
+    assert_true(station_obey(&station, order, &error));
+    while (!reply.data)
+        assert_true(station_listen(&station, true, &reply, &error));
+}
+
+static void expect_refused(struct message_part order, const char *reason)
+{
+    assert_false(station_obey(&station, order, &error));
+    assert_contains(error.message, reason);
+}
+
+static void orders_outside_the_plan_are_refused(void **state)
+{
+    (void)state;
+    open_station(1);
+    expect_refused(ORDER(lanes_order, WIRE_LANES, 1), "no place");
+    expect_refused((struct message_part){"", 1}, "no place");
+    expect_refused(ORDER(setup_order, WIRE_SETUP, 1, 0), "not a run of 1");
+    expect_refused(ORDER(setup_order, WIRE_SETUP, 66, 0), "2 to 64 ranks");
+    expect_obeyed(ORDER(setup_order, WIRE_SETUP, 2, 0));
+    expect_refused(ORDER(setup_order, WIRE_SETUP, 4, 0), "not a run of 4");
+    expect_refused(ORDER(lanes_order, WIRE_CONNECT, 0), "no place");
+    expect_obeyed(ORDER(lanes_order, WIRE_LANES, UINT64_MAX));
+    expect_refused(ORDER(copy_order, WIRE_COPY, 0, {0}, 1), "no place");
+    expect_refused(ORDER(copy_order, WIRE_VERIFY, 0, {0}, 1), "no place");
+    expect_refused(ORDER(lanes_order, WIRE_SERVE, 0), "no place");
+    expect_refused(ORDER(copy_order, WIRE_SERVE, 1, {0}, 1), "no size number 1");
+    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0}, 257), "the limit is 256");
+    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0}, 11), "outside the buffer");
+    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {4 * KIB, 0}, 10), "outside the buffer");
+    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {-4 * KIB, 0}, 1), "outside the buffer");
+    expect_obeyed(ORDER(copy_order, WIRE_SERVE, 0, {0}, 10));
+    assert_true(station_close(&station, &error));
+}
+
+static void keys_must_fit_the_ranks_own_peers(void **state)
+{
+    (void)state;
+    static struct connect_order {
+        uint64_t kind;
+        struct peer_counts counts;
+        struct peer_address address;
+        struct peer_key key;
+    } order = {.kind = WIRE_CONNECT, .counts = {.owner_count = 1, .leads = true}, .key.owner = 1};
+    open_station(0);
+    expect_obeyed(ORDER(setup_order, WIRE_SETUP, 2, 0));
+    expect_refused(ORDER(lanes_order, WIRE_LANES, 1), "no place");
+    expect_refused((struct message_part){&order, sizeof order}, "a key has no owner");
+    expect_refused((struct message_part){&order, sizeof order - 8}, "not this rank's peers");
+    order.counts.fellow_count = 1000;
+    expect_refused((struct message_part){&order, sizeof order}, "not this rank's peers");
+    assert_true(station_close(&station, &error));
+}
+
+/* Rank 0 of two, whose link worker is this test. */
+static struct team team;
+static struct link_end link_end;
+static int far_end;
+
+static struct card start_team(void)
+{
+    int ends[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
+    open_station(0);
+    station.scheme.rank_count = 2;
+    link_end = (struct link_end){.child = {.pid = getpid(), .socket = ends[0]},
+                                 .silence_limit_ns = 60 * NS_PER_SECOND};
+    far_end = ends[1];
+    team = (struct team){.link = &link_end, .station = &station};
+    struct card card = station.card;
+    card.greeting.rank = 1;
+    return card;
+}
+
+static void arrive(uint32_t connection, const void *data, size_t bytes)
+{
+    struct message_part parts[] = {
+        {&(struct link_head){LINK_DATA, connection}, sizeof(struct link_head)}, {data, bytes}};
+    assert_true(message_send(far_end, REPLY_DONE, parts, COUNT_OF(parts)));
+}
+
+static void end_team(void)
+{
+    team_dismiss(&team, 0, "");
+    station_close(&station, &error);
+    free(link_end.child.reply.body);
+    close(link_end.child.socket);
+    close(far_end);
+}
+
+static void another_version_is_named(void **state)
+{
+    (void)state;
+    start_team();
+    arrive(0, &(struct greeting){WIRE_CARD, "9.9.9/1", 1}, sizeof(struct greeting));
+    assert_false(team_gather(&team, NS_PER_SECOND, &error));
+    assert_int_equal(error.kind, ERROR_INPUT);
+    assert_contains(error.message, "rank 1: it runs another version: sdmabench 9.9.9");
+    end_team();
+}
+
+static void strangers_are_refused_and_the_run_goes_on(void **state)
+{
+    (void)state;
+    struct card card = start_team();
+    arrive(0, "hello", 5);
+    arrive(1, &(struct greeting){WIRE_CARD, "", 2}, sizeof(struct greeting));
+    arrive(2, &station.card, sizeof station.card);
+    memset(card.seat.host, '\033', sizeof card.seat.host);
+    arrive(3, &card, sizeof card);
+    assert_true(team_gather(&team, 10 * NS_PER_SECOND, &error));
+    assert_int_equal(team.refused_count, 3);
+    assert_int_equal(strspn(team.members[1].card.seat.host, "?"), sizeof card.seat.host - 1);
+
+    arrive(3, &(struct lanes_order){WIRE_DONE, 0}, sizeof(struct lanes_order));
+    assert_false(team_call(&team, REQUEST_SETUP, NULL, &(struct transfer_report){0}, NULL, &error));
+    assert_contains(error.message, "rank 1");
+    assert_contains(error.message, "out of turn");
+    end_team();
+}
+
+static void a_peers_report_is_brought_into_range(void **state)
+{
+    (void)state;
+    struct transfer_report report;
+    memset(&report, 0x7f, sizeof report);
+    report_clean(&report);
+    assert_int_equal(report.error.kind, ERROR_FAULT);
+    assert_false(report.culprit.has_engine);
+    assert_int_equal(strspn(report.path, "?"), sizeof report.path - 1);
+    assert_false(sample_is_sound(&(struct sample){.done_ns = -1}));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(orders_outside_the_plan_are_refused),
+        cmocka_unit_test(keys_must_fit_the_ranks_own_peers),
+        cmocka_unit_test(another_version_is_named),
+        cmocka_unit_test(strangers_are_refused_and_the_run_goes_on),
+        cmocka_unit_test(a_peers_report_is_brought_into_range),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

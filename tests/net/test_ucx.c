@@ -1,0 +1,175 @@
+/* The ucx method inside one node, with the real UCX. */
+#include <string.h>
+
+#include "net/spy.h"
+#include "support/bench.h"
+
+static const char *const OPERATIONS[] = {"put", "get", "send", NULL};
+
+static json_t *between_hosts(int exit_code, const char *variables, const char *options)
+{
+    return array_at(
+        parse_json(run_expecting(exit_code,
+                                 "%s sdmabench --route host:host --rotate 1M -n 3 --format json %s",
+                                 variables, options)
+                       .out),
+        "results");
+}
+
+static void each_operation_is_checked_and_names_its_path(void **state)
+{
+    (void)state;
+    for (const char *const *operation = OPERATIONS; *operation; operation++) {
+        json_t *rows = between_hosts(
+            0, "",
+            format_text("--operation %s -b 7 -e 256K -f 32 --batch 1,5 --queues 2", *operation));
+        assert_all_checked(rows);
+        assert_int_equal(json_array_size(select_all(rows, "{'operation': '%s'}", *operation)), 8);
+        for (size_t i = 0; i < json_array_size(rows); i++) {
+            const json_t *row = json_array_get(rows, i);
+            assert_contains(text_at(row, "path"), format_text("UCX %s: ", *operation));
+            assert_contains(text_at(row, "path"), "/memory");
+            assert_null(json_object_get(row, "warning"));
+        }
+    }
+    assert_all_checked(between_hosts(0, "", "--operation send -b 64K -e 64K --row-bytes 4K"));
+}
+
+static void tcp_inside_a_node_is_named_and_warned_of(void **state)
+{
+    (void)state;
+    for (const char *const *operation = OPERATIONS; *operation; operation++) {
+        json_t *rows =
+            between_hosts(0, "UCX_TLS=tcp", format_text("--operation %s -b 1M -e 1M", *operation));
+        assert_all_checked(rows);
+        assert_contains(text_at(json_array_get(rows, 0), "path"), "tcp/lo");
+        assert_contains(text_at(json_array_get(rows, 0), "warning"), "TCP: set UCX_TLS=sm,self");
+    }
+}
+
+static void a_path_that_ucx_does_not_tell_is_unknown(void **state)
+{
+    (void)state;
+    json_t *rows = between_hosts(0, "UCX_PROTO_ENABLE=n", "--operation send -b 1M -e 1M");
+    assert_string_equal(text_at(json_array_get(rows, 0), "path"), "UCX send: unknown");
+}
+
+static void requests_in_flight_are_bounded(void **state)
+{
+    (void)state;
+    const char *spy = WITH_SPY " SPY_LOG=most UCX_TLS=tcp";
+    assert_all_checked(between_hosts(0, spy, "--pull -e 4K --batch 16"));
+    assert_string_equal(read_text("most"), "16");
+    json_t *rows = between_hosts(0, spy, "--pull -e 4K --batch 16 --in-flight 3");
+    assert_all_checked(rows);
+    assert_string_equal(read_text("most"), "3");
+    select_one(rows, "{'in_flight': 3}");
+}
+
+static void the_receiver_finds_a_lost_put(void **state)
+{
+    (void)state;
+    json_t *rows = between_hosts(3, WITH_SPY " SPY_LOSES=11", "-e 4K --batch 4");
+    assert_contains(text_at(select_one(rows, "{'status': 'corrupt'}"), "reason"), "poison");
+}
+
+static void options_that_contradict_are_refused(void **state)
+{
+    (void)state;
+    assert_contains(run_expecting(2, "sdmabench --pull --operation send").err, "--pull means");
+    assert_contains(run_expecting(2, "sdmabench --method sdma --in-flight 2").err, "method ucx");
+}
+
+#define GPU_TO_GPU "--route gpu0:gpu1 --method ucx -b 1M -e 1M -n 2"
+
+/* Put a UCX that was configured --with-rocm first in LD_LIBRARY_PATH. */
+static void need_rocm_ucx(void)
+{
+    static const char *complaint;
+    if (!complaint)
+        complaint =
+            run("kfdsim --gpus 2 -- sdmabench --route gpu0:gpu1 --method ucx -e 4K -n 1").err;
+    if (strstr(complaint, "built without ROCm"))
+        skip();
+}
+
+static void gpu_memory_crosses_rocm_ipc(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    for (const char *const *operation = OPERATIONS; *operation; operation++) {
+        json_t *rows = run_simulated(0, "UCX_ROCM_IPC_MIN_ZCOPY=0 kfdsim --gpus 2",
+                                     GPU_TO_GPU " --batch 4 --operation %s", *operation)
+                           .rows;
+        assert_all_checked(rows);
+        assert_contains(text_at(json_array_get(rows, 0), "path"), "rocm_ipc/");
+        assert_null(json_object_get(json_array_get(rows, 0), "warning"));
+    }
+    /* Only a copy that really goes between the GPUs meets this fault. */
+    json_t *rows =
+        run_simulated(3,
+                      "kfdsim --gpus 2 --fault corrupt:gpu=0,peer=1 --fault corrupt:gpu=1,peer=0",
+                      GPU_TO_GPU " --pull")
+            .rows;
+    select_one(rows, "{'status': 'corrupt'}");
+}
+
+static void gpu_memory_crosses_to_and_from_the_host(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    for (const char *const *operation = OPERATIONS; *operation; operation++)
+        assert_all_checked(run_simulated(0, "kfdsim --gpus 2",
+                                         "--route host:gpu1 --route gpu1:host --method ucx -b 64K "
+                                         "-e 64K -n 1 --operation %s",
+                                         *operation)
+                               .rows);
+}
+
+static void leaving_rocm_out_of_ucx_tls_is_warned_of(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    json_t *rows = run_simulated(5, "UCX_TLS=sm,self kfdsim --gpus 2", GPU_TO_GPU).rows;
+    assert_contains(text_at(select_one(rows, "{'status': 'unavailable'}"), "warning"),
+                    "take GPU memory for host memory");
+    rows = run_simulated(0, "UCX_TLS=sm,self,rocm_copy kfdsim --gpus 2",
+                         GPU_TO_GPU " --batch 4 --operation send")
+               .rows;
+    assert_contains(text_at(json_array_get(rows, 0), "warning"), "allow rocm_ipc");
+}
+
+static void ranks_take_their_own_gpus(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    if (run("unshare -rn ip link set lo up").exit_code != 0)
+        skip();
+    json_t *rows = array_at(
+        parse_json(run_expecting(0, "unshare -rn kfdsim --gpus 2 -- sh -c 'ip link set lo up; "
+                                    "net=\"sdmabench net --pull -b 1M\"; "
+                                    "$net --connect 127.0.0.1:18515 --gpu 1 & "
+                                    "$net --listen 127.0.0.1:18515 --format json && wait $!'")
+                       .out),
+        "results");
+    assert_all_checked(rows);
+    assert_contains(text_at(select_one(rows, "{'route': 'rank0.gpu0:rank1.gpu1'}"), "path"),
+                    "rocm_ipc/");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_operation_is_checked_and_names_its_path),
+        cmocka_unit_test(tcp_inside_a_node_is_named_and_warned_of),
+        cmocka_unit_test(a_path_that_ucx_does_not_tell_is_unknown),
+        cmocka_unit_test(requests_in_flight_are_bounded),
+        cmocka_unit_test(the_receiver_finds_a_lost_put),
+        cmocka_unit_test(options_that_contradict_are_refused),
+        cmocka_unit_test(gpu_memory_crosses_rocm_ipc),
+        cmocka_unit_test(gpu_memory_crosses_to_and_from_the_host),
+        cmocka_unit_test(leaving_rocm_out_of_ucx_tls_is_warned_of),
+        cmocka_unit_test(ranks_take_their_own_gpus),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

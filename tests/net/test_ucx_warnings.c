@@ -1,0 +1,68 @@
+/* Which warning each of UCX's paths gets. Most of these need hardware to occur. */
+#include "base/text.h"
+#include "measure/ucx_warnings.h"
+#include "support/support.h"
+
+#define RC "zero-copy 50% on rc_mlx5/mlx5_0:1 and 50% on rc_mlx5/mlx5_1:1"
+
+static const struct {
+    const char *link;
+    unsigned gpu_count;
+    const char *operation;
+    const char *path;
+    uint64_t bytes;
+    double gbps; /* of a link's 50 */
+    uint64_t sharer_count;
+    const char *warning; /* a part of it; NULL for none */
+} CASES[] = {
+    {"xgmi", 2, "get", "zero-copy rocm_ipc/rocm_ipc", 64 * MIB, 45, 0, NULL},
+    {"xgmi", 2, "put", "zero-copy cuda_ipc/cuda", 64 * MIB, 45, 0, NULL},
+    {"xgmi", 2, "get", "zero-copy rocm_ipc/rocm_ipc", 64 * MIB, 19, 0,
+     "under 40% of the link's 50"},
+    {"xgmi", 2, "put", "software emulation sysv/memory", 64 * MIB, 45, 0, "IPC_MIN_ZCOPY=0"},
+    {"xgmi", 2, "put", "software emulation sysv/memory", 64, 0.1, 0, NULL},
+    {"xgmi", 2, "get", "software emulation tcp/eth0", 64, 0.1, 0, "TCP: set UCX_TLS=sm,self,rocm"},
+    {"xgmi", 2, "get", "unknown", 64 * MIB, 45, 0, NULL},
+    {"host", 1, "put", "software emulation sysv/memory", 64 * MIB, 45, 0, "UCX_RMA_PPLN_ENABLE=y"},
+    {"node", 0, "put", RC, 4 * KIB, 1, 0, "went over a NIC"},
+    {"node", 0, "put", "zero-copy cma/memory", 64 * MIB, 45, 0, NULL},
+    {"network", 0, "put", RC, 64 * MIB, 42.5, 1, NULL},
+    {"network", 2, "put", RC, 64 * MIB, 29, 1, NULL},
+    {"network", 2, "put", RC, 4 * KIB, 1, 1, NULL},
+    {"network", 2, "put", RC, 64 * MIB, 19.9, 1, "UCX_IB_GID_INDEX"},
+    {"network", 2, "put", RC, 64 * MIB, 10, 4, NULL},
+    {"network", 2, "put", RC, 64 * MIB, 4, 4, "its share of the link, 12.5 GB/s"},
+    {"network", 2, "get", "software emulation tcp/eth0", 64 * MIB, 0.3, 1, "UCX_NET_DEVICES"},
+    {"network", 2, "get", "software emulation rc_mlx5/mlx5_0:1", 64 * MIB, 2, 1, "DMABUF=yes"},
+};
+
+static void each_path_gets_its_warning(void **state)
+{
+    (void)state;
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct result row = {.bytes = CASES[i].bytes,
+                             .batch = 1,
+                             .gbps.median = CASES[i].gbps,
+                             .link_gbps = 50,
+                             .link_sharer_count = CASES[i].sharer_count};
+        TEXT_FORMAT(row.link, "%s", CASES[i].link);
+        TEXT_FORMAT(row.operation, "%s", CASES[i].operation);
+        TEXT_FORMAT(row.path, "UCX %s: %s", CASES[i].operation, CASES[i].path);
+        TEXT_FORMAT(row.source.pci, "%s", CASES[i].gpu_count > 1 ? "0000:05:00.0" : "");
+        TEXT_FORMAT(row.destination.pci, "%s", CASES[i].gpu_count > 0 ? "0000:15:00.0" : "");
+        struct result simulated = row;
+        ucx_warn(&row, false);
+        ucx_warn(&simulated, true);
+        if (CASES[i].warning)
+            assert_contains(row.warning, CASES[i].warning);
+        else
+            assert_string_equal(row.warning, "");
+        assert_lacks(simulated.warning, "40%");
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(each_path_gets_its_warning)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

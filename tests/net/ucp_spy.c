@@ -1,0 +1,51 @@
+/*
+ * Preloaded in front of UCP. It writes the most gets that were ever in flight to SPY_LOG, and loses
+ * the put whose number is SPY_LOSES.
+ */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <ucp/api/ucp.h>
+
+#define NEXT(function) \
+    __typeof__(function) *next; \
+    void *found = dlsym(RTLD_NEXT, #function); \
+    memcpy((void *)&next, (void *)&found, sizeof next)
+
+static long in_flight_count;
+
+ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t remote_addr,
+                             ucp_rkey_h rkey, const ucp_request_param_t *param)
+{
+    static long most_count;
+    NEXT(ucp_get_nbx);
+    void *request = next(ep, buffer, count, remote_addr, rkey, param);
+    const char *path = getenv("SPY_LOG");
+    FILE *log =
+        UCS_PTR_IS_PTR(request) && ++in_flight_count > most_count && path ? fopen(path, "w") : NULL;
+    if (log) {
+        fprintf(log, "%ld", most_count = in_flight_count);
+        fclose(log);
+    }
+    return request;
+}
+
+ucs_status_t ucp_request_check_status(void *request)
+{
+    NEXT(ucp_request_check_status);
+    ucs_status_t status = next(request);
+    in_flight_count -= status != UCS_INPROGRESS && in_flight_count > 0;
+    return status;
+}
+
+ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void *buffer, size_t count, uint64_t remote_addr,
+                             ucp_rkey_h rkey, const ucp_request_param_t *param)
+{
+    static long put_count;
+    NEXT(ucp_put_nbx);
+    const char *lost = getenv("SPY_LOSES");
+    if (lost && ++put_count == strtol(lost, NULL, 10))
+        return NULL;
+    return next(ep, buffer, count, remote_addr, rkey, param);
+}
