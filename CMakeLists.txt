@@ -28,6 +28,7 @@ include(cmake/Targets.cmake)
 add_subdirectory(src)
 add_subdirectory(tools/kfdsim)
 add_subdirectory(tests/hardware) # it is installed, so it needs neither cmocka nor BUILD_TESTING
+add_subdirectory(packaging) # after every program
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

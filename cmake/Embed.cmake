@@ -8,7 +8,7 @@ foreach(target IN LISTS targets)
   string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
   # PTX is text and must end in a NUL; a code object is read in place and must be aligned.
   string(APPEND arrays "static _Alignas(64) const unsigned char ${target}[] = {${bytes}0};\n")
-  string(APPEND rows "{\"${target}\", ${target}},")
+  string(APPEND rows "{\"${target}\", ${target}, sizeof ${target}},")
 endforeach()
 file(WRITE ${OUTPUT} "#include \"gpu/images.h\"\n${arrays}"
            "const struct kernel_image KERNEL_IMAGES[] = {${rows}{0}};\n")

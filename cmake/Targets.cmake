@@ -33,6 +33,7 @@ function(add_program name)
                         INSTALL_RPATH "$ORIGIN/${to_libraries}")
   sanitize(${name})
   install(TARGETS ${name} DESTINATION ${destination})
+  set_property(GLOBAL APPEND PROPERTY INSTALLED_BINARIES $<TARGET_FILE:${name}>)
   add_dependencies(programs ${name})
 endfunction()
 

@@ -1,7 +1,6 @@
 #include "cli/help.h"
 
-#include <string.h>
-
+#include "base/numbers.h"
 #include "base/text.h"
 #include "report/wrap.h"
 
@@ -9,23 +8,54 @@ enum {
     HELP_COLUMN = 28
 };
 
-static void print_option(const struct option_row *row, const struct command *command, FILE *out)
-{
-    char names[80] = "  ";
-    if (row->letter)
-        TEXT_APPEND(names, "-%c, ", row->letter);
-    TEXT_APPEND(names, "--%s %s", row->name, row->value_name ? row->value_name : "");
+const char *const EXIT_CODE_MEANINGS[] = {
+    [EXIT_FINE] = "fine",
+    [EXIT_TOO_SLOW] = "too slow",
+    [EXIT_BAD_INPUT] = "bad usage or input",
+    [EXIT_WRONG_DATA] = "wrong data",
+    [EXIT_HANG_OR_FAULT] = "hang, fault or dead worker",
+    [EXIT_CANNOT_RUN] = "can't run here",
+};
 
-    char text[400];
-    TEXT_FORMAT(text, "%s", row->help);
+bool help_offers_choice(const struct option_row *row, enum command_id command, size_t choice)
+{
+    return row->choices != FORMAT_NAMES || COMMANDS[command].formats >> choice & 1;
+}
+
+struct option_help help_for_option(const struct option_row *row, enum command_id command)
+{
+    struct option_help help = {0};
+    if (row->letter)
+        TEXT_APPEND(help.names, "-%c, ", row->letter);
+    TEXT_APPEND(help.names, "--%s", row->name);
+    if (row->value_name)
+        TEXT_APPEND(help.names, " %s", row->value_name);
+
+    TEXT_FORMAT(help.text, "%s", row->help);
     const char *separator = " One of: ";
     for (size_t i = 0; row->choices && row->choices[i]; i++) {
-        if (row->choices == FORMAT_NAMES && !(command->formats >> i & 1))
+        if (!help_offers_choice(row, command, i))
             continue;
-        TEXT_APPEND(text, "%s%s", separator, row->choices[i]);
+        TEXT_APPEND(help.text, "%s%s", separator, row->choices[i]);
         separator = ", ";
     }
-    print_wrapped(out, names, HELP_COLUMN, text);
+    return help;
+}
+
+static void print_option(const struct option_row *row, enum command_id command, FILE *out)
+{
+    struct option_help help = help_for_option(row, command);
+    char label[sizeof help.names + 3];
+    TEXT_FORMAT(label, "  %s ", help.names);
+    print_wrapped(out, label, HELP_COLUMN, help.text);
+}
+
+static void print_exit_codes(FILE *out)
+{
+    fputs("Exit codes:", out);
+    for (size_t code = 0; code < COUNT_OF(EXIT_CODE_MEANINGS); code++)
+        fprintf(out, "%c%zu %s%s", code == EXIT_HANG_OR_FAULT ? '\n' : ' ', code,
+                EXIT_CODE_MEANINGS[code], code == EXIT_CANNOT_RUN ? ".\n" : ",");
 }
 
 void help_print(const struct options *options, FILE *out)
@@ -42,9 +72,7 @@ void help_print(const struct options *options, FILE *out)
             command->summary);
     for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
         if (option_applies(&OPTION_ROWS[i], options->command))
-            print_option(&OPTION_ROWS[i], command, out);
+            print_option(&OPTION_ROWS[i], options->command, out);
     fprintf(out, "\nExample:\n  %s\n\n", command->example);
-    fputs("Exit codes: 0 fine, 1 too slow, 2 bad usage or input, 3 wrong data,\n"
-          "4 hang, fault or dead worker, 5 can't run here.\n",
-          out);
+    print_exit_codes(out);
 }

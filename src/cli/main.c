@@ -9,6 +9,7 @@
 #include "base/stop.h"
 #include "cli/help.h"
 #include "cli/run.h"
+#include "cli/spare_libraries.h"
 #include "report/output_file.h"
 
 static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FILE *) = {
@@ -63,6 +64,7 @@ static enum exit_code run_command(const struct options *options)
     struct error error;
     if (options->output_path && !output_file_check(options->output_path, &error))
         return complain(&error);
+    offer_spare_libraries();
     struct draft draft;
     if (!draft_open(&draft, &error))
         return complain(&error);

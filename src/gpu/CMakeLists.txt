@@ -46,8 +46,10 @@ add_custom_command(OUTPUT ${kernel_dir}/images.c
 
 add_layer(gpu SOURCES cuda.c gpu.c hip.c launch.c library.c ${kernel_dir}/images.c
           USES base placement ${CMAKE_DL_LIBS})
+# A build tree falls back on the HIP that it was configured with. This file is never installed.
+file(REMOVE ${SDMABENCH_LIBEXEC_DIR}/hip-folder)
 if(HIP_LIBRARY)
   get_filename_component(hip_dir ${HIP_LIBRARY} DIRECTORY)
-  set_source_files_properties(hip.c PROPERTIES COMPILE_DEFINITIONS BUILD_TIME_HIP_DIR="${hip_dir}")
+  file(WRITE ${SDMABENCH_LIBEXEC_DIR}/hip-folder ${hip_dir}/)
 endif()
 include(submit.cmake)

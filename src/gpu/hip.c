@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "gpu/table.h"
@@ -74,13 +75,11 @@ static bool load_library(const struct symbol *symbols, struct error *error)
     const char *rocm_path = getenv("ROCM_PATH");
     char chosen_dir[PATH_MAX];
     TEXT_FORMAT(chosen_dir, "%s/lib/", rocm_path && *rocm_path ? rocm_path : "/opt/rocm");
-    const char *const dirs[] = {
-        chosen_dir,
-#ifdef BUILD_TIME_HIP_DIR
-        BUILD_TIME_HIP_DIR "/",
-#endif
-        "",
-    };
+    char note[PATH_MAX];
+    char build_tree_dir[PATH_MAX] = ""; /* stays empty in an installation */
+    if (installed_path("libexec/sdmabench/hip-folder", note, sizeof note, &(struct error){0}))
+        file_read_line(note, build_tree_dir, sizeof build_tree_dir);
+    const char *const dirs[] = {chosen_dir, build_tree_dir, ""};
     static char storage[COUNT_OF(dirs) * COUNT_OF(NAMES)][PATH_MAX];
     const char *paths[COUNT_OF(storage) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(storage); i++) {

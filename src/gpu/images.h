@@ -7,6 +7,7 @@
 struct kernel_image {
     const char *target; /* "gfx942" or "ptx"; NULL ends the table */
     const unsigned char *code;
+    size_t code_bytes;
 };
 
 extern const struct kernel_image KERNEL_IMAGES[];

@@ -1,6 +1,7 @@
 #include "gpu/launch.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/numbers.h"
 #include "gpu/images.h"
@@ -43,9 +44,19 @@ bool gpu_load_image(struct gpu *gpu, const struct kernel_image *images, const ch
         image++;
     if (!image->target)
         return FAIL(error, ERROR_UNAVAILABLE, "this build has no kernels for %s", target);
+    /*
+     * Given an image inside a mapped file, HIP reopens the file by its name in /proc/self/maps, and
+     * cuts that name at the first space (clr's Os::FindFileNameFromAddress). The copy stays, since
+     * the module is never unloaded and HIP may read it later.
+     */
+    void *code =
+        mmap(NULL, image->code_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (code == MAP_FAILED)
+        return FAIL_NO_MEMORY(error);
+    memcpy(code, image->code, image->code_bytes);
     void *module = NULL;
     if (!gpu_select(gpu, error) ||
-        !gpu_check(gpu_calls.module_load(&module, image->code), "load the kernels", error)) {
+        !gpu_check(gpu_calls.module_load(&module, code), "load the kernels", error)) {
         error->kind = ERROR_UNAVAILABLE;
         return false;
     }

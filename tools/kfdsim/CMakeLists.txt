@@ -2,10 +2,12 @@ set(shared_sources shared/account.c shared/state.c shared/tree.c)
 include_directories(. ${PROJECT_SOURCE_DIR}/src)
 include_directories(SYSTEM compat ${drm_INCLUDE_DIR} ${drm_INCLUDE_DIR}/..)
 
-add_program(kfdsim DIRECTORY ${SDMABENCH_BIN_DIR} USES base dep::jansson Threads::Threads
+add_layer(kfdsim_launcher USES base dep::jansson Threads::Threads
   SOURCES ${shared_sources} launcher/capture.c launcher/faults.c launcher/host.c
-          launcher/machines.c launcher/main.c launcher/model.c launcher/supervise.c
-          launcher/topology.c)
+          launcher/machines.c launcher/model.c launcher/supervise.c launcher/topology.c
+          launcher/usage.c)
+target_include_directories(kfdsim_launcher INTERFACE .)
+add_program(kfdsim DIRECTORY ${SDMABENCH_BIN_DIR} SOURCES launcher/main.c USES kfdsim_launcher)
 
 # The library is loaded into shells too, which have no ASan runtime, so it takes the base layer's
 # sources and not the sanitized library.

@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "launcher/topology.h"
+#include "launcher/usage.h"
 
 struct part {
     uint32_t device_id, gfx_version, simds, arrays, units_per_array, dies, lds_kib, clock_mhz;

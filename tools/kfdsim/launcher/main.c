@@ -15,6 +15,7 @@
 #include "launcher/host.h"
 #include "launcher/model.h"
 #include "launcher/supervise.h"
+#include "launcher/usage.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -30,31 +31,6 @@ struct options {
     bool answered; /* --help or --version */
     char **command;
 };
-
-static void print_help(void)
-{
-    char names[256];
-    machine_names(names, sizeof names);
-    printf("Usage: kfdsim [OPTION]... -- COMMAND...\n"
-           "Runs COMMAND on a simulated /dev/kfd. Its timings predict nothing.\n\n"
-           "  --machine NAME|DIR  a captured topology, or one of these (the first by default):\n"
-           "                      %s\n"
-           "  --gpus N            keep the first N GPUs\n"
-           "  --fault SPEC        plant a fault; may be repeated\n"
-           "  --host-memory SIZE  limit the host memory that stays mapped to GPUs\n"
-           "  --seed N            seed jitter, fault chances and --vary-rates (default 1)\n"
-           "  --vary-rates        draw each engine's rate on each route from the seed\n"
-           "  --model FILE        write the timing model as JSON\n"
-           "  --log FILE          write driver events as JSON lines\n"
-           "  --log-packets       also log every doorbell and SDMA packet\n\n"
-           "Faults (GPUs count in node order; a key left out means all):\n"
-           "  hang|corrupt|drop:gpu=G,engine=E|shader,peer=P|host|self,min_bytes=B,\n"
-           "                    after=N,count=N,rate=R\n"
-           "  slow:gpu=G,engine=E|shader,peer=P|host|self,factor=F\n"
-           "  slots:gpu=G,engine=E,free=N   tenant:gpu=G   hide:gpu=G   deny:gpu=G\n"
-           "  kfd:version=1.16              ioctl:name=CREATE_QUEUE,after=N,count=N\n",
-           names);
-}
 
 static bool start_log(const char *path, struct error *error)
 {
@@ -101,7 +77,7 @@ static bool apply_option(int letter, const char *value, struct options *options,
         options->answered = true;
         return true;
     default:
-        print_help();
+        kfdsim_print_help(stdout);
         options->answered = true;
         return true;
     }
@@ -109,14 +85,12 @@ static bool apply_option(int letter, const char *value, struct options *options,
 
 static bool parse_options(int count, char **arguments, struct options *options, struct error *error)
 {
-    static const struct option table[] = {
-        {"machine", required_argument, NULL, 'm'}, {"gpus", required_argument, NULL, 'g'},
-        {"fault", required_argument, NULL, 'f'},   {"host-memory", required_argument, NULL, 'H'},
-        {"seed", required_argument, NULL, 's'},    {"vary-rates", no_argument, NULL, 'r'},
-        {"model", required_argument, NULL, 'M'},   {"log", required_argument, NULL, 'l'},
-        {"log-packets", no_argument, NULL, 'p'},   {"version", no_argument, NULL, 'V'},
-        {"help", no_argument, NULL, 'h'},          {0},
-    };
+    struct option table[KFDSIM_OPTION_COUNT + 1] = {0};
+    for (size_t i = 0; i < KFDSIM_OPTION_COUNT; i++) {
+        const struct kfdsim_option *option = &KFDSIM_OPTIONS[i];
+        table[i] = (struct option){
+            option->name, option->value_name ? required_argument : no_argument, NULL, option->key};
+    }
     sim->seed = 1;
     opterr = 0;
     for (int letter, row = 0; (letter = getopt_long(count, arguments, "+:h", table, &row)) != -1;) {

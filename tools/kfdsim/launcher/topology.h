@@ -76,7 +76,6 @@ bool topology_write(struct topology *topology);
 
 /* machines.c. False if there is no machine of that name. */
 bool machine_describe(const char *name, struct topology *topology);
-void machine_names(char *text, size_t text_bytes);
 
 /* capture.c */
 bool capture_load(const char *folder, struct topology *topology, struct error *error);

@@ -1,0 +1,173 @@
+/* The .tar.gz as a user gets it: unpacked anywhere, on a node that has nothing of the build. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "support/support.h"
+
+#define PREFIX "'moved here'"
+#define HIDDEN "--hide " BUILD_DIR " --hide " SOURCE_DIR
+#define ON_TWO_GPUS PREFIX "/bin/kfdsim --gpus 2 -- " PREFIX "/bin/sdmabench "
+#define ONE_SIZE "-b 64K -e 64K -n 2 --format json "
+#define TRACED "LD_DEBUG=libs LD_DEBUG_OUTPUT=loader "
+
+static int unpack(void **state)
+{
+    (void)state;
+    run_expecting(0, CPACK " --config " BUILD_DIR "/CPackConfig.cmake -G TGZ -B $PWD/made && "
+                           "tar xf made/*.tar.gz && mv sdmabench-* " PREFIX);
+    return 0;
+}
+
+static struct outcome on_node(int exit_code, const char *node, const char *command)
+{
+    if (run(TESTS_DIR "/package/on_node " HIDDEN " -- true").exit_code != 0)
+        skip(); /* no user namespaces */
+    return run_expecting(exit_code, "rm -f loader.*; " TESTS_DIR "/package/on_node %s %s -- %s",
+                         node, HIDDEN, command);
+}
+
+static json_t *rows_of(struct outcome outcome)
+{
+    return array_at(parse_json(outcome.out), "results");
+}
+
+/* The paths from which a traced command's processes loaded a library, one a line. */
+static const char *loaded(const char *library)
+{
+    return run_expecting(0, "sed -n 's|.*calling init: \\(.*/%s.*\\)|\\1|p' loader.* | sort -u",
+                         library)
+        .out;
+}
+
+static void it_holds_every_part(void **state)
+{
+    (void)state;
+    static const char *const PARTS[] = {
+        "bin/sdmabench",
+        "bin/kfdsim",
+        "libexec/sdmabench/libkfdsim.so",
+        "include/sdmabench/sdmabench.h",
+        "lib/libsdmabench.a",
+        "lib/libsdmabench.so.1",
+        "lib/cmake/sdmabench/sdmabench-config.cmake",
+        "lib/pkgconfig/sdmabench.pc",
+        "share/man/man1/sdmabench.1",
+        "share/man/man1/sdmabench-check.1",
+        "share/man/man1/kfdsim.1",
+        "share/bash-completion/completions/sdmabench",
+        "share/doc/sdmabench/docs/simulator.md",
+        "share/doc/sdmabench/licences/jansson.txt",
+        "share/doc/sdmabench/licences/drm.txt",
+        "share/doc/sdmabench/licences/numa.txt",
+        "share/doc/sdmabench/licences/hsakmt.txt",
+    };
+    for (size_t i = 0; i < COUNT_OF(PARTS); i++)
+        run_expecting(0, "test -s " PREFIX "/%s", PARTS[i]);
+    const char *list = "ls bin/* libexec/sdmabench/worker-*";
+    assert_string_equal(run_expecting(0, "cd " PREFIX " && %s", list).out,
+                        run_expecting(0, "cd " BUILD_DIR " && %s", list).out);
+}
+
+/* The archive keeps its debugging information, and a spare libdrm its builder's file of names. */
+static void nothing_in_it_names_the_build(void **state)
+{
+    (void)state;
+    run_expecting(1, "grep -rlF -e " BUILD_DIR "/ -e " SOURCE_DIR "/ " PREFIX
+                     " --exclude='*.a' --exclude='*.md' --exclude='libdrm_amdgpu.so.1'");
+    const char *run_paths =
+        run_expecting(0, "cd " PREFIX " && readelf -d bin/* libexec/*/* lib/*.so | "
+                         "sed -n 's/.*R.*PATH.*\\[\\(.*\\)]/\\1/p' | LC_ALL=C sort -u")
+            .out;
+    assert_string_equal(run_paths, "$ORIGIN/../../lib/sdmabench\n$ORIGIN/../lib/sdmabench\n"
+                                   "$ORIGIN/sdmabench\n");
+}
+
+static void it_states_the_glibc_that_its_binaries_need(void **state)
+{
+    (void)state;
+    const char *needed =
+        run_expecting(0, "find " PREFIX " -type f -exec objdump -p {} + 2>/dev/null | "
+                         "sed -n 's/.* GLIBC_ABI_DT_RELR/2.36/p; s/.* GLIBC_\\([0-9]\\)/\\1/p' | "
+                         "sort -V | tail -n 1")
+            .out;
+    assert_contains(needed, "2.");
+    assert_string_equal(read_text("moved here/share/doc/sdmabench/oldest-glibc"), needed);
+    run_expecting(0, "test -f made/*-glibc%.*s.tar.gz", (int)strlen(needed) - 1, needed);
+}
+
+static void the_main_job_runs_on_a_node_that_has_only_glibc(void **state)
+{
+    (void)state;
+    const char *bare = "--hide /opt --without libjansson.so.4 --without libnuma.so.1 "
+                       "--without libdrm.so.2 --without libdrm_amdgpu.so.1 --without libucp.so.0 "
+                       "--without libpmix.so.2 --without libamdhip64.so "
+                       "--without libamdhip64.so.6 --without libamdhip64.so.7";
+    json_t *rows = rows_of(on_node(
+        0, bare, TRACED PREFIX "/bin/sdmabench --simulate mi300x " ONE_SIZE "--route gpu0:gpu1"));
+    select_one(rows, "{'method': 'sdma', 'status': 'ok'}");
+    assert_contains(
+        text_at(select_one(rows, "{'method': 'kernel', 'status': 'unavailable'}"), "reason"),
+        "set ROCM_PATH");
+    select_one(rows, "{'method': 'ucx', 'status': 'unavailable'}");
+    assert_contains(loaded("libdrm.so"), "moved here/lib/sdmabench/spare/drm/");
+}
+
+static void the_nodes_own_libdrm_comes_before_the_spare(void **state)
+{
+    (void)state;
+    if (run("PATH=$PATH:/sbin ldconfig -p | grep -q libdrm_amdgpu.so.1").exit_code != 0)
+        skip();
+    on_node(0, "", TRACED ON_TWO_GPUS ONE_SIZE "--method sdma --route gpu0:gpu1");
+    assert_contains(loaded("libdrm"), "libdrm_amdgpu.so.1");
+    assert_lacks(loaded("libdrm"), "spare");
+}
+
+static void it_uses_the_sites_hip(void **state)
+{
+    (void)state;
+    if (!*HIP_DIR)
+        skip();
+    const char *site = "--site rocm " HIP_DIR;
+    json_t *rows = rows_of(on_node(0, site,
+                                   TRACED "ROCM_PATH=$PWD/rocm " ON_TWO_GPUS ONE_SIZE
+                                          "--method sdma,runtime,kernel --route gpu0:gpu1"));
+    assert_int_equal(json_array_size(select_all(rows, "{'status': 'ok'}")), 3);
+    assert_contains(loaded("libamdhip64"), "/rocm/lib/");
+
+    /* check has HIP beside our libhsakmt in one process, which works through one libdrm only. */
+    for (int has_libdrm = 0; has_libdrm <= 1; has_libdrm++) {
+        on_node(0, format_text("%s %s", site, has_libdrm ? "" : "--without libdrm_amdgpu.so.1"),
+                TRACED "ROCM_PATH=$PWD/rocm " ON_TWO_GPUS "check --route gpu0:gpu1");
+        const char *both = "$(grep -l 'init: .*libamdhip64' $(grep -l worker-sdma loader.*))";
+        assert_string_equal(
+            run_expecting(0, "grep -hc 'calling init: .*/libdrm_amdgpu' %s | sort -u", both).out,
+            "1\n");
+    }
+}
+
+static void it_uses_the_sites_ucx(void **state)
+{
+    (void)state;
+    if (!*UCP_DIR)
+        skip();
+    json_t *rows = rows_of(on_node(0, "--site ucx " UCP_DIR,
+                                   TRACED "LD_LIBRARY_PATH=$PWD/ucx/lib " ON_TWO_GPUS ONE_SIZE
+                                          "--method ucx --route host:host"));
+    select_one(rows, "{'method': 'ucx', 'status': 'ok'}");
+    assert_contains(loaded("libucp"), "/ucx/lib/");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(it_holds_every_part),
+        cmocka_unit_test(nothing_in_it_names_the_build),
+        cmocka_unit_test(it_states_the_glibc_that_its_binaries_need),
+        cmocka_unit_test(the_main_job_runs_on_a_node_that_has_only_glibc),
+        cmocka_unit_test(the_nodes_own_libdrm_comes_before_the_spare),
+        cmocka_unit_test(it_uses_the_sites_hip),
+        cmocka_unit_test(it_uses_the_sites_ucx),
+    };
+    return cmocka_run_group_tests(tests, unpack, NULL);
+}
