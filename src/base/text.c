@@ -53,10 +53,15 @@ static size_t printable_character_bytes(const unsigned char *text)
     return in_range && !is_surrogate && !is_noncharacter ? length : 0;
 }
 
+size_t text_printable_bytes(const char *text)
+{
+    return printable_character_bytes((const unsigned char *)text);
+}
+
 void text_make_printable(char *text)
 {
     while (*text) {
-        size_t length = printable_character_bytes((const unsigned char *)text);
+        size_t length = text_printable_bytes(text);
         if (length == 0)
             *text++ = '?';
         text += length;

@@ -24,4 +24,7 @@ bool text_append_list(char *buffer, size_t buffer_bytes, const char *format, va_
  */
 void text_make_printable(char *text);
 
+/* The length of the first character, or 0 if text_make_printable() would replace it. */
+size_t text_printable_bytes(const char *text);
+
 #endif

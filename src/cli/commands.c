@@ -5,8 +5,8 @@
 #define AS(format) (1U << FORMAT_##format)
 #define RESULT_FORMATS (AS(TABLE) | AS(JSON) | AS(CSV))
 
-const char *const FORMAT_NAMES[] = {"table", "json", "csv", "dot", NULL};
-const char *const FORMAT_EXTENSIONS[] = {"txt", "json", "csv", "dot"};
+const char *const FORMAT_NAMES[] = {"table", "json", "csv", "dot", "html", "svg", NULL};
+const char *const FORMAT_EXTENSIONS[] = {"txt", "json", "csv", "dot", "html", "svg"};
 
 const struct command COMMANDS[] = {
     [COMMAND_BENCH] = {"bench", NULL, RESULT_FORMATS,
@@ -38,4 +38,7 @@ const struct command COMMANDS[] = {
                          "sdmabench compare before.json after.json"},
     [COMMAND_NET] = {"net", NULL, RESULT_FORMATS, "Measure UCX between nodes",
                      "srun --mpi=pmix -N 2 --ntasks-per-node 8 sdmabench net -o net.json"},
+    [COMMAND_REPORT] = {"report", "RESULTS.json...", AS(HTML) | AS(SVG),
+                        "Draw saved results as one HTML page, or their bandwidth as SVG",
+                        "sdmabench report bench.json engines.json check.json -o report.html"},
 };

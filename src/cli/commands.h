@@ -17,6 +17,7 @@ enum command_id {
     COMMAND_CHECK,
     COMMAND_COMPARE,
     COMMAND_NET,
+    COMMAND_REPORT,
     COMMAND_COUNT,
 };
 
@@ -25,6 +26,8 @@ enum format {
     FORMAT_JSON,
     FORMAT_CSV,
     FORMAT_DOT,
+    FORMAT_HTML,
+    FORMAT_SVG,
     FORMAT_COUNT,
 };
 
@@ -59,7 +62,7 @@ static inline enum exit_code exit_code_for_error(enum error_kind kind)
 struct command {
     const char *name;
     const char *operands; /* as the usage line shows them; NULL if it takes none */
-    uint32_t formats;     /* a bit for each enum format */
+    uint32_t formats;     /* a bit for each enum format; the lowest is its default */
     const char *summary;
     const char *example;
 };

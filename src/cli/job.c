@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/progress.h"
+#include "cli/tracing.h"
 #include "report/plan_report.h"
 #include "report/table_parts.h"
 #include "topology/users.h"
@@ -89,7 +90,8 @@ bool job_start(struct job *job, bool needs_kernels, struct error *error)
                                        .keep_going = options->keep_going,
                                        .verbose = options->verbose,
                                        .needs_kernels = needs_kernels,
-                                       .show_progress = options->verbose ? NULL : progress_show};
+                                       .show_progress = options->verbose ? NULL : progress_show,
+                                       .show_rows = tracing_add};
     if (!runner_create(&job->machine, settings, &job->runner, error))
         return false;
     job->budget.can_run[METHOD_SDMA] = job->machine.vendor == VENDOR_AMD;

@@ -10,6 +10,7 @@
 #include "cli/help.h"
 #include "cli/run.h"
 #include "cli/spare_libraries.h"
+#include "cli/tracing.h"
 #include "report/output_file.h"
 
 static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FILE *) = {
@@ -18,6 +19,7 @@ static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FI
     [COMMAND_LATENCY] = run_latency, [COMMAND_OVERLAP] = run_overlap,
     [COMMAND_TUNE] = run_tune,       [COMMAND_CHECK] = run_check,
     [COMMAND_COMPARE] = run_compare, [COMMAND_NET] = run_net,
+    [COMMAND_REPORT] = run_report,
 };
 
 /* Starts this command again under kfdsim, without its --simulate. Returns only on failure. */
@@ -62,7 +64,8 @@ static enum exit_code deliver(const char *output_path, const char *data, size_t 
 static enum exit_code run_command(const struct options *options)
 {
     struct error error;
-    if (options->output_path && !output_file_check(options->output_path, &error))
+    if ((options->output_path && !output_file_check(options->output_path, &error)) ||
+        !tracing_start(options, &error))
         return complain(&error);
     offer_spare_libraries();
     struct draft draft;
@@ -74,7 +77,7 @@ static enum exit_code run_command(const struct options *options)
     else if (draft.bytes > 0)
         code = worse_exit_code(code, deliver(options->output_path, draft.data, draft.bytes));
     free(draft.data);
-    return code;
+    return worse_exit_code(code, tracing_finish(options));
 }
 
 int main(int word_count, char **words)

@@ -25,7 +25,7 @@ static const char *const CLOCK_NAMES[] = {"host", "device", NULL};
 static const char *const END_NAMES[] = {"host", "gpu", NULL};
 
 const struct option_row OPTION_ROWS[] = {
-    ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING | INSPECTING,
+    ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING | INSPECTING | FOR(REPORT),
         "A route between gpuN, host or hostN, such as gpu0:gpu1. Repeatable."),
     ROW("pattern", 0, "NAME", CHOICE, pattern, FOR(BENCH) | SEARCHING | FOR(NET),
         "Routes over all visible GPUs; net has pairs (default), one-to-all and all-to-one.",
@@ -165,9 +165,12 @@ const struct option_row OPTION_ROWS[] = {
         "name."),
 
     ROW("format", 0, "NAME", CHOICE, format, ALL_COMMANDS,
-        "The output format (default: table, or by the extension of -o).", .choices = FORMAT_NAMES),
+        "The output format (default: by the extension of -o, or else the first).",
+        .choices = FORMAT_NAMES),
     ROW("output", 'o', "FILE", TEXT, output_path, ALL_COMMANDS,
         "Write to FILE, whole or not at all. %h is the host's name."),
+    ROW("trace", 0, "FILE", TEXT, trace_path, COPYING,
+        "Also write the timed copies as a trace for Perfetto. %h is the host's name."),
     ROW("simulate", 0, "MACHINE", TEXT, simulate, ALL_COMMANDS,
         "Run under kfdsim on a named machine, such as mi300x, or on a capture."),
     ROW("ctest", 0, NULL, FLAG, ctest, ALL_COMMANDS, "Exit 77, not 5, where it can't run."),

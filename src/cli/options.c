@@ -117,13 +117,13 @@ static bool parse_option(int word_count, char **words, int *at, struct options *
     return option_store(row, value ? value : "", options, error) || FAIL_WITHIN(error, "%s", shown);
 }
 
-static enum format format_from_extension(const char *path)
+static enum format default_format(const struct command *command, const char *path)
 {
-    const char *extension = strrchr(path, '.');
+    const char *extension = path ? strrchr(path, '.') : NULL;
     for (enum format format = 0; extension && format < FORMAT_COUNT; format++)
         if (strcmp(extension + 1, FORMAT_EXTENSIONS[format]) == 0)
             return format;
-    return FORMAT_TABLE;
+    return (enum format)__builtin_ctz(command->formats);
 }
 
 static bool check_against_command(struct options *options, struct error *error)
@@ -142,11 +142,12 @@ static bool check_against_command(struct options *options, struct error *error)
         return FAIL(error, ERROR_INPUT, "--pull means --operation get, not %s",
                     OPERATION_NAMES[options->operation]);
     options->pull |= options->operation == OPERATION_GET;
-    if (options->output_path && !options_has(options, "format"))
-        options->format = format_from_extension(options->output_path);
+    if (!options_has(options, "format"))
+        options->format = default_format(command, options->output_path);
     if (!(command->formats >> options->format & 1))
-        return FAIL(error, ERROR_INPUT, "'%s' has no %s format", command->name,
-                    FORMAT_NAMES[options->format]);
+        return FAIL(error, ERROR_INPUT, "'%s' has no %s format%s", command->name,
+                    FORMAT_NAMES[options->format],
+                    options->format >= FORMAT_HTML ? "; 'sdmabench report' draws saved JSON" : "");
     return true;
 }
 

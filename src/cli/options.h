@@ -39,6 +39,7 @@ struct options {
     bool version;
     enum format format;
     const char *output_path;
+    const char *trace_path;
     const char *simulate;
     bool ctest;
 

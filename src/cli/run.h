@@ -17,6 +17,7 @@ enum exit_code run_latency(const struct options *options, FILE *out);
 enum exit_code run_overlap(const struct options *options, FILE *out);
 enum exit_code run_tune(const struct options *given, FILE *out);
 enum exit_code run_check(const struct options *options, FILE *out);
+enum exit_code run_report(const struct options *options, FILE *out);
 enum exit_code run_compare(const struct options *options, FILE *out);
 
 /* Prints the error on stderr, and returns the exit code for its kind. */

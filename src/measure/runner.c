@@ -154,6 +154,8 @@ static bool deliver_rows(struct run *run, struct results *results, struct error 
             return false;
     }
     size_t count = results->rows.count - first;
+    if (count > 0 && run->runner->settings.show_rows)
+        run->runner->settings.show_rows(run->plan->machine, results->rows.items + first, count);
     return count < 2 || count != planned_count ||
            results_add_totals(results, results->rows.items + first, count, error);
 }

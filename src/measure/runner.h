@@ -17,7 +17,9 @@ struct runner_settings {
     bool verbose;       /* pass the workers' output on to stderr */
     bool needs_kernels; /* for a load, or for sampling.read_by_kernel */
     void (*show_progress)(const struct progress *progress); /* may be NULL */
-    const struct remote_workers *remote;                    /* NULL starts workers here */
+    /* Each trial's rows, while they still have their samples. May be NULL. */
+    void (*show_rows)(const struct machine *machine, const struct result *rows, size_t count);
+    const struct remote_workers *remote; /* NULL starts workers here */
 };
 
 struct runner;

@@ -8,3 +8,6 @@ target_sources(report PRIVATE contention_report.c engine_report.c latency_report
                               overlap_report.c tune_report.c)
 add_layer(net_report SOURCES net_report.c USES net report)
 target_sources(report PRIVATE kernel_latency.c)
+target_sources(report PRIVATE trace.c html/bandwidth.c html/fabric.c html/figure.c html/heat_maps.c
+                              html/latencies.c html/markup.c html/page.c html/rows.c html/tables.c
+                              html/verdict.c)

@@ -110,7 +110,7 @@ static bool check_row(const json_t *row, struct error *error)
     return FAIL(error, ERROR_INPUT, "the status '%.40s' is unknown", saved_text(row, "status"));
 }
 
-static bool check_document(const json_t *document, struct error *error)
+static bool check_document(const json_t *document, bool takes_topo, struct error *error)
 {
     double schema = saved_number(document, "schema");
     const char *command = saved_text(document, "command");
@@ -126,7 +126,7 @@ static bool check_document(const json_t *document, struct error *error)
     const json_t *rows = json_object_get(document, "results");
     if (json_object_get(document, "plan") && json_array_size(rows) == 0)
         return FAIL(error, ERROR_INPUT, "it is from a dry run, and holds no measurements");
-    if (!json_is_array(rows))
+    if (!json_is_array(rows) && !(takes_topo && strcmp(command, "topo") == 0))
         return FAIL(error, ERROR_INPUT, "it is from '%.40s', and holds no \"results\"", command);
     for (size_t i = 0; i < json_array_size(rows); i++)
         if (!check_row(json_array_get(rows, i), error))
@@ -134,18 +134,29 @@ static bool check_document(const json_t *document, struct error *error)
     return true;
 }
 
-bool saved_load(const char *path, json_t **document, struct error *error)
+static bool load(const char *path, bool takes_topo, json_t **document, struct error *error)
 {
     struct content_read content = {0};
     *document = NULL;
     bool loaded = read_whole(path, &content, error);
     if (loaded)
         narrow_utf16(&content);
-    loaded = loaded && parse(&content, document, error) && check_document(*document, error);
+    loaded =
+        loaded && parse(&content, document, error) && check_document(*document, takes_topo, error);
     free(content.data);
     if (loaded)
         return true;
     json_decref(*document);
     *document = NULL;
     return FAIL_WITHIN(error, "%s", path);
+}
+
+bool saved_load(const char *path, json_t **document, struct error *error)
+{
+    return load(path, false, document, error);
+}
+
+bool saved_load_results_or_topo(const char *path, json_t **document, struct error *error)
+{
+    return load(path, true, document, error);
 }

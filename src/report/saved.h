@@ -14,6 +14,9 @@
  */
 bool saved_load(const char *path, json_t **document, struct error *error);
 
+/* The same, but topo's document, which has no "results", loads too. */
+bool saved_load_results_or_topo(const char *path, json_t **document, struct error *error);
+
 /* A member of an object; "" or 0 if it is absent or of another type. */
 static inline const char *saved_text(const json_t *object, const char *key)
 {

@@ -54,6 +54,11 @@ static inline uint32_t *reserve(struct sdma_queue *queue, size_t word_count, str
     return wait_for_room(queue, word_count, error);
 }
 
+uint32_t *sdma_queue_reserve(struct sdma_queue *queue, size_t word_count, struct error *error)
+{
+    return reserve(queue, word_count, error);
+}
+
 static bool add_cache_control(struct sdma_queue *queue, bool is_before_copy, struct error *error)
 {
     if (!queue->gpu->format.needs_cache_control)

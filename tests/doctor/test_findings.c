@@ -171,7 +171,11 @@ static const char *ids_given(struct machine *machine, struct library_state runti
     struct host_state host;
     struct error error;
     assert_true(host_state_read(machine, &host, &error));
-    findings_collect(&(struct evidence){machine, &host, {0}, no_variable, runtime, ucx, {0}},
+    findings_collect(&(struct evidence){.machine = machine,
+                                        .host = &host,
+                                        .variable = no_variable,
+                                        .runtime = runtime,
+                                        .ucx = ucx},
                      &findings);
     host_state_free(&host);
     const char *ids = "";

@@ -47,7 +47,8 @@ static json_t *expect_clean_end(struct outcome outcome, bool may_leave_some)
         assert_int_equal(json_array_size(array_at(document, "results")), 2);
         assert_string_equal(text_at(document, "verdict"), "pass");
     } else {
-        expect(strstr(outcome.err, "sdmabench: ") || strstr(outcome.err, "(SIMULATED): "), outcome, "no message");
+        expect(strstr(outcome.err, "sdmabench: ") || strstr(outcome.err, "(SIMULATED): "), outcome,
+               "no message");
     }
     return events;
 }
@@ -75,8 +76,9 @@ static void each_driver_call_may_fail(void **state)
         if (!has_struck(expect_clean_end(outcome, false)))
             break;
         noticed_count += outcome.exit_code != 0;
-        expect(outcome.exit_code == 0 || strstr(outcome.out, "hsaKmt") || strstr(outcome.err, "/dev/kfd"), outcome,
-               "the call is not named");
+        expect(outcome.exit_code == 0 || strstr(outcome.out, "hsaKmt") ||
+                   strstr(outcome.err, "/dev/kfd"),
+               outcome, "the call is not named");
     }
     print_message("%u calls, in steps of %u; %u failures mattered\n", number, step, noticed_count);
     assert_true(noticed_count > number / step / 2);

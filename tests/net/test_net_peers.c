@@ -64,7 +64,7 @@ static void orders_outside_the_plan_are_refused(void **state)
     expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0}, 257), "the limit is 256");
     expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0}, 11), "outside the buffer");
     expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {4 * KIB, 0}, 10), "outside the buffer");
-    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {-4 * KIB, 0}, 1), "outside the buffer");
+    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0 - 4 * KIB, 0}, 1), "outside the buffer");
     expect_obeyed(ORDER(copy_order, WIRE_SERVE, 0, {0}, 10));
     assert_true(station_close(&station, &error));
 }
