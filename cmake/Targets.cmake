@@ -37,17 +37,28 @@ function(add_program name)
   add_dependencies(programs ${name})
 endfunction()
 
-# add_cmocka_test(<name> [SOURCES ...] [USES ...] [LAUNCHER ...]): builds test_<name>.c. The test
-# runs under LAUNCHER, if one is given, with build/bin first on PATH.
-function(add_cmocka_test name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES;LAUNCHER" ${ARGN})
+# add_test_program(<name> [SOURCES ...] [USES ...]): builds test_<name>.c.
+function(add_test_program name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
   add_executable(test_${name} test_${name}.c ${ARG_SOURCES})
   target_link_libraries(test_${name} PRIVATE test_support ${ARG_USES})
   sanitize(test_${name})
-  add_test(NAME ${name} COMMAND ${ARG_LAUNCHER} $<TARGET_FILE:test_${name}>)
+endfunction()
+
+# add_test_run(<name> <command>...): a test that has build/bin first on PATH.
+function(add_test_run name)
+  add_test(NAME ${name} COMMAND ${ARGN})
   # A developer's own visibility settings must not reach the simulated machines.
   set(environment PATH=path_list_prepend:${SDMABENCH_BIN_DIR} UCX_NET_DEVICES=set:lo
       HIP_VISIBLE_DEVICES=unset: CUDA_VISIBLE_DEVICES=unset: ROCR_VISIBLE_DEVICES=unset:)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
                        ENVIRONMENT_MODIFICATION "${environment}")
+endfunction()
+
+# add_cmocka_test(<name> [SOURCES ...] [USES ...] [LAUNCHER ...]): both of the above. The test runs
+# under LAUNCHER, if one is given.
+function(add_cmocka_test name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES;LAUNCHER" ${ARGN})
+  add_test_program(${name} SOURCES ${ARG_SOURCES} USES ${ARG_USES})
+  add_test_run(${name} ${ARG_LAUNCHER} $<TARGET_FILE:test_${name}>)
 endfunction()
