@@ -72,17 +72,16 @@ bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct e
     return true;
 }
 
-static void free_lists(struct lane *lane)
+static void free_list(struct lane *lane)
 {
     gpu_free_host(lane->stream.gpu, lane->host_list);
-    gpu_free(lane->stream.gpu, lane->device_list);
-    lane->host_list = lane->device_list = lane->list_bytes = 0;
+    lane->host_list = lane->list_bytes = 0;
 }
 
 bool stream_close_lane(struct lane *lane, struct error *error)
 {
     (void)error;
-    free_lists(lane);
+    free_list(lane);
     gpu_stream_close(&lane->stream);
     free(lane);
     return true;
@@ -110,9 +109,8 @@ bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t
     if (submission->second_destination)
         return FAIL(error, ERROR_UNAVAILABLE, "only sdma has a broadcast");
     if (submission->block_count > 1 && list_bytes > lane->list_bytes) {
-        free_lists(lane);
-        if (!gpu_allocate_host(gpu, gpu->model.numa_node, list_bytes, &lane->host_list, error) ||
-            !gpu_allocate(gpu, GPU_MEMORY_COARSE, list_bytes, &lane->device_list, error))
+        free_list(lane);
+        if (!gpu_allocate_host(gpu, gpu->model.numa_node, list_bytes, &lane->host_list, error))
             return false;
         lane->list_bytes = list_bytes;
     }

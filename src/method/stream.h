@@ -7,9 +7,8 @@
 struct lane {
     struct gpu_stream stream;
     enum link_class link_class;
-    /* A batch in the form that the method hands over: in pinned memory, and on the GPU. */
+    /* A batch in the form that the method hands over: in pinned memory. */
     uint64_t host_list;
-    uint64_t device_list;
     uint64_t list_bytes;
 };
 

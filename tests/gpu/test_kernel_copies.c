@@ -39,15 +39,15 @@ static void large_buffers_are_filled_and_checked_by_kernels(void **state)
     const char *large = "--method runtime --route host:gpu0 -b 16M -e 16M -n 1 -w 0 --timeout 60";
     struct simulated_run run = run_simulated(0, "kfdsim --gpus 1 --log-packets", "%s", large);
     assert_all_checked(run.rows);
-    long long read_back_bytes = 0;
+    long long moved_bytes = 0;
     size_t index;
     json_t *packet;
-    json_t *to_host = select_all(run.events, "{'event': 'packet', 'engine': 0, 'name': 'copy'}");
-    json_array_foreach (to_host, index, packet)
-        read_back_bytes += json_integer_value(json_array_get(array_at(packet, "words"), 1)) + 1;
-    assert_between(read_back_bytes, 8 * KIB, MIB); /* the guards, and not the copy */
-    run = run_simulated(3, "kfdsim --gpus 1 --fault corrupt:engine=1,min_bytes=1048576,count=1",
-                        "%s", large);
+    json_t *copies = select_all(run.events, "{'event': 'packet', 'name': 'copy'}");
+    json_array_foreach (copies, index, packet)
+        moved_bytes += json_integer_value(json_array_get(array_at(packet, "words"), 1)) + 1;
+    assert_between(moved_bytes, 16 * MIB, 17 * MIB); /* the copy itself, and no more than guards */
+    run =
+        run_simulated(3, "kfdsim --gpus 1 --fault corrupt:min_bytes=1048576,count=1", "%s", large);
     assert_contains(text_at(json_array_get(run.rows, 0), "reason"), "the copy gave wrong data at");
 }
 
