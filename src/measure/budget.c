@@ -69,10 +69,13 @@ static uint64_t cache_bytes_of(const struct node *gpu)
     return bytes ? bytes : if_unknown_bytes;
 }
 
-bool stage_fits_in_cache(const struct stage *stage, size_t route)
+bool trial_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route)
 {
     const struct node *gpu = stage->routes[route].resolved.executor;
-    return stage->buffer_bytes * routes_touching(stage, gpu) <= cache_bytes_of(gpu);
+    /* Beside a load, a copy is repeated in one place. */
+    uint64_t bytes =
+        trial->load.kind == LOAD_NONE ? stage->buffer_bytes : shape_bytes(trial->shape);
+    return bytes * routes_touching(stage, gpu) <= cache_bytes_of(gpu);
 }
 
 /* The routes that touch a GPU pass through its cache together, so they share the rotation. */

@@ -32,7 +32,7 @@ struct stage_needs {
 struct stage_needs stage_needs(const struct plan *plan, const struct stage *stage,
                                const struct budget *budget);
 
-/* Whether all that the stage's copies touch on a GPU could stay in its last-level cache. */
-bool stage_fits_in_cache(const struct stage *stage, size_t route);
+/* Whether all that the trial's copies touch on a GPU could stay in its last-level cache. */
+bool trial_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route);
 
 #endif

@@ -107,12 +107,14 @@ struct load {
         LOAD_NONE,
         LOAD_COMPUTE,
         LOAD_MEMORY,
+        LOAD_IDLE, /* no kernels, but the copy is repeated as it is beside them */
     } kind;
     bool is_alone; /* nothing is copied */
     uint32_t launch_count;
     uint32_t group_count;
     uint32_t step_count;    /* of LOAD_COMPUTE */
     uint64_t scratch_bytes; /* of LOAD_MEMORY */
+    uint32_t copy_count;    /* of LOAD_IDLE */
 };
 
 struct copy_request {

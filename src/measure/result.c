@@ -45,7 +45,7 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         .wave_count = stage->wave_count,
         .settings = styled->settings,
         .path = "unknown",
-        .fits_in_cache = stage_fits_in_cache(stage, route),
+        .fits_in_cache = trial_fits_in_cache(stage, trial, route),
         .resolved = *resolved,
         .tag = trial->tag,
         .was_skipped = styled->skip_reason != NULL,

@@ -53,14 +53,19 @@ static bool copy_until_load_ends(struct worker *worker, const struct load *load,
                                  struct sample *sample, struct error *error)
 {
     struct spin spin = {.deadline_ns = clock_now_ns() + worker->config.timeout_ns};
-    double host_total_ns = 0;
-    double device_total_ns = 0;
+    struct sample total = {0};
     unsigned count = 0;
     for (bool ended = false; !ended; count++) {
         if (!load->is_alone && !timing_submit(worker, false, sample))
             return false;
-        host_total_ns += sample->done_ns;
-        device_total_ns += sample->device_end_ns - sample->device_start_ns;
+        total.built_ns += sample->built_ns;
+        total.posted_ns += sample->posted_ns;
+        total.done_ns += sample->done_ns;
+        total.device_end_ns += sample->device_end_ns - sample->device_start_ns;
+        if (load->kind == LOAD_IDLE) {
+            ended = count + 1 >= load->copy_count;
+            continue;
+        }
         bool in_time = spin_again(&spin);
         if (!gpu_stream_has_ended(&worker->load_stream, &ended, error))
             return false;
@@ -68,9 +73,11 @@ static bool copy_until_load_ends(struct worker *worker, const struct load *load,
             return FAIL(error, ERROR_HANG, "the load's kernels did not finish within %g s",
                         seconds_from_ns(worker->config.timeout_ns));
     }
-    sample->done_ns = host_total_ns / count;
+    sample->built_ns = total.built_ns / count;
+    sample->posted_ns = total.posted_ns / count;
+    sample->done_ns = total.done_ns / count;
     sample->device_start_ns = 0;
-    sample->device_end_ns = device_total_ns / count;
+    sample->device_end_ns = total.device_end_ns / count;
     return true;
 }
 
@@ -79,6 +86,8 @@ bool load_submit(struct worker *worker, const struct load *load, struct sample *
 {
     struct transfer *transfer = worker->transfers;
     struct error *error = &transfer->report->error;
+    if (load->kind == LOAD_IDLE)
+        return copy_until_load_ends(worker, load, samples, error);
     if (!prepare(worker, load, transfer->spec.source.executor, error))
         return worker_blame(worker, transfer, STEP_ALLOCATE, NULL);
     if (launch_all(worker, load, error) && copy_until_load_ends(worker, load, samples, error) &&
