@@ -26,7 +26,11 @@ static bool add_trial(struct job *job, struct stage *stage, enum method_id metho
                       struct trial **trial, struct error *error)
 {
     struct copy_style style = job->sweep.style;
-    style.kernel.group_count = group_count ? group_count : style.kernel.group_count;
+    if (group_count > 0) {
+        style.kernel.group_count = group_count;
+        if (!style.kernel.unroll)
+            style.kernel.unroll = overlap_kernel_unroll(shape, group_count);
+    }
     if (!stage_add_trial(&job->plan, stage, method, shape, &style, trial, error))
         return false;
     (*trial)->tag = role;
@@ -88,8 +92,10 @@ static bool add_meetings(struct job *job, struct stage *stage, enum method_id me
         if (!add_trial(job, stage, method, shape, group_count, role, &trial, error))
             return false;
         trial->group = group;
-        if (role == COPY_ALONE)
+        if (role == COPY_ALONE) {
+            trial->load = overlap_no_load(&job->machine);
             continue;
+        }
         bool is_compute = role == COMPUTE_ALONE || role == BESIDE_COMPUTE;
         trial->load = overlap_load(&job->machine, stage->routes->resolved.executor, is_compute);
         trial->load.is_alone = !overlap_role_copies(role);
@@ -212,7 +218,7 @@ static bool report(struct job *job, void *unused, json_t *document, FILE *table,
         return false;
     if (table) {
         table_print_notes(&job->results.rows, job->machine.simulated, table);
-        fputs("Beside a load a copy is repeated in one place, and checked once at the end.\n",
+        fputs("Alone or beside a load, a copy is repeated in one place and checked at the end.\n",
               table);
     }
     return true;

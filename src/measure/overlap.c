@@ -4,11 +4,13 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "gpu/kernels/arguments.h"
 
 enum {
     GROUPS_PER_COMPUTE_UNIT = 8, /* 2048 threads, which fill one */
     COMPUTE_STEP_COUNT = 8192,
     COPIES_PER_LOAD = 12,
+    MOST_UNROLL = 8,
     /* A runtime blocks the launching thread once about a thousand are queued. */
     MOST_LAUNCHES = 400,
     MOST_SIMULATED_LAUNCHES = 4,
@@ -30,6 +32,21 @@ struct load overlap_load(const struct machine *machine, const struct node *gpu, 
     else
         load.scratch_bytes = is_tiny ? 32 * KIB : min_u64(SCRATCH_BYTES, room_bytes);
     return load;
+}
+
+struct load overlap_no_load(const struct machine *machine)
+{
+    return (struct load){.kind = LOAD_IDLE, .copy_count = machine->simulated ? 2 : COPIES_PER_LOAD};
+}
+
+uint32_t overlap_kernel_unroll(struct shape shape, uint32_t compute_unit_count)
+{
+    const uint64_t pass_bytes = (uint64_t)KERNEL_GROUP_THREADS * KERNEL_ELEMENT_BYTES;
+    uint64_t share_bytes = min_u64(shape.block_bytes, shape_bytes(shape) / compute_unit_count);
+    uint32_t unroll = MOST_UNROLL;
+    while (unroll > 1 && unroll * pass_bytes > share_bytes)
+        unroll /= 2;
+    return unroll;
 }
 
 bool overlap_load_ns(const struct result *row, double *load_ns, struct error *error)

@@ -29,6 +29,13 @@ static inline bool overlap_role_copies(enum overlap_role role)
 /* One launch of each, sized for the GPU to take about a millisecond. */
 struct load overlap_load(const struct machine *machine, const struct node *gpu, bool is_compute);
 
+/* What the copy alone runs with, so that it differs from the others only by the kernels. */
+struct load overlap_no_load(const struct machine *machine);
+
+/* With one workgroup on a compute unit, the rate is set by the loads in flight: the most that fit.
+ */
+uint32_t overlap_kernel_unroll(struct shape shape, uint32_t compute_unit_count);
+
 /* The median time of the row's load, by the GPU's clock. */
 bool overlap_load_ns(const struct result *row, double *load_ns, struct error *error);
 

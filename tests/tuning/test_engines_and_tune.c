@@ -136,7 +136,7 @@ static void tune_finds_a_kernel_shape_and_a_method(void **state)
         0, "kfdsim --gpus 1", "tune --route gpu0:gpu0 --method runtime,kernel -b 32K -e 32K -n 3");
     json_t *entries = array_at(json_object_get(run.document, "tuning"), "entries");
     select_one(entries, "{'method': 'kernel', 'engines': [], 'kernel_unroll': 1}");
-    select_one(array_at(run.document, "gains"), "{'change': 'runtime -> kernel'}");
+    select_one(array_at(run.document, "gains"), "{'change': 'runtime -> kernel unroll=1'}");
 }
 
 static void a_bad_engine_is_reported_and_never_chosen(void **state)

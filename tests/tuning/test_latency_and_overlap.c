@@ -99,7 +99,7 @@ static void a_copy_beside_a_load_is_checked(void **state)
     (void)state;
     /* The proof of the queue is smaller, and the probe and the copy alone come first. */
     struct simulated_run run =
-        run_simulated(3, ONE " --fault corrupt:engine=4,min_bytes=8192,after=2",
+        run_simulated(3, ONE " --fault corrupt:engine=4,min_bytes=8192,after=3",
                       "overlap --route gpu0:host --engine 4 --method sdma -b 16K -n 1 -w 0");
     select_one(run.rows, "{'role': 'alone', 'status': 'ok'}");
     select_one(run.rows, "{'role': 'beside', 'load': 'compute', 'status': 'corrupt'}");
@@ -114,6 +114,18 @@ static void a_load_outlasts_many_copies(void **state)
     assert_int_equal(overlap_launch_count(&hardware, 0, 1e9), 400);
 }
 
+static void a_few_compute_units_get_all_the_loads_that_fit(void **state)
+{
+    (void)state;
+    const struct shape large = {.block_bytes = 64 << 20, .block_count = 1};
+    const struct shape small = {.block_bytes = 64 << 10, .block_count = 1};
+    const struct shape batch = {.block_bytes = 16 << 10, .block_count = 4096};
+    assert_int_equal(overlap_kernel_unroll(large, 304), 8);
+    assert_int_equal(overlap_kernel_unroll(small, 8), 2);
+    assert_int_equal(overlap_kernel_unroll(small, 304), 1);
+    assert_int_equal(overlap_kernel_unroll(batch, 1), 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +134,7 @@ int main(void)
         cmocka_unit_test(overlap_reports_both_losses_and_the_matching_kernel),
         cmocka_unit_test(a_copy_beside_a_load_is_checked),
         cmocka_unit_test(a_load_outlasts_many_copies),
+        cmocka_unit_test(a_few_compute_units_get_all_the_loads_that_fit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,9 @@ enum {
     WHOLE_SET = GPU_LIMIT
 };
 
+/* The most that a launch can have, which leaves each workgroup one tile. */
+#define UNLIMITED_GROUPS (16 * MIB - 1)
+
 /* Routes that run together. */
 struct arena {
     struct tuner *tuner;

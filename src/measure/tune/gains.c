@@ -40,7 +40,9 @@ static void describe_settings(const struct arena *arena, int judge, const struct
         TEXT_APPEND(gain->change, " queues=%u", style->queue_count);
     if (style->chunk_bytes)
         TEXT_APPEND(gain->change, " chunk=%lluK", (unsigned long long)(style->chunk_bytes / KIB));
-    if (style->kernel.group_count)
+    if (style->kernel.group_count == UNLIMITED_GROUPS)
+        TEXT_APPEND(gain->change, " groups=unlimited");
+    else if (style->kernel.group_count)
         TEXT_APPEND(gain->change, " groups=%u", style->kernel.group_count);
     if (style->kernel.unroll)
         TEXT_APPEND(gain->change, " unroll=%u", style->kernel.unroll);
@@ -80,7 +82,7 @@ bool gains_add(const struct arena *arena, size_t size, int judge, const struct c
     TEXT_FORMAT(gain->change, "%s", METHOD_NAMES[before->method]);
     if (before->method != after->method)
         TEXT_APPEND(gain->change, " -> %s", METHOD_NAMES[after->method]);
-    else
+    if (before->method == after->method || after->method == METHOD_KERNEL)
         describe_settings(arena, judge, before, after, gain);
     return true;
 }

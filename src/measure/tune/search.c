@@ -11,7 +11,6 @@
 #define LEAST_GAIN_OF_MORE_QUEUES 0.08
 /* On an MI300X, fanning out is level with one ring near 1 MiB (ROCm/rocm-systems, abce). */
 #define SMALLEST_STRIPE_BYTES MIB
-#define UNLIMITED_GROUPS (16 * MIB - 1)
 
 /* A change to one route's style. `apply` gives false where it would make no difference. */
 struct variation {

@@ -82,7 +82,12 @@ static bool judge_methods(const struct arena *arena, size_t size, struct field *
             best = found;
     }
     field->winners[size] = best ? best->method : METHOD_COUNT;
-    return best == usual || gains_add(arena, size, WHOLE_SET, usual, best, error);
+    if (best == usual)
+        return true;
+    /* The kernel's new shape, which is the last gain, is told with the change of method. */
+    if (best->method == METHOD_KERNEL && has_change(arena, best, WHOLE_SET))
+        arena->tuner->outcome.gain_count--;
+    return gains_add(arena, size, WHOLE_SET, usual, best, error);
 }
 
 static bool hold_final(struct arena *arena, size_t size, struct field *field, struct error *error)

@@ -1,0 +1,75 @@
+/* The commands on one NVIDIA GPU, which has no sdma method. fake_cuda.c stands in for its driver.
+ */
+#include <unistd.h>
+
+#include "support/bench.h"
+
+#define ON_NVIDIA \
+    "ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 LD_PRELOAD=" BUILD_DIR \
+    "/tests/tuning/libcuda.so.1 sdmabench "
+#define BOTH "--method runtime,kernel "
+
+static json_t *document_of(const char *arguments)
+{
+    return parse_json(run_expecting(0, ON_NVIDIA "%s --format json", arguments).out);
+}
+
+static void latency_leaves_out_what_only_sdma_has(void **state)
+{
+    (void)state;
+    const char *table = run_expecting(0, ON_NVIDIA "latency --route gpu0:host -n 20 --batch 8").out;
+    assert_contains(table, "batch 8");
+    assert_contains(table, "SDMA queues need an AMD GPU");
+    assert_lacks(table, "doorbell");
+}
+
+static void overlap_matches_the_runtime_and_repeats_the_copy_alone_too(void **state)
+{
+    (void)state;
+    json_t *document = document_of("overlap --route gpu0:gpu0 -b 256K -n 1 -w 0 " BOTH);
+    select_one(array_at(document, "kernel_matches"),
+               "{'method': 'runtime', 'gpu_compute_units': 6}");
+    json_t *rows = array_at(document, "results");
+    json_t *probe =
+        select_one(rows, "{'role': 'probe', 'kernel_groups': 6, 'fits_in_cache': false}");
+    assert_contains(text_at(probe, "path"), "6 groups, unroll 8");
+    select_one(rows, "{'method': 'runtime', 'role': 'alone', 'copies': 12, 'fits_in_cache': true}");
+    json_t *beside = select_one(rows, "{'method': 'runtime', 'role': 'beside', 'load': 'memory'}");
+    assert_true(number_at(beside, "load_alone_us") > 0);
+    assert_near(number_at(beside, "prepare_us") + number_at(beside, "post_us") +
+                    number_at(beside, "transfer_us"),
+                number_at(beside, "p50_us"), 1e-3);
+}
+
+static void tune_saves_methods_without_engines(void **state)
+{
+    (void)state;
+    json_t *document = document_of("tune -e 16K -n 2 --save nvidia.json " BOTH);
+    assert_int_equal(integer_at(json_object_get(document, "search"), "cases"), 3);
+    json_t *entries = array_at(parse_json(read_text("nvidia.json")), "entries");
+    assert_int_equal(json_array_size(select_all(entries, "{'engines': []}")), 3);
+    assert_all_checked(
+        array_at(document_of("--route host:gpu0 -e 4K --tuning nvidia.json " BOTH), "results"));
+    assert_contains(run_expecting(2, "sdmabench --simulate mi300x topo --tuning nvidia.json").err,
+                    "it is for NVIDIA GPUs");
+}
+
+static void engines_says_why_it_cannot_run(void **state)
+{
+    (void)state;
+    assert_contains(run_expecting(5, ON_NVIDIA "engines").err, "only AMD GPUs");
+}
+
+int main(void)
+{
+    /* A real AMD GPU would be found first. */
+    if (access("/dev/kfd", F_OK) == 0)
+        return 77;
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(latency_leaves_out_what_only_sdma_has),
+        cmocka_unit_test(overlap_matches_the_runtime_and_repeats_the_copy_alone_too),
+        cmocka_unit_test(tune_saves_methods_without_engines),
+        cmocka_unit_test(engines_says_why_it_cannot_run),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
