@@ -106,7 +106,7 @@ static void print_values(FILE *out)
           "_sdmabench_values() {\n    case $1/$2 in\n",
           out);
     for (const struct option_row *row = OPTION_ROWS; row < OPTION_ROWS + OPTION_ROW_COUNT; row++) {
-        if (row->choices == FORMAT_NAMES) {
+        if (row->choices && (row->choices == FORMAT_NAMES || row->wordings)) {
             for (enum command_id id = 0; id < COMMAND_COUNT; id++)
                 print_values_of(row, id, COMMANDS[id].name, out);
         } else if (row->kind != VALUE_FLAG) {

@@ -15,6 +15,8 @@ static const struct {
      "Choose and number the visible GPUs, as they do for HIP."},
     {"ROCM_PATH", "The ROCm whose HIP is loaded (default: /opt/rocm)."},
     {"LD_LIBRARY_PATH", "Where to find UCX, if the system's loader does not."},
+    {"UCX_TLS, UCX_NET_DEVICES", "Choose UCX's transports and devices, as in any UCX program."},
+    {"NO_COLOR", "Turns colour off. Colour is used only on a terminal."},
 };
 
 /* One line of roff, after `request` if that is not empty. */
@@ -83,7 +85,7 @@ static void print_see_also(const char *page, FILE *out)
 
 void man_print_overview(FILE *out)
 {
-    print_head("sdmabench", "Copy-engine benchmark and diagnostics for AMD Instinct nodes", out);
+    print_head("sdmabench", SDMABENCH_SUMMARY, out);
     fputs(".B sdmabench\n[COMMAND] [OPTION]...\n.SH DESCRIPTION\n", out);
     line(out, "",
          "sdmabench picks SDMA copy engines from KFD's topology, submits copy packets to them "
@@ -91,9 +93,7 @@ void man_print_overview(FILE *out)
          "checked. Rates are decimal GB/s, with bytes counted once. Data goes to standard output; "
          "progress and warnings go to standard error.");
     fputs(".PP\n", out);
-    line(out, "",
-         "A route is SRC:DST. gpuN is visible GPU N, numbered as HIP numbers it; host is the NUMA "
-         "node nearest the GPU, and hostN is NUMA node N.");
+    line(out, "", "%s", help_notation(COMMAND_BENCH).text);
     fputs(".SH COMMANDS\n", out);
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
         print_entry(COMMANDS[id].name, COMMANDS[id].summary, out);
@@ -103,7 +103,10 @@ void man_print_overview(FILE *out)
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
         print_entry(VARIABLES[i].names, VARIABLES[i].effect, out);
     print_exit_codes(out);
-    print_example(COMMANDS[COMMAND_BENCH].example, out);
+    fputs(".SH EXAMPLES\n.nf\n", out);
+    for (size_t i = 0; i < COUNT_OF(FIRST_EXAMPLES); i++)
+        line(out, "", "%s", FIRST_EXAMPLES[i]);
+    fputs(".fi\n", out);
     print_see_also("kfdsim", out);
 }
 
@@ -115,11 +118,16 @@ void man_print_command(enum command_id id, FILE *out)
     print_head(name, command->summary, out);
     line(out, ".B", "sdmabench %s", command->name);
     line(out, "", "[OPTION]... %s", command->operands ? command->operands : "");
+    fputs(".SH DESCRIPTION\n", out);
+    line(out, "", "%s", command->details);
     fputs(".SH OPTIONS\n", out);
+    line(out, "", "%s", help_notation(id).text);
     for (size_t i = 0; i < OPTION_ROW_COUNT; i++) {
         if (!option_applies(&OPTION_ROWS[i], id))
             continue;
         struct option_help help = help_for_option(&OPTION_ROWS[i], id);
+        if (help.heading)
+            line(out, ".SS", "%s", help.heading);
         print_entry(help.names, help.text, out);
     }
     print_exit_codes(out);

@@ -1,4 +1,4 @@
-add_layer(base SOURCES clock.c error.c file.c stop.c text.c units.c USES m)
+add_layer(base SOURCES clock.c error.c file.c stop.c suggestion.c text.c units.c USES m)
 target_compile_definitions(base PUBLIC SDMABENCH_VERSION="${PROJECT_VERSION}")
 
 add_layer(test_data SOURCES test_data.c USES base Threads::Threads)

@@ -65,6 +65,7 @@ struct command {
     uint32_t formats;     /* a bit for each enum format; the lowest is its default */
     const char *summary;
     const char *example;
+    const char *details; /* what it does when given no option */
 };
 
 extern const struct command COMMANDS[COMMAND_COUNT];

@@ -8,44 +8,13 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/suggestion.h"
 #include "base/text.h"
 #include "cli/option_values.h"
 
 enum {
-    NAME_BYTES = 48,
-    MOST_TYPING_ERRORS = 2
+    NAME_BYTES = 48
 };
-
-/* Levenshtein distance, for names shorter than NAME_BYTES. */
-static size_t typing_errors(const char *typed, const char *name)
-{
-    size_t name_length = strlen(name);
-    size_t distances[NAME_BYTES];
-    for (size_t j = 0; j < NAME_BYTES; j++)
-        distances[j] = j;
-    for (size_t i = 0; typed[i]; i++) {
-        size_t diagonal = distances[0]++;
-        for (size_t j = 0; j < name_length; j++) {
-            size_t replaced = diagonal + (typed[i] != name[j]);
-            diagonal = distances[j + 1];
-            distances[j + 1] = min_u64(replaced, min_u64(distances[j], diagonal) + 1);
-        }
-    }
-    return distances[name_length];
-}
-
-struct suggestion {
-    const char *name;
-    size_t error_count;
-};
-
-static void consider(struct suggestion *best, const char *typed, const char *name)
-{
-    bool is_start = strlen(typed) >= 3 && strncmp(typed, name, strlen(typed)) == 0;
-    size_t error_count = is_start ? 1 : typing_errors(typed, name);
-    if (error_count <= MOST_TYPING_ERRORS && (!best->name || error_count < best->error_count))
-        *best = (struct suggestion){name, error_count};
-}
 
 static bool parse_command(const char *word, struct options *options, struct error *error)
 {
@@ -56,7 +25,7 @@ static bool parse_command(const char *word, struct options *options, struct erro
             options->command_was_named = true;
             return true;
         }
-        consider(&best, word, COMMANDS[id].name);
+        suggestion_consider(&best, word, COMMANDS[id].name);
     }
     if (best.name)
         return FAIL(error, ERROR_INPUT, "unknown command '%s'; did you mean '%s'?", word,
@@ -72,15 +41,32 @@ static const struct option_row *find_row(const char *name, char letter)
     return NULL;
 }
 
-static bool refuse_unknown(const char *word, const char *name, struct error *error)
+static bool refuse_unknown(const char *word, const char *name, enum command_id command,
+                           struct error *error)
 {
     struct suggestion best = {0};
     for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
-        consider(&best, name, OPTION_ROWS[i].name);
+        if (option_applies(&OPTION_ROWS[i], command))
+            suggestion_consider(&best, name, OPTION_ROWS[i].name);
+    /* The command may be named later on the line. */
+    for (size_t i = 0; !best.name && i < OPTION_ROW_COUNT; i++)
+        suggestion_consider(&best, name, OPTION_ROWS[i].name);
     if (best.name)
         return FAIL(error, ERROR_INPUT, "unknown option '%s'; did you mean '--%s'?", word,
                     best.name);
-    return FAIL(error, ERROR_INPUT, "unknown option '%s'; see 'sdmabench --help'", word);
+    return FAIL(error, ERROR_INPUT, "unknown option '%s'; see 'sdmabench %s --help'", word,
+                COMMANDS[command].name);
+}
+
+static bool refuse_misplaced(const struct option_row *row, enum command_id command,
+                             struct error *error)
+{
+    char takers[128] = "";
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++)
+        if (option_applies(row, id))
+            TEXT_APPEND(takers, "%s%s", takers[0] ? ", " : "", COMMANDS[id].name);
+    return FAIL(error, ERROR_INPUT, "--%s does not apply to '%s', only to %s", row->name,
+                COMMANDS[command].name, takers);
 }
 
 /* Takes "--name", "--name=value", "--name value", "-x value" or "-xvalue" at words[*at]. */
@@ -96,7 +82,7 @@ static bool parse_option(int word_count, char **words, int *at, struct options *
     const struct option_row *row = find_row(name, is_long ? '\0' : word[1]);
     /* "-engine" is a slip for "--engine", not "-e ngine". */
     if (!row || (!is_long && find_row(name, '\0')))
-        return refuse_unknown(word, name, error);
+        return refuse_unknown(word, name, options->command, error);
 
     const char *value = NULL;
     if (is_long ? start[name_length] : start[1])
@@ -131,8 +117,7 @@ static bool check_against_command(struct options *options, struct error *error)
     const struct command *command = &COMMANDS[options->command];
     for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
         if (options->given[i] && !option_applies(&OPTION_ROWS[i], options->command))
-            return FAIL(error, ERROR_INPUT, "--%s does not apply to '%s'", OPTION_ROWS[i].name,
-                        command->name);
+            return refuse_misplaced(&OPTION_ROWS[i], options->command, error);
     if (options->operand_count > 0 && !command->operands)
         return FAIL(error, ERROR_INPUT, "'%s' takes no argument '%s'", command->name,
                     options->operands[0]);

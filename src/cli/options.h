@@ -130,6 +130,14 @@ enum value_kind {
     VALUE_ROUTE,       /* struct route_list; repeatable */
 };
 
+/* An option's help for the commands in which it differs. What is left out is the row's. */
+struct option_wording {
+    uint32_t commands; /* 0 ends a list */
+    const char *value_name;
+    const char *help;
+    uint32_t choices; /* a bit for each that these commands take */
+};
+
 struct option_row {
     const char *name;
     char letter;
@@ -141,6 +149,8 @@ struct option_row {
     uint64_t lowest;
     uint64_t highest;
     const char *const *choices; /* ends with NULL */
+    const char *heading;        /* of the group that starts with this row */
+    const struct option_wording *wordings;
 };
 
 extern const struct option_row OPTION_ROWS[];

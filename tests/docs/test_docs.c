@@ -46,6 +46,18 @@ static bool has_placeholder(const struct call *call)
     return false;
 }
 
+static void assert_options_exist(const struct call *call, enum command_id command)
+{
+    for (int i = 1; i < call->word_count; i++) {
+        bool exists = strncmp(call->words[i], "--", 2) != 0;
+        for (size_t row = 0; !exists && row < OPTION_ROW_COUNT; row++)
+            exists = strcmp(call->words[i] + 2, OPTION_ROWS[row].name) == 0 &&
+                     option_applies(&OPTION_ROWS[row], command);
+        if (!exists)
+            fail_msg("'%s' has no option %s", COMMANDS[command].name, call->words[i]);
+    }
+}
+
 static void assert_calls_parse(const char *line, bool is_prose)
 {
     const char *rest = line;
@@ -54,12 +66,10 @@ static void assert_calls_parse(const char *line, bool is_prose)
         struct error error;
         bool parsed = options_parse(call.word_count, call.words, &options, &error);
         options_free(&options);
-        if (parsed)
-            continue;
-        bool is_wrong_name =
-            strstr(error.message, "unknown option") || strstr(error.message, "does not apply");
-        bool is_sketch = has_placeholder(&call) || strstr(error.message, "needs a value");
-        if (!is_prose || is_wrong_name || !is_sketch)
+        if (!parsed && is_prose &&
+            (has_placeholder(&call) || strstr(error.message, "needs a value")))
+            assert_options_exist(&call, options.command);
+        else if (!parsed)
             fail_msg("`%s`: %s", line, error.message);
     }
 }

@@ -1,7 +1,8 @@
 /* Help, the man pages and completion against the option tables. */
 #include <string.h>
 
-#include "cli/options.h"
+#include "base/numbers.h"
+#include "cli/help.h"
 #include "launcher/usage.h"
 #include "support/support.h"
 
@@ -37,12 +38,12 @@ static void each_command_has_its_options_and_example_in_its_man_page(void **stat
         assert_contains(page, COMMANDS[id].example);
         for (size_t i = 0; i < OPTION_ROW_COUNT; i++) {
             const struct option_row *row = &OPTION_ROWS[i];
+            if (!option_applies(row, id))
+                continue;
+            struct option_help help = help_for_option(row, id);
+            assert_contains(page, help.names);
             /* roff widens the space after a sentence. */
-            const char *sentence = format_text("%.*s", (int)strcspn(row->help, "."), row->help);
-            if (option_applies(row, id)) {
-                assert_contains(page, format_text("--%s", row->name));
-                assert_contains(page, sentence);
-            }
+            assert_contains(page, format_text("%.*s", (int)strcspn(help.text, "."), help.text));
         }
     }
     assert_lacks(man_page("sdmabench-topo"), "--minbytes");
@@ -84,6 +85,7 @@ static void completion_follows_what_has_been_typed(void **state)
     assert_string_equal(offered("sdmabench --method sdma,k"), "sdma,kernel ");
     assert_string_equal(offered("sdmabench --method=ru"), "runtime ");
     assert_string_equal(offered("sdmabench doctor --format "), "table json ");
+    assert_string_equal(offered("sdmabench engines --pattern "), "host local pairs ");
     assert_string_equal(offered("sdmabench --simulate mi35"), "mi355x ");
     assert_string_equal(offered("kfdsim --machine rad"), "radeon ");
     assert_string_equal(offered("kfdsim --gpus 2 -- sdmabench topo --sav"), "--save ");
@@ -92,11 +94,59 @@ static void completion_follows_what_has_been_typed(void **state)
     assert_string_equal(offered("sdmabench compare "), "");
 }
 
+static void help_speaks_only_of_its_own_command_and_fits_80_columns(void **state)
+{
+    (void)state;
+    assert_contains(run_expecting(0, "sdmabench topo -h").out, "--save DIR");
+    assert_contains(run_expecting(0, "sdmabench tune -h").out, "--save FILE");
+    assert_lacks(run_expecting(0, "sdmabench net -h").out, "all-to-all");
+    assert_lacks(run_expecting(0, "sdmabench compare -h").out, "Routes:");
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++)
+        assert_string_equal(
+            run("(sdmabench -h; kfdsim -h; sdmabench %s -h) | grep '.\\{81\\}'", COMMANDS[id].name)
+                .out,
+            "");
+}
+
+/* net gets as far as missing its launcher. */
+static void the_examples_are_accepted(void **state)
+{
+    (void)state;
+    const char *bench = "kfdsim --gpus 2 -- sdmabench --method sdma --route gpu0:gpu1 -e 4K";
+    run_expecting(0,
+                  "%s -o before.json && for name in after bench engines check; do cp before.json "
+                  "$name.json; done",
+                  bench);
+    run_expecting(0, "kfdsim -- sdmabench check --no-kernel-read --route gpu0:gpu1 -o good.json");
+    const struct option_row *dry_run = OPTION_ROWS;
+    while (strcmp(dry_run->name, "dry-run") != 0)
+        dry_run++;
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
+        const char *example = strstr(COMMANDS[id].example, "sdmabench ");
+        struct outcome outcome =
+            run_expecting(id == COMMAND_NET ? 2 : 0, "kfdsim -- %s %s", example,
+                          option_applies(dry_run, id) ? "--dry-run" : "");
+        if (id == COMMAND_NET)
+            assert_contains(outcome.err, "--listen");
+    }
+}
+
 static void a_mistyped_word_gets_a_suggestion(void **state)
 {
     (void)state;
-    assert_contains(run_expecting(2, "sdmabench --metod sdma").err, "did you mean '--method'?");
-    assert_contains(run_expecting(2, "sdmabench docter").err, "did you mean 'doctor'?");
+    static const char *const CASES[][2] = {
+        {"sdmabench --metod sdma", "did you mean '--method'?"},
+        {"sdmabench docter", "did you mean 'doctor'?"},
+        {"sdmabench --warmup-iters 1", "did you mean '--warmup_iters'?"},
+        {"sdmabench check --gpus 8", "did you mean '--expect-gpus'?"},
+        {"sdmabench tune --c 1", "see 'sdmabench tune --help'"},
+        {"sdmabench --junit a.xml", "--junit does not apply to 'bench', only to check"},
+        {"kfdsim --machin mi300x -- true", "did you mean '--machine'?"},
+        {"kfdsim -gpus 2 -- true", "did you mean '--gpus'?"},
+        {"kfdsim --gpus 2 --vary-rates=1 -- true", "takes no value"},
+    };
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_contains(run_expecting(2, "%s", CASES[i][0]).err, CASES[i][1]);
 }
 
 int main(void)
@@ -106,6 +156,8 @@ int main(void)
         cmocka_unit_test(kfdsim_has_its_options_in_help_man_page_and_completion),
         cmocka_unit_test(each_command_has_an_example_and_completes_exactly_its_options),
         cmocka_unit_test(completion_follows_what_has_been_typed),
+        cmocka_unit_test(help_speaks_only_of_its_own_command_and_fits_80_columns),
+        cmocka_unit_test(the_examples_are_accepted),
         cmocka_unit_test(a_mistyped_word_gets_a_suggestion),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

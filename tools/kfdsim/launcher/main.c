@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/suggestion.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "launcher/faults.h"
@@ -83,6 +84,23 @@ static bool apply_option(int letter, const char *value, struct options *options,
     }
 }
 
+/* getopt_long() would take an abbreviation, which a new option could break. */
+static bool check_spelling(const char *word, struct error *error)
+{
+    if (!word || word[0] != '-' || strcmp(word, "--") == 0 || strcmp(word, "-h") == 0)
+        return true;
+    size_t dash_count = strspn(word, "-");
+    char name[48];
+    TEXT_FORMAT(name, "%.*s", (int)strcspn(word + dash_count, "="), word + dash_count);
+    struct suggestion best = {0};
+    for (size_t i = 0; i < KFDSIM_OPTION_COUNT; i++)
+        suggestion_consider(&best, name, KFDSIM_OPTIONS[i].name);
+    if (!best.name)
+        return FAIL(error, ERROR_INPUT, "%s is not an option; see kfdsim --help", word);
+    return (dash_count == 2 && best.error_count == 0) ||
+           FAIL(error, ERROR_INPUT, "%s is not an option; did you mean '--%s'?", word, best.name);
+}
+
 static bool parse_options(int count, char **arguments, struct options *options, struct error *error)
 {
     struct option table[KFDSIM_OPTION_COUNT + 1] = {0};
@@ -93,10 +111,17 @@ static bool parse_options(int count, char **arguments, struct options *options, 
     }
     sim->seed = 1;
     opterr = 0;
-    for (int letter, row = 0; (letter = getopt_long(count, arguments, "+:h", table, &row)) != -1;) {
+    for (;;) {
+        const char *word = arguments[optind];
+        if (!check_spelling(word, error))
+            return false;
+        int row = 0;
+        int letter = getopt_long(count, arguments, "+:h", table, &row);
+        if (letter == -1)
+            break;
         if (letter == '?' || letter == ':')
-            return FAIL(error, ERROR_INPUT, "%s %s; see kfdsim --help", arguments[optind - 1],
-                        letter == '?' ? "is not an option" : "needs a value");
+            return FAIL(error, ERROR_INPUT, "%s %s value; see kfdsim --help", word,
+                        letter == '?' ? "takes no" : "needs a");
         if (!apply_option(letter, optarg, options, error))
             return FAIL_WITHIN(error, "--%s %s", table[row].name, optarg);
     }
