@@ -4,12 +4,27 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Half a character would make the whole text invalid in JSON and XML. */
+static void drop_cut_character(char *text)
+{
+    size_t end = strlen(text);
+    size_t start = end;
+    while (start > 0 && end - start < 3 && (text[start - 1] & 0xc0) == 0x80)
+        start--;
+    if (start > 0 && (text[start - 1] & 0xc0) == 0xc0 &&
+        text_printable_bytes(text + start - 1) == 0)
+        text[start - 1] = '\0';
+}
+
 bool text_append_list(char *buffer, size_t buffer_bytes, const char *format, va_list arguments)
 {
     size_t used_bytes = strlen(buffer);
     size_t free_bytes = buffer_bytes - used_bytes;
     int wanted_bytes = vsnprintf(buffer + used_bytes, free_bytes, format, arguments);
-    return wanted_bytes >= 0 && (size_t)wanted_bytes < free_bytes;
+    bool whole = wanted_bytes >= 0 && (size_t)wanted_bytes < free_bytes;
+    if (!whole)
+        drop_cut_character(buffer);
+    return whole;
 }
 
 bool text_append(char *buffer, size_t buffer_bytes, const char *format, ...)
@@ -49,8 +64,10 @@ static size_t printable_character_bytes(const unsigned char *text)
     }
     bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
     bool is_noncharacter = code == 0xfffe || code == 0xffff;
+    /* These break the line, or turn round the text that follows them. */
+    bool moves_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
     bool in_range = code >= SMALLEST_BY_LENGTH[length] && code <= 0x10ffff;
-    return in_range && !is_surrogate && !is_noncharacter ? length : 0;
+    return in_range && !is_surrogate && !is_noncharacter && !moves_text ? length : 0;
 }
 
 size_t text_printable_bytes(const char *text)

@@ -1,4 +1,4 @@
-/* Text in fixed buffers. What does not fit is cut, and the result always ends in a NUL. */
+/* Text in fixed buffers. What does not fit is cut between characters; a NUL always ends it. */
 #ifndef SDMABENCH_BASE_TEXT_H
 #define SDMABENCH_BASE_TEXT_H
 
