@@ -1,4 +1,6 @@
+#include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/run.h"
@@ -7,24 +9,39 @@
 static bool write_page(const struct options *options, struct page page, FILE *out,
                        struct error *error)
 {
-    size_t count = options->routes.count;
-    struct route_name *names = calloc(count + 1, sizeof *names);
-    const char **routes = calloc(count + 1, sizeof *routes);
-    bool written = (names && routes) || FAIL_NO_MEMORY(error);
-    for (size_t i = 0; written && i < count; i++) {
-        names[i] = route_name(options->routes.items[i].route);
-        routes[i] = names[i].text;
-    }
-    page.only_routes = count > 0 ? routes : NULL;
+    page.wanted_count = options->routes.count;
+    page.wanted = calloc(page.wanted_count + 1, sizeof *page.wanted);
+    if (!page.wanted)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < page.wanted_count; i++)
+        page.wanted[i].name = route_name(options->routes.items[i].route);
     size_t left_out_count = 0;
-    written = written &&
-              (options->format == FORMAT_SVG ? page_write_svg(&page, out, &left_out_count, error)
-                                             : page_write_html(&page, out, error));
+    bool written = options->format == FORMAT_SVG
+                       ? page_write_svg(&page, out, &left_out_count, error)
+                       : page_write_html(&page, out, error);
     if (left_out_count > 0)
-        warn("%zu more charts do not fit in the picture; choose with --route", left_out_count);
-    free(names);
-    free(routes);
+        warn("%zu more charts are not in the picture; choose with --route", left_out_count);
+    free(page.wanted);
     return written;
+}
+
+static bool is_same_file(const char *output_name, const char *input_path)
+{
+    char output_path[PATH_MAX];
+    struct stat output;
+    struct stat input;
+    return output_path_expand(output_name, output_path, sizeof output_path, &(struct error){0}) &&
+           stat(output_path, &output) == 0 && stat(input_path, &input) == 0 &&
+           S_ISREG(input.st_mode) && output.st_dev == input.st_dev && output.st_ino == input.st_ino;
+}
+
+static bool load_run(const char *path, const char *output_path, struct saved_run *run,
+                     struct error *error)
+{
+    if (output_path && is_same_file(output_path, path))
+        return FAIL(error, ERROR_INPUT, "the report would replace %s; give -o another name", path);
+    run->path = path;
+    return saved_load_results_or_topo(path, &run->document, error);
 }
 
 enum exit_code run_report(const struct options *options, FILE *out)
@@ -38,11 +55,10 @@ enum exit_code run_report(const struct options *options, FILE *out)
     struct error error;
     struct saved_run *runs = calloc(count, sizeof *runs);
     bool went_well = runs || FAIL_NO_MEMORY(&error);
-    for (size_t i = 0; went_well && i < count; i++) {
-        runs[i].path = options->operands[i];
-        went_well = saved_load_results_or_topo(runs[i].path, &runs[i].document, &error);
-    }
-    went_well = went_well && write_page(options, (struct page){runs, count, NULL}, out, &error);
+    for (size_t i = 0; went_well && i < count; i++)
+        went_well = load_run(options->operands[i], options->output_path, &runs[i], &error);
+    went_well = went_well &&
+                write_page(options, (struct page){.runs = runs, .run_count = count}, out, &error);
     for (size_t i = 0; runs && i < count; i++)
         json_decref(runs[i].document);
     free(runs);

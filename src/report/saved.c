@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "measure/result.h"
 #include "report/document.h"
 
@@ -25,7 +26,7 @@ static bool read_whole(const char *path, struct content_read *content, struct er
     while (!cause && !feof(file)) {
         if (content->bytes > MOST_FILE_BYTES) {
             cause = EFBIG;
-        } else if (!ARRAY_RESERVE(content->data, content->bytes + step_bytes,
+        } else if (!ARRAY_RESERVE(content->data, content->bytes + step_bytes + 1,
                                   content->capacity_bytes)) {
             cause = ENOMEM;
         } else {
@@ -56,6 +57,18 @@ static void narrow_utf16(struct content_read *content)
         content->data[i] = (char)(is_ascii ? unit[is_big_endian] : '?');
     }
     content->bytes = count;
+}
+
+/* A host name that an editor saved as Latin-1 is no reason to lose a run. */
+static void replace_invalid_utf8(struct content_read *content)
+{
+    content->data[content->bytes] = '\0';
+    for (char *at = content->data; at < content->data + content->bytes;) {
+        size_t length = *at & 0x80 ? text_printable_bytes(at) : 1;
+        if (length == 0)
+            *at++ = '?';
+        at += length;
+    }
 }
 
 static bool parse(const struct content_read *content, json_t **document, struct error *error)
@@ -114,6 +127,9 @@ static bool check_document(const json_t *document, bool takes_topo, struct error
 {
     double schema = saved_number(document, "schema");
     const char *command = saved_text(document, "command");
+    if (json_object_get(document, "traceEvents"))
+        return FAIL(error, ERROR_INPUT,
+                    "it is a trace, which Perfetto opens; results come from -o");
     if (schema > DOCUMENT_SCHEMA)
         return FAIL(error, ERROR_INPUT,
                     "it has schema %g, and this sdmabench reads up to %d; use a newer sdmabench",
@@ -139,8 +155,10 @@ static bool load(const char *path, bool takes_topo, json_t **document, struct er
     struct content_read content = {0};
     *document = NULL;
     bool loaded = read_whole(path, &content, error);
-    if (loaded)
+    if (loaded) {
         narrow_utf16(&content);
+        replace_invalid_utf8(&content);
+    }
     loaded =
         loaded && parse(&content, document, error) && check_document(*document, takes_topo, error);
     free(content.data);

@@ -17,7 +17,7 @@ enum {
     FIRST_WORKER_PROCESS = 1,
     HOST_PROCESS = 9,
     FIRST_GPU_PROCESS = 10,
-    /* Viewers drop slices that overlap on a track, so routes that share an engine each get one. */
+    /* Slices on one track must nest, so routes that share an engine each get one. */
     TRACKS_PER_CARRIER = 256,
     CARRIERS_PER_PROCESS = MACHINE_MAX_ENGINES + METHOD_COUNT,
     MOST_SHARERS_NAMED = 8,
@@ -44,32 +44,50 @@ static void write_event(struct trace *trace, json_t *event)
 {
     if (!event)
         return;
-    fputs(",\n", trace->out);
-    json_dumpf(event, trace->out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    fputs(",\n", trace->draft.out);
+    json_dumpf(event, trace->draft.out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(event);
 }
 
 static void write_name(struct trace *trace, const char *kind, struct track track, const char *name)
 {
-    char key[64];
-    TEXT_FORMAT(key, "%s %d %d", kind, track.process, track.thread);
-    if (json_object_get(trace->named_tracks, key))
-        return;
-    json_object_set_new(trace->named_tracks, key, json_true());
     write_event(trace,
                 json_pack("{ss ss si si s{so}}", "ph", "M", "name", kind, "pid", track.process,
                           "tid", track.thread, "args", "name", json_printable(name)));
+}
+
+/* Viewers sort by name otherwise, which puts engine 10 before engine 2. */
+static void write_order(struct trace *trace, const char *kind, struct track track)
+{
+    write_event(trace,
+                json_pack("{ss ss si si s{si}}", "ph", "M", "name", kind, "pid", track.process,
+                          "tid", track.thread, "args", "sort_index", track.thread));
+}
+
+static bool is_new(struct trace *trace, struct track track)
+{
+    char key[32];
+    TEXT_FORMAT(key, "%d", track.thread);
+    return !json_object_get(trace->named_tracks, key) &&
+           json_object_set_new(trace->named_tracks, key, json_true()) == 0;
 }
 
 /* Thread numbers are unique across processes, as a system's are. */
 static struct track open_track(struct trace *trace, const struct machine *machine, int process,
                                const char *process_name, int place, const char *name)
 {
-    char marked[160];
-    TEXT_FORMAT(marked, "%s%s", machine->simulated ? "SIMULATED " : "", process_name);
-    write_name(trace, "process_name", (struct track){process, process}, marked);
+    struct track whole = {process, process};
+    if (is_new(trace, whole)) {
+        char marked[160];
+        TEXT_FORMAT(marked, "%s%s", machine->simulated ? "SIMULATED " : "", process_name);
+        write_name(trace, "process_name", whole, marked);
+        write_order(trace, "process_sort_index", whole);
+    }
     struct track track = {process, process * CARRIERS_PER_PROCESS * TRACKS_PER_CARRIER + place};
-    write_name(trace, "thread_name", track, name);
+    if (is_new(trace, track)) {
+        write_name(trace, "thread_name", track, name);
+        write_order(trace, "thread_sort_index", track);
+    }
     return track;
 }
 
@@ -92,20 +110,20 @@ static void write_slice(struct trace *trace, struct track track, const char *nam
                                  "dur", duration_ns / NS_PER_US, "args", args));
 }
 
-static json_t *row_args(const struct result *row)
+static json_t *row_args(const struct result *row, enum status status)
 {
     json_t *engines = json_array();
     for (size_t i = 0; i < row->settings.engine_count; i++)
         json_array_append_new(engines, json_integer(row->settings.engines[i]));
     return json_pack("{ss ss sI sI so ss}", "route", row->route, "method",
                      METHOD_NAMES[row->method], "bytes", (json_int_t)row->bytes, "batch",
-                     (json_int_t)row->batch, "engines", engines, "status",
-                     STATUS_NAMES[row->status]);
+                     (json_int_t)row->batch, "engines", engines, "status", STATUS_NAMES[status]);
 }
 
+/* Only a copy that was checked and right has a sample, whatever became of its row later. */
 static json_t *copy_args(const struct result *row, const struct sample *sample)
 {
-    json_t *args = row_args(row);
+    json_t *args = row_args(row, STATUS_OK);
     json_object_update_new(args, json_pack("{so so sf}", "source_address",
                                            json_sprintf("0x%" PRIx64, sample->source_address),
                                            "destination_address",
@@ -133,7 +151,11 @@ static void write_submission(struct trace *trace, const struct together *togethe
         TEXT_FORMAT(name, "%zu routes %s", route_count, format_size(first->bytes).text);
     struct track track = worker_track(trace, together->machine, first->method);
     write_slice(trace, track, name, sample, 0, done_ns,
-                route_count == 1 ? copy_args(first, sample) : NULL);
+                route_count == 1
+                    ? copy_args(first, sample)
+                    : json_pack("{ss sI sI sI}", "method", METHOD_NAMES[first->method], "routes",
+                                (json_int_t)route_count, "bytes", (json_int_t)first->bytes, "batch",
+                                (json_int_t)first->batch));
     write_slice(trace, track, "build", sample, 0, sample->built_ns, NULL);
     write_slice(trace, track, "post", sample, sample->built_ns, sample->posted_ns, NULL);
     write_slice(trace, track, "wait", sample, sample->posted_ns, done_ns, NULL);
@@ -151,24 +173,29 @@ struct placement {
     double error_ns;
 };
 
+#define FOR_EACH_STAMPED(row, together, own) \
+    FOR_EACH_SAMPLED (row, together) \
+        if ((row)->resolved.executor == (own)->resolved.executor && \
+            has_stamps(&(row)->samples[(together)->index]))
+
+/* No copy began before the submission was built, or ended after the host saw it done. */
 static struct placement place_stamps(const struct together *together, const struct result *own)
 {
-    double first_ns = INFINITY;
-    double last_ns = -INFINITY;
     double built_ns = own->samples[together->index].built_ns;
-    double done_ns = built_ns;
-    FOR_EACH_SAMPLED (row, together) {
+    double first_ns = INFINITY;
+    FOR_EACH_STAMPED (row, together, own)
+        first_ns = fmin(first_ns, row->samples[together->index].device_start_ns);
+    double slack_ns = INFINITY;
+    double scale = 1;
+    FOR_EACH_STAMPED (row, together, own) {
         const struct sample *sample = &row->samples[together->index];
-        if (row->resolved.executor != own->resolved.executor || !has_stamps(sample))
-            continue;
-        first_ns = fmin(first_ns, sample->device_start_ns);
-        last_ns = fmax(last_ns, sample->device_end_ns);
-        done_ns = fmax(done_ns, sample->done_ns);
+        double host_ns = fmax(0, sample->done_ns - built_ns);
+        double device_ns = sample->device_end_ns - first_ns;
+        slack_ns = fmin(slack_ns, host_ns - device_ns);
+        scale = fmin(scale, host_ns / device_ns);
     }
-    double slack_ns = (done_ns - built_ns) - (last_ns - first_ns);
-    double scale = fmin(1, (done_ns - built_ns) / (last_ns - first_ns));
     return (struct placement){built_ns + fmax(0, slack_ns) / 2 - scale * first_ns, scale,
-                              fabs(slack_ns) / 2};
+                              slack_ns > 0 ? slack_ns / 2 : -slack_ns};
 }
 
 /* What carries a copy: an engine by its number or, after those, a method that names none. */
@@ -254,7 +281,7 @@ static void write_failure(struct trace *trace, const struct machine *machine,
                           const struct result *row)
 {
     struct track track = carrier_track(trace, machine, row, carrier_of(row, 0), 0);
-    json_t *args = row_args(row);
+    json_t *args = row_args(row, row->status);
     json_object_set_new(args, "reason", json_printable(row->reason));
     write_event(trace,
                 json_pack("{ss ss so si si sf so}", "ph", "i", "s", "t", "name",
@@ -263,17 +290,18 @@ static void write_failure(struct trace *trace, const struct machine *machine,
                           (double)(clock_now_ns() - trace->origin_ns) / NS_PER_US, "args", args));
 }
 
-void trace_begin(struct trace *trace, const char *command, uint64_t most_bytes, FILE *out)
+bool trace_begin(struct trace *trace, const char *command, uint64_t most_bytes, struct error *error)
 {
-    *trace = (struct trace){.out = out,
-                            .origin_ns = clock_now_ns(),
-                            .most_bytes = most_bytes,
-                            .named_tracks = json_object(),
-                            .command = command};
+    *trace =
+        (struct trace){.origin_ns = clock_now_ns(), .most_bytes = most_bytes, .command = command};
+    if (!draft_open(&trace->draft, error))
+        return false;
+    trace->named_tracks = json_object();
     /* With one event written, each of the others follows a comma. */
-    fprintf(out,
-            "{\"traceEvents\":[\n{\"ph\":\"i\",\"s\":\"g\",\"name\":\"start\",\"pid\":0,\"tid\":0,"
-            "\"ts\":0}");
+    fputs("{\"traceEvents\":[\n{\"ph\":\"i\",\"s\":\"g\",\"name\":\"start\",\"pid\":0,\"tid\":0,"
+          "\"ts\":0}",
+          trace->draft.out);
+    return true;
 }
 
 void trace_add(struct trace *trace, const struct machine *machine, const struct result *rows,
@@ -292,7 +320,7 @@ void trace_add(struct trace *trace, const struct machine *machine, const struct 
         /* A load that ran alone copied nothing. */
         if (longest->samples[together.index].source_address == 0)
             continue;
-        if ((uint64_t)ftello(trace->out) >= trace->most_bytes) {
+        if (trace->draft.bytes >= trace->most_bytes) {
             trace->left_out_count++;
             continue;
         }
@@ -303,15 +331,21 @@ void trace_add(struct trace *trace, const struct machine *machine, const struct 
     }
 }
 
-void trace_end(struct trace *trace)
+bool trace_is_empty(const struct trace *trace)
 {
-    json_t *about = trace->about ? trace->about : json_pack("{si}", "schema", DOCUMENT_SCHEMA);
+    return json_object_size(trace->named_tracks) == 0;
+}
+
+bool trace_end(struct trace *trace, struct error *error)
+{
+    FILE *out = trace->draft.out;
+    json_t *about = trace->about ? trace->about : json_object();
     json_object_set_new(about, "submissions_left_out",
                         json_integer((json_int_t)trace->left_out_count));
-    fputs("\n],\"displayTimeUnit\":\"ns\",\"otherData\":", trace->out);
-    if (json_dumpf(about, trace->out, JSON_COMPACT) != 0)
-        fputs("{}", trace->out);
-    fputs("}\n", trace->out);
+    fputs("\n],\"displayTimeUnit\":\"ns\",\"metadata\":", out);
+    json_dumpf(about, out, JSON_COMPACT);
+    fputs("}\n", out);
     json_decref(about);
     json_decref(trace->named_tracks);
+    return draft_close(&trace->draft, error);
 }

@@ -5,14 +5,13 @@
 #ifndef SDMABENCH_REPORT_TRACE_H
 #define SDMABENCH_REPORT_TRACE_H
 
-#include <stdio.h>
-
 #include <jansson.h>
 
 #include "measure/result.h"
+#include "report/output_file.h"
 
 struct trace {
-    FILE *out;
+    struct draft draft; /* the caller frees its data */
     uint64_t origin_ns;
     uint64_t most_bytes;
     json_t *named_tracks;
@@ -21,12 +20,16 @@ struct trace {
     uint64_t left_out_count; /* submissions that came after most_bytes */
 };
 
-void trace_begin(struct trace *trace, const char *command, uint64_t most_bytes, FILE *out);
+bool trace_begin(struct trace *trace, const char *command, uint64_t most_bytes,
+                 struct error *error);
 
 /* Rows of one trial, whose routes were copied together. */
 void trace_add(struct trace *trace, const struct machine *machine, const struct result *rows,
                size_t count);
 
-void trace_end(struct trace *trace);
+/* No copy was made or tried. Ask before trace_end(). */
+bool trace_is_empty(const struct trace *trace);
+
+bool trace_end(struct trace *trace, struct error *error);
 
 #endif

@@ -15,7 +15,8 @@ enum {
     PLOT_INSET = 24,
     STRIP_TOP = 328,
     STRIP_HEIGHT = 20,
-    SIZE_LABEL_WIDTH = 50,
+    SIZE_LABEL_WIDTH = 54,
+    MOST_CHARTS_BESIDE_TOTAL = 4,
 };
 
 /* One route's rows, or one set's totals, by rising size. A row's tag is its place in `saved`. */
@@ -40,7 +41,8 @@ static int by_size_and_method(const void *left, const void *right)
                                 : (int)a->method - (int)b->method;
 }
 
-static void read_rows(struct chart *chart)
+/* False if memory has run out. */
+static bool read_rows(struct chart *chart)
 {
     const json_t *saved;
     FOR_EACH_IN (saved, chart->saved) {
@@ -55,11 +57,13 @@ static void read_rows(struct chart *chart)
             .gbps = {gbps, low_gbps > 0 ? low_gbps : gbps,
                      fmax(gbps, saved_number(saved, "gbps_high"))},
             .tag = (uint32_t)saved_index};
-        if (row.method != METHOD_COUNT && (result_has_rate(&row) || row_is_fault(saved)))
-            result_list_add(&chart->rows, &row, &(struct error){0});
+        if (row.method != METHOD_COUNT && (result_has_rate(&row) || row_is_fault(saved)) &&
+            !result_list_add(&chart->rows, &row, &(struct error){0}))
+            return false;
     }
     if (chart->rows.count > 0)
         qsort(chart->rows.items, chart->rows.count, sizeof *chart->rows.items, by_size_and_method);
+    return true;
 }
 
 static double x_of(const struct chart *chart, uint64_t bytes)
@@ -111,8 +115,10 @@ static void draw_axes(const struct chart *chart)
     double y = scale_at(chart->y, link_gbps);
     if (is_on_scale)
         draw_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, "limit");
-    TEXT_FORMAT(label.text, "link: %g GB/s raw%s", link_gbps, is_on_scale ? "" : ", off the scale");
-    draw_text(out, PLOT_LEFT + 6, y + 14, "halo", label.text);
+    TEXT_FORMAT(label.text, "link: %.4g GB/s raw%s", link_gbps,
+                is_on_scale ? "" : ", off the scale");
+    draw_text(out, PLOT_LEFT + 6, is_on_scale ? y + 14 : PLOT_TOP - 1,
+              is_on_scale ? "halo" : "quiet small halo", label.text);
 }
 
 /* Returns whether the method has a row. A failed size breaks the line, and gets a cross. */
@@ -190,15 +196,17 @@ static void draw_winner(const struct chart *chart, const struct winner *winner)
         draw_line(out, left, PLOT_TOP, left, PLOT_BOTTOM, "crossover");
 }
 
-static void draw_winners(const struct chart *chart)
+/* False if memory has run out. */
+static bool draw_winners(const struct chart *chart)
 {
     struct winners winners;
-    winners_find(&chart->rows, &winners, &(struct error){0});
+    bool is_whole = winners_find(&chart->rows, &winners, &(struct error){0});
     if (winners.count > 0)
-        draw_text(chart->out, PLOT_LEFT - 4, STRIP_TOP + 14, "quiet end", "fastest");
+        draw_text(chart->out, PLOT_LEFT - 2, STRIP_TOP + 14, "quiet end", "fastest");
     for (size_t i = 0; i < winners.count; i++)
         draw_winner(chart, &winners.items[i]);
     free(winners.items);
+    return is_whole;
 }
 
 static void append_value(const struct chart *chart, const struct result *row, struct tooltip *tip)
@@ -240,28 +248,39 @@ static void draw_hover_columns(const struct chart *chart)
     }
 }
 
-static struct label title_of(const json_t *row)
+static bool has_totals(const struct saved_run *run)
+{
+    return json_array_size(json_object_get(run->document, "totals")) > 0;
+}
+
+static struct label title_of(const struct saved_run *run, const json_t *row)
 {
     struct label title;
-    if (saved_is(row, "route", "all"))
-        TEXT_FORMAT(title.text, "%.0f routes at once (%s), set %.0f", saved_number(row, "routes"),
-                    saved_text(row, "pattern"), saved_number(row, "set"));
-    else
+    if (saved_is(row, "route", "all")) {
+        TEXT_FORMAT(title.text, "%s: %.0f routes in total", describe_set(run->document, row).text,
+                    saved_number(row, "routes"));
+    } else {
         TEXT_FORMAT(title.text, "%s → %s", row_ends(row).source, row_ends(row).destination);
-    if (saved_text(row, "link")[0] && !strstr(saved_text(row, "link"), "host"))
-        TEXT_APPEND(title.text, " (%s)", saved_text(row, "link"));
+        if (saved_is(row, "link", "xgmi"))
+            TEXT_APPEND(title.text, " over xGMI");
+        /* Its rate is not that of the route alone. */
+        if (has_totals(run))
+            TEXT_APPEND(title.text, ", beside other routes");
+    }
     if (saved_number(row, "batch") > 1)
         TEXT_APPEND(title.text, ", batches of %.0f", saved_number(row, "batch"));
-    if (saved_number(row, "waves") > 1)
-        TEXT_APPEND(title.text, ", wave %.0f", saved_number(row, "wave"));
     return title;
 }
 
-static void draw_chart(struct gallery *gallery, const struct saved_run *run, struct chart *chart)
+static void draw_chart(struct gallery *gallery, const struct saved_run *run, struct chart *chart,
+                       bool is_detail)
 {
-    const json_t *first = json_array_get(chart->saved, 0);
-    struct figure figure = {run,          "bandwidth",         title_of(first),
-                            FIGURE_WIDTH, SHEET_FIGURE_HEIGHT, false};
+    struct figure figure = {.run = run,
+                            .kind = "bandwidth",
+                            .title = title_of(run, json_array_get(chart->saved, 0)),
+                            .width = FIGURE_WIDTH,
+                            .height = SHEET_FIGURE_HEIGHT,
+                            .is_detail = is_detail};
     FOR_EACH_ROW (row, chart)
         figure.shows_fault |= !result_has_rate(row);
     chart->out = figure_begin(gallery, &figure);
@@ -269,7 +288,7 @@ static void draw_chart(struct gallery *gallery, const struct saved_run *run, str
         return;
     choose_scales(chart);
     draw_axes(chart);
-    draw_winners(chart);
+    gallery->has_lacked_memory |= !draw_winners(chart);
     double legend_x = PLOT_LEFT + PLOT_INSET;
     for (enum method_id method = 0; method < METHOD_COUNT; method++) {
         if (!draw_method(chart, method))
@@ -287,32 +306,45 @@ static void draw_chart(struct gallery *gallery, const struct saved_run *run, str
     figure_end(chart->out, &figure);
 }
 
-static bool is_asked_for(const struct gallery *gallery, const json_t *row)
+/* Notes that the route has a chart, and returns whether that is wanted. */
+static bool offer_route(struct gallery *gallery, const json_t *row)
 {
-    for (const char *const *route = gallery->only_routes; route && *route; route++)
-        if (saved_is(row, "route", *route))
-            return true;
-    return !gallery->only_routes;
+    bool is_wanted = gallery->wanted_count == 0;
+    for (size_t i = 0; i < gallery->wanted_count; i++)
+        if (saved_is(row, "route", gallery->wanted[i].name.text))
+            is_wanted = gallery->wanted[i].is_drawn = true;
+    return is_wanted;
+}
+
+/* A pattern's routes at one size are left to its matrix, and one GPU's total to the table. */
+static bool is_worth_a_chart(const struct chart *chart, bool is_total)
+{
+    const json_t *first = json_array_get(chart->saved, 0);
+    const struct result *rows = chart->rows.items;
+    if (chart->rows.count == 0)
+        return false;
+    if (is_total)
+        return saved_is(first, "route", "all");
+    return rows[0].bytes != rows[chart->rows.count - 1].bytes ||
+           saved_is(first, "pattern", "single");
 }
 
 static void draw_charts(struct gallery *gallery, const struct saved_run *run, const char *list)
 {
     json_t *groups = rows_group_by(json_object_get(run->document, list),
                                    (const char *[]){"set", "wave", "route", "batch", NULL});
+    bool is_total = strcmp(list, "totals") == 0;
+    bool is_detail = !is_total && has_totals(run) && gallery->wanted_count == 0 &&
+                     json_object_size(groups) > MOST_CHARTS_BESIDE_TOTAL;
     const char *key;
     json_t *group;
     json_object_foreach (groups, key, group) {
-        const json_t *first = json_array_get(group, 0);
-        bool is_total = strcmp(list, "totals") == 0;
-        if (!is_asked_for(gallery, first) || (is_total && !saved_is(first, "route", "all")))
-            continue;
         struct chart chart = {.saved = group};
-        read_rows(&chart);
-        /* A pattern's routes at one size are left to its matrix. */
-        const struct result *rows = chart.rows.items;
-        if (chart.rows.count > 0 && (rows[0].bytes != rows[chart.rows.count - 1].bytes ||
-                                     is_total || saved_is(first, "pattern", "single")))
-            draw_chart(gallery, run, &chart);
+        if (!read_rows(&chart))
+            gallery->has_lacked_memory = true;
+        else if (is_worth_a_chart(&chart, is_total) &&
+                 offer_route(gallery, json_array_get(group, 0)))
+            draw_chart(gallery, run, &chart, is_detail);
         result_list_free(&chart.rows);
     }
     json_decref(groups);

@@ -7,10 +7,10 @@
 #include "topology/machine.h"
 
 enum {
-    HEIGHT = 560,
-    CENTRE_X = FIGURE_WIDTH / 2,
-    CENTRE_Y = 288,
-    RING_RADIUS = 152,
+    RING_HEIGHT = 540,
+    LINE_HEIGHT = 160, /* one or two groups lie on a line */
+    LEGEND_HEIGHT = 36,
+    RING_RADIUS = 142,
     SPOKE_RADIUS = 206,
     MOST_SINGLE_GPUS = 16,
     MOST_ROUTES_IN_TOOLTIP = 8,
@@ -26,13 +26,6 @@ struct fabric {
     size_t group_count;
     json_t *routes; /* by pair_key() */
 };
-
-/* A package's partitions differ only in the function of their PCI address. */
-static bool share_package(const json_t *a, const json_t *b)
-{
-    const char *pci = saved_text(a, "pci");
-    return strncmp(pci, saved_text(b, "pci"), strcspn(pci, ".") + 1) == 0;
-}
 
 static void form_groups(struct fabric *fabric)
 {
@@ -66,15 +59,6 @@ static const json_t *routes_between(const struct fabric *fabric, size_t a, size_
     return json_object_get(fabric->routes, pair_key(a, b).text);
 }
 
-static bool has_fault(const json_t *routes)
-{
-    const json_t *route;
-    FOR_EACH_IN (route, routes)
-        if (row_is_fault(route))
-            return true;
-    return false;
-}
-
 static void append_route(struct tooltip *tip, const json_t *route)
 {
     TEXT_APPEND(tip->text, "%s%s (%s)", tip->text[0] ? "\n" : "", saved_text(route, "route"),
@@ -105,10 +89,18 @@ struct point {
     double y;
 };
 
+static double height_of(const struct fabric *fabric)
+{
+    return fabric->group_count > 2 ? RING_HEIGHT : LINE_HEIGHT;
+}
+
+/* Anticlockwise from the top, so that the lower numbers are on the left. */
 static struct point point_of(const struct fabric *fabric, size_t group, double radius)
 {
-    double angle = 2 * M_PI * ((double)group + 0.5) / (double)fabric->group_count;
-    return (struct point){CENTRE_X + 1.15 * radius * sin(angle), CENTRE_Y - radius * cos(angle)};
+    double angle = 2 * M_PI * ((double)group + 0.5) / fmax(2, (double)fabric->group_count);
+    double centre_y = (FIGURE_HEAD_HEIGHT + height_of(fabric) - LEGEND_HEIGHT) / 2;
+    return (struct point){FIGURE_WIDTH / 2.0 - 1.15 * radius * sin(angle),
+                          centre_y - radius * cos(angle)};
 }
 
 enum stroke {
@@ -139,7 +131,7 @@ static void draw_routes(FILE *out, struct point from, struct point to, const jso
     struct tooltip tip = {""};
     append_routes(&tip, routes);
     if (routes)
-        draw_link(out, from, to, has_fault(routes) ? STROKE_FAULT : stroke, tip.text);
+        draw_link(out, from, to, rows_have_fault(routes) ? STROKE_FAULT : stroke, tip.text);
 }
 
 static void draw_host(FILE *out, const struct fabric *fabric, size_t group)
@@ -183,24 +175,31 @@ static void draw_group(FILE *out, const struct fabric *fabric, size_t group)
     markup(out,
            "<rect class='cell' x='%.1f' y='%.1f' width='%.0f' height='24' rx='5' fill='%s'>"
            "<title>%s</title></rect>",
-           at.x - width / 2, at.y - 12, width, has_fault(routes) ? FAULT_COLOUR : "#0b3670",
+           at.x - width / 2, at.y - 12, width, rows_have_fault(routes) ? FAULT_COLOUR : "#0b3670",
            tip.text);
     draw_text(out, at.x, at.y + 4, "middle light", name.text);
 }
 
+static void draw_chords(FILE *out, const struct fabric *fabric, bool of_faults)
+{
+    for (size_t a = 0; a < fabric->group_count; a++)
+        for (size_t b = a + 1; b < fabric->group_count; b++)
+            if (rows_have_fault(routes_between(fabric, a, b)) == of_faults)
+                draw_routes(out, point_of(fabric, a, RING_RADIUS), point_of(fabric, b, RING_RADIUS),
+                            routes_between(fabric, a, b));
+}
+
 static void draw_all(FILE *out, const struct fabric *fabric)
 {
-    for (size_t a = 0; a < fabric->group_count; a++) {
-        draw_host(out, fabric, a);
-        for (size_t b = a + 1; b < fabric->group_count; b++)
-            draw_routes(out, point_of(fabric, a, RING_RADIUS), point_of(fabric, b, RING_RADIUS),
-                        routes_between(fabric, a, b));
-    }
+    draw_chords(out, fabric, false);
+    draw_chords(out, fabric, true);
+    for (size_t group = 0; group < fabric->group_count; group++)
+        draw_host(out, fabric, group);
     for (size_t group = 0; group < fabric->group_count; group++)
         draw_group(out, fabric, group);
     static const char *const NAMES[] = {"xGMI", "PCIe or other", "slow or failed"};
     for (enum stroke stroke = 0; stroke < STROKE_COUNT; stroke++) {
-        struct point at = {FIGURE_MARGIN + 140.0 * stroke, HEIGHT - 20};
+        struct point at = {FIGURE_MARGIN + 140.0 * stroke, height_of(fabric) - 20};
         draw_link(out, at, (struct point){at.x + 24, at.y}, stroke, NAMES[stroke]);
         draw_text(out, at.x + 30, at.y + 4, "small", NAMES[stroke]);
     }
@@ -216,7 +215,8 @@ void draw_fabric(struct gallery *gallery, const struct saved_run *run)
         .routes = json_object()};
     fabric.gpu_count = min_u64(json_array_size(fabric.gpus), MACHINE_MAX_NODES);
     form_groups(&fabric);
-    struct figure figure = {run, "fabric", {""}, FIGURE_WIDTH, HEIGHT, false};
+    struct figure figure = {
+        .run = run, .kind = "fabric", .width = FIGURE_WIDTH, .height = height_of(&fabric)};
     TEXT_FORMAT(figure.title.text, is_topo ? "Links" : "Links that '%.20s' used",
                 saved_text(document, "command"));
     bool has_peers = false;

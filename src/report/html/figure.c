@@ -15,7 +15,7 @@ const char FIGURE_STYLE[] =
     ".bold{font-weight:600}.light{fill:#fff}.middle{text-anchor:middle}.end{text-anchor:end}"
     ".halo{paint-order:stroke;stroke:#fff;stroke-width:3px}"
     ".rule{stroke:#e4e7eb}.axis{stroke:#8c959f}.limit{stroke:#1b1f24;stroke-dasharray:6 4}"
-    ".crossover{stroke:#8c959f;stroke-dasharray:2 3}"
+    ".guide{stroke:#d0d7de}.crossover{stroke:#8c959f;stroke-dasharray:2 3}"
     ".hover{fill:#1b1f24;fill-opacity:0}.hover:hover{fill-opacity:.07}"
     ".cell:hover{stroke:#1b1f24;stroke-width:2}.link:hover{stroke-width:6}"
     ".chosen{fill:none;stroke:#000;stroke-width:2;pointer-events:none}";
@@ -31,13 +31,15 @@ const char *const METHOD_COLOURS[] = {[METHOD_SDMA] = "#d55e00",
 static FILE *take_place(struct gallery *gallery, const struct figure *figure)
 {
     size_t most_shown = figure->shows_fault ? MOST_SHOWN_WITH_FAULTS : MOST_SHOWN;
+    if (figure->is_detail && !figure->shows_fault && gallery->shown_count > 0)
+        most_shown = 0;
     if (gallery->shown_count < most_shown) {
         gallery->shown_count++;
-        return gallery->shown;
+        return gallery->shown.out;
     }
     if (!gallery->is_sheet && gallery->folded_count < MOST_FOLDED) {
         gallery->folded_count++;
-        return gallery->folded;
+        return gallery->folded.out;
     }
     gallery->left_out_count++;
     return NULL;

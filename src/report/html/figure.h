@@ -4,6 +4,7 @@
 
 #include "report/html/markup.h"
 #include "report/html/rows.h"
+#include "report/output_file.h"
 
 enum {
     FIGURE_WIDTH = 580, /* two fit side by side */
@@ -23,15 +24,22 @@ struct saved_run {
     json_t *document;
 };
 
+struct wanted_route {
+    struct route_name name;
+    bool is_drawn;
+};
+
 /* The figures under one heading. The first few, and those that show a fault, are not folded. */
 struct gallery {
-    FILE *shown;
-    FILE *folded;
+    struct draft shown;
+    struct draft folded;
     size_t shown_count;
     size_t folded_count;
     size_t left_out_count;
-    bool is_sheet;                  /* one SVG file, where each figure has a place of its own */
-    const char *const *only_routes; /* for bandwidth; ends with NULL, and NULL is all */
+    bool has_lacked_memory;
+    bool is_sheet;               /* one SVG file, where each figure has a place of its own */
+    struct wanted_route *wanted; /* for bandwidth; none is all */
+    size_t wanted_count;
 };
 
 struct figure {
@@ -41,6 +49,7 @@ struct figure {
     double width;
     double height;
     bool shows_fault;
+    bool is_detail; /* folded even where there is room, unless it shows a fault */
 };
 
 /* Returns where to draw, from FIGURE_HEAD_HEIGHT down, or NULL if the gallery is full. */

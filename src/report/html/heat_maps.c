@@ -13,6 +13,7 @@ enum {
     LEAST_CELL_WITH_TEXT = 28,
     LEGEND_HEIGHT = 62,
     MOST_ROUTES_DOWN = 24,
+    CELLS_BETWEEN_GUIDES = 8,
 };
 
 /* From light to dark, so that the order survives any colour blindness, and a loss stands out. */
@@ -20,9 +21,9 @@ static const struct {
     double least_share;
     const char *colour;
     const char *name;
-} SHADES[] = {{0.95, "#e6f0f7", "95–100%"},
-              {0.9, "#b9d6ea", "90–95%"},
-              {0.75, "#7fb6db", "75–90%"},
+} SHADES[] = {{0.95, "#d9e9f5", "95–100%"},
+              {0.9, "#b0d0e8", "90–95%"},
+              {0.75, "#78b0d8", "75–90%"},
               {0.5, "#2f74b0", "50–75%"},
               {0, "#0b3670", "under 50%"}};
 
@@ -108,10 +109,10 @@ static bool has_upright_names(const struct heat_map *map)
 
 static void lay_out(struct heat_map *map)
 {
+    map->figure.shows_fault = rows_have_fault(map->rows);
     const json_t *row;
     FOR_EACH_IN (row, map->rows) {
         locate(map, row, &(size_t){0}, &(size_t){0});
-        map->figure.shows_fault |= row_is_fault(row);
         if (gbps_of(map, row) > saved_number(map->best_gbps, yardstick_of(map, row)))
             json_object_set_new(map->best_gbps, yardstick_of(map, row),
                                 json_real(gbps_of(map, row)));
@@ -124,7 +125,7 @@ static void lay_out(struct heat_map *map)
     if (map->cell_width < LEAST_CELL_WITH_TEXT)
         map->cell_width = fmin(40, fmax(LEAST_CELL, floor(WIDEST_GRID / columns)));
     map->cell_height = fmin(22, map->cell_width);
-    map->top = FIGURE_HEAD_HEIGHT + 16 +
+    map->top = FIGURE_HEAD_HEIGHT + 18 +
                (has_upright_names(map) ? 5.6 * (double)longest_name(&map->across) - 8 : 0);
     map->figure.width = fmax(FIGURE_WIDTH, map->left + columns * map->cell_width + FIGURE_MARGIN);
     map->figure.height = map->top + (double)map->down.count * map->cell_height + LEGEND_HEIGHT;
@@ -145,7 +146,24 @@ static void draw_names(const struct heat_map *map, FILE *out)
     }
     if (!map->has_routes_across)
         draw_text(out, map->left - 6, map->top - 6, "quiet end small",
-                  map->is_of_engines ? "engine" : "from ↓");
+                  map->is_of_engines ? "engine →" : "from ↓");
+}
+
+/* In a large grid the eye can't follow a line from a cell to its names unaided. */
+static void draw_guides(const struct heat_map *map, FILE *out)
+{
+    if (map->cell_width >= LEAST_CELL_WITH_TEXT)
+        return;
+    double right = map->left + (double)map->across.count * map->cell_width;
+    double bottom = map->top + (double)map->down.count * map->cell_height;
+    for (size_t i = 0; i < map->down.count; i += CELLS_BETWEEN_GUIDES) {
+        double y = map->top + (double)i * map->cell_height - 0.5;
+        draw_line(out, map->left, y, right, y, "guide");
+    }
+    for (size_t i = 0; i < map->across.count; i += CELLS_BETWEEN_GUIDES) {
+        double x = map->left + (double)i * map->cell_width - 0.5;
+        draw_line(out, x, map->top, x, bottom, "guide");
+    }
 }
 
 static struct label cell_text(const struct heat_map *map, const json_t *row)
@@ -225,6 +243,7 @@ static void draw_map(struct gallery *gallery, struct heat_map *map)
     FILE *out = figure_begin(gallery, &map->figure);
     if (out) {
         draw_names(map, out);
+        draw_guides(map, out);
         const json_t *row;
         FOR_EACH_IN (row, map->rows)
             draw_cell(map, row, out);
@@ -285,8 +304,7 @@ void draw_pair_matrices(struct gallery *gallery, const struct saved_run *run)
             TEXT_FORMAT(title.text, "%s by %s, %s", saved_text(row, "pattern"),
                         saved_text(row, "method"), row_size(row).text);
         if (is_check ||
-            (!saved_is(row, "pattern", "single") && !saved_is(row, "status", "unavailable") &&
-             saved_number(row, "bytes") == largest_bytes))
+            (!saved_is(row, "pattern", "single") && !saved_is(row, "status", "unavailable")))
             group_add(groups, title.text, row);
     }
     const char *title;
@@ -295,7 +313,9 @@ void draw_pair_matrices(struct gallery *gallery, const struct saved_run *run)
         struct heat_map map = {
             .figure = {run, "matrix"}, .rows = group, .by_host_clock = !is_check};
         TEXT_FORMAT(map.figure.title.text, "%s", title);
-        draw_map(gallery, &map);
+        if (is_check || saved_number(json_array_get(group, 0), "bytes") == largest_bytes ||
+            rows_have_fault(group))
+            draw_map(gallery, &map);
     }
     json_decref(groups);
 }

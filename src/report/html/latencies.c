@@ -38,7 +38,7 @@ static struct scale scale_for(const json_t *rows)
 static void draw_axis(FILE *out, struct scale scale, double bottom)
 {
     static const double DIGITS[] = {1, 2, 5};
-    size_t digit_count = scale.high - scale.low > 3 ? 1 : COUNT_OF(DIGITS);
+    size_t digit_count = scale.high - scale.low > 2.5 ? 1 : COUNT_OF(DIGITS);
     for (int decade = (int)floor(scale.low); decade <= scale.high; decade++) {
         for (size_t i = 0; i < digit_count; i++) {
             double us = DIGITS[i] * pow(10, decade);
@@ -82,10 +82,10 @@ static void draw_lane(FILE *out, struct scale scale, const json_t *row, double b
     markup(out, "<path d='M%.1f %.1fv%d' stroke='#1b1f24'/>", median_x, bottom, -BAR_HEIGHT - 4);
     draw_line(out, tail_x, bottom, tail_x, bottom - BAR_HEIGHT, "limit");
     struct label label;
-    TEXT_FORMAT(label.text, "%s µs; 99%% within %s",
+    TEXT_FORMAT(label.text, "median %s µs; 99%% within %s",
                 format_amount(saved_number(row, "p50_us")).text,
                 format_amount(saved_number(row, "p99_us")).text);
-    draw_text(out, fmin(median_x - 14, PLOT_RIGHT - 140), bottom - BAR_HEIGHT - 8, "small halo",
+    draw_text(out, fmin(median_x - 14, PLOT_RIGHT - 180), bottom - BAR_HEIGHT - 8, "small halo",
               label.text);
 }
 
@@ -105,7 +105,8 @@ void draw_latencies(struct gallery *gallery, const struct saved_run *run)
     json_t *group;
     json_object_foreach (groups, title, group) {
         double bottom = FIGURE_HEAD_HEIGHT + LANE_HEIGHT * (double)json_array_size(group);
-        struct figure figure = {run, "latency", {""}, FIGURE_WIDTH, bottom + AXIS_HEIGHT, false};
+        struct figure figure = {
+            .run = run, .kind = "latency", .width = FIGURE_WIDTH, .height = bottom + AXIS_HEIGHT};
         TEXT_FORMAT(figure.title.text, "%s", title);
         FILE *out = figure_begin(gallery, &figure);
         if (!out)

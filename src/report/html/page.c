@@ -42,67 +42,79 @@ enum {
     BANDWIDTH_SECTION = 0
 };
 
-/* A section's figures, drawn ahead so that the page can leave out a section with none. */
-struct drawn {
-    struct gallery gallery;
-    char *shown;
-    char *folded;
-};
-
 static bool sees_whole_node(const struct saved_run *run)
 {
     return saved_is(run->document, "command", "check") ||
            saved_is(run->document, "command", "topo");
 }
 
-static bool draw_section(const struct page *page, size_t section, struct drawn *drawn,
-                         struct error *error)
+static void draw_runs(const struct page *page, size_t section, struct gallery *gallery)
 {
-    size_t unused_bytes[2];
-    struct gallery *gallery = &drawn->gallery;
-    gallery->only_routes = page->only_routes;
-    gallery->shown = open_memstream(&drawn->shown, &unused_bytes[0]);
-    gallery->folded = open_memstream(&drawn->folded, &unused_bytes[1]);
-    bool is_whole = gallery->shown && gallery->folded;
-    for (int wants_whole_node = 1; is_whole && wants_whole_node >= 0; wants_whole_node--)
+    for (int wants_whole_node = 1; wants_whole_node >= 0; wants_whole_node--)
         for (const struct saved_run *run = page->runs; run < page->runs + page->run_count; run++)
             if (sees_whole_node(run) == wants_whole_node)
                 SECTIONS[section].draw(gallery, run);
-    is_whole &= gallery->shown && fclose(gallery->shown) == 0 && drawn->shown;
-    is_whole &= gallery->folded && fclose(gallery->folded) == 0 && drawn->folded;
-    if (!is_whole)
-        return FAIL_NO_MEMORY(error);
-    if (section == BANDWIDTH_SECTION && gallery->shown_count == 0 &&
-        (page->only_routes || gallery->is_sheet))
-        return FAIL(error, ERROR_INPUT,
-                    "there is no bandwidth chart to draw: it needs rates%s that 'bench' or 'net' "
-                    "saved, for several sizes if they are of a pattern",
-                    page->only_routes ? " on a route of --route" : "");
-    return true;
 }
 
-static void drawn_free(struct drawn *drawn)
+static bool check_bandwidth_charts(const struct gallery *gallery, struct error *error)
 {
-    free(drawn->shown);
-    free(drawn->folded);
+    const char *needs = "that takes rates that 'bench' or 'net' saved, and for a pattern several "
+                        "sizes";
+    for (size_t i = 0; i < gallery->wanted_count; i++)
+        if (!gallery->wanted[i].is_drawn)
+            return FAIL(error, ERROR_INPUT, "there is no bandwidth chart of %s: %s",
+                        gallery->wanted[i].name.text, needs);
+    return gallery->shown_count > 0 || !gallery->is_sheet ||
+           FAIL(error, ERROR_INPUT, "there is no bandwidth chart to draw: %s", needs);
 }
 
-static void write_section(FILE *out, size_t section, const struct drawn *drawn)
+/* Figures are drawn ahead, so that the page can leave out a section with none. */
+static bool draw_section(const struct page *page, size_t section, struct gallery *gallery,
+                         struct error *error)
 {
-    const struct gallery *gallery = &drawn->gallery;
+    gallery->wanted = page->wanted;
+    gallery->wanted_count = page->wanted_count;
+    if (!draft_open(&gallery->shown, error))
+        return false;
+    bool is_whole = draft_open(&gallery->folded, error);
+    if (is_whole) {
+        draw_runs(page, section, gallery);
+        is_whole = draft_close(&gallery->folded, error);
+    }
+    is_whole &= draft_close(&gallery->shown, error);
+    return is_whole && (!gallery->has_lacked_memory || FAIL_NO_MEMORY(error)) &&
+           (section != BANDWIDTH_SECTION || check_bandwidth_charts(gallery, error));
+}
+
+static void gallery_free(struct gallery *gallery)
+{
+    free(gallery->shown.data);
+    free(gallery->folded.data);
+}
+
+static void write_figures(FILE *out, const struct draft *figures)
+{
+    markup(out, "<div class='gallery'>\n");
+    fwrite(figures->data, 1, figures->bytes, out);
+    markup(out, "</div>\n");
+}
+
+static void write_section(FILE *out, size_t section, const struct gallery *gallery)
+{
     markup(out, "<section id='%s'><h2>%s</h2>\n", SECTIONS[section].id, SECTIONS[section].heading);
-    fprintf(out, "<div class='gallery'>\n%s</div>\n", drawn->shown);
-    if (gallery->folded_count > 0)
-        fprintf(out,
-                "<details><summary>%zu more</summary><div class='gallery'>\n%s</div></details>",
-                gallery->folded_count, drawn->folded);
+    write_figures(out, &gallery->shown);
+    if (gallery->folded_count > 0) {
+        markup(out, "<details><summary>%zu more</summary>", gallery->folded_count);
+        write_figures(out, &gallery->folded);
+        markup(out, "</details>");
+    }
     if (gallery->left_out_count > 0)
         markup(out, "<p>%zu more are not drawn. Give fewer files%s to see them.</p>",
                gallery->left_out_count, section == BANDWIDTH_SECTION ? ", or --route," : "");
     markup(out, "</section>\n");
 }
 
-static void write_top(const struct page *page, const struct drawn *sections, FILE *out)
+static void write_top(const struct page *page, const struct gallery *sections, FILE *out)
 {
     size_t simulated_count = 0;
     for (size_t i = 0; i < page->run_count; i++)
@@ -118,7 +130,7 @@ static void write_top(const struct page *page, const struct drawn *sections, FIL
     fprintf(out, "<style>%s\n%s</style></head>\n", PAGE_STYLE, FIGURE_STYLE);
     markup(out, "<body><header><h1>sdmabench report</h1>");
     for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
-        if (sections[i].gallery.shown_count > 0)
+        if (sections[i].shown_count > 0)
             markup(out, "<a href='#%s'>%s</a>", SECTIONS[i].id, SECTIONS[i].heading);
     markup(out, "<a href='#machines'>Machines</a></header>\n");
     if (simulated_count == page->run_count)
@@ -130,7 +142,7 @@ static void write_top(const struct page *page, const struct drawn *sections, FIL
 
 bool page_write_html(const struct page *page, FILE *out, struct error *error)
 {
-    struct drawn sections[COUNT_OF(SECTIONS)] = {0};
+    struct gallery sections[COUNT_OF(SECTIONS)] = {0};
     bool is_drawn = true;
     for (size_t i = 0; is_drawn && i < COUNT_OF(SECTIONS); i++)
         is_drawn = draw_section(page, i, &sections[i], error);
@@ -140,33 +152,34 @@ bool page_write_html(const struct page *page, FILE *out, struct error *error)
         write_verdict(out, page->runs, page->run_count);
         markup(out, "</section>\n");
         for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
-            if (sections[i].gallery.shown_count > 0)
+            if (sections[i].shown_count > 0)
                 write_section(out, i, &sections[i]);
         markup(out, "<section id='machines'><h2>Machines</h2>\n");
         write_machines(out, page->runs, page->run_count);
         markup(out, "</section></body></html>\n");
     }
     for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
-        drawn_free(&sections[i]);
+        gallery_free(&sections[i]);
     return is_drawn;
 }
 
 bool page_write_svg(const struct page *page, FILE *out, size_t *left_out_count, struct error *error)
 {
-    struct drawn drawn = {.gallery.is_sheet = true};
-    bool is_drawn = draw_section(page, BANDWIDTH_SECTION, &drawn, error);
+    struct gallery gallery = {.is_sheet = true};
+    bool is_drawn = draw_section(page, BANDWIDTH_SECTION, &gallery, error);
     if (is_drawn) {
-        size_t count = drawn.gallery.shown_count;
-        size_t width = min_u64(count, SHEET_COLUMNS) * FIGURE_WIDTH;
-        size_t height = divide_up(count, SHEET_COLUMNS) * SHEET_FIGURE_HEIGHT;
+        size_t width = min_u64(gallery.shown_count, SHEET_COLUMNS) * FIGURE_WIDTH;
+        size_t height = divide_up(gallery.shown_count, SHEET_COLUMNS) * SHEET_FIGURE_HEIGHT;
         /* It has a background of its own, to be legible on a dark page too. */
         fprintf(out,
                 "<svg xmlns='http://www.w3.org/2000/svg' width='%zu' height='%zu' "
                 "viewBox='0 0 %zu %zu'>\n<style>%s</style>\n"
-                "<rect width='100%%' height='100%%' rx='6' fill='#fff'/>\n%s</svg>\n",
-                width, height, width, height, FIGURE_STYLE, drawn.shown);
+                "<rect width='100%%' height='100%%' rx='6' fill='#fff'/>\n",
+                width, height, width, height, FIGURE_STYLE);
+        fwrite(gallery.shown.data, 1, gallery.shown.bytes, out);
+        markup(out, "</svg>\n");
     }
-    *left_out_count = drawn.gallery.left_out_count;
-    drawn_free(&drawn);
+    *left_out_count = gallery.left_out_count;
+    gallery_free(&gallery);
     return is_drawn;
 }

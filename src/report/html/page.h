@@ -7,11 +7,11 @@
 struct page {
     const struct saved_run *runs;
     size_t run_count;
-    const char *const *only_routes; /* that get a bandwidth chart; ends with NULL; NULL is all */
+    struct wanted_route *wanted; /* the routes that get a bandwidth chart; none is all */
+    size_t wanted_count;
 };
 
-/* These write nothing if they fail, as they do where a bandwidth chart is wanted and none exists.
- */
+/* These fail, and write nothing, if a bandwidth chart is wanted that the runs can't give. */
 bool page_write_html(const struct page *page, FILE *out, struct error *error);
 bool page_write_svg(const struct page *page, FILE *out, size_t *left_out_count,
                     struct error *error);

@@ -4,12 +4,22 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "measure/pattern.h"
 #include "report/table_parts.h"
 
 bool row_is_fault(const json_t *row)
 {
     return saved_text(row, "status")[0] && !saved_is(row, "status", "ok") &&
            !saved_is(row, "status", "busy") && !saved_is(row, "status", "unavailable");
+}
+
+bool rows_have_fault(const json_t *rows)
+{
+    const json_t *row;
+    FOR_EACH_IN (row, rows)
+        if (row_is_fault(row))
+            return true;
+    return false;
 }
 
 double row_judged_gbps(const json_t *row)
@@ -82,8 +92,6 @@ struct route_ends row_ends(const json_t *row)
     size_t length = strcspn(route, ":");
     TEXT_FORMAT(ends.source, "%.*s", (int)min_u64(length, sizeof ends.source), route);
     TEXT_FORMAT(ends.destination, "%s", route + length + (route[length] == ':'));
-    text_make_printable(ends.source);
-    text_make_printable(ends.destination);
     return ends;
 }
 
@@ -95,6 +103,48 @@ int gpu_number(const char *place)
     return is_gpu ? (int)number : -1;
 }
 
+bool share_package(const json_t *gpu, const json_t *other)
+{
+    const char *pci = saved_text(gpu, "pci");
+    return pci[0] && strncmp(pci, saved_text(other, "pci"), strcspn(pci, ".") + 1) == 0;
+}
+
+struct label describe_set(const json_t *document, const json_t *total)
+{
+    const json_t *row;
+    FOR_EACH_IN (row, json_object_get(document, "results"))
+        if (saved_number(row, "set") == saved_number(total, "set"))
+            break;
+    struct label label;
+    struct route_ends ends = row_ends(row);
+    if (saved_is(row, "pattern", PATTERN_NAMES[PATTERN_BIDIR]))
+        TEXT_FORMAT(label.text, "%s ↔ %s", ends.source, ends.destination);
+    else if (saved_is(row, "pattern", PATTERN_NAMES[PATTERN_ONE_TO_ALL]))
+        TEXT_FORMAT(label.text, "%s → all", ends.source);
+    else if (saved_is(row, "pattern", PATTERN_NAMES[PATTERN_ALL_TO_ONE]))
+        TEXT_FORMAT(label.text, "all → %s", ends.destination);
+    else if (saved_is(row, "pattern", "together"))
+        TEXT_FORMAT(label.text, "the routes together");
+    else
+        TEXT_FORMAT(label.text, "%s", saved_text(row, "pattern"));
+    if (saved_number(row, "waves") > 1)
+        TEXT_APPEND(label.text, ", wave %.0f", saved_number(total, "wave"));
+    return label;
+}
+
+static size_t count_packages(const json_t *gpus)
+{
+    size_t count = 0;
+    const json_t *gpu;
+    FOR_EACH_IN (gpu, gpus) {
+        size_t earlier = gpu_index;
+        while (earlier > 0 && !share_package(gpu, json_array_get(gpus, earlier - 1)))
+            earlier--;
+        count += earlier == 0;
+    }
+    return count;
+}
+
 struct label describe_gpus(const json_t *document)
 {
     const json_t *gpus = json_object_get(json_object_get(document, "system"), "firmware");
@@ -104,11 +154,14 @@ struct label describe_gpus(const json_t *document)
     json_t *kind;
     json_object_foreach (kinds, key, kind) {
         const json_t *gpu = json_array_get(kind, 0);
+        size_t package_count = count_packages(kind);
         TEXT_APPEND(label.text, "%s", label.text[0] ? ", " : "");
         if (json_array_size(gpus) > 1)
-            TEXT_APPEND(label.text, "%zu × ", json_array_size(kind));
+            TEXT_APPEND(label.text, "%zu × ", package_count);
         TEXT_APPEND(label.text, "%s",
                     saved_text(gpu, saved_text(gpu, "product")[0] ? "product" : "gfx"));
+        if (package_count < json_array_size(kind))
+            TEXT_APPEND(label.text, " in %zu partitions", json_array_size(kind));
     }
     json_decref(kinds);
     return label.text[0] ? label : (struct label){"no GPU"};

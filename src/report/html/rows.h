@@ -32,6 +32,7 @@ static inline bool row_has_rate(const json_t *row)
 
 /* Something is wrong with the machine, and not just missing from it or in use. */
 bool row_is_fault(const json_t *row);
+bool rows_have_fault(const json_t *rows);
 
 /* By the device's clock, where the method has one. */
 double row_judged_gbps(const json_t *row);
@@ -59,6 +60,12 @@ struct route_ends row_ends(const json_t *row);
 
 /* N of "gpuN", or -1. */
 int gpu_number(const char *place);
+
+/* A package's partitions differ only in the function of their PCI address. */
+bool share_package(const json_t *gpu, const json_t *other);
+
+/* What a total or a range of "winners" is over, such as "gpu0 to all, wave 2". */
+struct label describe_set(const json_t *document, const json_t *total);
 
 /* "8 x MI300X", from a document. */
 struct label describe_gpus(const json_t *document);

@@ -38,6 +38,16 @@ static void write_cell(FILE *out, const json_t *row, const struct column *column
     markup(out, "</td>");
 }
 
+/* Such as the firmware of NVIDIA's GPUs. */
+static bool is_blank(const json_t *rows, const struct column *column)
+{
+    const json_t *row;
+    FOR_EACH_IN (row, rows)
+        if (json_object_get(row, column->key) && !json_is_null(json_object_get(row, column->key)))
+            return false;
+    return true;
+}
+
 void write_table(FILE *out, const char *caption, const json_t *rows, const struct column *columns)
 {
     size_t count = json_array_size(rows);
@@ -46,12 +56,14 @@ void write_table(FILE *out, const char *caption, const json_t *rows, const struc
     markup(out, "<details%s><summary>%s (%zu)</summary><div class='wide'><table><tr>",
            count <= MOST_OPEN_ROWS ? " open" : "", caption, count);
     for (const struct column *column = columns; column->key; column++)
-        markup(out, "<th class='%s'>%s</th>", column->kind == COLUMN_TEXT ? "" : "number",
-               column->heading);
+        if (!is_blank(rows, column))
+            markup(out, "<th class='%s'>%s</th>", column->kind == COLUMN_TEXT ? "" : "number",
+                   column->heading);
     for (size_t i = 0; i < count && i < MOST_ROWS; i++) {
         markup(out, "</tr>\n<tr>");
         for (const struct column *column = columns; column->key; column++)
-            write_cell(out, json_array_get(rows, i), column);
+            if (!is_blank(rows, column))
+                write_cell(out, json_array_get(rows, i), column);
     }
     markup(out, "</tr></table></div>");
     if (count > MOST_ROWS)

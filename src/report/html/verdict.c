@@ -29,11 +29,8 @@ static size_t count_status(const json_t *document, const char *status)
 
 static enum grade grade_of(const json_t *document)
 {
-    const json_t *row;
-    FOR_EACH_IN (row, json_object_get(document, "results"))
-        if (row_is_fault(row))
-            return GRADE_FAULT;
-    if (saved_is(document, "verdict", "fail") || saved_text(document, "failure")[0])
+    if (rows_have_fault(json_object_get(document, "results")) ||
+        saved_is(document, "verdict", "fail") || saved_text(document, "failure")[0])
         return GRADE_FAULT;
     if (saved_is(document, "command", "topo") || saved_is(document, "verdict", "pass"))
         return GRADE_FINE;
@@ -131,18 +128,23 @@ static void write_range(FILE *out, const json_t *range)
 static bool continues_series(const json_t *before, const json_t *range)
 {
     return before && range && saved_is(before, "route", saved_text(range, "route")) &&
+           saved_number(before, "set") == saved_number(range, "set") &&
+           saved_number(before, "wave") == saved_number(range, "wave") &&
            saved_number(before, "batch") == saved_number(range, "batch") &&
            saved_number(before, "max_bytes") < saved_number(range, "min_bytes");
 }
 
-static void write_winners(FILE *out, const json_t *winners)
+static void write_winners(FILE *out, const json_t *document)
 {
+    const json_t *winners = json_object_get(document, "winners");
     size_t line_count = 0;
     const json_t *before = NULL;
     const json_t *range;
     FOR_EACH_IN (range, winners) {
         if (!continues_series(before, range) && has_room(&line_count)) {
-            markup(out, "<li>Fastest on <b>%s</b>", saved_text(range, "route"));
+            markup(out, "<li>Fastest on <b>%s</b>",
+                   saved_is(range, "route", "all") ? describe_set(document, range).text
+                                                   : saved_text(range, "route"));
             if (saved_number(range, "batch") > 1)
                 markup(out, " in batches of %.0f", saved_number(range, "batch"));
             markup(out, ":");
@@ -258,7 +260,7 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
         write_faults(out, json_object_get(document, "faults"));
     else
         write_remarks(out, document, "reason", true);
-    write_winners(out, json_object_get(document, "winners"));
+    write_winners(out, document);
     write_choices(out, json_object_get(document, "choices"));
     write_remarks(out, document, "reason", false);
     write_remarks(out, document, "warning", false);
@@ -272,7 +274,8 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
     markup(out, "</article>\n");
 }
 
-static void write_headline(FILE *out, const size_t counts[GRADE_COUNT], size_t run_count)
+static void write_headline(FILE *out, const size_t counts[GRADE_COUNT], size_t run_count,
+                           bool has_copies)
 {
     static const char *const FINDINGS[] = {"found a fault", "did not measure everything"};
     enum grade worst = 0;
@@ -280,7 +283,7 @@ static void write_headline(FILE *out, const size_t counts[GRADE_COUNT], size_t r
         worst++;
     markup(out, "<p id='headline' class='%s'>%s ", GRADE_CLASSES[worst], GRADE_SIGNS[worst]);
     if (worst == GRADE_FINE)
-        markup(out, "No fault was found");
+        markup(out, "%s", has_copies ? "No fault was found" : "Topology only: nothing was tested");
     else if (run_count == 1)
         markup(out, "The run %s", FINDINGS[worst]);
     else
@@ -291,9 +294,12 @@ static void write_headline(FILE *out, const size_t counts[GRADE_COUNT], size_t r
 void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count)
 {
     size_t counts[GRADE_COUNT] = {0};
-    for (size_t i = 0; i < run_count; i++)
+    bool has_copies = false;
+    for (size_t i = 0; i < run_count; i++) {
         counts[grade_of(runs[i].document)]++;
-    write_headline(out, counts, run_count);
+        has_copies |= !saved_is(runs[i].document, "command", "topo");
+    }
+    write_headline(out, counts, run_count, has_copies);
     for (enum grade grade = 0; grade < GRADE_COUNT; grade++) {
         bool is_folded = grade == GRADE_FINE && counts[grade] > MOST_LINES;
         if (is_folded)
