@@ -189,14 +189,16 @@ static int index_of(const struct node *gpu)
     return gpu ? gpu->visible_index : NO_GPU;
 }
 
-static bool method_copies_route(const struct stage *stage, enum method_id method, size_t route)
+/* How the method's first trial on the route copies it; NULL if none does. */
+static const struct transfer_settings *first_settings(const struct stage *stage,
+                                                      enum method_id method, size_t route)
 {
     for (size_t i = 0; i < stage->trial_count; i++) {
         const struct trial_route *styled = &stage->trials[i].routes[route];
         if (stage->trials[i].method == method && styled->settings.is_active && !styled->skip_reason)
-            return true;
+            return &styled->settings;
     }
-    return false;
+    return NULL;
 }
 
 /* As the active side sees it. */
@@ -205,25 +207,43 @@ static struct transfer_spec describe_transfer(const struct crew *crew, const str
 {
     const struct resolved_route *resolved = &stage->routes[route].resolved;
     int executor = index_of(stage->routes[stage->is_broadcast ? 0 : route].resolved.executor);
+    const struct transfer_settings *settings = first_settings(stage, crew->method, route);
+    bool gets = settings && settings->ucx.operation == OPERATION_GET;
+    /* UCX's transports between host and GPU memory, rocm_copy and cuda_copy, reach only their own
+     * process; between two it would emulate the copy with small messages. */
+    bool holds_both = side_count(crew) == 1 || !resolved->source_gpu != !resolved->destination_gpu;
     return (struct transfer_spec){
         .source = {index_of(resolved->source_gpu), resolved->source_numa_node, executor, memory,
                    stage->buffer_bytes + SOURCE_EXTRA_BYTES},
         .destination = {index_of(resolved->destination_gpu), resolved->destination_numa_node,
                         executor, memory, stage->buffer_bytes},
         .link_class = resolved->link_class,
-        .holds_source = side_count(crew) == 1 || !resolved->route.pull,
-        .holds_destination = side_count(crew) == 1 || resolved->route.pull,
+        .holds_source = holds_both || !gets,
+        .holds_destination = holds_both || gets,
         .is_second_destination = stage->is_broadcast && route > 0,
-        .is_left_out = !method_copies_route(stage, crew->method, route),
+        .is_left_out = !settings,
     };
 }
 
-static void swap_sides(struct crew *crew)
+/* It holds what the active side does not. */
+static bool set_up_passive_side(struct crew *crew, struct setup_request *request,
+                                struct error *error)
 {
+    struct transfer_spec *specs = calloc(crew->transfer_count + 1, sizeof *specs);
+    if (!specs)
+        return FAIL_NO_MEMORY(error);
     for (size_t i = 0; i < crew->transfer_count; i++) {
-        crew->specs[i].holds_source = !crew->specs[i].holds_source;
-        crew->specs[i].holds_destination = !crew->specs[i].holds_destination;
+        specs[i] = crew->specs[i];
+        specs[i].is_left_out |= specs[i].holds_source && specs[i].holds_destination;
+        specs[i].holds_source = !specs[i].holds_source;
+        specs[i].holds_destination = !specs[i].holds_destination;
     }
+    request->is_passive = true;
+    struct message_part parts[] = {{request, sizeof *request},
+                                   {specs, crew->transfer_count * sizeof *specs}};
+    bool is_set_up = call(crew, PASSIVE_SIDE, REQUEST_SETUP, parts, COUNT_OF(parts), error);
+    free(specs);
+    return is_set_up;
 }
 
 static bool send_setup(struct crew *crew, const struct staging_engines *staging,
@@ -240,11 +260,8 @@ static bool send_setup(struct crew *crew, const struct staging_engines *staging,
         return false;
     if (side_count(crew) == 1 || crew->has_hung)
         return true;
-    request.is_passive = true;
-    swap_sides(crew);
-    if (!call(crew, PASSIVE_SIDE, REQUEST_SETUP, parts, COUNT_OF(parts), error))
+    if (!set_up_passive_side(crew, &request, error))
         return false;
-    swap_sides(crew);
     struct message_part peers[] = {
         {&(struct peer_counts){.owner_count = 1}, sizeof(struct peer_counts)},
         reply_tail(crew, PASSIVE_SIDE)};

@@ -110,6 +110,15 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
     return style;
 }
 
+/* UCX's puts pass over rocm_ipc unless UCX_ROCM_IPC_MIN_ZCOPY is 0; its gets use it. */
+static enum ucx_operation suitable_operation(const struct machine *machine,
+                                             const struct resolved_route *resolved)
+{
+    bool needs_rocm_ipc =
+        machine->vendor == VENDOR_AMD && resolved->source_gpu && resolved->destination_gpu;
+    return resolved->route.pull || needs_rocm_ipc ? OPERATION_GET : OPERATION_PUT;
+}
+
 bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
                        size_t route, const struct copy_style *given, struct error *error)
 {
@@ -121,6 +130,9 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
                                           .chunk_bytes = style.chunk_bytes,
                                           .ucx = style.ucx,
                                           .kernel = style.kernel}};
+    if (!style.has_ucx_operation)
+        styled->settings.ucx.operation =
+            suitable_operation(plan->machine, &stage->routes[route].resolved);
     /* One packet serves both routes of a broadcast, so the first decides the engine. */
     const struct planned_route *planned = &stage->routes[stage->is_broadcast ? 0 : route];
     if (stage->routes[route].resolved.link_class == LINK_CLASS_NO_PATH) {

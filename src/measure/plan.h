@@ -77,6 +77,7 @@ struct copy_style {
     uint32_t queue_count;
     uint64_t chunk_bytes;
     struct kernel_shape kernel;
+    bool has_ucx_operation; /* otherwise each route gets the one that suits it */
     struct ucx_style ucx;
 };
 

@@ -38,7 +38,8 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         .source = route_end_of(resolved->source_gpu, resolved->source_numa_node),
         .destination = route_end_of(resolved->destination_gpu, resolved->destination_numa_node),
         .link_gbps = resolved->link ? (double)resolved->link->max_bandwidth_mbps / 1000 : 0,
-        .is_pull = trial->method == METHOD_UCX ? resolved->route.pull : gpu_pulls,
+        .is_pull = trial->method == METHOD_UCX ? styled->settings.ucx.operation == OPERATION_GET
+                                               : gpu_pulls,
         .memory = plan->sampling.memory,
         .set = stage->set,
         .wave = stage->wave,
@@ -61,8 +62,7 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
             TEXT_FORMAT(result->rule_reason, "%s", planned->automatic.reason);
     }
     if (trial->method == METHOD_UCX) {
-        TEXT_FORMAT(result->operation, "%s",
-                    OPERATION_NAMES[ucx_operation_of(styled->settings.ucx, result->is_pull)]);
+        TEXT_FORMAT(result->operation, "%s", OPERATION_NAMES[styled->settings.ucx.operation]);
         result->in_flight_count = styled->settings.ucx.in_flight_count;
     }
     if (styled->skip_reason) {

@@ -46,14 +46,9 @@ enum ucx_operation {
 };
 
 struct ucx_style {
-    bool is_tagged;           /* a send and a receive in place of a put */
+    enum ucx_operation operation;
     uint32_t in_flight_count; /* on each endpoint; 0 is the whole submission */
 };
-
-static inline enum ucx_operation ucx_operation_of(struct ucx_style style, bool is_pull)
-{
-    return style.is_tagged ? OPERATION_SEND : is_pull ? OPERATION_GET : OPERATION_PUT;
-}
 
 /* Of sdma-gpu, on two opposite routes at once: each copy answers the other. */
 enum ping_pong_role {

@@ -1,6 +1,6 @@
 /*
- * UCP between worker processes; rocm_ipc refuses a peer in its own process. The active side puts or
- * sends, or gets when it holds the destination. This file has the context and the buffers.
+ * UCP between two worker processes, since rocm_ipc refuses a peer in its own; or from one to
+ * itself, where it holds both buffers. This file has the context and the buffers.
  */
 #include "method/ucx.h"
 

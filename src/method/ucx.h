@@ -42,8 +42,12 @@ static inline ucs_memory_type_t ucx_memory_type(int gpu)
 
 /* ucx_peers.c */
 extern const struct peer_calls UCX_PEER_CALLS;
-/* An endpoint that no lane is using, wired up. The peer must be serving. */
-bool ucx_take_endpoint(struct peer *peer, struct endpoint **endpoint, struct error *error);
+/* An endpoint that no lane is using, wired up, to the process that holds the buffer. That may be
+ * this one; another must be serving. */
+bool ucx_take_endpoint(const struct buffer *target, struct endpoint **endpoint,
+                       struct error *error);
+bool ucx_open_key(const struct endpoint *endpoint, const struct buffer *target, ucp_rkey_h *key,
+                  struct error *error);
 void ucx_forget_peers(void);
 
 /* ucx_lane.c: the members of struct method and struct peer_calls that have these names. */

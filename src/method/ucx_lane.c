@@ -7,6 +7,14 @@
 #include "base/text.h"
 #include "method/ucx.h"
 
+/* Those that UCX did not finish at once, oldest first. Up to `retired_count` they are done. */
+struct requests {
+    void **items;
+    size_t count;
+    size_t capacity;
+    size_t retired_count;
+};
+
 struct lane {
     struct ucx_style style;
     struct endpoint *endpoint;
@@ -14,11 +22,8 @@ struct lane {
 
     const struct submission *submission; /* NULL once all of it is posted */
     uint64_t posted_count;
-    /* Those that UCX did not finish at once, oldest first. Up to `retired_count` they are done. */
-    void **requests;
-    size_t request_count;
-    size_t request_capacity;
-    size_t retired_count;
+    struct requests operations;
+    struct requests receives;
 
     /* Only a request can say which protocol ran, so the first operation of a shape keeps one. */
     void *described_request;
@@ -26,6 +31,55 @@ struct lane {
     bool described_many;
     char path[PATH_TEXT_BYTES];
 };
+
+static size_t unfinished_count(const struct requests *requests)
+{
+    return requests->count - requests->retired_count;
+}
+
+static bool reserve(struct requests *requests, size_t more_count, struct error *error)
+{
+    if (unfinished_count(requests) == 0)
+        requests->retired_count = requests->count = 0;
+    return ARRAY_RESERVE(requests->items, requests->count + more_count, requests->capacity) ||
+           FAIL_NO_MEMORY(error);
+}
+
+static bool keep(struct requests *requests, void *request, const char *action, struct error *error)
+{
+    if (UCS_PTR_IS_ERR(request))
+        return ucx_check(UCS_PTR_STATUS(request), ERROR_FAULT, action, error);
+    if (request)
+        requests->items[requests->count++] = request;
+    return true;
+}
+
+/* Frees those that are done, except `spared`. */
+static bool retire(struct requests *requests, const void *spared, struct error *error)
+{
+    while (unfinished_count(requests) > 0) {
+        void *request = requests->items[requests->retired_count];
+        ucs_status_t status = ucp_request_check_status(request);
+        if (status == UCS_INPROGRESS)
+            break;
+        requests->retired_count++;
+        if (request != spared)
+            ucp_request_free(request);
+        if (!ucx_check(status, ERROR_FAULT, "complete a transfer", error))
+            return false;
+    }
+    return true;
+}
+
+static void abandon(struct requests *requests, const void *spared)
+{
+    for (size_t i = requests->retired_count; i < requests->count; i++) {
+        ucp_request_cancel(ucx.worker, requests->items[i]);
+        if (requests->items[i] != spared)
+            ucp_request_free(requests->items[i]);
+    }
+    free(requests->items);
+}
 
 bool ucx_open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
 {
@@ -38,31 +92,27 @@ bool ucx_open_lane(const struct lane_spec *spec, struct lane **lane, struct erro
 bool ucx_close_lane(struct lane *lane, struct error *error)
 {
     (void)error;
-    /* Receives are left over when their sender failed. */
-    for (size_t i = lane->retired_count; i < lane->request_count; i++) {
-        ucp_request_cancel(ucx.worker, lane->requests[i]);
-        if (lane->requests[i] != lane->described_request)
-            ucp_request_free(lane->requests[i]);
-    }
+    abandon(&lane->receives, NULL); /* some are left over when their sender failed */
+    abandon(&lane->operations, lane->described_request);
     if (lane->described_request)
         ucp_request_free(lane->described_request);
     if (lane->remote_key)
         ucp_rkey_destroy(lane->remote_key);
     if (lane->endpoint)
         lane->endpoint->is_in_use = false;
-    free(lane->requests);
     free(lane);
     return true;
 }
 
-static enum ucx_operation operation_of(const struct lane *lane, const struct submission *submission)
+/* The end that starts the operations. */
+static const struct buffer *origin_of(const struct lane *lane, const struct submission *submission)
 {
-    return ucx_operation_of(lane->style, submission->source->is_remote);
+    return lane->style.operation == OPERATION_GET ? submission->destination : submission->source;
 }
 
-static const struct buffer *local_buffer(const struct submission *submission)
+static const struct buffer *target_of(const struct lane *lane, const struct submission *submission)
 {
-    return submission->source->is_remote ? submission->destination : submission->source;
+    return lane->style.operation == OPERATION_GET ? submission->source : submission->destination;
 }
 
 /* Each row of each block is an operation. */
@@ -85,9 +135,9 @@ static struct span span_of(const struct submission *submission, uint64_t index)
                              skipped_bytes};
 }
 
-static ucp_request_param_t parameters_for(const struct submission *submission)
+static ucp_request_param_t parameters_for(const struct submission *submission,
+                                          const struct buffer *local)
 {
-    const struct buffer *local = local_buffer(submission);
     /* With MULTI_SEND, as in ucx_perftest's bandwidth tests, UCX chooses for rate over latency. */
     return (ucp_request_param_t){
         .op_attr_mask = UCP_OP_ATTR_FIELD_MEMH | UCP_OP_ATTR_FIELD_MEMORY_TYPE |
@@ -96,50 +146,36 @@ static ucp_request_param_t parameters_for(const struct submission *submission)
         .memory_type = ucx_memory_type(local->spec.gpu)};
 }
 
-static bool get_ready(struct lane *lane, const struct submission *submission, struct error *error)
+static bool select_gpu_of(const struct buffer *buffer, struct error *error)
 {
-    const struct memory *local = local_buffer(submission)->state;
-    const size_t flush_count = 1;
-    if (lane->retired_count == lane->request_count)
-        lane->retired_count = lane->request_count = 0;
-    if (!ARRAY_RESERVE(lane->requests,
-                       lane->request_count + operation_count(submission) + flush_count,
-                       lane->request_capacity))
-        return FAIL_NO_MEMORY(error);
-    return !local->gpu_buffer.address || gpu_select(local->gpu_buffer.state, error);
-}
-
-static bool keep(struct lane *lane, void *request, const char *action, struct error *error)
-{
-    if (UCS_PTR_IS_ERR(request))
-        return ucx_check(UCS_PTR_STATUS(request), ERROR_FAULT, action, error);
-    if (request)
-        lane->requests[lane->request_count++] = request;
-    return true;
+    const struct memory *memory = buffer->state;
+    return !memory->gpu_buffer.address || gpu_select(memory->gpu_buffer.state, error);
 }
 
 bool ucx_arm(struct lane *lane, const struct submission *submission, struct error *error)
 {
     if (submission->second_destination)
         return FAIL(error, ERROR_UNAVAILABLE, "only sdma has a broadcast");
-    const struct memory *remote =
-        (submission->source->is_remote ? submission->source : submission->destination)->state;
-    if (!get_ready(lane, submission, error) ||
-        (!lane->endpoint && !ucx_take_endpoint(remote->owner, &lane->endpoint, error)))
+    const struct buffer *target = target_of(lane, submission);
+    const size_t flush_count = 1;
+    if (!reserve(&lane->operations, operation_count(submission) + flush_count, error) ||
+        !select_gpu_of(target, error) || !select_gpu_of(origin_of(lane, submission), error) ||
+        (!lane->endpoint && !ucx_take_endpoint(target, &lane->endpoint, error)))
         return false;
-    return lane->style.is_tagged || lane->remote_key ||
-           ucx_check(ucp_ep_rkey_unpack(lane->endpoint->handle, remote->key.key, &lane->remote_key),
-                     ERROR_UNAVAILABLE, "open the other process's buffer", error);
+    if (lane->style.operation == OPERATION_SEND)
+        return target->is_remote || ucx_expect(lane, submission, error);
+    return lane->remote_key || ucx_open_key(lane->endpoint, target, &lane->remote_key, error);
 }
 
 bool ucx_expect(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    if (!get_ready(lane, submission, error))
+    if (!reserve(&lane->receives, operation_count(submission), error) ||
+        !select_gpu_of(submission->destination, error))
         return false;
-    ucp_request_param_t parameters = parameters_for(submission);
+    ucp_request_param_t parameters = parameters_for(submission, submission->destination);
     for (uint64_t i = 0; i < operation_count(submission); i++) {
         uint64_t to = span_of(submission, i).to;
-        if (!keep(lane,
+        if (!keep(&lane->receives,
                   ucp_tag_recv_nbx(ucx.worker, (void *)to, submission->block_bytes, to, UINT64_MAX,
                                    &parameters),
                   "post a receive", error))
@@ -153,7 +189,7 @@ static void *start_operation(const struct lane *lane, struct span span, bool is_
 {
     ucp_ep_h endpoint = lane->endpoint->handle;
     uint64_t bytes = lane->submission->block_bytes;
-    switch (operation_of(lane, lane->submission)) {
+    switch (lane->style.operation) {
     case OPERATION_GET:
         return ucp_get_nbx(endpoint, (void *)span.to, bytes, span.from, lane->remote_key,
                            parameters);
@@ -171,22 +207,22 @@ static void *start_operation(const struct lane *lane, struct span span, bool is_
 static bool has_room(const struct lane *lane)
 {
     return lane->style.in_flight_count == 0 ||
-           lane->request_count - lane->retired_count < lane->style.in_flight_count;
+           unfinished_count(&lane->operations) < lane->style.in_flight_count;
 }
 
 static bool post_more(struct lane *lane, struct error *error)
 {
     const struct submission *submission = lane->submission;
     uint64_t count = operation_count(submission);
-    enum ucx_operation operation = operation_of(lane, submission);
+    enum ucx_operation operation = lane->style.operation;
     for (; lane->posted_count < count && has_room(lane); lane->posted_count++) {
-        ucp_request_param_t parameters = parameters_for(submission);
+        ucp_request_param_t parameters = parameters_for(submission, origin_of(lane, submission));
         bool describes =
             lane->described_bytes != submission->block_bytes || lane->described_many != (count > 1);
         parameters.op_attr_mask |= describes ? UCP_OP_ATTR_FLAG_NO_IMM_CMPL : 0;
         void *request = start_operation(lane, span_of(submission, lane->posted_count),
                                         lane->posted_count + 1 == count, &parameters);
-        if (!keep(lane, request, OPERATION_NAMES[operation], error))
+        if (!keep(&lane->operations, request, OPERATION_NAMES[operation], error))
             return false;
         if (describes) {
             lane->described_request = request;
@@ -199,7 +235,8 @@ static bool post_more(struct lane *lane, struct error *error)
     lane->submission = NULL;
     /* A finished put means only that its source may be reused; the flush means that it arrived. */
     return operation != OPERATION_PUT ||
-           keep(lane, ucp_ep_flush_nbx(lane->endpoint->handle, &(ucp_request_param_t){0}), "flush",
+           keep(&lane->operations,
+                ucp_ep_flush_nbx(lane->endpoint->handle, &(ucp_request_param_t){0}), "flush",
                 error);
 }
 
@@ -210,25 +247,19 @@ bool ucx_post(struct lane *lane, const struct submission *submission, struct err
     return post_more(lane, error);
 }
 
+static bool is_waiting(const struct lane *lane)
+{
+    return unfinished_count(&lane->operations) + unfinished_count(&lane->receives) > 0;
+}
+
 bool ucx_poll(struct lane *lane, enum lane_state *state, struct error *error)
 {
-    if (lane->retired_count < lane->request_count)
+    if (is_waiting(lane))
         ucp_worker_progress(ucx.worker);
-    while (lane->retired_count < lane->request_count) {
-        void *request = lane->requests[lane->retired_count];
-        ucs_status_t status = ucp_request_check_status(request);
-        if (status == UCS_INPROGRESS)
-            break;
-        lane->retired_count++;
-        if (request != lane->described_request)
-            ucp_request_free(request);
-        if (!ucx_check(status, ERROR_FAULT, "complete a transfer", error))
-            return false;
-    }
-    if (lane->submission && !post_more(lane, error))
+    if (!retire(&lane->operations, lane->described_request, error) ||
+        !retire(&lane->receives, NULL, error) || (lane->submission && !post_more(lane, error)))
         return false;
-    bool is_done = !lane->submission && lane->retired_count == lane->request_count;
-    *state = is_done ? LANE_DONE : LANE_WAITING;
+    *state = lane->submission || is_waiting(lane) ? LANE_WAITING : LANE_DONE;
     return true;
 }
 
@@ -252,7 +283,7 @@ static const char *find_protocol(char *text)
 
 static void read_protocol(struct lane *lane, const struct submission *submission)
 {
-    enum ucx_operation operation = operation_of(lane, submission);
+    enum ucx_operation operation = lane->style.operation;
     char text[512] = "";
     ucp_request_attr_t attributes = {.field_mask = UCP_REQUEST_ATTR_FIELD_INFO_STRING |
                                                    UCP_REQUEST_ATTR_FIELD_INFO_STRING_SIZE,

@@ -55,8 +55,37 @@ static bool add_endpoint(struct peer *peer, struct error *error)
                   "connect to the other process", error);
 }
 
-bool ucx_take_endpoint(struct peer *peer, struct endpoint **endpoint, struct error *error)
+static bool find_peer(const struct peer_address *address, struct peer **found, struct error *error)
 {
+    struct peer *peer = peers.known;
+    while (peer && memcmp(&peer->address, address, sizeof *address) != 0)
+        peer = peer->next;
+    if (!peer) {
+        if (!(peer = malloc(sizeof *peer)))
+            return FAIL_NO_MEMORY(error);
+        *peer = (struct peer){.next = peers.known, .address = *address};
+        peers.known = peer;
+    }
+    *found = peer;
+    return true;
+}
+
+static bool own_address(struct peer_address *address, struct error *error)
+{
+    return ucx_worker_address(ucx.worker, address, error);
+}
+
+static bool find_self(struct peer **self, struct error *error)
+{
+    struct peer_address address = {0};
+    return own_address(&address, error) && find_peer(&address, self, error);
+}
+
+bool ucx_take_endpoint(const struct buffer *target, struct endpoint **endpoint, struct error *error)
+{
+    struct peer *peer = ((const struct memory *)target->state)->owner;
+    if (!target->is_remote && !find_self(&peer, error))
+        return false;
     struct endpoint *found = peer->endpoints;
     while (found && found->is_in_use)
         found = found->next;
@@ -81,11 +110,6 @@ void ucx_forget_peers(void)
     }
 }
 
-static bool own_address(struct peer_address *address, struct error *error)
-{
-    return ucx_worker_address(ucx.worker, address, error);
-}
-
 static bool export_buffer(const struct buffer *buffer, struct peer_key *key, struct error *error)
 {
     const struct memory *memory = buffer->state;
@@ -103,21 +127,21 @@ static bool export_buffer(const struct buffer *buffer, struct peer_key *key, str
                         "UCX's remote key is too long: name fewer devices in UCX_NET_DEVICES");
 }
 
+bool ucx_open_key(const struct endpoint *endpoint, const struct buffer *target, ucp_rkey_h *key,
+                  struct error *error)
+{
+    struct memory *memory = target->state;
+    return (target->is_remote || export_buffer(target, &memory->key, error)) &&
+           ucx_check(ucp_ep_rkey_unpack(endpoint->handle, memory->key.key, key), ERROR_UNAVAILABLE,
+                     "open the buffer at the other end", error);
+}
+
 static bool set_peers(struct peer_counts counts, const struct peer_address *addresses,
                       struct error *error)
 {
-    for (uint32_t i = 0; i < counts.owner_count + counts.fellow_count; i++) {
-        struct peer *peer = peers.known;
-        while (peer && memcmp(&peer->address, &addresses[i], sizeof peer->address) != 0)
-            peer = peer->next;
-        if (!peer) {
-            if (!(peer = malloc(sizeof *peer)))
-                return FAIL_NO_MEMORY(error);
-            *peer = (struct peer){.next = peers.known, .address = addresses[i]};
-            peers.known = peer;
-        }
-        peers.current[i] = peer;
-    }
+    for (uint32_t i = 0; i < counts.owner_count + counts.fellow_count; i++)
+        if (!find_peer(&addresses[i], &peers.current[i], error))
+            return false;
     peers.counts = counts;
     return true;
 }

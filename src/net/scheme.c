@@ -97,8 +97,7 @@ void scheme_describe(const struct scheme *scheme, char text[SCHEME_TEXT_BYTES])
                 "%s\n--pattern %s\n--operation %s\n--from %s\n--to %s\n-b %s\n-e %s\n-f %" PRIu64
                 "\n-n %u\n-w %u\n--queues %u\n--in-flight %u\n--rotate %s\n--batch ",
                 scheme->is_simulated ? "a simulated machine" : "a real machine",
-                PATTERN_NAMES[scheme->pattern],
-                OPERATION_NAMES[ucx_operation_of(style->ucx, scheme->is_pull)],
+                PATTERN_NAMES[scheme->pattern], OPERATION_NAMES[style->ucx.operation],
                 scheme->is_from_gpu ? "gpu" : "host", scheme->is_to_gpu ? "gpu" : "host",
                 format_size(first_bytes).text,
                 format_size(scheme->sizes_bytes[scheme->size_count - 1]).text,

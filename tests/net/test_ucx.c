@@ -73,6 +73,19 @@ static void the_receiver_finds_a_lost_put(void **state)
     assert_contains(text_at(select_one(rows, "{'status': 'corrupt'}"), "reason"), "poison");
 }
 
+/* The rows say so even where UCX has no ROCm, and so nothing is copied. */
+static void each_route_gets_the_operation_that_suits_it(void **state)
+{
+    (void)state;
+    const char *bench = "kfdsim --gpus 2 -- sdmabench --method ucx --route gpu0:gpu1 --route "
+                        "host:gpu0 -e 4K -n 1 --format json";
+    json_t *rows = array_at(parse_json(run("%s", bench).out), "results");
+    select_one(rows, "{'route': 'gpu0:gpu1', 'operation': 'get'}");
+    select_one(rows, "{'route': 'host:gpu0', 'operation': 'put'}");
+    rows = array_at(parse_json(run("%s --operation put", bench).out), "results");
+    select_one(rows, "{'route': 'gpu0:gpu1', 'operation': 'put'}");
+}
+
 static void options_that_contradict_are_refused(void **state)
 {
     (void)state;
@@ -118,12 +131,35 @@ static void gpu_memory_crosses_to_and_from_the_host(void **state)
 {
     (void)state;
     need_rocm_ucx();
-    for (const char *const *operation = OPERATIONS; *operation; operation++)
-        assert_all_checked(run_simulated(0, "kfdsim --gpus 2",
-                                         "--route host:gpu1 --route gpu1:host --method ucx -b 64K "
-                                         "-e 64K -n 1 --operation %s",
-                                         *operation)
-                               .rows);
+    for (const char *const *operation = OPERATIONS; *operation; operation++) {
+        json_t *rows =
+            run_simulated(0, "kfdsim --gpus 2",
+                          "--route host:gpu1 --route gpu1:host --route gpu0:gpu1 --together "
+                          "--method ucx -b 64K -e 64K -n 1 --batch 3 --in-flight 2 --operation %s",
+                          *operation)
+                .rows;
+        assert_all_checked(rows);
+        assert_contains(text_at(select_one(rows, "{'route': 'host:gpu1'}"), "path"), "rocm_copy/");
+        assert_contains(text_at(select_one(rows, "{'route': 'gpu1:host'}"), "path"), "rocm_copy/");
+    }
+}
+
+static void the_default_between_gpus_avoids_the_emulated_put(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    json_t *row = select_one(run_simulated(0, "kfdsim --gpus 2", GPU_TO_GPU " --batch 4").rows,
+                             "{'status': 'ok', 'operation': 'get', 'direction': 'pull'}");
+    assert_contains(text_at(row, "path"), "rocm_ipc/");
+    row = select_one(
+        run_simulated(
+            0, "kfdsim --gpus 2",
+            "--route gpu0:gpu1 --method ucx -b 64K -e 64K --batch 64 -n 1 -w 0 --operation put")
+            .rows,
+        "{'status': 'ok', 'operation': 'put', 'direction': 'push'}");
+    /* A later UCX may have mended its puts. */
+    if (!strstr(text_at(row, "path"), "rocm_ipc/"))
+        assert_contains(text_at(row, "warning"), "UCX_ROCM_IPC_MIN_ZCOPY=0");
 }
 
 static void leaving_rocm_out_of_ucx_tls_is_warned_of(void **state)
@@ -165,9 +201,11 @@ int main(void)
         cmocka_unit_test(a_path_that_ucx_does_not_tell_is_unknown),
         cmocka_unit_test(requests_in_flight_are_bounded),
         cmocka_unit_test(the_receiver_finds_a_lost_put),
+        cmocka_unit_test(each_route_gets_the_operation_that_suits_it),
         cmocka_unit_test(options_that_contradict_are_refused),
         cmocka_unit_test(gpu_memory_crosses_rocm_ipc),
         cmocka_unit_test(gpu_memory_crosses_to_and_from_the_host),
+        cmocka_unit_test(the_default_between_gpus_avoids_the_emulated_put),
         cmocka_unit_test(leaving_rocm_out_of_ucx_tls_is_warned_of),
         cmocka_unit_test(ranks_take_their_own_gpus),
     };

@@ -113,7 +113,7 @@ static struct lane_spec stripe_spec(const struct transfer *transfer, uint32_t st
 
 static uint32_t wanted_stripe_count(const struct worker *worker, const struct transfer *transfer)
 {
-    bool takes_part = !worker->is_passive || transfer->settings.ucx.is_tagged;
+    bool takes_part = !worker->is_passive || transfer->settings.ucx.operation == OPERATION_SEND;
     bool copies =
         transfer_is_active(transfer) && takes_part && !transfer->spec.is_second_destination;
     return copies ? settings_lane_count(&transfer->settings) : 0;
@@ -126,7 +126,7 @@ static bool has_wanted_stripes(const struct worker *worker, const struct transfe
         struct lane_spec wanted = stripe_spec(transfer, i);
         const struct lane_spec *held = &transfer->stripes[i].spec;
         same = held->has_engine == wanted.has_engine && held->engine == wanted.engine &&
-               held->ucx.is_tagged == wanted.ucx.is_tagged &&
+               held->ucx.operation == wanted.ucx.operation &&
                held->ucx.in_flight_count == wanted.ucx.in_flight_count;
     }
     return same;
