@@ -1,6 +1,7 @@
 #include "cli/check_passes.h"
 
 #include "base/clock.h"
+#include "cli/progress.h"
 #include "health/blame.h"
 #include "health/schedule.h"
 
@@ -138,9 +139,16 @@ bool check_measure(struct job *job, struct checkup *checkup, struct error *error
     uint64_t start_ns = clock_now_ns();
     if (!run_pass(job, checkup, true, 0, error))
         return false;
-    for (; wants_another_pass(job, checkup, clock_now_ns() - start_ns); checkup->pass_count++)
+    for (; wants_another_pass(job, checkup, clock_now_ns() - start_ns); checkup->pass_count++) {
+        if (checkup->is_soak)
+            progress_follow((struct course){.start_ns = start_ns,
+                                            .part = checkup->pass_count,
+                                            .part_count = job->options->repeat_count,
+                                            .limit_ns = job->options->duration_ns});
         if (!run_pass(job, checkup, false, seconds_from_ns(clock_now_ns() - start_ns), error))
             return false;
+    }
+    progress_follow((struct course){0});
     return true;
 }
 

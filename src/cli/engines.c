@@ -1,8 +1,8 @@
 #include "cli/study.h"
+#include "cli/terminal.h"
 #include "report/contention_report.h"
 #include "report/engine_report.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 static bool check_can_pin(const struct job *job, struct error *error)
@@ -163,12 +163,6 @@ static bool prepare(struct job *job, void *unused, struct error *error)
     return true;
 }
 
-static bool wants_colour(const struct options *options)
-{
-    const char *refusal = getenv("NO_COLOR");
-    return !options->output_path && isatty(STDOUT_FILENO) && !(refusal && refusal[0]);
-}
-
 static bool report(struct job *job, void *unused, json_t *document, FILE *table,
                    struct error *error)
 {
@@ -178,7 +172,8 @@ static bool report(struct job *job, void *unused, json_t *document, FILE *table,
         contention_report(rows, document, table);
     else
         engine_report(rows, job->sweep.sizes_bytes, job->sweep.size_count,
-                      wants_colour(job->options), document, table);
+                      !job->options->output_path && terminal_takes_colour(STDOUT_FILENO), document,
+                      table);
     if (table)
         table_print_notes(rows, job->machine.simulated, table);
     return true;

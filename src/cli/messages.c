@@ -1,7 +1,11 @@
 #include "cli/run.h"
 
+#include <unistd.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
 
 __attribute__((format(printf, 2, 0))) static void
 print_message(const char *label, const char *format, va_list arguments)
@@ -9,6 +13,7 @@ print_message(const char *label, const char *format, va_list arguments)
     char message[2 * ERROR_MESSAGE_BYTES] = "";
     text_append_list(message, sizeof message, format, arguments);
     text_make_printable(message);
+    progress_clear();
     fprintf(stderr, "sdmabench: %s%s\n", label, message);
 }
 
@@ -24,7 +29,8 @@ void warn(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    print_message("warning: ", format, arguments);
+    print_message(terminal_takes_colour(STDERR_FILENO) ? "\033[1;33mwarning:\033[0m " : "warning: ",
+                  format, arguments);
     va_end(arguments);
 }
 

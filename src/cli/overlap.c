@@ -1,6 +1,7 @@
 /* Each route has two plans: probes that size the loads and the copy kernel, then the meetings. */
 #include "measure/overlap.h"
 #include "base/clock.h"
+#include "cli/progress.h"
 #include "cli/study.h"
 #include "report/overlap_report.h"
 
@@ -169,16 +170,25 @@ static bool plan_dry_run(struct job *job, const struct shapes *shapes, struct er
     return job_run_plan(job, error);
 }
 
+static bool run_part(struct job *job, struct course *course, struct error *error)
+{
+    progress_follow(*course);
+    course->part++;
+    return job_run_plan(job, error);
+}
+
 static bool measure(struct job *job, void *shapes, struct error *error)
 {
     if (job->options->dry_run)
         return plan_dry_run(job, shapes, error);
+    struct course course = {.start_ns = clock_now_ns(), .part_count = 2 * job->routes.count};
     for (size_t route = 0; route < job->routes.count && !runner_has_stopped(job->runner); route++) {
         struct stage *stage;
         size_t first_probe = job->results.rows.count;
         if (!start_stage(job, route, &stage, error) || !add_probes(job, stage, shapes, error) ||
-            !job_run_plan(job, error) || !start_stage(job, route, &stage, error) ||
-            !add_meetings_after_probes(job, stage, first_probe, error) || !job_run_plan(job, error))
+            !run_part(job, &course, error) || !start_stage(job, route, &stage, error) ||
+            !add_meetings_after_probes(job, stage, first_probe, error) ||
+            !run_part(job, &course, error))
             return false;
     }
     return true;

@@ -147,6 +147,8 @@ static bool measure(struct job *job, void *state, struct error *error)
     if (job->options->dry_run)
         return plan_dry_run(job, tune, error);
     tuner->runner = job->runner;
+    progress_follow((struct course){
+        .start_ns = tune->start_ns, .limit_ns = budget_ns(job->options), .may_end_early = true});
     bool going = true;
     for (size_t first = 0, count;
          going && first < job->routes.count && !runner_has_stopped(job->runner); first += count) {

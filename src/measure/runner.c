@@ -108,11 +108,9 @@ static void take_rounds(struct run *runs, size_t run_count, struct sample *sampl
         /* A worker that has just woken is cold, so each later turn has a warm-up of one. */
         uint32_t untimed_count = round == 0 ? sampling->warmup_count : sampling->warmup_count > 0;
         for (struct run *run = runs; run < runs + run_count; run++) {
-            if (runner->settings.show_progress && !runner_has_stopped(runner))
-                runner->settings.show_progress(&(struct progress){
-                    run->stage, run->trial, runner->done_work / runner->total_work});
+            runner->turn_work = work_of(run->stage, run->trial) / round_count;
             take_turn(run, untimed_count, (uint32_t)timed_count, samples);
-            runner->done_work += work_of(run->stage, run->trial) / round_count;
+            runner->done_work += runner->turn_work;
         }
     }
 }

@@ -182,12 +182,23 @@ static size_t active_count(const struct run *run)
     return count;
 }
 
+static void show_progress(const struct run *run, double done_share_of_turn)
+{
+    const struct runner *runner = run->runner;
+    double done_work = runner->done_work + runner->turn_work * done_share_of_turn;
+    if (runner->settings.show_progress)
+        runner->settings.show_progress(
+            &(struct progress){run->stage, run->trial, done_work / runner->total_work});
+}
+
 void take_turn(struct run *run, uint32_t untimed_count, uint32_t timed_count,
                struct sample *samples)
 {
     struct runner *runner = run->runner;
     size_t ready_count = 0;
+    const double copy_count = (double)untimed_count + timed_count;
     while (timed_count > 0 && active_count(run) > 0 && !runner_has_stopped(runner)) {
+        show_progress(run, 1 - ((double)untimed_count + timed_count) / copy_count);
         drop_impossible_routes(run);
         struct error error;
         bool is_ready = active_count(run) == ready_count && !run->crew->needs_new_buffers;

@@ -19,6 +19,7 @@ struct runner {
     bool has_stopped_for_hang;
     struct error release_error; /* from between stages, where no row can carry it */
     double done_work;
+    double turn_work;
     double total_work;
 };
 
