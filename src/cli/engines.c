@@ -104,7 +104,7 @@ static bool add_pair_stage(struct job *job, size_t first, size_t second, struct 
     const struct listed_route pair[] = {job->routes.items[first], job->routes.items[second]};
     struct shape shape = sweep_shape(job->options, job->sweep.sizes_bytes[0], 1);
     struct stage *stage;
-    if (!plan_add_stage(&job->plan, "single", pair, 2, &stage, error))
+    if (!plan_add_stage(&job->plan, "contention", pair, 2, &stage, error))
         return false;
     for (enum pair_part part = 0; part < PAIR_PART_COUNT; part++) {
         struct trial *trial;
@@ -120,7 +120,6 @@ static bool add_pair_stage(struct job *job, size_t first, size_t second, struct 
                                                     route->settings.engines[0], true);
         }
     }
-    stage->pattern = "contention";
     return true;
 }
 

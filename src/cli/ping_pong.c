@@ -21,9 +21,8 @@ static bool add_stage(struct job *job, struct route route, struct error *error)
 {
     const struct listed_route both_ways[] = {{{route.source, route.destination, false}, 0},
                                              {{route.destination, route.source, false}, 0}};
-    /* Each side has one queue. */
+    /* Each side has one queue, whatever the options or a tuning file say. */
     struct copy_style style = job->sweep.style;
-    style.engine_count = style.engine_count > 0;
     style.queue_count = 1;
     struct stage *stage;
     if (!plan_add_stage(&job->plan, "ping-pong", both_ways, COUNT_OF(both_ways), &stage, error))
@@ -34,6 +33,8 @@ static bool add_stage(struct job *job, struct route route, struct error *error)
         shape.row_bytes = shape.pitch_bytes = 0;
         if (!stage_add_trial(&job->plan, stage, METHOD_SDMA_GPU, shape, &style, &trial, error))
             return false;
+        for (struct trial_route *side = trial->routes; side < trial->routes + 2; side++)
+            side->settings.engine_count = side->settings.engine_count > 0;
         trial->routes[0].settings.ping_pong_role = PING_PONG_SERVER;
         trial->routes[1].settings.ping_pong_role = PING_PONG_RETURNER;
     }

@@ -86,11 +86,11 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
                                      struct copy_style style)
 {
     enum traffic traffic;
+    if (!traffic_from_name(stage->pattern, &traffic))
+        traffic = TRAFFIC_SINGLE; /* as in check, whose concurrent routes share nothing */
     const struct tuned_settings *tuned =
-        traffic_from_name(stage->pattern, &traffic)
-            ? tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
-                          shape_bytes(trial->shape), method_ringer(trial->method))
-            : NULL;
+        tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
+                    shape_bytes(trial->shape), method_ringer(trial->method));
     if (tuned && method_picks_engines(trial->method) && !style.by_driver &&
         style.engine_count == 0) {
         style.is_tuned = style.allows_host_engines = true;
