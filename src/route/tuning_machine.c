@@ -17,11 +17,11 @@ static json_t *describe_link(const struct node *from, const struct node *to)
     const struct link *link = to ? node_link_to(from, to->id) : NULL;
     if (!link || (link->flags & LINK_FLAG_NO_PEER_DMA))
         return json_string("none");
-    return json_sprintf("%s 0x%" PRIx64,
-                        link->type == LINK_TYPE_XGMI   ? "xgmi"
-                        : link->type == LINK_TYPE_PCIE ? "pcie"
-                                                       : "other",
-                        link->has_engine_mask ? link->engine_mask : 0);
+    const char *type = link->type == LINK_TYPE_XGMI   ? "xgmi"
+                       : link->type == LINK_TYPE_PCIE ? "pcie"
+                                                      : "other";
+    return link->has_engine_mask ? json_sprintf("%s 0x%" PRIx64, type, link->engine_mask)
+                                 : json_string(type);
 }
 
 static json_t *describe_gpu(const struct tuning *tuning, const struct node *gpu)
@@ -32,11 +32,12 @@ static json_t *describe_gpu(const struct tuning *tuning, const struct node *gpu)
     for (size_t i = 0; i < tuning->gpu_count; i++)
         if (tuning->nodes[i] && tuning->nodes[i] != gpu)
             json_object_set_new(links, tuning->names[i], describe_link(gpu, tuning->nodes[i]));
-    return json_pack("{ss si ss ss si si si si si si so}", "pci", gpu->pci, "node", gpu->id,
-                     "product", gpu->product, "gfx", gpu->gfx, "partitions", gpu->partition_count,
-                     "compute_units", gpu->compute_units, "host_engines", gpu->host_engine_count,
-                     "xgmi_engines", gpu->xgmi_engine_count, "firmware", gpu->firmware_version,
-                     "sdma_firmware", gpu->sdma_firmware_version, "links", links);
+    return json_pack("{ss si si ss ss si si si si si si so}", "pci", gpu->pci, "node", gpu->id,
+                     "numa_node", gpu->numa_node, "product", gpu->product, "gfx", gpu->gfx,
+                     "partitions", gpu->partition_count, "compute_units", gpu->compute_units,
+                     "host_engines", gpu->host_engine_count, "xgmi_engines", gpu->xgmi_engine_count,
+                     "firmware", gpu->firmware_version, "sdma_firmware", gpu->sdma_firmware_version,
+                     "links", links);
 }
 
 static size_t count_nodes(const struct machine *machine, enum node_kind kind)
@@ -155,20 +156,32 @@ static bool check_part(struct tuning *tuning, const json_t *saved, const json_t 
            check_member(saved, found, "xgmi_engines", "the number of xGMI engines", error);
 }
 
+/* A driver older than KFD 1.17 lists the same link without its mask. */
+static bool is_without_mask(const char *link, const char *other)
+{
+    return link && other && strncmp(link, other, strlen(link)) == 0 && other[strlen(link)] == ' ';
+}
+
 static bool check_links(struct tuning *tuning, const json_t *saved, const json_t *found,
                         struct error *error)
 {
-    (void)tuning;
     const char *peer;
-    json_t *unused;
+    json_t *link;
     json_t *links = json_object_get(found, "links");
-    json_object_foreach (links, peer, unused) {
+    const json_t *saved_links = json_object_get(saved, "links");
+    json_object_foreach (links, peer, link) {
         char what[64];
         TEXT_FORMAT(what, "the link to %s", peer);
-        if (!check_member(json_object_get(saved, "links"), links, peer, what, error))
+        const char *here = json_string_value(link);
+        const char *there = json_string_value(json_object_get(saved_links, peer));
+        if (is_without_mask(here, there))
+            TEXT_FORMAT(tuning->warning, "this driver recommends no engines, unlike the file's");
+        else if (is_without_mask(there, here))
+            TEXT_FORMAT(tuning->warning, "this driver recommends engines, unlike the file's");
+        else if (!check_member(saved_links, links, peer, what, error))
             return false;
     }
-    return true;
+    return check_member(saved, found, "numa_node", "the nearest NUMA node", error);
 }
 
 static bool check_each_gpu(struct tuning *tuning, const json_t *gpus,

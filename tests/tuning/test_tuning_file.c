@@ -37,8 +37,18 @@ static void topo_shows_the_entry_for_one_large_copy(void **state)
     select_one(routes, "{'route': 'gpu0:host1', 'engine': 4}");
     select_one(topo_routes(THREE, "--route gpu0:gpu1 --engine 8 --tuning " SAMPLE),
                "{'rule': 'pinned', 'engine': 8}");
-    select_one(topo_routes(THREE " --fault kfd:version=1.16", "--route gpu0:gpu1 --tuning " SAMPLE),
-               "{'rule': 'driver'}");
+}
+
+static void another_driver_gets_a_warning(void **state)
+{
+    (void)state;
+    struct simulated_run run =
+        run_simulated(0, THREE " --fault kfd:version=1.16",
+                      "--route gpu0:gpu1 --method sdma -b 1M -e 1M " BRIEFLY);
+    select_one(run.rows, "{'rule': 'driver', 'status': 'ok'}");
+    assert_contains(run.outcome.err, "this driver recommends no engines");
+    assert_contains(topo_with_edit(0, "s/ 0x[0-9a-f]*//").err, "this driver recommends engines");
+    assert_contains(topo_with_edit(2, "s/xgmi 0x1000/pcie/").err, "is \"pcie\" in the file");
 }
 
 static void copies_follow_size_and_pattern(void **state)
@@ -73,6 +83,12 @@ static void every_command_that_copies_reads_it(void **state)
             run_simulated(0, THREE, "%s --route gpu0:host -b 1M -e 1M " BRIEFLY, commands[i]);
         assert_true(json_array_size(select_all(run.rows, "{'rule': 'tuned', 'engines': [3]}")) > 0);
     }
+    run_expecting(0, "sed 's/\\[6]/[6, 8]/' " SAMPLE " >striped.json");
+    struct simulated_run run = run_simulated(
+        0, THREE,
+        "latency --route gpu0:gpu2 --method sdma-gpu --batch 1 -n 1 --tuning striped.json");
+    select_one(run.rows, "{'pattern': 'single', 'engines': [6, 8]}");
+    select_one(run.rows, "{'pattern': 'ping-pong', 'route': 'gpu0:gpu2', 'engines': [6]}");
 }
 
 static void it_follows_the_physical_route(void **state)
@@ -105,6 +121,8 @@ static void another_machine_refuses_it_by_the_difference(void **state)
                         CASES[i][1]);
     assert_contains(topo_with_edit(2, "s/xgmi 0x1000/xgmi 0x40/").err,
                     "the link to 0000:65:00.0 is \"xgmi 0x40\" in the file and \"xgmi 0x1000\"");
+    assert_contains(topo_with_edit(2, "s/\"numa_node\": 0/\"numa_node\": 1/").err,
+                    "the nearest NUMA node is 1 in the file and 0 here");
     assert_contains(topo_with_edit(2, "s/AMD/NVIDIA/").err, "it is for NVIDIA GPUs");
     struct outcome outcome = topo_with_edit(0, "s/\"sdma_firmware\": [0-9]*/\"sdma_firmware\": 1/");
     assert_contains(outcome.err, "the SDMA firmware is 1 in the file");
@@ -160,6 +178,7 @@ int main(void)
         cmocka_unit_test(every_command_that_copies_reads_it),
         cmocka_unit_test(it_follows_the_physical_route),
         cmocka_unit_test(another_machine_refuses_it_by_the_difference),
+        cmocka_unit_test(another_driver_gets_a_warning),
         cmocka_unit_test(a_bad_file_is_refused_by_its_cause),
         cmocka_unit_test(tune_adds_to_a_file_and_keeps_the_rest),
     };
