@@ -135,7 +135,7 @@ const struct option_row OPTION_ROWS[] = {
         "How long to search and confirm (default: 10m)."),
     ROW("clock", 0, "NAME", CHOICE, clock, FOR(TUNE),
         "The clock that judges (default: host, which counts submission too; device on a simulated "
-        "machine).",
+        "machine, and for sdma-gpu).",
         .choices = CLOCK_NAMES),
 
     ROW("baseline", 0, "FILE", TEXT, baseline_path, FOR(CHECK),

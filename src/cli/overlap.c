@@ -156,7 +156,7 @@ static bool start_stage(struct job *job, size_t route, struct stage **stage, str
 /* Nothing is probed, so the loads get their shortest length. */
 static bool plan_dry_run(struct job *job, const struct shapes *shapes, struct error *error)
 {
-    const double launch_ns[] = {NS_PER_MS, NS_PER_MS};
+    const double launch_ns[] = {LOAD_LAUNCH_NS, LOAD_LAUNCH_NS};
     for (size_t route = 0; route < job->routes.count; route++) {
         struct stage *stage;
         if (!start_stage(job, route, &stage, error) || !add_probes(job, stage, shapes, error))

@@ -86,8 +86,11 @@ static bool prepare(struct job *job, void *state, struct error *error)
     struct tune *tune = state;
     if (options->engines.by_driver)
         return FAIL(error, ERROR_INPUT, "'tune' takes engine numbers, not --engine driver");
-    if (job->sweep.has_method[METHOD_SDMA_GPU])
-        return FAIL(error, ERROR_INPUT, "'tune' tunes copies that the host submits, not sdma-gpu");
+    bool is_for_kernels = job->sweep.has_method[METHOD_SDMA_GPU];
+    if (is_for_kernels && options->methods.count > 1)
+        return FAIL(
+            error, ERROR_INPUT,
+            "sdma-gpu has entries of its own, so tune it alone; --tuning FILE adds them to a file");
     if (job->sweep.size_count > TUNED_SIZE_LIMIT)
         return FAIL(error, ERROR_INPUT, "'tune' takes at most %d sizes; raise -f",
                     TUNED_SIZE_LIMIT);
@@ -106,7 +109,7 @@ static bool prepare(struct job *job, void *state, struct error *error)
                                  .allows_host_engines = options->host_engines,
                                  .by_device_clock = options_has(options, "clock")
                                                         ? options->clock == CLOCK_OF_DEVICE
-                                                        : job->machine.simulated,
+                                                        : job->machine.simulated || is_for_kernels,
                                  .deadline_ns = tune->start_ns + budget_ns(options)};
     return list_routes(job, tune, error) && study_check_routes(job, error) &&
            keep_routes_with_paths(job, tune, error);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "measure/overlap.h"
 #include "measure/published.h"
 
 /* Where nothing is published. The other is the mori project's figure for an MI355X. */
@@ -39,7 +40,12 @@ static double submission_ns(const struct stage *stage, const struct trial *trial
         check_ns += passes_per_check * (double)shape_slot_bytes(trial->shape) *
                     staging_ns_per_byte(route->destination_gpu);
     }
-    return copy_ns + check_ns;
+    const struct load *load = &trial->load;
+    if (load->kind == LOAD_IDLE)
+        copy_ns *= load->copy_count;
+    else if (load->kind != LOAD_NONE)
+        copy_ns += load->launch_count * LOAD_LAUNCH_NS;
+    return copy_ns + (load->is_alone ? 0 : check_ns);
 }
 
 double stage_estimate_seconds(const struct plan *plan, const struct stage *stage,

@@ -26,7 +26,10 @@ static inline bool overlap_role_copies(enum overlap_role role)
     return role != COMPUTE_ALONE && role != MEMORY_ALONE && role != LOAD_PROBE;
 }
 
-/* One launch of each, sized for the GPU to take about a millisecond. */
+/* About what a launch takes on hardware. */
+#define LOAD_LAUNCH_NS 1e6
+
+/* One launch of each. */
 struct load overlap_load(const struct machine *machine, const struct node *gpu, bool is_compute);
 
 /* What the copy alone runs with, so that it differs from the others only by the kernels. */

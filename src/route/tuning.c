@@ -146,11 +146,11 @@ static bool are_same_settings(const struct tuned_settings *a, const struct tuned
 }
 
 bool tuning_set(struct tuning *tuning, const struct resolved_route *route, enum traffic traffic,
-                const uint64_t *sizes_bytes, const struct tuned_settings *settings, size_t count,
-                struct error *error)
+                enum doorbell_ringer submitter, const uint64_t *sizes_bytes,
+                const struct tuned_settings *settings, size_t count, struct error *error)
 {
     struct tuning_key key;
-    if (!make_key(tuning, route, traffic, RUNG_BY_HOST, &key))
+    if (!make_key(tuning, route, traffic, submitter, &key))
         return FAIL(error, ERROR_INPUT, "the tuning file lacks a GPU of %s",
                     route_name(route->route).text);
     if (!ARRAY_RESERVE(tuning->entries, tuning->entry_count + count, tuning->entry_capacity))

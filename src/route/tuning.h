@@ -69,12 +69,12 @@ bool tuning_create(const struct machine *machine, struct tuning **tuning, struct
 bool tuning_knows_route(const struct tuning *tuning, const struct resolved_route *route);
 
 /*
- * Replaces the route's entries for host-submitted copies with settings measured at rising sizes.
- * Each holds for the sizes that are nearest to its own by ratio.
+ * Replaces the route's entries for one pattern and submitter with settings measured at rising
+ * sizes. Each holds for the sizes that are nearest to its own by ratio.
  */
 bool tuning_set(struct tuning *tuning, const struct resolved_route *route, enum traffic traffic,
-                const uint64_t *sizes_bytes, const struct tuned_settings *settings, size_t count,
-                struct error *error);
+                enum doorbell_ringer submitter, const uint64_t *sizes_bytes,
+                const struct tuned_settings *settings, size_t count, struct error *error);
 
 /* The file's content, from malloc(); NULL if memory has run out. */
 char *tuning_to_text(const struct tuning *tuning);

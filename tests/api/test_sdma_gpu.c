@@ -116,15 +116,13 @@ static void a_ping_pong_ends_when_one_side_fails(void **state)
         "a working queue on each");
 }
 
-static void overlap_takes_it_and_tune_does_not(void **state)
+static void overlap_takes_it(void **state)
 {
     (void)state;
     json_t *rows =
         run_simulated(0, "kfdsim --gpus 2", "overlap " SMALL "--route gpu0:gpu1 -b 64k -e 64k")
             .rows;
     assert_true(json_array_size(select_all(rows, "{'method': 'sdma-gpu', 'status': 'ok'}")) >= 3);
-    assert_contains(run_expecting(2, "kfdsim -- sdmabench tune --method sdma-gpu").err,
-                    "not sdma-gpu");
 }
 
 int main(void)
@@ -137,7 +135,7 @@ int main(void)
         cmocka_unit_test(faults_are_reported_with_their_exit_codes),
         cmocka_unit_test(a_ping_pong_waits_for_both_directions),
         cmocka_unit_test(a_ping_pong_ends_when_one_side_fails),
-        cmocka_unit_test(overlap_takes_it_and_tune_does_not),
+        cmocka_unit_test(overlap_takes_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -57,10 +57,12 @@ static void a_full_engine_is_named_and_the_rest_are_measured(void **state)
 {
     (void)state;
     const char *full = TWO " --fault slots:gpu=0,engine=4,free=0";
-    struct simulated_run run = run_simulated(5, full, "engines --route gpu0:gpu1 --engine 2,4,6");
+    /* Whoever holds the slots is another user. */
+    struct simulated_run run =
+        run_simulated(5, full, "engines --route gpu0:gpu1 --engine 2,4,6 --allow-busy");
     assert_contains(text_at(select_one(run.rows, "{'status': 'busy'}"), "reason"), "engine 4");
     assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 2);
-    assert_contains(run_simulated(0, full, TUNE_PEER).outcome.err, "engine 4");
+    assert_contains(run_simulated(0, full, TUNE_PEER " --allow-busy").outcome.err, "engine 4");
 }
 
 static void another_user_makes_the_rows_busy(void **state)
@@ -139,6 +141,25 @@ static void tune_finds_a_kernel_shape_and_a_method(void **state)
     select_one(array_at(run.document, "gains"), "{'change': 'runtime -> kernel unroll=1'}");
 }
 
+/* The odd engine is the fastest here, and a kernel may not ring its doorbell. */
+static void copies_that_a_kernel_submits_get_their_own_entries(void **state)
+{
+    (void)state;
+    const char *simulator = SLOW_CHOICE " --fault slow:gpu=0,engine=4,peer=1,factor=0.8";
+    const char *copy = "--route gpu0:gpu1 -b 256K -e 256K -n 3";
+    run_simulated(0, simulator, "tune %s --method sdma --engine 4,5 --save both.json", copy);
+    struct simulated_run run = run_simulated(
+        0, simulator, "tune %s --method sdma-gpu --engine 4,5 --tuning both.json --save both.json",
+        copy);
+    assert_int_equal(queues_on(run.events, 5), 0);
+    json_t *entries = array_at(parse_json(read_text("both.json")), "entries");
+    select_one(entries, "{'submitter': 'host', 'method': 'sdma', 'engines': [5]}");
+    select_one(entries, "{'submitter': 'gpu', 'method': 'sdma', 'engines': [4]}");
+    run = run_simulated(0, simulator, "%s --method sdma,sdma-gpu --tuning both.json", copy);
+    select_one(run.rows, "{'method': 'sdma', 'rule': 'tuned', 'engines': [5]}");
+    select_one(run.rows, "{'method': 'sdma-gpu', 'rule': 'tuned', 'engines': [4]}");
+}
+
 static void a_bad_engine_is_reported_and_never_chosen(void **state)
 {
     (void)state;
@@ -193,6 +214,7 @@ static void bad_usage_names_its_cause(void **state)
         {"engines --engine 16", "no SDMA engine 16"},
         {"engines --contention --route gpu0:gpu1", "takes 2 to 64 routes"},
         {"tune --engine 16", "no SDMA engine 16"},
+        {"tune --method sdma,sdma-gpu", "tune it alone"},
         {"tune --chunk 1M", "does not apply"},
         {"tune --save nowhere/file.json", "nowhere"},
         {"tune --route host:host", "needs a GPU at one end"},
@@ -215,6 +237,7 @@ int main(void)
         cmocka_unit_test(tune_says_what_it_gained_and_bench_gets_it),
         cmocka_unit_test(the_answer_changes_with_size),
         cmocka_unit_test(tune_finds_a_kernel_shape_and_a_method),
+        cmocka_unit_test(copies_that_a_kernel_submits_get_their_own_entries),
         cmocka_unit_test(a_bad_engine_is_reported_and_never_chosen),
         cmocka_unit_test(tune_stops_when_its_budget_is_spent),
         cmocka_unit_test(a_dry_run_touches_no_gpu),

@@ -63,7 +63,7 @@ static void phases_add_up_whether_or_not_the_start_was_seen(void **state)
 static void overlap_reports_both_losses_and_the_matching_kernel(void **state)
 {
     (void)state;
-    struct simulated_run run = run_simulated(0, ONE " --fault slow:engine=0,factor=0.2",
+    struct simulated_run run = run_simulated(0, ONE " --fault slow:engine=0,factor=0.5",
                                              "overlap --route gpu0:host --method sdma,kernel");
     assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")),
                      json_array_size(run.rows));

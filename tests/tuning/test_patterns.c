@@ -101,8 +101,8 @@ static void two_routes_on_one_engine_get_half_the_total(void **state)
 {
     (void)state;
     const char *together = TWO_ROUTES " --together --method sdma -b 1M -n 5";
-    /* The model has engines that are not recommended at 0.88; this makes engine 2 a fair rival. */
-    const char *simulator = THREE " --fault slow:gpu=0,engine=2,peer=2,factor=1.136";
+    /* Every xGMI engine is recommended there, so sharing is all that differs. */
+    const char *simulator = THREE " --machine mi300x-vf";
     struct simulated_run apart = run_simulated(0, simulator, "%s", together);
     struct simulated_run shared = run_simulated(0, simulator, "%s --engine 2", together);
     double ratio = number_at(select_one(totals_of(shared, "gpu0"), "{}"), "device_gbps") /

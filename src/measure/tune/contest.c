@@ -30,8 +30,13 @@ bool contender_make(const struct arena *arena, enum method_id method, struct con
 
 bool tuner_trusts_engine(const struct tuner *tuner, const struct node *gpu, uint32_t engine)
 {
-    return !(tuner->failed_engines[gpu->visible_index] >> engine & 1) &&
-           (tuner->named_engines >> engine & 1 || !engine_hang_report(gpu, engine, RUNG_BY_HOST));
+    enum doorbell_ringer ringer = method_ringer(tuner_engine_method(tuner));
+    /* A kernel's queue is moved off some engines, whatever a tuning file says. */
+    struct engine_choice used = {.rule = RULE_TUNED, .has_engine = true, .engine = engine};
+    if (ringer == RUNG_BY_GPU)
+        engine_suit_gpu_ringer(gpu, &used, &(struct error){0});
+    return used.engine == engine && !(tuner->failed_engines[gpu->visible_index] >> engine & 1) &&
+           (tuner->named_engines >> engine & 1 || !engine_hang_report(gpu, engine, ringer));
 }
 
 static struct shape shape_of(const struct tuner *tuner, size_t size)

@@ -69,7 +69,7 @@ static bool screen_route(struct arena *arena, size_t route, struct error *error)
     for (uint32_t i = 0; i < engine_count; i++) {
         uint32_t engine = (planned->automatic.engine + i) % engine_count;
         struct copy_style style = on_engine(engine);
-        struct contender contender = {.method = METHOD_SDMA, .styles = &style};
+        struct contender contender = {.method = tuner_engine_method(tuner), .styles = &style};
         for (size_t size = tuner->size_count;
              size-- > 0 && may_try(tuner, planned, engine) && arena_has_time(arena);) {
             if (!contest_run(&alone, size, &(struct contender *){&contender}, 1, error))

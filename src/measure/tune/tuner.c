@@ -127,7 +127,8 @@ static bool hold_final(struct arena *arena, size_t size, struct field *field, st
 static struct tuned_settings settings_of(const struct arena *arena, const struct field *field,
                                          size_t size, size_t route, enum method_id winner)
 {
-    const struct copy_style *sdma = &field->found[METHOD_SDMA][size].styles[route];
+    enum method_id engine_method = tuner_engine_method(arena->tuner);
+    const struct copy_style *sdma = &field->found[engine_method][size].styles[route];
     const struct kernel_shape *kernel = &field->found[METHOD_KERNEL][size].styles[route].kernel;
     const struct engine_choice *automatic = &arena->routes[route].automatic;
     struct tuned_settings settings = {.engine_count = sdma->engine_count,
@@ -137,11 +138,12 @@ static struct tuned_settings settings_of(const struct arena *arena, const struct
                                       .kernel_unroll = kernel->unroll};
     memcpy(settings.engines, sdma->engines, sizeof settings.engines);
     if (settings.engine_count == 0 && automatic->has_engine &&
-        arena->tuner->has_method[METHOD_SDMA] &&
+        arena->tuner->has_method[engine_method] &&
         tuner_trusts_engine(arena->tuner, arena->routes[route].resolved.executor,
                             automatic->engine))
         settings.engines[settings.engine_count++] = (uint8_t)automatic->engine;
-    TEXT_FORMAT(settings.method, "%s", METHOD_NAMES[winner]);
+    TEXT_FORMAT(settings.method, "%s",
+                METHOD_NAMES[winner == engine_method ? METHOD_SDMA : winner]);
     TEXT_FORMAT(settings.kernel_access, "%s",
                 kernel->access ? KERNEL_ACCESS_NAMES[kernel->access] : "");
     return settings;
@@ -168,7 +170,8 @@ static bool enter_in_table(const struct arena *arena, struct field *field, struc
         for (size_t size = 0; size < tuner->size_count; size++)
             settings[size] = settings_of(arena, field, size, route, field->winners[size]);
         if (!tuning_set(tuner->tuning, &arena->routes[route].resolved, arena->traffic,
-                        tuner->sizes_bytes, settings, tuner->size_count, error))
+                        method_ringer(tuner_engine_method(tuner)), tuner->sizes_bytes, settings,
+                        tuner->size_count, error))
             return false;
     }
     return true;
@@ -189,7 +192,8 @@ static bool tune_in(struct arena *arena, struct field *field, uint64_t share_ns,
     }
     uint64_t start_ns = clock_now_ns();
     arena->search_deadline_ns = start_ns + (uint64_t)(SDMA_SEARCH_END * (double)share_ns);
-    if (can_run(tuner, METHOD_SDMA) && !search_sdma(arena, field->found[METHOD_SDMA], error))
+    enum method_id engine_method = tuner_engine_method(tuner);
+    if (can_run(tuner, engine_method) && !search_sdma(arena, field->found[engine_method], error))
         return false;
     arena->search_deadline_ns = start_ns + (uint64_t)(KERNEL_SEARCH_END * (double)share_ns);
     if (can_run(tuner, METHOD_KERNEL) && !search_kernel(arena, field->found[METHOD_KERNEL], error))
@@ -215,8 +219,13 @@ bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct list
                        : FAIL_NO_MEMORY(error);
     if (going) {
         struct arena arena = {tuner, traffic, routes, stage->routes, .route_count = route_count};
-        for (size_t route = 0; route < route_count; route++)
+        for (size_t route = 0; route < route_count; route++) {
+            struct planned_route *planned = &stage->routes[route];
             arena.member_counts[arena_executor(&arena, route)]++;
+            if (tuner_engine_method(tuner) == METHOD_SDMA_GPU)
+                engine_suit_gpu_ringer(planned->resolved.executor, &planned->automatic,
+                                       &(struct error){0});
+        }
         arena.member_counts[WHOLE_SET] = route_count;
         going = tune_in(&arena, field, share_ns, error);
         tuner->set_count++;

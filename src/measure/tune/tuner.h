@@ -48,7 +48,7 @@ struct tuner {
     struct tuning *tuning;
     const uint64_t *sizes_bytes;
     size_t size_count;
-    const bool *has_method;
+    const bool *has_method; /* sdma-gpu comes alone, since its entries are apart */
     uint64_t named_engines; /* only these are tried, unless it is 0 */
     bool allows_host_engines;
     bool by_device_clock;
@@ -62,6 +62,12 @@ struct tuner {
     struct screened_route *screened;
     struct known_shapes *shapes;
 };
+
+/* The method whose engines are searched. */
+static inline enum method_id tuner_engine_method(const struct tuner *tuner)
+{
+    return tuner->has_method[METHOD_SDMA_GPU] ? METHOD_SDMA_GPU : METHOD_SDMA;
+}
 
 /* Tunes routes that run together, in about `share_ns`, and enters them in the table. */
 bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct listed_route *routes,
