@@ -146,8 +146,11 @@ bool job_find_other_users(struct job *job, bool is_busy[GPU_LIMIT], char *text, 
 {
     end_workers(job);
     text[0] = '\0';
+    uint64_t since_ns = clock_now_ns();
     for (size_t i = 0; i < job->machine.gpu_count && i < GPU_LIMIT; i++) {
         char who[256];
+        if (is_on_a_route(job, i))
+            gpu_users_await_exits(&job->machine, job->machine.gpus[i], since_ns);
         is_busy[i] = is_on_a_route(job, i) && job_describe_users(job, i, who, sizeof who);
         if (is_busy[i])
             text_append(text, text_bytes, "%sgpu%zu is in use by %s", text[0] ? "; " : "", i, who);

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -107,6 +108,25 @@ void gpu_users_free(struct gpu_users *users)
 {
     free(users->users);
     *users = (struct gpu_users){0};
+}
+
+/* A process that has ended has no name, and neither has one outside our pid namespace. */
+static bool has_nameless_user(const struct machine *machine, const struct node *gpu)
+{
+    struct gpu_users users;
+    bool found = false;
+    gpu_users_read(machine, gpu, NULL, 0, &users, &(struct error){0});
+    for (size_t i = 0; i < users.count; i++)
+        found |= !users.users[i].name[0];
+    gpu_users_free(&users);
+    return found;
+}
+
+void gpu_users_await_exits(const struct machine *machine, const struct node *gpu, uint64_t since_ns)
+{
+    uint64_t deadline_ns = since_ns + (machine->simulated ? 50 * NS_PER_MS : 3 * NS_PER_SECOND);
+    while (clock_now_ns() < deadline_ns && has_nameless_user(machine, gpu))
+        clock_sleep_ns(10 * NS_PER_MS);
 }
 
 void gpu_users_describe(const struct gpu_users *users, char *text, size_t text_bytes)

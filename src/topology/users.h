@@ -29,6 +29,15 @@ bool gpu_users_read(const struct machine *machine, const struct node *gpu,
                     struct error *error);
 void gpu_users_free(struct gpu_users *users);
 
+/*
+ * The driver goes on listing a process for a while after it has ended: kfd_process_wq_release()
+ * runs on a work queue, and waits for an RCU grace period. This waits, for a few seconds from
+ * `since_ns` at most, until each user of `gpu` is known to be alive. Call it before taking one
+ * for another tenant.
+ */
+void gpu_users_await_exits(const struct machine *machine, const struct node *gpu,
+                           uint64_t since_ns);
+
 /* "pid 4242 (python3): 2 SDMA and 4 compute queues, 1.5 GiB; pid ...", the first few. */
 void gpu_users_describe(const struct gpu_users *users, char *text, size_t text_bytes);
 

@@ -172,6 +172,28 @@ static void numa_nodes_without_cpus_shift_the_numbers(void **state)
     assert_int_equal(tree_load("m")->gpus[7]->numa_node, 2);
 }
 
+static size_t users_after_exits(const struct machine *machine)
+{
+    struct gpu_users users;
+    gpu_users_await_exits(machine, machine->gpus[1], clock_now_ns());
+    assert_true(gpu_users_read(machine, machine->gpus[1], NULL, 0, &users, &(struct error){0}));
+    size_t count = users.count;
+    gpu_users_free(&users);
+    return count;
+}
+
+static void a_process_that_has_just_ended_is_no_user(void **state)
+{
+    (void)state;
+    tree_write_hive("m");
+    tree_put("m/root/proc/41/comm", "alive\n");
+    tree_put("m/root/sys/class/kfd/kfd/proc/41/vram_1001", "4096\n");
+    tree_put("m/root/sys/class/kfd/kfd/proc/42/vram_1001", "4096\n");
+    const struct machine *machine = tree_load("m");
+    run_expecting(0, "(sleep 0.2; rm -r m/root/sys/class/kfd/kfd/proc/42) &>/dev/null &");
+    assert_int_equal(users_after_exits(machine), 1);
+}
+
 static void lists_other_users_and_free_memory(void **state)
 {
     (void)state;
@@ -264,6 +286,7 @@ int main(void)
         cmocka_unit_test(what_is_no_capture_is_refused_quickly),
         cmocka_unit_test(too_many_links_in_all_are_refused),
         cmocka_unit_test(numa_nodes_without_cpus_shift_the_numbers),
+        cmocka_unit_test(a_process_that_has_just_ended_is_no_user),
         cmocka_unit_test(lists_other_users_and_free_memory),
         cmocka_unit_test(says_whether_the_gpu_or_its_driver_is_missing),
         cmocka_unit_test(real_machines_load),
