@@ -31,21 +31,25 @@ static HsaMemFlags flags_for(enum sdma_memory memory)
 }
 
 /* hsaKmtMapMemoryToGPU would map to every GPU, hidden ones included. */
-static bool map(struct sdma_buffer *buffer, const struct sdma_gpu *const *gpus, size_t gpu_count,
-                struct error *error)
+static HSAKMT_STATUS map_where_marked(const struct sdma_buffer *buffer)
 {
     uint32_t nodes[SDMA_NODE_LIMIT];
     size_t node_count = 0;
-    for (size_t i = 0; i < gpu_count; i++) {
-        if (!buffer->is_mapped_on[gpus[i]->node])
-            nodes[node_count++] = gpus[i]->node;
-        buffer->is_mapped_on[gpus[i]->node] = true;
-    }
+    for (uint32_t node = 0; node < SDMA_NODE_LIMIT; node++)
+        if (buffer->is_mapped_on[node])
+            nodes[node_count++] = node;
     HSAuint64 gpu_address = 0;
+    return hsaKmtMapMemoryToGPUNodes((void *)buffer->address, buffer->bytes, &gpu_address,
+                                     (HsaMemMapFlags){0}, node_count, nodes);
+}
+
+static bool map(struct sdma_buffer *buffer, const struct sdma_gpu *const *gpus, size_t gpu_count,
+                struct error *error)
+{
+    for (size_t i = 0; i < gpu_count; i++)
+        buffer->is_mapped_on[gpus[i]->node] = true;
     errno = 0;
-    HSAKMT_STATUS status =
-        hsaKmtMapMemoryToGPUNodes((void *)buffer->address, buffer->bytes, &gpu_address,
-                                  (HsaMemMapFlags){0}, node_count, nodes);
+    HSAKMT_STATUS status = map_where_marked(buffer);
     if (status != HSAKMT_STATUS_SUCCESS)
         return FAIL_CALL(error, ERROR_UNAVAILABLE, "hsaKmtMapMemoryToGPUNodes", status);
     return true;
@@ -82,11 +86,19 @@ bool sdma_buffer_allocate(enum sdma_memory memory, uint64_t bytes, int numa_node
     return FAIL_WITHIN(error, "mapping %s of %s", format_size_rounded(bytes).text, what);
 }
 
+static bool unmap_and_free(const struct sdma_buffer *buffer)
+{
+    hsaKmtUnmapMemoryToGPU((void *)buffer->address);
+    return hsaKmtFreeMemory((void *)buffer->address, buffer->bytes) == HSAKMT_STATUS_SUCCESS;
+}
+
 void sdma_buffer_free(struct sdma_buffer *buffer)
 {
-    if (buffer->address != 0) {
-        hsaKmtUnmapMemoryToGPU((void *)buffer->address);
-        hsaKmtFreeMemory((void *)buffer->address, buffer->bytes);
+    /* The driver frees nothing that is mapped, and libhsakmt forgets where a buffer is if one
+     * realloc() fails (add_device_ids_to_mapped_array). Mapping it again reminds it. */
+    if (buffer->address != 0 && !unmap_and_free(buffer)) {
+        map_where_marked(buffer);
+        unmap_and_free(buffer);
     }
     *buffer = (struct sdma_buffer){0};
 }

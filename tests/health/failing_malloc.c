@@ -1,6 +1,7 @@
 /*
- * Preloaded, makes allocation number FAIL_ALLOCATION of the program FAIL_PROGRAM fail. At exit it
- * writes to the file "allocations" how many there were. The simulator's own are left alone.
+ * Preloaded, makes allocation number FAIL_ALLOCATION of the program FAIL_PROGRAM fail, and writes
+ * the caller's file and offset to "failed-at". At exit it writes to the file "allocations" how many
+ * there were. The simulator's own are left alone.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -41,14 +42,14 @@ __attribute__((destructor)) static void report(void)
 }
 
 /*
- * libdrm and libhsakmt crash if some of their own allocations, or fopen()'s, fail. That costs the
- * worker and no more, as when it is killed, and it is not ours to mend.
+ * libdrm and libnuma crash if some of their own allocations fail, and libhsakmt if fopen()'s do.
+ * That costs the worker and no more, as when it is killed, and it is not ours to mend.
  */
 static bool is_spared(const char *library)
 {
     bool is_worker = strstr(program_invocation_short_name, "worker") != NULL;
     return strstr(library, "libkfdsim") || strstr(library, "libdrm") ||
-           (is_worker && strstr(library, "libc.so"));
+           strstr(library, "libnuma") || (is_worker && strstr(library, "libc.so"));
 }
 
 static bool fails(void *caller)
@@ -57,8 +58,9 @@ static bool fails(void *caller)
     if (!is_chosen || !dladdr(caller, &info) || is_spared(info.dli_fname) ||
         ++count_so_far != failing_number)
         return false;
-    dprintf(STDERR_FILENO, "[an allocation fails at %s %#tx]\n", info.dli_fname,
-            (char *)caller - (char *)info.dli_fbase);
+    int file = open("failed-at", O_WRONLY | O_CREAT | O_TRUNC, 0666);
+    dprintf(file, "%s %#tx", info.dli_fname, (char *)caller - (char *)info.dli_fbase);
+    close(file);
     errno = ENOMEM;
     return true;
 }

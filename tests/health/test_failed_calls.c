@@ -27,20 +27,45 @@ static void expect(bool holds, struct outcome outcome, const char *what)
                 outcome.err);
 }
 
-static json_t *expect_clean_end(struct outcome outcome, bool may_leave_some)
+static size_t count_events(const json_t *events, const char *event, const char *more)
+{
+    return json_array_size(select_all(events, "{'event': '%s'%s}", event, more));
+}
+
+/* libhsakmt has a page of its own for each queue, and its events. Every other buffer is ours. */
+static size_t count_own_buffers(const json_t *events, const char *event)
+{
+    return count_events(events, event, ", 'kind': 'vram'") +
+           count_events(events, event, ", 'kind': 'userptr'") +
+           count_events(events, event, ", 'kind': 'gtt'") -
+           count_events(events, event, ", 'kind': 'gtt', 'bytes': 4096") -
+           count_events(events, event, ", 'kind': 'gtt', 'bytes': 32768");
+}
+
+/* What a failure that no caller can mend may cost. */
+struct allowance {
+    bool page_of_libhsakmt; /* left to the driver, which takes it back at exit */
+    bool queue;             /* likewise, with the memory that it may still use */
+    bool worker;
+};
+
+static json_t *expect_clean_end(struct outcome outcome, struct allowance may_lose)
 {
     json_t *events = read_json_lines("events.log");
     expect(outcome.exit_code <= 5 && outcome.exit_code != 1 && outcome.exit_code != 3, outcome,
            "a crash, or a verdict on the hardware");
-    expect(!strstr(outcome.out, "died of signal") && !strstr(outcome.err, "died of signal"),
-           outcome, "a worker crashed");
-    expect(json_array_size(select_all(events, "{'event': 'violation'}")) == 0, outcome,
-           "a bad packet");
+    expect(may_lose.worker || !strstr(outcome.out, "died of signal"), outcome, "a worker crashed");
+    expect(count_events(events, "violation", "") == 0, outcome, "a bad packet");
+    expect(
+        may_lose.queue ||
+            (count_own_buffers(events, "alloc") == count_own_buffers(events, "free") &&
+             count_events(events, "create_queue", "") == count_events(events, "destroy_queue", "")),
+        outcome, "a leak");
     json_t *exits = select_all(events, "{'event': 'exit'}");
-    for (size_t i = 0; !may_leave_some && i < json_array_size(exits); i++)
-        expect(integer_at(json_array_get(exits, i), "queues") == 0 &&
-                   integer_at(json_array_get(exits, i), "buffers") <= BUFFERS_KEPT_BY_LIBHSAKMT,
-               outcome, "a leak");
+    for (size_t i = 0; !may_lose.queue && i < json_array_size(exits); i++)
+        expect(integer_at(json_array_get(exits, i), "buffers") <=
+                   BUFFERS_KEPT_BY_LIBHSAKMT + may_lose.page_of_libhsakmt,
+               outcome, "a leak in libhsakmt");
     if (outcome.exit_code == 0) {
         json_t *document = parse_json(outcome.out);
         assert_all_checked(array_at(document, "results"));
@@ -73,7 +98,7 @@ static void each_driver_call_may_fail(void **state)
     unsigned noticed_count = 0;
     for (mishap_count = 0;; number += step) {
         struct outcome outcome = run_with("", format_text("--fault ioctl:after=%u", number));
-        if (!has_struck(expect_clean_end(outcome, false)))
+        if (!has_struck(expect_clean_end(outcome, (struct allowance){0})))
             break;
         noticed_count += outcome.exit_code != 0;
         expect(outcome.exit_code == 0 || strstr(outcome.out, "hsaKmt") ||
@@ -85,7 +110,7 @@ static void each_driver_call_may_fail(void **state)
     assert_int_equal(mishap_count, 0);
 }
 
-/* What the driver will not take back is left to it at exit, and nothing is freed under a queue. */
+/* A queue that the driver will not destroy is left to it, and nothing is freed under the queue. */
 static void each_release_may_fail(void **state)
 {
     (void)state;
@@ -96,7 +121,8 @@ static void each_release_may_fail(void **state)
         for (unsigned number = 0; number < seed_count(2); number++) {
             struct outcome outcome =
                 run_with("", format_text("--fault ioctl:name=%s,after=%u", CALLS[call], number));
-            if (!has_struck(expect_clean_end(outcome, true)))
+            struct allowance may_lose = {.page_of_libhsakmt = true, .queue = call == 0};
+            if (!has_struck(expect_clean_end(outcome, may_lose)))
                 break;
             expect(call > 0 ||
                        (outcome.exit_code == 4 && strstr(outcome.out, "hsaKmtDestroyQueue")),
@@ -122,13 +148,32 @@ static unsigned count_allocations(struct outcome outcome)
     return count;
 }
 
+/* libhsakmt is linked statically, so only the caller's name tells its allocations from ours. */
+static bool has_failed_in(const char *functions)
+{
+    return run("addr2line -f -e $(cat failed-at) | grep -E '%s'", functions).exit_code == 0;
+}
+
+/* libhsakmt crashes after one failure while it reads the topology, before anything is held. */
+static struct allowance allowance_for(struct outcome outcome)
+{
+    if (outcome.exit_code == 0)
+        return (struct allowance){.page_of_libhsakmt =
+                                      has_failed_in("fmm_map_to_gpu|to_mapped_array")};
+    return (struct allowance){.worker = strstr(outcome.out, "died of signal") &&
+                                        has_failed_in("^topology_")};
+}
+
 static void sweep_allocations_of(const char *program)
 {
     if (!FAILING_MALLOC[0])
         skip();
     unsigned count = count_allocations(run_with(failing(program, 0), ""));
-    for (unsigned number = 1; number <= count; number += (unsigned)divide_up(count, seed_count(15)))
-        expect_clean_end(run_with(failing(program, number), ""), false);
+    unsigned step = (unsigned)divide_up(count, seed_count(15));
+    for (unsigned number = 1; number <= count; number += step) {
+        struct outcome outcome = run_with(failing(program, number), "");
+        expect_clean_end(outcome, allowance_for(outcome));
+    }
     assert_int_equal(mishap_count, 0);
 }
 
