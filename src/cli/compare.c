@@ -15,12 +15,13 @@ static enum exit_code report(const struct options *options, const struct compari
     else
         document_print(document, out);
     json_decref(document);
+    if (comparison->change_count > 0 && comparison->changes[0].is_regression)
+        return EXIT_TOO_SLOW;
     if (comparison->matched_count == 0) {
         tell("the files have no row in common: rows are matched by PCI address, method and size");
         return EXIT_BAD_INPUT;
     }
-    bool has_regression = comparison->change_count > 0 && comparison->changes[0].is_regression;
-    return has_regression ? EXIT_TOO_SLOW : EXIT_FINE;
+    return EXIT_FINE;
 }
 
 enum exit_code run_compare(const struct options *options, FILE *out)

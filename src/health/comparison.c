@@ -206,6 +206,22 @@ static bool compare_fleet(struct comparison *comparison)
     return going;
 }
 
+/* Of two runs, the second is the worse only for what the first did not lack too. */
+static bool add_absences(struct comparison *comparison)
+{
+    const struct run_summary *runs = comparison->runs;
+    bool is_pair = comparison->run_count < LEAST_FLEET_COUNT;
+    for (size_t run = is_pair; run < comparison->run_count; run++) {
+        bool is_old = is_pair && runs[0].has_absence &&
+                      runs[0].absence.route == runs[1].absence.route &&
+                      runs[0].row_count <= runs[1].row_count;
+        struct change change = {.run = run, .row = &runs[run].absence, .is_regression = true};
+        if (runs[run].has_absence && !is_old && !add_change(comparison, change))
+            return false;
+    }
+    return true;
+}
+
 /* A row that no longer works has lost everything. */
 static double gain_of(const struct change *change)
 {
@@ -232,7 +248,8 @@ bool comparison_make(struct comparison *comparison, struct error *error)
                         "%s is simulated and %s is from real hardware; they can't be compared",
                         (run->is_simulated ? run : first)->path,
                         (run->is_simulated ? first : run)->path);
-    if (!(comparison->run_count < LEAST_FLEET_COUNT ? compare_pair : compare_fleet)(comparison))
+    if (!(comparison->run_count < LEAST_FLEET_COUNT ? compare_pair : compare_fleet)(comparison) ||
+        !add_absences(comparison))
         return FAIL_NO_MEMORY(error);
     if (comparison->change_count > 1)
         qsort(comparison->changes, comparison->change_count, sizeof *comparison->changes,

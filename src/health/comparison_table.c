@@ -34,7 +34,7 @@ static void print_change(const json_t *change, bool is_fleet, FILE *out)
         TEXT_APPEND(text, ": %s GB/s, %s %s", format_amount(saved_number(change, "gbps")).text,
                     is_fleet ? "median" : "was",
                     format_amount(saved_number(change, "reference_gbps")).text);
-    else if (!is_fleet)
+    else if (json_object_get(change, "reference_status"))
         TEXT_APPEND(text, ": was %s", saved_text(change, "reference_status"));
     const char *engines = saved_text(change, "engines");
     const char *engines_before = saved_text(change, "reference_engines");

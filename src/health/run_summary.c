@@ -178,6 +178,27 @@ static json_t *flatten_system(const json_t *system)
     return flat;
 }
 
+static bool summarise_absence(const json_t *faults, struct names *names, struct run_summary *run)
+{
+    size_t index;
+    json_t *fault;
+    json_array_foreach (faults, index, fault) {
+        if (strcmp(saved_text(fault, "problem"), "missing") != 0 &&
+            strcmp(saved_text(fault, "part"), "node") != 0)
+            continue;
+        char name[64];
+        char message[NAME_TEXT_BYTES];
+        TEXT_FORMAT(name, "%s", saved_text(fault, "name"));
+        TEXT_FORMAT(message, "%s", saved_text(fault, "message"));
+        run->has_absence = true;
+        run->absence.status = STATUS_UNAVAILABLE;
+        return number_of(names, name, &run->absence.route) &&
+               number_of(names, message, &run->absence.identity) &&
+               number_of(names, (char[]){""}, &run->absence.engines);
+    }
+    return true;
+}
+
 static bool summarise_run(const json_t *document, struct names *names, struct run_summary *run)
 {
     const json_t *rows = json_object_get(document, "results");
@@ -196,7 +217,7 @@ static bool summarise_run(const json_t *document, struct names *names, struct ru
             summarise_row(json_array_get(rows, run->row_count), saved_text(run->system, "product"),
                           names, seen, &run->rows[run->row_count]);
     json_decref(seen);
-    return made;
+    return made && summarise_absence(json_object_get(document, "faults"), names, run);
 }
 
 /* Parsing is most of the work, so threads share the files out. */

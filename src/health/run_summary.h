@@ -40,6 +40,11 @@ struct run_summary {
     json_t *system; /* an object of texts: "versions.linux", "firmware.sdma", "environment.X" */
     struct row_summary *rows;
     size_t row_count;
+    /* A missing GPU or link, or a node that can't be checked, has no row to be worse than another.
+     * This stands for a check's first such fault, with its name as route and message as identity.
+     */
+    bool has_absence;
+    struct row_summary absence;
 };
 
 /* Loads one run for each path. Free the runs even on failure; they must start zeroed. */

@@ -115,6 +115,23 @@ static void a_fleets_outliers_are_ranked(void **state)
     compare(0, "fleet-1?.json");
 }
 
+static void a_host_that_lost_a_gpu_is_the_worst_though_its_rows_are_fine(void **state)
+{
+    (void)state;
+    run_expecting(5, "kfdsim --gpus 1 -- sdmabench " QUICK_CHECK " --expect-gpus 2 -o lost.json");
+    run_expecting(5, "HIP_VISIBLE_DEVICES= kfdsim --gpus 2 -- sdmabench check -o none.json");
+    json_t *change = select_one(array_at(compare(1, SAMPLE " lost.json"), "changes"), "{}");
+    assert_string_equal(text_at(change, "route"), "GPU");
+    assert_contains(text_at(change, "identity"), "1 visible");
+    assert_contains(run_expecting(1, "sdmabench compare " SAMPLE " none.json").out,
+                    "unavailable  node (");
+    compare(0, "lost.json " SAMPLE);
+    compare(0, "lost.json lost.json");
+    json_t *hosts = array_at(compare(1, SAMPLE " lost.json " SAMPLE " none.json " SAMPLE), "hosts");
+    assert_int_equal(json_array_size(hosts), 2);
+    assert_string_equal(text_at(json_array_get(hosts, 0), "file"), "lost.json");
+}
+
 static void each_bad_file_is_named_with_its_flaw(void **state)
 {
     (void)state;
@@ -169,6 +186,7 @@ int main(void)
         cmocka_unit_test(rows_are_matched_by_what_they_physically_are),
         cmocka_unit_test(noise_is_no_regression_but_wrong_data_is),
         cmocka_unit_test(a_fleets_outliers_are_ranked),
+        cmocka_unit_test(a_host_that_lost_a_gpu_is_the_worst_though_its_rows_are_fine),
         cmocka_unit_test(each_bad_file_is_named_with_its_flaw),
         cmocka_unit_test(windows_changes_nothing),
     };
