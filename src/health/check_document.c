@@ -10,7 +10,8 @@
 #include "report/result_fields.h"
 
 enum {
-    MOST_FAULTS_IN_LINE = 3
+    MOST_FAULTS_IN_LINE = 3,
+    MOST_MESSAGE_BYTES_IN_LINE = 120
 };
 
 static bool is_failure(const struct fault *fault)
@@ -38,7 +39,11 @@ const char *fault_problem(const struct fault *fault)
 static void append_fault(struct verdict_line *line, const struct fault *fault)
 {
     if (!fault->gpu) {
-        TEXT_APPEND(line->text, "%s %s: %.120s", fault->name, fault_problem(fault), fault->message);
+        int length = (int)strnlen(fault->message, MOST_MESSAGE_BYTES_IN_LINE);
+        while (length > 0 && fault->message[length] && fault->message[length] != ' ')
+            length--;
+        TEXT_APPEND(line->text, "%s %s: %.*s%s", fault->name, fault_problem(fault), length,
+                    fault->message, fault->message[length] ? " ..." : "");
         return;
     }
     TEXT_APPEND(line->text, "%s (%s%s%s) %s", fault->name, fault->gpu->pci, fault->peer ? ", " : "",

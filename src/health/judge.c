@@ -114,6 +114,17 @@ void judge_row(const struct criteria *criteria, const struct checked_route *rout
     hold_against(row, route->floor_gbps, 0, "the floor of");
 }
 
+/* A soak is judged by its last pass, so that a route which was slow for a while would go unsaid. */
+static void warn_of_slow_pass(const struct criteria *criteria, struct checked_route *route)
+{
+    struct result lowest = {.gbps.median = route->tally.lowest_gbps};
+    if (route->row.status != STATUS_OK || route->tally.rate_count < 2)
+        return;
+    judge_row(criteria, route, &lowest);
+    if (lowest.status == STATUS_SLOW)
+        result_warn(&route->row, "in its slowest pass, %s", lowest.reason);
+}
+
 bool judge_routes(struct checkup *checkup, struct error *error)
 {
     double *rates = calloc(checkup->route_count + 1, sizeof *rates);
@@ -127,6 +138,7 @@ bool judge_routes(struct checkup *checkup, struct error *error)
         route->sibling_gbps = sibling_gbps(checkup, route, rates);
         route->baseline_gbps = baseline_gbps(checkup->criteria.baseline, &route->row);
         judge_row(&checkup->criteria, route, &route->row);
+        warn_of_slow_pass(&checkup->criteria, route);
     }
     free(rates);
     return true;

@@ -1,5 +1,6 @@
 /* The arithmetic and the rules of `check`, where the simulator can't plant the case. */
 #include "health/blame.h"
+#include "health/judge.h"
 #include "support/support.h"
 
 /* Worked from the closed form of the score interval with continuity correction. */
@@ -60,6 +61,29 @@ static void a_route_that_was_slow_once_passes_with_a_warning(void **state)
     assert_contains(route.row.warning, "47.5 GB/s at first");
 }
 
+static struct result soaked(double middle_pass_gbps)
+{
+    struct checked_route route = {0};
+    struct checkup checkup = {.routes = &route, .route_count = 1};
+    checkup.criteria.has_own_floor[route.resolved.link_class] = true;
+    checkup.criteria.own_floor_gbps[route.resolved.link_class] = 40;
+    for (int pass = 0; pass < 3; pass++) {
+        struct result row = measured(2, pass == 1 ? middle_pass_gbps : 50);
+        checkup_absorb(&checkup, &row, false, pass);
+    }
+    assert_true(judge_routes(&checkup, &(struct error){0}));
+    assert_int_equal(route.row.status, STATUS_OK);
+    return route.row;
+}
+
+static void a_soak_warns_of_a_slow_pass_that_later_ones_hide(void **state)
+{
+    (void)state;
+    struct result dipped = soaked(30);
+    assert_contains(dipped.warning, "slowest pass, 30.0 GB/s is 25.0% below the floor");
+    assert_int_equal(soaked(45).warning[0], 0);
+}
+
 static void a_kernel_that_reads_wrong_data_blames_its_gpu(void **state)
 {
     (void)state;
@@ -85,6 +109,7 @@ int main(void)
         cmocka_unit_test(drift_is_the_change_over_the_whole_soak),
         cmocka_unit_test(a_slower_second_engine_can_still_clear_the_link),
         cmocka_unit_test(a_route_that_was_slow_once_passes_with_a_warning),
+        cmocka_unit_test(a_soak_warns_of_a_slow_pass_that_later_ones_hide),
         cmocka_unit_test(a_kernel_that_reads_wrong_data_blames_its_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
