@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -21,6 +22,7 @@
 #include "topology/users.h"
 
 #define REPORT "report"
+#define SUMMARY_FILE "summary.txt"
 /* Names the step in hand, and stays if that hangs, crashes or is killed. */
 #define STOP_FILE "stopped-at"
 
@@ -77,9 +79,11 @@ static bool has_peer_path(const struct machine *machine)
 /* If one of these steps goes wrong, a reset can take other people's work with it. */
 static bool require_idle_gpus(const struct machine *machine, struct error *error)
 {
+    uint64_t since_ns = clock_now_ns();
     for (size_t i = 0; i < machine->gpu_count && !is_set("SDMABENCH_ALLOW_BUSY"); i++) {
         struct gpu_users users;
         char who[256];
+        gpu_users_await_exits(machine, machine->gpus[i], since_ns); /* the step before, for one */
         if (!gpu_users_read(machine, machine->gpus[i], NULL, 0, &users, error))
             return false;
         gpu_users_describe(&users, who, sizeof who);
@@ -196,6 +200,8 @@ static int run_in_report(const struct suite_step *step, struct machine *machine)
         return end_with(EXIT_CTEST_SKIP, "it needs two GPUs with a peer path");
     if (step->needs_pinning && !machine_can_pin_engines(machine))
         return end_with(EXIT_CTEST_SKIP, "choosing an engine needs KFD 1.17 or later");
+    if (step->needs_consent && !is_set("SDMABENCH_EXPERIMENTAL"))
+        return end_with(EXIT_CTEST_SKIP, "it runs only with SDMABENCH_EXPERIMENTAL=1");
     add_to_file(STOP_FILE, step->name, "");
     int code = run_logged(step, machine);
     if (code != EXIT_HANG_OR_FAULT)
@@ -218,6 +224,8 @@ static int run_step(const struct suite_step *step, const char *folder, struct ma
     size_t gpu_count = machine->gpu_count;
     if (!enter_report(folder, step == STEPS, &error))
         return fail_by(&error);
+    if (machine->simulated && access(SUMMARY_FILE, F_OK) != 0)
+        add_to_file(SUMMARY_FILE, SIMULATED_BANNER, "");
     /* The capture is wanted most of all when a GPU is missing. */
     int code = gpu_count >= expected_count || step == STEPS ? run_in_report(step, machine) : 0;
     if (gpu_count < expected_count) {
@@ -228,7 +236,7 @@ static int run_step(const struct suite_step *step, const char *folder, struct ma
     }
     char outcome[32];
     TEXT_FORMAT(outcome, code == EXIT_FINE ? ": passed" : ": failed with %d", code);
-    add_to_file("summary.txt", step->name, code == EXIT_CTEST_SKIP ? ": skipped" : outcome);
+    add_to_file(SUMMARY_FILE, step->name, code == EXIT_CTEST_SKIP ? ": skipped" : outcome);
     return code;
 }
 

@@ -301,6 +301,25 @@ bool probe_queue_slots(const struct probe *probe, struct error *error)
     return went_well;
 }
 
+/* `check` tells a busy GPU from a slow one by the driver's list of each process's queues. */
+bool probe_queue_listing(const struct probe *probe, struct error *error)
+{
+    struct sdma_queue queue;
+    struct gpu_users users = {0};
+    if (!sdma_queue_create(&probe->gpu, config_for(probe, 0), &queue, error))
+        return false;
+    bool went_well =
+        gpu_users_read(probe->machine, probe->machine->gpus[0], NULL, 0, &users, error);
+    uint32_t listed_count = 0;
+    for (size_t i = 0; i < users.count; i++)
+        listed_count += users.users[i].sdma_queue_count;
+    gpu_users_free(&users);
+    printf("with one SDMA queue of ours on gpu0, the driver lists %u\n", listed_count);
+    return destroy_after(went_well, &queue, error) &&
+           (listed_count > 0 ||
+            FAIL(error, DISPROVED, "other users can't be seen, so a busy GPU will seem slow"));
+}
+
 bool probe_every_engine(const struct probe *probe, struct error *error)
 {
     for (uint32_t engine = 0; engine < node_engine_count(&probe->gpu.model); engine++) {

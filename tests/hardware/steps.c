@@ -32,7 +32,11 @@ const struct suite_step STEPS[] = {
     {"ring_wrap", .probe = probe_ring_wrap},
     {"queue_memory", .needs_pinning = true, .probe = probe_queue_memory},
     {"queue_slots", .needs_pinning = true, .probe = probe_queue_slots},
+    {"queue_listing", .probe = probe_queue_listing},
     {"odd_sizes", .arguments = SDMA WITHIN_GPU0 "-b 1 -e 1M -f 7 --misalign 1,3 -n 2"},
+    {"batch", .arguments = SDMA WITHIN_GPU0 "-b 4K -e 4K --batch 64 -n 2"},
+    {"fine_memory", .arguments = SDMA WITHIN_GPU0 "--memory fine " FEW_SMALL_COPIES},
+    {"uncached_memory", .arguments = SDMA WITHIN_GPU0 "--memory uncached " FEW_SMALL_COPIES},
 
     {"links", .wants_every_gpu = true, .arguments = "check"},
     {"pull", .wants_every_gpu = true, .needs_peer = true, .arguments = SDMA "--pattern ring --pull",
@@ -50,9 +54,17 @@ const struct suite_step STEPS[] = {
     METHOD("runtime"),
     METHOD("kernel"),
     METHOD("ucx"),
+    METHOD("sdma-gpu"),
 
-    /* Last, since it goes to engines that AMD's own software may never use. */
+    /* It goes to engines that AMD's own software may never use. */
     {"every_engine", .needs_pinning = true, .probe = probe_every_engine},
+
+    {"large_packet", .needs_consent = true,
+     .arguments = SDMA "--route gpu0:gpu0 --chunk 1G -n 1 -w 0", .on_hardware = "-b 1G -e 1G",
+     .simulated = "-b 9M -e 9M"},
+    {"broadcast", .wants_every_gpu = true, .needs_peer = true, .needs_consent = true,
+     .is_optional = true,
+     .arguments = SDMA "--route gpu0:gpu1 --route gpu0:gpu0 --broadcast " FEW_SMALL_COPIES},
 };
 
 const size_t SUITE_STEP_COUNT = COUNT_OF(STEPS);

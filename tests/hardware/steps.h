@@ -16,7 +16,8 @@ struct suite_step {
     bool wants_every_gpu; /* else one */
     bool needs_peer;
     bool needs_pinning;
-    bool is_optional; /* it is skipped if the machine lacks what it tries */
+    bool needs_consent; /* the product does this only when asked to: SDMABENCH_EXPERIMENTAL=1 */
+    bool is_optional;   /* it is skipped if the machine lacks what it tries */
     bool makes_no_queue;
     /* Either a probe, which prints what it finds, or sdmabench's arguments. */
     bool (*probe)(const struct probe *probe, struct error *error);
@@ -36,6 +37,7 @@ bool probe_fence_order(const struct probe *probe, struct error *error);
 bool probe_ring_wrap(const struct probe *probe, struct error *error);
 bool probe_queue_memory(const struct probe *probe, struct error *error);
 bool probe_queue_slots(const struct probe *probe, struct error *error);
+bool probe_queue_listing(const struct probe *probe, struct error *error);
 bool probe_every_engine(const struct probe *probe, struct error *error);
 
 /* Writes CTestTestfile.cmake and resources.json, for the GPUs that are visible now. */

@@ -13,13 +13,15 @@ static void assert_summary_has(const char *folder, const char *line)
 static void every_step_runs_and_leaves_one_folder(void **state)
 {
     (void)state;
-    run_expecting(0, ON("SDMABENCH_EXPECT_GPUS=2 kfdsim --gpus 2", "all", "-j 4"));
+    run_expecting(
+        0, ON("SDMABENCH_EXPECT_GPUS=2 SDMABENCH_EXPERIMENTAL=1 kfdsim --gpus 2", "all", "-j 4"));
     const char *summary = read_text("all/report/summary.txt");
     assert_contains(summary, "capture: passed\nopen: passed\ndoctor: passed\nfence: passed\n");
     /* Only a method may be unavailable, for want of its library. */
     run_expecting(1, "grep -v ': passed' all/report/summary.txt | "
-                     "grep -vE '^(runtime|kernel|ucx): skipped'");
-    assert_contains(summary, "every_engine: passed");
+                     "grep -vE '^SIMULATED|^(runtime|kernel|ucx|sdma-gpu): skipped'");
+    assert_contains(summary, "SIMULATED");
+    assert_contains(summary, "every_engine: passed\nlarge_packet: passed\nbroadcast: passed\n");
     assert_contains(read_text("all/report/timestamp_order.log"), "waits for the copy");
     assert_contains(read_text("all/report/queue_memory.log"), "SIMULATED");
     json_t *links = parse_json(read_text("all/report/links.json"));
@@ -61,6 +63,8 @@ static void the_probes_fail_when_the_engine_misbehaves(void **state)
         run_expecting(3, "kfdsim --gpus 1 --fault corrupt:engine=9 %s every_engine probes", step)
             .out,
         "gpu0 engine 9");
+    assert_contains(run_expecting(77, "kfdsim --gpus 1 %s large_packet probes", step).out,
+                    "only with SDMABENCH_EXPERIMENTAL");
     assert_contains(run_expecting(5, "kfdsim --gpus 1 --fault tenant %s fence probes", step).out,
                     "in use by");
     assert_contains(run_expecting(5,
