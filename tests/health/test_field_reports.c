@@ -1,4 +1,18 @@
-/* Faults that users of other tools have met, played through whole commands. */
+/*
+ * Faults that users of other tools have met, played through whole commands. These have their tests
+ * beside the code that they concern:
+ *
+ * Queues wired to the wrong GPU (ROCm/mori pull request 623), in bench/test_bench_visibility.c:
+ *     physical_gpus_5_and_2_use_their_own_link_however_they_are_chosen
+ * More links than peers (ROCm/rocm-systems pull request 9588), in topology/test_sysfs.c:
+ *     repeated_links_drop_no_other
+ * NUMA nodes without memory (ROCm/TransferBench pull request 296), in route/test_engine_rules.c:
+ *     host_passes_over_a_numa_node_that_cannot_hold_buffers
+ * Copies of 256 MiB to 4 GiB (ROCm/rocm-systems pull request 9927), in sdma/test_packets.c:
+ *     packets_cover_every_awkward_size_exactly
+ * Writing past the end of the ring (ROCm/mori pull request 502), in sdma/test_queue.c:
+ *     a_one_page_ring_survives_many_laps_of_mixed_packets
+ */
 #include "health/faults.h"
 
 /* ROCm/mori pull request 693. */
@@ -55,6 +69,66 @@ static void a_full_engine_is_named_and_never_swapped_for_another(void **state)
     assert_no_queue_left(run.events);
 }
 
+/* checkpoint-restore/criu pull request 2874. */
+static void a_container_with_one_gpu_of_three_checks_that_one(void **state)
+{
+    (void)state;
+    const char *container = "kfdsim --gpus 3 --fault hide:gpu=0 --fault hide:gpu=1";
+    json_t *topo =
+        parse_json(run_expecting(0, "%s -- sdmabench topo --format json", container).out);
+    select_one(array_at(topo, "gpus"), "{'name': 'gpu0', 'node': 4}");
+    assert_int_equal(json_array_size(array_at(topo, "hidden")), 2);
+    struct simulated_run run = run_simulated(0, container, QUICK_CHECK " -b 64K");
+    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 2);
+}
+
+/* ROCm/amdsmi issue 100. */
+static void partitions_are_checked_by_package_though_one_is_absent(void **state)
+{
+    (void)state;
+    struct simulated_run run = run_simulated(
+        0, "kfdsim --machine mi300x-cpx --gpus 11 --fault hide:gpu=3", QUICK_CHECK " -b 4K -n 1");
+    assert_all_checked(run.rows);
+    /* Two host routes and one to the next partition for each, and the link between the packages. */
+    assert_int_equal(json_array_size(run.rows), 10 * 3 + 2);
+}
+
+/* ROCm/legacy-rocm-build issue 2253. */
+static void cards_with_no_peer_path_get_no_figure_and_no_fault(void **state)
+{
+    (void)state;
+    const char *cards = "kfdsim --machine radeon";
+    const char *table = run_expecting(0, "%s -- sdmabench " QUICK_CHECK " -b 64K", cards).out;
+    assert_contains(table, "2 routes with no peer path");
+    assert_contains(table, "4 of 4 routes ok");
+    json_t *row = select_one(run_simulated(5, cards, QUICK_CHECK " --route gpu0:gpu1").rows, "{}");
+    assert_contains(text_at(row, "reason"), "no peer path");
+    assert_null(json_object_get(row, "gbps"));
+}
+
+/* ROCm/iris pull request 426. */
+static void a_copy_of_no_bytes_is_refused_and_no_split_leaves_an_empty_piece(void **state)
+{
+    (void)state;
+    assert_contains(run_expecting(2, "kfdsim --gpus 1 -- sdmabench check -b 0").err,
+                    "at least 1 byte");
+    struct simulated_run run = run_simulated(
+        0, "kfdsim --gpus 1",
+        "bench --method sdma --route gpu0:gpu0 -b 8K -e 8K --chunk 4K --queues 3 -n 1");
+    assert_all_checked(run.rows);
+}
+
+/* NVIDIA/nvbandwidth issue 48. */
+static void a_local_copy_says_how_bytes_count_and_that_it_fits_in_cache(void **state)
+{
+    (void)state;
+    const char *table = run_expecting(0, "kfdsim --gpus 1 -- sdmabench --method sdma "
+                                         "--route gpu0:gpu0 -b 64K -e 64K")
+                            .out;
+    assert_contains(table, "bytes counted once");
+    assert_contains(table, "cache");
+}
+
 /* ROCm/rccl issue 1210. */
 static void forty_eight_on_a_link_of_sixty_four_is_healthy(void **state)
 {
@@ -87,6 +161,11 @@ int main(void)
         cmocka_unit_test(the_mask_is_used_without_a_physical_id),
         cmocka_unit_test(the_two_host_directions_keep_their_rates_when_run_together),
         cmocka_unit_test(a_full_engine_is_named_and_never_swapped_for_another),
+        cmocka_unit_test(a_container_with_one_gpu_of_three_checks_that_one),
+        cmocka_unit_test(partitions_are_checked_by_package_though_one_is_absent),
+        cmocka_unit_test(cards_with_no_peer_path_get_no_figure_and_no_fault),
+        cmocka_unit_test(a_copy_of_no_bytes_is_refused_and_no_split_leaves_an_empty_piece),
+        cmocka_unit_test(a_local_copy_says_how_bytes_count_and_that_it_fits_in_cache),
         cmocka_unit_test(forty_eight_on_a_link_of_sixty_four_is_healthy),
         cmocka_unit_test(wrong_data_costs_one_figure_and_the_rest_is_finished),
     };

@@ -36,7 +36,15 @@ static json_t *assert_rows_delivered(void)
 {
     json_t *document = parse_json(read_text("out.json"));
     assert_true(json_is_false(json_object_get(document, "complete")));
-    assert_all_checked(array_at(document, "results"));
+    json_t *rows = array_at(document, "results");
+    assert_true(json_array_size(rows) > 0);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        json_t *row = json_array_get(rows, i);
+        assert_string_equal(text_at(row, "status"), "ok");
+        assert_true(number_at(row, "gbps") > 0);
+        /* A worker that is told to end leaves its last copies unchecked, and out of the rate. */
+        assert_between(integer_at(row, "checked"), 1, integer_at(row, "copies"));
+    }
     return document;
 }
 
