@@ -9,6 +9,7 @@ enum {
     SHAPE_LIMIT = 16,
     PROBE_LAUNCH_COUNT = 4,
     ROUND_COUNT = 2,
+    LEAST_COPIES_PER_LOAD = 3,
     MOST_SIMULATED_GROUPS = 8,
 };
 
@@ -145,6 +146,18 @@ static bool add_meetings_after_probes(struct job *job, struct stage *stage, size
     return true;
 }
 
+/* The copy that a load ends in runs partly alone, which matters if there were few others. */
+static void warn_of_few_copies(struct result_list *rows)
+{
+    for (size_t i = 0; i < rows->count; i++) {
+        struct result *row = &rows->items[i];
+        if ((row->tag == BESIDE_COMPUTE || row->tag == BESIDE_MEMORY) && result_has_rate(row) &&
+            row->copy_count < LEAST_COPIES_PER_LOAD * row->checked_count)
+            result_warn(row, "the copy took most of the load's time and may have waited behind it, "
+                             "so its loss is at least the one shown");
+    }
+}
+
 static bool start_stage(struct job *job, size_t route, struct stage **stage, struct error *error)
 {
     if (!job->options->dry_run)
@@ -191,6 +204,8 @@ static bool measure(struct job *job, void *shapes, struct error *error)
             !run_part(job, &course, error))
             return false;
     }
+    if (!job->machine.simulated)
+        warn_of_few_copies(&job->results.rows);
     return true;
 }
 

@@ -192,8 +192,8 @@ static bool report(struct job *job, void *state, json_t *document, FILE *table, 
     char *text = tuning_to_text(tune->tuner.tuning);
     if (!text)
         return FAIL_NO_MEMORY(error);
-    if (tune->tuner.outcome.full_engine[0])
-        warn("some settings could not be tried: %s", tune->tuner.outcome.full_engine);
+    if (tune->tuner.outcome.untried_reason[0])
+        warn("some settings could not be tried: %s", tune->tuner.outcome.untried_reason);
     tune_report(&tune->tuner, seconds_from_ns(clock_now_ns() - tune->start_ns), document, table);
     json_object_set_new(document, "tuning", json_loads(text, 0, NULL));
     if (table)

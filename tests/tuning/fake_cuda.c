@@ -55,10 +55,17 @@ static uint64_t now_ns(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-static uint64_t idle_from_ns(const struct moment *stream)
+/* A runtime with too few hardware queues makes one stream wait for another. */
+static struct moment *queue_of(struct moment *stream)
+{
+    static struct moment only_queue;
+    return getenv("FAKE_CUDA_HAS_ONE_QUEUE") ? &only_queue : stream;
+}
+
+static uint64_t idle_from_ns(const struct moment *queue)
 {
     uint64_t ns = now_ns();
-    return stream->ns > ns ? stream->ns : ns;
+    return queue->ns > ns ? queue->ns : ns;
 }
 
 EXPORTED(cuDriverGetVersion, int *version)
@@ -125,9 +132,9 @@ MEMORY_CALLS(cuMemHostAlloc, cuMemFreeHost)
 MOMENT_CALLS(cuStreamCreate, cuStreamDestroy_v2)
 MOMENT_CALLS(cuEventCreate, cuEventDestroy_v2)
 
-EXPORTED(cuEventRecord, struct moment *event, const struct moment *stream)
+EXPORTED(cuEventRecord, struct moment *event, struct moment *stream)
 {
-    event->ns = idle_from_ns(stream);
+    event->ns = idle_from_ns(queue_of(stream));
     return 0;
 }
 
@@ -191,7 +198,7 @@ EXPORTED(cuLaunchKernel, const char *name, unsigned groups_x, unsigned groups_y,
         shared_bytes)
         return NOT_SUPPORTED;
     if (strstr(name, "_load"))
-        stream->ns = idle_from_ns(stream) + LOAD_KERNEL_NS;
+        queue_of(stream)->ns = idle_from_ns(queue_of(stream)) + LOAD_KERNEL_NS;
     else if (strstr(name, "_content"))
         fill_or_check(arguments, strstr(name, "check") ? ARGUMENT(uint64_t *, 5) : NULL);
     else if (strstr(name, "copy_"))

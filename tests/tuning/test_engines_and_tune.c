@@ -130,6 +130,24 @@ static void the_answer_changes_with_size(void **state)
     assert_int_equal(json_array_size(array_at(large, "engines")), 2);
 }
 
+/* Two queues take 356 MiB. A third fits in 620 MiB, but not beside a second method's worker. */
+static void settings_that_do_not_fit_in_memory_are_passed_over(void **state)
+{
+    (void)state;
+    const char *const limits[] = {"500M --method sdma", "620M --method sdma,runtime"};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct simulated_run run = run_simulated(
+            0, TWO, "tune --route gpu0:gpu0 --engine 0,2 -b 2M -e 2M -n 1 --max-memory %s",
+            limits[i]);
+        assert_contains(run.outcome.err, "some settings could not be tried");
+        json_t *entries = array_at(json_object_get(run.document, "tuning"), "entries");
+        assert_int_equal(json_array_size(array_at(select_one(entries, "{'queues': 1}"), "engines")),
+                         1);
+    }
+    assert_contains(run_expecting(5, TWO " -- sdmabench " TUNE_PEER " --max-memory 100M").err,
+                    "does not fit");
+}
+
 /* As on a GPU that has no sdma method. */
 static void tune_finds_a_kernel_shape_and_a_method(void **state)
 {
@@ -236,6 +254,7 @@ int main(void)
         cmocka_unit_test(contention_tells_an_engine_from_a_link),
         cmocka_unit_test(tune_says_what_it_gained_and_bench_gets_it),
         cmocka_unit_test(the_answer_changes_with_size),
+        cmocka_unit_test(settings_that_do_not_fit_in_memory_are_passed_over),
         cmocka_unit_test(tune_finds_a_kernel_shape_and_a_method),
         cmocka_unit_test(copies_that_a_kernel_submits_get_their_own_entries),
         cmocka_unit_test(a_bad_engine_is_reported_and_never_chosen),

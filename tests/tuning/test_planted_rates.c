@@ -48,7 +48,7 @@ static int place_of(const json_t *object, const char *key)
 /* A whole machine takes six times as long. */
 static int gpu_count_for(unsigned seed)
 {
-    return seed % 25 == 0 ? MOST_GPUS : 3;
+    return seed % 10 == 0 ? MOST_GPUS : 3;
 }
 
 static struct simulated_run run_planted(unsigned seed, const char *rates, const char *command)

@@ -41,6 +41,15 @@ static void overlap_matches_the_runtime_and_repeats_the_copy_alone_too(void **st
                 number_at(beside, "p50_us"), 1e-3);
 }
 
+static void a_copy_that_waits_behind_the_load_is_flagged(void **state)
+{
+    (void)state;
+    struct outcome outcome =
+        run_expecting(0, "FAKE_CUDA_HAS_ONE_QUEUE=1 " ON_NVIDIA
+                         "overlap --route gpu0:gpu0 -b 4K -n 1 --method runtime");
+    assert_contains(outcome.out, "the copy took most");
+}
+
 static void tune_saves_methods_without_engines(void **state)
 {
     (void)state;
@@ -68,6 +77,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(latency_leaves_out_what_only_sdma_has),
         cmocka_unit_test(overlap_matches_the_runtime_and_repeats_the_copy_alone_too),
+        cmocka_unit_test(a_copy_that_waits_behind_the_load_is_flagged),
         cmocka_unit_test(tune_saves_methods_without_engines),
         cmocka_unit_test(engines_says_why_it_cannot_run),
     };

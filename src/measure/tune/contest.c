@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -140,7 +141,7 @@ static bool has_failed(const struct result *row)
 static void note_trouble(struct tuner *tuner, const struct result *row)
 {
     if (row->status == STATUS_BUSY)
-        TEXT_FORMAT(tuner->outcome.full_engine, "%s", row->reason);
+        TEXT_FORMAT(tuner->outcome.untried_reason, "%s", row->reason);
     for (size_t i = 0; has_failed(row) && i < row->settings.engine_count; i++)
         tuner->failed_engines[row->resolved.executor->visible_index] |= UINT64_C(1)
                                                                         << row->settings.engines[i];
@@ -162,6 +163,16 @@ static void sift_rows(struct result_list *list, size_t first, struct contender *
     list->count = kept_count;
 }
 
+/* A setting whose queues don't fit in memory loses the search, and does not end it. */
+static bool pass_over(struct tuner *tuner, struct contender *contender, const struct error *error)
+{
+    if (error->kind != ERROR_UNAVAILABLE)
+        return false;
+    TEXT_FORMAT(tuner->outcome.untried_reason, "%s", error->message);
+    memset(contender->scores, 0, sizeof contender->scores);
+    return contender->role == ROLE_SEARCH;
+}
+
 bool contest_run(struct arena *arena, size_t size, struct contender *const *contenders,
                  size_t count, struct error *error)
 {
@@ -178,11 +189,12 @@ bool contest_run(struct arena *arena, size_t size, struct contender *const *cont
     for (size_t i = 0; i < count; i++)
         if (!add_trial(arena, stage, size, contenders[i], error))
             return false;
+    if (!plan_fit(plan, tuner->budget, error))
+        return pass_over(tuner, contenders[0], error);
     struct result_list *rows = &tuner->results->rows;
     size_t first_row = rows->count;
     size_t first_total = tuner->results->totals.count;
-    bool going = plan_fit(plan, tuner->budget, error) &&
-                 runner_run(tuner->runner, plan, tuner->results, error);
+    bool going = runner_run(tuner->runner, plan, tuner->results, error);
     for (uint32_t i = 0; going && i < count; i++) {
         struct heat heat = {arena, NULL, NULL, i,
                             trial_iteration_count(plan, plan->stages->trials)};

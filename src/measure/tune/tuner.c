@@ -90,9 +90,10 @@ static bool judge_methods(const struct arena *arena, size_t size, struct field *
     return gains_add(arena, size, WHOLE_SET, usual, best, error);
 }
 
-static bool hold_final(struct arena *arena, size_t size, struct field *field, struct error *error)
+static bool run_finalists(struct arena *arena, size_t size, struct field *field,
+                          struct error *error)
 {
-    struct tuner *tuner = arena->tuner;
+    const struct tuner *tuner = arena->tuner;
     struct contender *finalists[2 * METHOD_COUNT];
     size_t count = 0;
     for (enum method_id method = 0; method < METHOD_COUNT; method++) {
@@ -104,8 +105,19 @@ static bool hold_final(struct arena *arena, size_t size, struct field *field, st
         if (has_change(arena, found, WHOLE_SET))
             finalists[count++] = found;
     }
+    return contest_run(arena, size, finalists, count, error);
+}
+
+static bool hold_final(struct arena *arena, size_t size, struct field *field, struct error *error)
+{
+    struct tuner *tuner = arena->tuner;
     size_t gain_count = tuner->outcome.gain_count;
-    bool going = contest_run(arena, size, finalists, count, error);
+    bool going = run_finalists(arena, size, field, error);
+    /* More queues may fit alone, and not beside the other methods' buffers. */
+    if (!going && error->kind == ERROR_UNAVAILABLE) {
+        revert(arena, &field->found[tuner_engine_method(tuner)][size], WHOLE_SET);
+        going = run_finalists(arena, size, field, error);
+    }
     if (runner_has_stopped(tuner->runner))
         return going;
     for (enum method_id method = 0; going && method < METHOD_COUNT; method++)

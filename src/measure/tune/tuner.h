@@ -36,7 +36,7 @@ struct tuning_outcome {
     size_t changed_count;
     size_t cut_set_count; /* whose search ran out of time */
     size_t unreached_set_count;
-    char full_engine[ERROR_MESSAGE_BYTES]; /* why an engine could not be tried, if one was full */
+    char untried_reason[ERROR_MESSAGE_BYTES]; /* a full engine, or too little memory */
 };
 
 struct tuner {
