@@ -1,7 +1,9 @@
 /* The files are made by kfd_procfs_add_queue() and its neighbours in the driver's kfd_process.c. */
 #include "topology/users.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -62,13 +64,24 @@ static void read_holdings(const struct machine *machine, const struct node *gpu,
     free(queues.numbers);
 }
 
-/* In any other pid namespace, /proc/PID is some other process. The first has a fixed inode. */
-static bool pids_match_proc(const struct machine *machine)
+/* In any other pid namespace, a pid of the driver's is some other process. */
+static bool is_in_first_pid_namespace(void)
 {
     char target[32] = "";
-    return machine->files || machine->simulated ||
-           readlink("/proc/self/ns/pid", target, sizeof target - 1) < 0 ||
-           strcmp(target, "pid:[4026531836]") == 0;
+    return readlink("/proc/self/ns/pid", target, sizeof target - 1) > 0 &&
+           strcmp(target, "pid:[4026531836]") == 0; /* its inode is fixed */
+}
+
+static bool pids_match_proc(const struct machine *machine)
+{
+    return machine->files || machine->simulated || is_in_first_pid_namespace();
+}
+
+/* Some drivers never remove a dead process's folder. Signal 0 is not sent; it only asks. */
+static bool is_known_dead(const struct machine *machine, pid_t pid)
+{
+    return !machine->files && !machine->simulated && is_in_first_pid_namespace() &&
+           kill(pid, 0) != 0 && errno == ESRCH;
 }
 
 static bool is_among(pid_t pid, const pid_t *pids, size_t count)
@@ -90,7 +103,7 @@ bool gpu_users_read(const struct machine *machine, const struct node *gpu,
     users->users = calloc(pids.count + 1, sizeof *users->users);
     for (size_t i = 0; users->users && i < pids.count; i++) {
         struct gpu_user user = {.pid = (pid_t)pids.numbers[i]};
-        if (is_among(user.pid, ignored_pids, ignored_count))
+        if (is_among(user.pid, ignored_pids, ignored_count) || is_known_dead(machine, user.pid))
             continue;
         read_holdings(machine, gpu, &user);
         if (user.vram_bytes == 0 && user.sdma_queue_count + user.compute_queue_count == 0)
@@ -110,22 +123,23 @@ void gpu_users_free(struct gpu_users *users)
     *users = (struct gpu_users){0};
 }
 
-/* A process that has ended has no name, and neither has one outside our pid namespace. */
-static bool has_nameless_user(const struct machine *machine, const struct node *gpu)
+/* A process that has ended has no queue and no name; a living one may have neither, too. */
+static bool has_leaving_user(const struct machine *machine, const struct node *gpu)
 {
     struct gpu_users users;
     bool found = false;
     gpu_users_read(machine, gpu, NULL, 0, &users, &(struct error){0});
     for (size_t i = 0; i < users.count; i++)
-        found |= !users.users[i].name[0];
+        found |= !users.users[i].name[0] &&
+                 users.users[i].sdma_queue_count + users.users[i].compute_queue_count == 0;
     gpu_users_free(&users);
     return found;
 }
 
 void gpu_users_await_exits(const struct machine *machine, const struct node *gpu, uint64_t since_ns)
 {
-    uint64_t deadline_ns = since_ns + (machine->simulated ? 50 * NS_PER_MS : 3 * NS_PER_SECOND);
-    while (clock_now_ns() < deadline_ns && has_nameless_user(machine, gpu))
+    uint64_t deadline_ns = since_ns + 3 * NS_PER_SECOND;
+    while (clock_now_ns() < deadline_ns && has_leaving_user(machine, gpu))
         clock_sleep_ns(10 * NS_PER_MS);
 }
 

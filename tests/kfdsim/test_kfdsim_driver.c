@@ -111,7 +111,9 @@ static void processes_share_slots_and_a_killed_one_is_reaped(void **state)
     write_text(
         "job", CLIENT
         " hold 1 6 5 'cd /sys/class/kfd/kfd/proc/$PPID && cat queues/4/* vram_27239 &&" CLIENT
-        " hold 1 6 9'\nls /sys/class/kfd/kfd/proc\n" CLIENT " hold 1 6 9\n");
+        " hold 1 6 9'\n"
+        "while ls /sys/class/kfd/kfd/proc | grep -q .; do sleep 0.01; done\n"
+        "ls /sys/class/kfd/kfd/proc\n" CLIENT " hold 1 6 9\n");
     /* gpuid, size and type run together, since the driver ends them with no newline. */
     assert_string_equal(run_expecting(0, "kfdsim --log log -- sh job").out, "5\n"
                                                                             "27239"

@@ -1,21 +1,27 @@
 #include "shared/account.h"
 
 #include <inttypes.h>
-#include <string.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "shared/tree.h"
 
 #define PROCESS_FOLDER KFD_SYSFS "/proc/%d"
+/* The driver removes a process's folder from a work queue, some time after the exit. */
+#define LISTED_AFTER_EXIT_NS (40 * NS_PER_MS)
+
+static void add_used_vram(struct gpu *gpu, int64_t bytes)
+{
+    gpu->vram_used_bytes += (uint64_t)bytes;
+    tree_write_number(gpu->vram_used_bytes, PCI_SYSFS "/%s/mem_info_vram_used", gpu->pci);
+}
 
 static void add_vram(struct account *account, int index, int64_t bytes)
 {
-    struct gpu *gpu = &sim->gpus[index];
     account->vram_bytes[index] += (uint64_t)bytes;
-    gpu->vram_used_bytes += (uint64_t)bytes;
     tree_write_number(account->vram_bytes[index], PROCESS_FOLDER "/vram_%u", account->pid,
-                      gpu->gpu_id);
-    tree_write_number(gpu->vram_used_bytes, PCI_SYSFS "/%s/mem_info_vram_used", gpu->pci);
+                      sim->gpus[index].gpu_id);
+    add_used_vram(&sim->gpus[index], bytes);
 }
 
 static void add_host(struct account *account, int64_t bytes)
@@ -32,13 +38,20 @@ static void release(struct account *account, const char *event)
               account->buffers);
     for (int gpu = 0; gpu < sim->gpu_count; gpu++) {
         if (account->vram_bytes[gpu])
-            add_vram(account, gpu, -(int64_t)account->vram_bytes[gpu]);
+            add_used_vram(&sim->gpus[gpu], -(int64_t)account->vram_bytes[gpu]);
         for (int engine = 0; engine < MAX_ENGINES; engine++)
             sim->gpus[gpu].slots_taken[engine] &= (uint8_t)~account->slots[gpu][engine];
     }
     add_host(account, -(int64_t)account->host_bytes);
+    tree_remove(PROCESS_FOLDER "/queues", account->pid);
+    *account = (struct account){.pid = account->pid,
+                                .listed_until_ns = clock_now_ns() + LISTED_AFTER_EXIT_NS};
+}
+
+static void unlist(struct account *account)
+{
     tree_remove(PROCESS_FOLDER, account->pid);
-    memset(account, 0, sizeof *account);
+    *account = (struct account){0};
 }
 
 static int reap(void)
@@ -48,7 +61,10 @@ static int reap(void)
         struct account *account = &sim->accounts[i];
         if (!account->pid || account->made_up)
             continue;
-        if (state_is_alive(i))
+        if (account->listed_until_ns) {
+            if (clock_now_ns() >= account->listed_until_ns)
+                unlist(account);
+        } else if (state_is_alive(i))
             alive++;
         else
             release(account, "reap");
@@ -75,6 +91,9 @@ struct account *account_open(int pid, bool made_up)
     struct account *account = NULL;
     state_lock();
     reap();
+    for (int i = 0; i < MAX_ACCOUNTS; i++)
+        if (sim->accounts[i].pid == pid && sim->accounts[i].listed_until_ns)
+            unlist(&sim->accounts[i]); /* the same process, after an exec */
     int index = 0;
     while (index < MAX_ACCOUNTS &&
            (sim->accounts[index].pid || !(made_up || state_claim_life(index))))

@@ -94,6 +94,7 @@ struct fault {
 struct account {
     int pid; /* 0: unused */
     bool made_up;
+    uint64_t listed_until_ns; /* once it has exited and holds nothing; else 0 */
     uint32_t queues;
     uint32_t buffers;
     uint64_t host_bytes;
