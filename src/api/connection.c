@@ -33,7 +33,8 @@ static bool open_driver(struct error *error)
     if (strstr(error->message, "hsaKmtAcquireSystemProperties"))
         TEXT_APPEND(error->message,
                     "; if HIP or another user of KFD is in this process, all must share one "
-                    "dynamically linked libdrm_amdgpu, of version 2.4.109 or later");
+                    "dynamically linked libdrm_amdgpu, of version 2.4.109 or later; "
+                    "where ROCm has its own, LD_PRELOAD its librocm_sysdeps_drm*");
     return false;
 }
 
