@@ -1,5 +1,6 @@
-add_program(sdmabench-hardware DIRECTORY ${SDMABENCH_BIN_DIR}
-            SOURCES main.c prepare.c probes.c steps.c USES report sdma)
+add_layer(hardware_steps SOURCES probes.c steps.c USES report sdma)
+add_program(sdmabench-hardware DIRECTORY ${SDMABENCH_BIN_DIR} SOURCES main.c prepare.c
+            USES hardware_steps)
 
 # The tests' resource groups depend on the GPUs at hand, so they are listed when CTest starts.
 set(folder ${PROJECT_BINARY_DIR}/hardware)

@@ -3,12 +3,13 @@
 #define SDMA "bench --method sdma "
 #define WITHIN_GPU0 "--route host:gpu0 --route gpu0:host --route gpu0:gpu0 "
 #define FEW_SMALL_COPIES "-b 64K -e 64K -n 2"
+#define FEW_LARGE_COPIES "-b 16M -e 16M -n 5 --rotate 64M"
 #define PATTERN(name_, pattern) \
     {.name = (name_), \
      .wants_every_gpu = true, \
      .needs_peer = true, \
      .arguments = SDMA "--pattern " pattern, \
-     .on_hardware = "-b 16M -n 5 --rotate 64M", \
+     .on_hardware = FEW_LARGE_COPIES, \
      .simulated = FEW_SMALL_COPIES}
 #define METHOD(name_) \
     {.name = (name_), \
@@ -40,7 +41,7 @@ const struct suite_step STEPS[] = {
 
     {"links", .wants_every_gpu = true, .arguments = "check"},
     {"pull", .wants_every_gpu = true, .needs_peer = true, .arguments = SDMA "--pattern ring --pull",
-     .on_hardware = "-b 16M -n 5 --rotate 64M", .simulated = FEW_SMALL_COPIES},
+     .on_hardware = FEW_LARGE_COPIES, .simulated = FEW_SMALL_COPIES},
     {"large_copy", .arguments = SDMA "--route gpu0:gpu0 -n 1 -w 0",
      .on_hardware = "-b 1025M -e 1025M", .simulated = "-b 9M -e 9M"},
     {"strided", .is_optional = true,

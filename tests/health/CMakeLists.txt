@@ -1,7 +1,8 @@
-foreach(name check check_outputs check_seeded compare failed_calls field_reports first_contact
-             health_rules interruptions)
+foreach(name check check_outputs check_seeded compare failed_calls field_reports health_rules
+             interruptions)
   add_cmocka_test(${name} USES health)
 endforeach()
+add_cmocka_test(first_contact USES hardware_steps)
 target_compile_definitions(test_first_contact PRIVATE CTEST="${CMAKE_CTEST_COMMAND}")
 
 add_library(failing_malloc MODULE failing_malloc.c)

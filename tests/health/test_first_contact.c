@@ -1,5 +1,6 @@
 /* The bare-metal suite, run by the real CTest on the simulator. */
-#include "support/support.h"
+#include "hardware/steps.h"
+#include "support/bench.h"
 
 #define ON(simulator, folder, options) \
     simulator " -- bash -c 'sdmabench-hardware prepare " folder " && " CTEST " --test-dir " folder \
@@ -28,6 +29,20 @@ static void every_step_runs_and_leaves_one_folder(void **state)
     assert_string_equal(text_at(links, "verdict"), "pass");
     assert_non_null(json_object_get(json_object_get(links, "system"), "versions"));
     run_expecting(0, "sdmabench topo --topology all/report/capture");
+}
+
+/* The simulator is too slow to copy these sizes, but it can plan them. */
+static void the_sizes_for_hardware_are_accepted_and_brief(void **state)
+{
+    (void)state;
+    for (const struct suite_step *step = STEPS; step < STEPS + SUITE_STEP_COUNT; step++) {
+        if (!step->on_hardware)
+            continue;
+        json_t *document = run_simulated(0, "kfdsim --machine mi355x", "%s %s --dry-run",
+                                         step->arguments, step->on_hardware)
+                               .document;
+        assert_true(number_at(json_object_get(document, "plan"), "seconds") < 30);
+    }
 }
 
 static void a_hang_stops_it_until_it_is_started_afresh(void **state)
@@ -107,6 +122,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_step_runs_and_leaves_one_folder),
+        cmocka_unit_test(the_sizes_for_hardware_are_accepted_and_brief),
         cmocka_unit_test(a_hang_stops_it_until_it_is_started_afresh),
         cmocka_unit_test(the_probes_fail_when_the_engine_misbehaves),
         cmocka_unit_test(it_uses_the_gpu_that_ctest_gives_it),
