@@ -158,6 +158,19 @@ static void it_uses_the_sites_ucx(void **state)
     assert_contains(loaded("libucp"), "/ucx/lib/");
 }
 
+static void the_bare_metal_suite_runs_from_it(void **state)
+{
+    (void)state;
+    if (run("ln -sf $(command -v ctest) ctest").exit_code != 0 ||
+        strncmp(run("readlink -f ctest").out, BUILD_DIR, strlen(BUILD_DIR)) == 0)
+        skip(); /* the only CTest is hidden with the build */
+    on_node(0, "",
+            PREFIX "/bin/kfdsim --gpus 1 -- sh -c \"" PREFIX "/bin/sdmabench-hardware prepare "
+                   "suite && ./ctest --test-dir suite -R 'capture|fence$|small_copy'\"");
+    assert_contains(read_text("suite/report/summary.txt"),
+                    "capture: passed\nfence: passed\nsmall_copy: passed\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -168,6 +181,7 @@ int main(void)
         cmocka_unit_test(the_nodes_own_libdrm_comes_before_the_spare),
         cmocka_unit_test(it_uses_the_sites_hip),
         cmocka_unit_test(it_uses_the_sites_ucx),
+        cmocka_unit_test(the_bare_metal_suite_runs_from_it),
     };
     return cmocka_run_group_tests(tests, unpack, NULL);
 }
