@@ -56,4 +56,5 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sdmabench-config-version.cmake
         DESTINATION lib/cmake/sdmabench COMPONENT library)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/sdmabench.pc DESTINATION lib/pkgconfig COMPONENT library)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/sdmabench DESTINATION include COMPONENT library)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION share/sdmabench COMPONENT library)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples DESTINATION share/sdmabench
+        USE_SOURCE_PERMISSIONS COMPONENT library)

@@ -71,12 +71,33 @@ static void a_node_that_cannot_be_checked_still_replaces_its_files(void **state)
     assert_contains(read_text("new.xml"), "&#60;&#38;&#62;");
 }
 
+static const char *prolog_log(int exit_code, const char *simulator)
+{
+    run_expecting(exit_code,
+                  "rm -f log; %s -- env -u PATH SDMABENCH=" BUILD_DIR "/bin/sdmabench "
+                  "SDMABENCH_EXPECT_GPUS=2 SDMABENCH_LOG=log ROCR_VISIBLE_DEVICES=1 " TESTS_DIR
+                  "/../examples/slurm-prolog --no-kernel-read -b 4K",
+                  simulator);
+    return read_text("log");
+}
+
+static void the_example_prolog_drains_for_a_missing_gpu_but_not_a_busy_one(void **state)
+{
+    (void)state;
+    assert_contains(prolog_log(0, "kfdsim --gpus 2"), "6 of 6 routes ok");
+    assert_contains(prolog_log(0, "kfdsim --gpus 2 --fault tenant:gpu=0"), "BUSY");
+    assert_contains(prolog_log(1, "kfdsim --gpus 1"), "GPU missing");
+    assert_contains(prolog_log(1, "kfdsim --gpus 2 --fault tenant:gpu=0 --fault drop:gpu=1"),
+                    "corrupt");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_ends_with_one_line_that_names_the_host_and_the_part),
         cmocka_unit_test(junit_prometheus_and_csv_tell_the_same_story),
         cmocka_unit_test(a_node_that_cannot_be_checked_still_replaces_its_files),
+        cmocka_unit_test(the_example_prolog_drains_for_a_missing_gpu_but_not_a_busy_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
