@@ -115,7 +115,7 @@ static void draw_axes(const struct chart *chart)
     double y = scale_at(chart->y, link_gbps);
     if (is_on_scale)
         draw_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, "limit");
-    TEXT_FORMAT(label.text, "link: %.4g GB/s raw%s", link_gbps,
+    TEXT_FORMAT(label.text, "link: %.3g GB/s raw%s", link_gbps,
                 is_on_scale ? "" : ", off the scale");
     draw_text(out, PLOT_LEFT + 6, is_on_scale ? y + 14 : PLOT_TOP - 1,
               is_on_scale ? "halo" : "quiet small halo", label.text);

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "measure/statistics.h"
 #include "report/html/figure.h"
 
 enum {
@@ -21,7 +22,7 @@ static const struct {
     double least_share;
     const char *colour;
     const char *name;
-} SHADES[] = {{0.95, "#d9e9f5", "95–100%"},
+} SHADES[] = {{0.95, "#d9e9f5", "95% up"},
               {0.9, "#b0d0e8", "90–95%"},
               {0.75, "#78b0d8", "75–90%"},
               {0.5, "#2f74b0", "50–75%"},
@@ -40,7 +41,7 @@ struct heat_map {
     bool by_host_clock;
     struct axis down;
     struct axis across;
-    json_t *best_gbps; /* by yardstick_of() */
+    json_t *yardsticks_gbps; /* by the text that rows have under peer_key() */
     double left;
     double top;
     double cell_width;
@@ -83,10 +84,38 @@ static double gbps_of(const struct heat_map *map, const json_t *row)
                                 : row_judged_gbps(row);
 }
 
-/* What a cell is held against. One scale for all would show only that local copies are fast. */
-static const char *yardstick_of(const struct heat_map *map, const json_t *row)
+/* One scale for all would show only that local copies are fast. */
+static const char *peer_key(const struct heat_map *map)
 {
-    return saved_text(row, map->is_of_engines ? "route" : "link");
+    return map->is_of_engines ? "route" : "link";
+}
+
+/*
+ * An engine is held against the route's best. Routes are many, and one lucky one would darken all
+ * the others, so they are held against their upper quartile. False if memory has run out.
+ */
+static bool find_yardsticks(struct heat_map *map)
+{
+    double *rates_gbps = calloc(json_array_size(map->rows), sizeof *rates_gbps);
+    if (!rates_gbps)
+        return false;
+    json_t *groups = rows_group_by(map->rows, (const char *[]){peer_key(map), NULL});
+    const char *key;
+    json_t *group;
+    json_object_foreach (groups, key, group) {
+        size_t count = 0;
+        const json_t *row;
+        FOR_EACH_IN (row, group)
+            if (gbps_of(map, row) > 0)
+                rates_gbps[count++] = gbps_of(map, row);
+        sort_values(rates_gbps, count);
+        json_object_set_new(map->yardsticks_gbps,
+                            saved_text(json_array_get(group, 0), peer_key(map)),
+                            json_real(quantile(rates_gbps, count, map->is_of_engines ? 1 : 0.75)));
+    }
+    json_decref(groups);
+    free(rates_gbps);
+    return true;
 }
 
 static int by_version(const void *a, const void *b)
@@ -111,12 +140,8 @@ static void lay_out(struct heat_map *map)
 {
     map->figure.shows_fault = rows_have_fault(map->rows);
     const json_t *row;
-    FOR_EACH_IN (row, map->rows) {
+    FOR_EACH_IN (row, map->rows)
         locate(map, row, &(size_t){0}, &(size_t){0});
-        if (gbps_of(map, row) > saved_number(map->best_gbps, yardstick_of(map, row)))
-            json_object_set_new(map->best_gbps, yardstick_of(map, row),
-                                json_real(gbps_of(map, row)));
-    }
     qsort(map->down.names, map->down.count, sizeof map->down.names[0], by_version);
     qsort(map->across.names, map->across.count, sizeof map->across.names[0], by_version);
     double columns = (double)map->across.count;
@@ -189,15 +214,16 @@ static void draw_cell(struct heat_map *map, const json_t *row, FILE *out)
     double x = map->left + (double)column * map->cell_width;
     double y = map->top + (double)line * map->cell_height;
     double gbps = gbps_of(map, row);
-    double best_gbps = saved_number(map->best_gbps, yardstick_of(map, row));
-    double share = gbps > 0 && best_gbps > 0 ? gbps / best_gbps : 1;
+    double yardstick_gbps = saved_number(map->yardsticks_gbps, saved_text(row, peer_key(map)));
+    double share = gbps > 0 && yardstick_gbps > 0 ? gbps / yardstick_gbps : 1;
     size_t shade = 0;
     while (share < SHADES[shade].least_share)
         shade++;
     bool is_choice = json_is_true(json_object_get(row, "is_choice"));
     struct tooltip tip = row_tooltip(row);
     if (gbps > 0)
-        TEXT_APPEND(tip.text, "\n%.0f%% of the best", 100 * share);
+        TEXT_APPEND(tip.text, "\n%.0f%% of the %s", 100 * share,
+                    map->is_of_engines ? "best engine" : "upper quartile");
     markup(out,
            "<rect class='cell' x='%.0f' y='%.0f' width='%.0f' height='%.0f' fill='%s'>"
            "<title>%s%s</title></rect>",
@@ -232,13 +258,14 @@ static void draw_legend(const struct heat_map *map, FILE *out)
     TEXT_FORMAT(note.text, "GB/s by the %s clock, shaded by its share of %s",
                 map->by_host_clock ? "host's" : "GPU's",
                 map->is_of_engines ? "the route's best engine. A frame marks the rule's choice."
-                                   : "the best route over the same kind of link.");
+                                   : "the upper quartile of that kind of link.");
     draw_text(out, FIGURE_MARGIN, y + 35, "quiet small", note.text);
 }
 
 static void draw_map(struct gallery *gallery, struct heat_map *map)
 {
-    map->best_gbps = json_object();
+    map->yardsticks_gbps = json_object();
+    gallery->has_lacked_memory |= !find_yardsticks(map);
     lay_out(map);
     FILE *out = figure_begin(gallery, &map->figure);
     if (out) {
@@ -250,7 +277,7 @@ static void draw_map(struct gallery *gallery, struct heat_map *map)
         draw_legend(map, out);
         figure_end(out, &map->figure);
     }
-    json_decref(map->best_gbps);
+    json_decref(map->yardsticks_gbps);
 }
 
 /* Engines are numbered within the GPU that copies, so each has a map of its own. */
