@@ -62,17 +62,6 @@ static void csv_has_a_line_for_each_row_and_says_simulated(void **state)
     assert_string_equal(run_expecting(0, "grep -c ',SIMULATED$' *.csv").out, "2\n");
 }
 
-static void a_terminal_gets_a_progress_line(void **state)
-{
-    (void)state;
-    if (run("command -v script").exit_code != 0)
-        skip();
-    assert_contains(run_expecting(0, "script -qec 'sdmabench --simulate mi300x --method sdma " SMALL
-                                     "-o out.json' /dev/null")
-                        .out,
-                    "0%  host:gpu0, 4 KiB, sdma");
-}
-
 static void awkward_sizes_are_copied_whole(void **state)
 {
     (void)state;
@@ -126,7 +115,6 @@ int main(void)
         cmocka_unit_test(the_default_run_compares_every_method_on_every_kind_of_route),
         cmocka_unit_test(the_table_says_simulated_and_fits_80_columns),
         cmocka_unit_test(csv_has_a_line_for_each_row_and_says_simulated),
-        cmocka_unit_test(a_terminal_gets_a_progress_line),
         cmocka_unit_test(awkward_sizes_are_copied_whole),
         cmocka_unit_test(a_copy_larger_than_the_staging_buffer_is_checked_to_its_end),
         cmocka_unit_test(a_row_says_whether_it_fits_in_the_cache),

@@ -225,6 +225,14 @@ json_t *select_one(const json_t *array, const char *format, ...)
     return json_array_get(matches, 0);
 }
 
+size_t count_parts(const char *text, const char *part)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, part)); text++)
+        count++;
+    return count;
+}
+
 void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part)) {

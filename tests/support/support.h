@@ -54,6 +54,7 @@ json_t *select_all(const json_t *array, const char *format, ...)
 json_t *select_one(const json_t *array, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+size_t count_parts(const char *text, const char *part);
 void assert_contains(const char *text, const char *part);
 void assert_lacks(const char *text, const char *part);
 /* cmocka 1 and 2 have no range check in common. */

@@ -1,11 +1,13 @@
 #include "report/html/figure.h"
 
+#include "base/numbers.h"
 #include "base/text.h"
 
 enum {
     MOST_SHOWN = 8,
     MOST_SHOWN_WITH_FAULTS = 24,
     MOST_FOLDED = 256,
+    BADGE_WIDTH = 92,
 };
 
 const char FIGURE_STYLE[] =
@@ -45,6 +47,24 @@ static FILE *take_place(struct gallery *gallery, const struct figure *figure)
     return NULL;
 }
 
+/* Text that would be wider than its room is narrowed a little, and beyond that cut. */
+static void draw_heading(FILE *out, double y, const char *class, const char *text,
+                         double character_width, double room_width)
+{
+    const double room_characters = room_width / character_width;
+    const double most_narrowing = 1.3;
+    double count = 0;
+    const char *end = text;
+    for (; *end && count < most_narrowing * room_characters; count++)
+        end += max_u64(text_printable_bytes(end), 1);
+    struct label kept;
+    TEXT_FORMAT(kept.text, "%.*s%s", (int)(end - text), text, *end ? "…" : "");
+    markup(out, "<text x='%d' y='%.0f' class='%s'", FIGURE_MARGIN, y, class);
+    if (count > room_characters)
+        markup(out, " textLength='%.0f' lengthAdjust='spacingAndGlyphs'", room_width);
+    markup(out, ">%s</text>\n", kept.text);
+}
+
 FILE *figure_begin(struct gallery *gallery, const struct figure *figure)
 {
     size_t column = gallery->shown_count % SHEET_COLUMNS;
@@ -57,7 +77,8 @@ FILE *figure_begin(struct gallery *gallery, const struct figure *figure)
         markup(out, "x='%zu' y='%zu' ", column * FIGURE_WIDTH, line * SHEET_FIGURE_HEIGHT);
     markup(out, "width='%.0f' height='%.0f' viewBox='0 0 %.0f %.0f'>\n", figure->width,
            figure->height, figure->width, figure->height);
-    draw_text(out, FIGURE_MARGIN, 23, "head", figure->title.text);
+    double room_width = figure->width - 2 * FIGURE_MARGIN;
+    draw_heading(out, 23, "head", figure->title.text, 9, room_width - BADGE_WIDTH - 8);
 
     /* A file that is passed on alone need not name the host. */
     const json_t *document = figure->run->document;
@@ -66,7 +87,7 @@ FILE *figure_begin(struct gallery *gallery, const struct figure *figure)
     if (!gallery->is_sheet)
         TEXT_APPEND(origin.text, " · %s · %s", saved_host(document),
                     slash ? slash + 1 : figure->run->path);
-    draw_text(out, FIGURE_MARGIN, 40, "quiet", origin.text);
+    draw_heading(out, 40, "quiet", origin.text, 6.8, room_width);
     return out;
 }
 
@@ -74,9 +95,10 @@ void figure_end(FILE *out, const struct figure *figure)
 {
     /* Last, so that nothing covers it. */
     if (saved_is_simulated(figure->run->document)) {
-        markup(out, "<rect x='%.0f' y='9' width='92' height='20' rx='4' fill='#f0e442'/>",
-               figure->width - FIGURE_MARGIN - 92);
-        draw_text(out, figure->width - FIGURE_MARGIN - 46, 23, "bold middle", "SIMULATED");
+        markup(out, "<rect x='%.0f' y='9' width='%d' height='20' rx='4' fill='#f0e442'/>",
+               figure->width - FIGURE_MARGIN - BADGE_WIDTH, BADGE_WIDTH);
+        draw_text(out, figure->width - FIGURE_MARGIN - BADGE_WIDTH / 2.0, 23, "bold middle",
+                  "SIMULATED");
     }
     markup(out, "</svg>\n");
 }

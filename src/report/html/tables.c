@@ -53,8 +53,8 @@ void write_table(FILE *out, const char *caption, const json_t *rows, const struc
     size_t count = json_array_size(rows);
     if (count == 0)
         return;
-    markup(out, "<details%s><summary>%s (%zu)</summary><div class='wide'><table><tr>",
-           count <= MOST_OPEN_ROWS ? " open" : "", caption, count);
+    markup(out, count <= MOST_OPEN_ROWS ? "<details open=''>" : "<details>");
+    markup(out, "<summary>%s (%zu)</summary><div class='wide'><table><tr>", caption, count);
     for (const struct column *column = columns; column->key; column++)
         if (!is_blank(rows, column))
             markup(out, "<th class='%s'>%s</th>", column->kind == COLUMN_TEXT ? "" : "number",
