@@ -75,7 +75,8 @@ const struct option_row OPTION_ROWS[] = {
         .choices = MEMORY_KIND_NAMES),
     ROW("rotate", 0, "SIZE", SIZE, rotation_bytes, COPYING | FOR(NET),
         "Rotate copies through this much memory (default: twice the last-level cache).",
-        RANGE(1, 1024 * GIB)),
+        RANGE(1, 1024 * GIB),
+        BUT({FOR(NET), .help = "Rotate copies through this much memory (default: 512M)."})),
 
     ROW("engine", 0, "N[,N]|driver", ENGINES, engines, COPYING | INSPECTING,
         "Use these SDMA engines, striping each copy over them, or let the driver choose (default: "
