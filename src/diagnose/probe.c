@@ -42,8 +42,7 @@ static const struct diagnosis FAILURES[] = {
     {"the engine is full", "queue", "other processes hold every queue slot of that engine",
      "End or wait for the processes on that GPU, or pass another --engine. If there are none, "
      "raise the job's memory limit: each queue locks about 177 MiB."},
-    {"hsaKmtCreateQueueExt", "queue",
-     "the driver does not accept queues by engine id, or the GPU's scheduler is hung",
+    {"hsaKmtCreateQueueExt", "queue", "the driver does not accept queues by engine id",
      "Try --engine driver, and update the amdgpu driver. " READ_KERNEL_LOG},
     {"hsaKmtMapMemory", "map",
      "the pages can't be pinned, or the copying GPU has no access to its peer's memory",
@@ -60,6 +59,10 @@ static const struct diagnosis WRONG_DATA = {
     "", "copy", "the engine or link is faulty, or the IOMMU or driver maps memory wrongly",
     "Probe with another --engine to tell the engine from the link. Boot with iommu=pt, match the "
     "driver to the ROCm release, and if it stays, drain the node."};
+static const struct diagnosis HUNG_SCHEDULER = {
+    "", "queue", "the GPU's scheduler is hung, and the driver may be resetting the GPU",
+    "Do not repeat the probe until the GPU has been reset; if it is not, drain the "
+    "node. " READ_KERNEL_LOG};
 static const struct diagnosis HUNG_COPY = {
     "", "copy", "the engine runs fences but hangs on this copy, or the link is down",
     "Do not repeat the probe: a hung engine can end in a reset of every GPU. Avoid that engine "
@@ -68,6 +71,8 @@ static const struct diagnosis HUNG_COPY = {
 
 static struct diagnosis diagnose_row(const struct result *row)
 {
+    if (row->status == STATUS_HUNG && strstr(row->reason, "hsaKmtCreateQueue"))
+        return HUNG_SCHEDULER;
     for (size_t i = 0; i < COUNT_OF(FAILURES); i++)
         if (strstr(row->reason, FAILURES[i].sign))
             return FAILURES[i];

@@ -106,7 +106,7 @@ static void a_probe_names_the_step_that_fails(void **state)
         {"deny:gpu=1", 5, "open", "denied"},
         {"ioctl:name=ACQUIRE_VM,count=99", 5, "open", "address spaces"},
         {"ioctl:name=MAP_MEMORY_TO_GPU,count=999", 5, "map", "pinned"},
-        {"ioctl:name=CREATE_QUEUE,count=99", 5, "queue", "hsaKmtCreateQueueExt"},
+        {"ioctl:name=CREATE_QUEUE,count=99", 4, "queue", "scheduler is hung"},
         {"kfd:version=1.16", 5, "queue", "too old"},
         {"slots:gpu=0,engine=5,free=0", 5, "queue", "every queue slot"},
         {"hang:gpu=0,engine=5", 4, "fence", "does not run them"},
