@@ -77,6 +77,8 @@ static enum exit_code run_command(const struct options *options)
     else if (draft.bytes > 0)
         code = worse_exit_code(code, deliver(options->output_path, draft.data, draft.bytes));
     free(draft.data);
+    if (options->command == COMMAND_NET)
+        end_net(code);
     return worse_exit_code(code, tracing_finish(options));
 }
 

@@ -181,6 +181,11 @@ static enum exit_code lead(struct rank *rank, FILE *out)
     bool has_gathered = team_gather(team, rank->request.wait_ns, &error);
     if (team->refused_count > 0)
         warn("refused %u connections that were no rank of this run", team->refused_count);
+    if (has_gathered && team_pairs_within_nodes(team))
+        warn("some pairs lie within one node, and do not use the network: rank N is paired with "
+             "rank N+%u, so give each node consecutive ranks (srun -m block, mpirun --map-by "
+             "ppr:N:node)",
+             rank->station.scheme.rank_count / 2);
     if (has_gathered && measure(rank, &error))
         error = team->failure;
     else
@@ -207,17 +212,22 @@ static enum exit_code serve(struct rank *rank)
     return verdict.code <= EXIT_CANNOT_RUN ? (enum exit_code)verdict.code : EXIT_HANG_OR_FAULT;
 }
 
+static struct rank own_rank;
+
 enum exit_code run_net(const struct options *options, FILE *out)
 {
-    static struct rank rank;
     struct error error;
-    enum exit_code code = !take_place(&rank, options, &error) ? complain(&error)
-                          : rank.station.rank == 0            ? lead(&rank, out)
-                                                              : serve(&rank);
-    child_dismiss(&rank.link.child);
-    if (!station_close(&rank.station, &error) && code == EXIT_FINE && stop_signal() == 0)
-        warn("rank %u: %s", rank.station.rank, error.message);
-    link_close(&rank.link);
-    job_close(&rank.job);
-    return code;
+    if (!take_place(&own_rank, options, &error))
+        return complain(&error);
+    return own_rank.station.rank == 0 ? lead(&own_rank, out) : serve(&own_rank);
+}
+
+void end_net(enum exit_code code)
+{
+    struct error error;
+    child_dismiss(&own_rank.link.child);
+    if (!station_close(&own_rank.station, &error) && code == EXIT_FINE && stop_signal() == 0)
+        warn("rank %u: %s", own_rank.station.rank, error.message);
+    link_close(&own_rank.link);
+    job_close(&own_rank.job);
 }

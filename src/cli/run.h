@@ -20,6 +20,10 @@ enum exit_code run_check(const struct options *options, FILE *out);
 enum exit_code run_report(const struct options *options, FILE *out);
 enum exit_code run_compare(const struct options *options, FILE *out);
 
+/* Ends net's workers. It comes after the delivery, since a launcher that has lost a rank leaves
+ * rank 0 about a second to write its file. */
+void end_net(enum exit_code code);
+
 /* Prints the error on stderr, and returns the exit code for its kind. */
 enum exit_code complain(const struct error *error);
 

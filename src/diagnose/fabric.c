@@ -165,10 +165,46 @@ static void check_gids(const struct evidence *evidence, struct findings *finding
                        "network or an interface of its own on that port.");
 }
 
-static bool asks_for_dmabuf(const struct evidence *evidence)
+/* UCX's switches take yes, on or 1; no, off or 0; and some take try. */
+static bool is_switched_off(const char *value)
 {
-    const char *value = evidence->variable("UCX_ROCM_COPY_DMABUF");
-    return value && value[0] && (strchr("yYtT1", value[0]) || strcasecmp(value, "on") == 0);
+    return value && value[0] && (strchr("nN0", value[0]) || strcasecmp(value, "off") == 0);
+}
+
+/* A UCX that was not asked is taken for a released one. */
+static bool ucx_looks_beyond_boot(const struct evidence *evidence)
+{
+    return strverscmp(evidence->ucx.version, "1.23") >= 0;
+}
+
+#define NO_REGISTRATION \
+    "The NICs can't register GPU memory, so UCX stages it through the host or fails: "
+#define NO_PEER_MEMORY NO_REGISTRATION "the RDMA core has no peer-memory interface, and "
+
+static void check_dmabuf(const struct evidence *evidence, struct findings *findings)
+{
+    const struct fabric *fabric = evidence->fabric;
+    const char *setting = evidence->variable("UCX_ROCM_COPY_DMABUF");
+    bool is_found = ucx_looks_beyond_boot(evidence)
+                        ? fabric->kernel_config == KERNEL_HAS_DMABUF || fabric->has_dmabuf_symbols
+                        : fabric->kernel_config == KERNEL_HAS_DMABUF && fabric->is_config_in_boot;
+    if (!is_found && fabric->kernel_config == KERNEL_LACKS_DMABUF)
+        findings_add(findings, SEVERITY_WARNING, "gpu-rdma-unavailable",
+                     "Boot a kernel with those options and set UCX_ROCM_COPY_DMABUF=yes, or "
+                     "install the NIC vendor's RDMA stack.",
+                     NO_PEER_MEMORY
+                     "the kernel lacks CONFIG_DMABUF_MOVE_NOTIFY or CONFIG_PCI_P2PDMA.");
+    else if (!is_found)
+        findings_add(
+            findings, SEVERITY_WARNING, "gpu-rdma-unavailable",
+            "In a container, mount the host's /boot read-only; elsewhere, copy the kernel's "
+            "configuration to /boot/config-$(uname -r). Then set UCX_ROCM_COPY_DMABUF=yes.",
+            NO_PEER_MEMORY
+            "UCX finds no kernel configuration in /boot, and so takes dma-buf to be missing.");
+    else if (!setting || is_switched_off(setting))
+        findings_add(findings, SEVERITY_WARNING, "gpu-rdma-dmabuf-off",
+                     "Set UCX_ROCM_COPY_DMABUF=yes.",
+                     NO_PEER_MEMORY "UCX's use of dma-buf is off, as it is by default.");
 }
 
 static void check_registration(const struct evidence *evidence, struct findings *findings)
@@ -177,30 +213,14 @@ static void check_registration(const struct evidence *evidence, struct findings 
     bool has_port = false;
     for (size_t i = 0; i < fabric->nics.count; i++)
         has_port |= is_in_use(evidence, &fabric->nics.items[i]);
-    if (!has_port || evidence->machine->vendor != VENDOR_AMD || fabric->has_peer_memory)
+    if (!has_port || evidence->machine->gpu_count == 0)
         return;
-    const char *start = "The NICs can't register GPU memory, so UCX stages it through the host or "
-                        "fails: the RDMA core has no peer-memory interface, and";
-    bool has_config = fabric->kernel_config != KERNEL_CONFIG_MISSING;
-    if (fabric->kernel_config != KERNEL_HAS_DMABUF && !fabric->has_dmabuf_symbols)
-        findings_add(findings, SEVERITY_WARNING, "gpu-rdma-unavailable",
-                     has_config ? "Boot a kernel with those options, or install the NIC vendor's "
-                                  "RDMA stack; then set UCX_ROCM_COPY_DMABUF=yes."
-                                : "In a container, mount the host's /boot read-only; then set "
-                                  "UCX_ROCM_COPY_DMABUF=yes.",
-                     "%s %s.", start,
-                     has_config ? "the kernel lacks CONFIG_DMABUF_MOVE_NOTIFY or CONFIG_PCI_P2PDMA"
-                                : "UCX finds no kernel configuration, as in /boot, and so takes "
-                                  "dma-buf to be missing");
-    else if (!asks_for_dmabuf(evidence))
-        findings_add(findings, SEVERITY_WARNING, "gpu-rdma-dmabuf-off",
-                     "Set UCX_ROCM_COPY_DMABUF=yes.",
-                     "%s UCX's use of dma-buf is off, as it is by default.", start);
-    if (!has_config && fabric->has_dmabuf_symbols)
-        findings_add(findings, SEVERITY_INFO, "kernel-config-missing",
-                     "In a container, mount the host's /boot read-only.",
-                     "The kernel has dma-buf, but its configuration is not in /boot. A UCX that "
-                     "does not fall back on /proc/kallsyms turns dma-buf off.");
+    if (is_switched_off(evidence->variable("UCX_IB_GPU_DIRECT_RDMA")))
+        findings_add(findings, SEVERITY_WARNING, "gpu-rdma-disabled",
+                     "Unset UCX_IB_GPU_DIRECT_RDMA.",
+                     NO_REGISTRATION "UCX_IB_GPU_DIRECT_RDMA turns that off.");
+    if (evidence->machine->vendor == VENDOR_AMD && !fabric->has_peer_memory)
+        check_dmabuf(evidence, findings);
 }
 
 void check_fabric(const struct evidence *evidence, struct findings *findings)

@@ -197,7 +197,8 @@ static void check_ucx(const struct evidence *evidence, struct findings *findings
         findings_add(findings, SEVERITY_INFO, is_nvidia ? "ucx-without-cuda" : "ucx-without-rocm",
                      is_nvidia ? "Use a UCX that was configured --with-cuda."
                                : "Use a UCX that was configured --with-rocm; `ucx_info -d` then "
-                                 "lists rocm_copy and rocm_ipc.",
+                                 "lists rocm_copy and rocm_ipc. If it does not, "
+                                 "UCX_MODULE_LOG_LEVEL=warn shows why.",
                      "The ucx method runs on host memory only: %s.", ucx->problem);
 }
 

@@ -48,6 +48,9 @@ static const char *fix_for_staging(const struct result *row)
     if (strcmp(row->operation, OPERATION_NAMES[OPERATION_PUT]) == 0)
         return "on AMD GPUs set UCX_ROCM_IPC_MIN_ZCOPY=0, without which puts pass over rocm_ipc; "
                "and let UCX_TLS allow rocm_ipc (cuda_ipc on NVIDIA)";
+    if (strcmp(row->operation, OPERATION_NAMES[OPERATION_GET]) == 0)
+        return "let UCX_TLS allow rocm_ipc; on NVIDIA allow cuda_ipc, and without NVLink set "
+               "UCX_CUDA_IPC_ENABLE_GET_ZCOPY=on";
     return "let UCX_TLS allow rocm_ipc (cuda_ipc on NVIDIA)";
 }
 
@@ -76,7 +79,7 @@ static const char *fix_for_slow(const struct result *row, bool is_across_nodes)
     if (uses_transport(row, "tcp"))
         return "it went over TCP; name an RDMA port in UCX_NET_DEVICES and let UCX_TLS allow rc";
     if (has_gpu(row) && !strstr(row->path, "zero-copy"))
-        return "the NIC did not reach GPU memory itself; set UCX_ROCM_COPY_DMABUF=yes and see "
+        return "the NIC did not reach GPU memory itself; set UCX_ROCM_COPY_DMABUF=try and see "
                "'sdmabench doctor'";
     return "check UCX_NET_DEVICES and UCX_IB_GID_INDEX with 'sdmabench doctor', and raise --batch";
 }

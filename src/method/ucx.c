@@ -44,8 +44,9 @@ static bool open_gpu_memory(struct method_info *info, struct error *error)
                    ? FAIL(error, ERROR_UNAVAILABLE,
                           "UCX can't handle %s memory: " UCX_TLS_DROPS_GPU, platform)
                    : FAIL(error, ERROR_UNAVAILABLE,
-                          "UCX %s can't handle %s memory: it was built without %s", info->version,
-                          platform, platform);
+                          "UCX %s can't handle %s memory: it was built without %s, or that module "
+                          "does not load",
+                          info->version, platform, platform);
     struct gpu *gpu; /* UCX looks for a current GPU as it creates its worker */
     return RUNTIME_METHOD.open(config, &(struct method_info){0}, error) &&
            gpu_find(&config->gpus[config->home_gpu], &gpu, error);

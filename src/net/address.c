@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <ifaddrs.h>
+#include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <string.h>
@@ -53,14 +54,21 @@ static bool find_interface(const struct sockaddr_storage *own, struct link_reque
     struct ifaddrs *all;
     if (getifaddrs(&all) != 0)
         return FAIL(error, ERROR_UNAVAILABLE, "can't list the interfaces: %s", strerror(errno));
-    for (const struct ifaddrs *entry = all; entry; entry = entry->ifa_next)
-        if (entry->ifa_addr && is_same_host(own, entry->ifa_addr))
-            TEXT_FORMAT(request->interface, "%.*s", (int)strcspn(entry->ifa_name, ":"),
-                        entry->ifa_name);
+    bool is_running = false;
+    for (const struct ifaddrs *entry = all; entry && !is_running; entry = entry->ifa_next) {
+        if (!entry->ifa_addr || !is_same_host(own, entry->ifa_addr))
+            continue;
+        TEXT_FORMAT(request->interface, "%.*s", (int)strcspn(entry->ifa_name, ":"),
+                    entry->ifa_name);
+        is_running = entry->ifa_flags & IFF_RUNNING;
+    }
     freeifaddrs(all);
-    return request->interface[0] ||
-           FAIL(error, ERROR_INPUT,
-                "no interface of this node has that address; name one that does, not a wildcard");
+    if (!request->interface[0])
+        return FAIL(
+            error, ERROR_INPUT,
+            "no interface of this node has that address; name one that does, not a wildcard");
+    return is_running || FAIL(error, ERROR_UNAVAILABLE,
+                              "the interface %s is down or has no carrier", request->interface);
 }
 
 /* Connecting a datagram socket sends nothing, but has the kernel choose a route. */

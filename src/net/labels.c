@@ -49,6 +49,21 @@ static bool fits_in_cache(const struct scheme *scheme, const struct seat *destin
            (scheme->is_to_gpu ? destination->gpu_cache_bytes : destination->cpu_cache_bytes);
 }
 
+bool team_pairs_within_nodes(const struct team *team)
+{
+    const struct scheme *scheme = &team->station->scheme;
+    bool has_local_pair = false;
+    bool has_other_node = false;
+    for (size_t i = 0; scheme->pattern == PATTERN_PAIRS && i < scheme_flow_count(scheme); i++) {
+        const struct seat *source = seat_of(team, scheme_flow(scheme, i).source);
+        const struct seat *destination = seat_of(team, scheme_flow(scheme, i).destination);
+        has_local_pair |= seats_share_node(source, destination);
+        has_other_node |= !seats_share_node(source, seat_of(team, 0)) ||
+                          !seats_share_node(destination, seat_of(team, 0));
+    }
+    return has_local_pair && has_other_node;
+}
+
 void team_label(void *context, size_t route, struct result *row)
 {
     const struct team *team = context;

@@ -66,7 +66,8 @@ static bool choose_nic(struct station *station, struct seat_wishes wishes, struc
         return take_named_nics(seat, &nics, wishes.nics, error);
     const char *allowed = getenv("UCX_NET_DEVICES");
     const struct node *gpu = station->gpu == NO_GPU ? NULL : station->machine->gpus[station->gpu];
-    uint32_t turn = gpu ? (uint32_t)station->gpu : wishes.local_rank;
+    /* Not the GPU's number, which is 0 for every rank that a scheduler shows only its own. */
+    uint32_t turn = wishes.gpu == NO_GPU ? wishes.local_rank : (uint32_t)wishes.gpu;
     const struct nic *nic = nic_nearest(NULL, &nics, gpu, allowed, turn);
     if (!nic && allowed && strcmp(allowed, "all") != 0 && allowed[0] != '^')
         return FAIL(error, ERROR_UNAVAILABLE,

@@ -39,6 +39,9 @@ void team_linger(struct team *team);
 /* Sends every rank the verdict, and frees the team's memory. */
 void team_dismiss(struct team *team, uint64_t exit_code, const char *message);
 
+/* labels.c. Whether the ranks are on several nodes, and yet the two of some pair share one. */
+bool team_pairs_within_nodes(const struct team *team);
+
 /* steps.c and labels.c: the members of struct remote_workers, whose context is the team. */
 bool team_call(void *context, enum message_type type, const void *body,
                struct transfer_report *reports, struct sample *samples, struct error *error);

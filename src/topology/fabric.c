@@ -10,7 +10,8 @@
 
 #define KERNEL_SYMBOLS_PATH "/proc/kallsyms"
 
-/* What UCX looks for before it uses dma-buf with ROCm, and where (its rocm_base.c). */
+/* What UCX looks for before it uses dma-buf with ROCm, and where (its rocm_base.c). Up to
+ * 1.22 it looks only in the first of the places, and not at the symbols. */
 static const char *const DMABUF_OPTIONS[] = {"CONFIG_DMABUF_MOVE_NOTIFY=y", "CONFIG_PCI_P2PDMA=y"};
 static const char *const SYMBOLS[] = {"dma_buf_move_notify", "pci_p2pdma",
                                       "ib_register_peer_memory_client"};
@@ -95,11 +96,13 @@ static bool find_words(const struct machine_files *files, const char *name,
 static void read_kernel(const struct machine_files *files, struct fabric *fabric)
 {
     unsigned found;
-    for (size_t i = 0; i < COUNT_OF(CONFIG_PLACES) && !fabric->kernel_config; i++)
-        if (find_words(files, config_file(files, i).text, DMABUF_OPTIONS, COUNT_OF(DMABUF_OPTIONS),
-                       &found))
-            fabric->kernel_config =
-                found == BOTH_FOR_DMABUF ? KERNEL_HAS_DMABUF : KERNEL_LACKS_DMABUF;
+    for (size_t i = 0; i < COUNT_OF(CONFIG_PLACES) && !fabric->kernel_config; i++) {
+        if (!find_words(files, config_file(files, i).text, DMABUF_OPTIONS, COUNT_OF(DMABUF_OPTIONS),
+                        &found))
+            continue;
+        fabric->kernel_config = found == BOTH_FOR_DMABUF ? KERNEL_HAS_DMABUF : KERNEL_LACKS_DMABUF;
+        fabric->is_config_in_boot = i == 0;
+    }
     find_words(files, KERNEL_SYMBOLS_PATH, SYMBOLS, COUNT_OF(SYMBOLS), &found);
     fabric->has_dmabuf_symbols = (found & BOTH_FOR_DMABUF) == BOTH_FOR_DMABUF;
     fabric->has_peer_memory =
@@ -163,7 +166,7 @@ void fabric_write(const struct machine_files *files, const struct fabric *fabric
     char text[256];
     TEXT_FORMAT(text, "%s\n%s", DMABUF_OPTIONS[0], DMABUF_OPTIONS[1]);
     if (fabric->kernel_config != KERNEL_CONFIG_MISSING)
-        write(context, config_file(files, 0).text,
+        write(context, config_file(files, fabric->is_config_in_boot ? 0 : 1).text,
               fabric->kernel_config == KERNEL_HAS_DMABUF ? text : "");
     text[0] = '\0';
     if (fabric->has_dmabuf_symbols)

@@ -40,6 +40,7 @@ struct fabric {
         KERNEL_LACKS_DMABUF,
         KERNEL_HAS_DMABUF,
     } kernel_config;
+    bool is_config_in_boot;
     bool has_dmabuf_symbols;
     char verbs[VERBS_TEXT_BYTES]; /* empty if libibverbs was not asked */
 };

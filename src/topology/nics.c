@@ -1,5 +1,6 @@
 #include "topology/nics.h"
 
+#include <ctype.h>
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
@@ -114,9 +115,27 @@ void nics_read(const struct machine_files *files, struct nics *nics)
     add_class(files, INTERFACES_PATH, add_interface, nics);
 }
 
+static bool text_is(const char *text, size_t length, const char *name)
+{
+    return strlen(name) == length && strncmp(text, name, length) == 0;
+}
+
+/* From UCX 1.22 an entry may have one range, as in mlx5_[0-3]:1. */
 static bool entry_is(const char *entry, size_t length, const char *name)
 {
-    return strlen(name) == length && strncmp(entry, name, length) == 0;
+    const char *bracket = memchr(entry, '[', length);
+    if (!bracket)
+        return text_is(entry, length, name);
+    size_t prefix_length = (size_t)(bracket - entry);
+    if (strncmp(entry, name, prefix_length) != 0 || !isdigit((unsigned char)name[prefix_length]))
+        return false;
+    char *name_suffix;
+    char *end;
+    unsigned long number = strtoul(name + prefix_length, &name_suffix, 10);
+    if (strtoul(bracket + 1, &end, 10) > number || *end != '-' ||
+        strtoul(end + 1, &end, 10) < number || *end != ']')
+        return false;
+    return text_is(end + 1, (size_t)(entry + length - end - 1), name_suffix);
 }
 
 bool nic_is_allowed(const struct nic *nic, const char *list)

@@ -1,6 +1,6 @@
 add_cmocka_test(ucx_warnings USES measure)
 add_cmocka_test(nics SOURCES ports.c USES test_trees)
-add_cmocka_test(fabric SOURCES ports.c USES test_trees)
+add_cmocka_test(fabric SOURCES ports.c USES test_trees diagnose)
 
 if(TARGET worker-verbs)
   add_library(fake_verbs MODULE fake_verbs.c)
@@ -17,6 +17,7 @@ if(TARGET worker-ucx)
   add_cmocka_test(net_launcher)
   add_cmocka_test(net_by_hand)
   add_dependencies(test_ucx ucp_spy)
+  add_dependencies(test_net_launcher ucp_spy)
   add_dependencies(test_net_by_hand ucp_spy)
   # It starts workers, which it finds as the installed program does.
   add_cmocka_test(net_peers USES net)

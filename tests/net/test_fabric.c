@@ -2,6 +2,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/text.h"
+#include "diagnose/checks.h"
+#include "diagnose/verbs.h"
 #include "net/ports.h"
 #include "topology/tree.h"
 
@@ -29,7 +32,7 @@ static void write_node(void)
 
 static json_t *fabric_findings(const char *command)
 {
-    static const char *const STARTS[] = {"verbs-", "ucx-net-", "roce-", "gpu-rdma-", "kernel-c"};
+    static const char *const STARTS[] = {"verbs-", "ucx-net-", "roce-", "gpu-rdma-"};
     json_t *all = array_at(parse_json(run("%s --format json", command).out), "findings");
     json_t *found = parse_json("[]");
     for (size_t i = 0; i < json_array_size(all); i++)
@@ -105,14 +108,42 @@ static void gpu_memory_needs_dmabuf_or_peer_memory(void **state)
     write_node();
     expect("", "gpu-rdma-dmabuf-off", "by default", "UCX_ROCM_COPY_DMABUF=yes");
     expect("UCX_ROCM_COPY_DMABUF=no", "gpu-rdma-dmabuf-off", "off", "UCX_ROCM_COPY_DMABUF=yes");
+    expect("UCX_ROCM_COPY_DMABUF=try", NULL, NULL, NULL);
+    expect(HEALTHY " UCX_IB_GPU_DIRECT_RDMA=no", "gpu-rdma-disabled", "turns that off", "Unset");
     tree_put(CONFIG, "# CONFIG_PCI_P2PDMA is not set\nCONFIG_DMABUF_MOVE_NOTIFY=y\n");
     expect(HEALTHY, "gpu-rdma-unavailable", "CONFIG_PCI_P2PDMA", "Boot a kernel");
     run_expecting(0, "rm -r node/root/boot");
     expect(HEALTHY, "gpu-rdma-unavailable", "no kernel configuration", "mount the host's /boot");
     tree_put("node/root/proc/kallsyms", "0 T dma_buf_move_notify\n0 T pci_p2pdma_add_resource\n");
-    expect(HEALTHY, "kernel-config-missing", "/proc/kallsyms", "/boot");
+    tree_put("node/root/lib/modules/6.8.0/build/.config",
+             "CONFIG_PCI_P2PDMA=y\nCONFIG_DMABUF_MOVE_NOTIFY=y\n");
+    expect(HEALTHY, "gpu-rdma-unavailable", "no kernel configuration", "mount the host's /boot");
     tree_put("node/root/proc/kallsyms", "0 t ib_register_peer_memory_client [ib_uverbs]\n");
     expect("", NULL, NULL, NULL);
+}
+
+static const char *only_dmabuf_set(const char *name)
+{
+    return strcmp(name, "UCX_ROCM_COPY_DMABUF") == 0 ? "yes" : NULL;
+}
+
+static void a_later_ucx_finds_dmabuf_without_boot(void **state)
+{
+    (void)state;
+    write_node();
+    run_expecting(0, "rm -r node/root/boot");
+    tree_put("node/root/proc/kallsyms", "0 T dma_buf_move_notify\n0 T pci_p2pdma_add_resource\n");
+    const struct machine *machine = tree_load("node");
+    struct evidence evidence = {.machine = machine,
+                                .fabric = fabric_examine(machine),
+                                .variable = only_dmabuf_set,
+                                .ucx.version = "1.23.0"};
+    static struct findings findings;
+    check_fabric(&evidence, &findings);
+    assert_int_equal(findings_count(&findings, SEVERITY_WARNING), 0);
+    TEXT_FORMAT(evidence.ucx.version, "1.9.0");
+    check_fabric(&evidence, &findings);
+    assert_int_equal(findings_count(&findings, SEVERITY_WARNING), 1);
 }
 
 /* Runs doctor with live/sys/class and live/dev in place of this machine's. */
@@ -168,6 +199,7 @@ int main(void)
         cmocka_unit_test(net_devices_must_name_a_live_port),
         cmocka_unit_test(a_gid_that_cannot_be_routed_is_found),
         cmocka_unit_test(gpu_memory_needs_dmabuf_or_peer_memory),
+        cmocka_unit_test(a_later_ucx_finds_dmabuf_without_boot),
         cmocka_unit_test(the_real_libibverbs_is_asked_about_the_abi),
         cmocka_unit_test(each_device_is_asked_for_an_rc_queue_pair),
     };

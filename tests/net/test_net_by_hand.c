@@ -4,14 +4,16 @@
 #include "support/bench.h"
 
 #define TWO_NODES TESTS_DIR "/net/two_nodes"
-#define LISTEN "sdmabench net --listen 192.0.2.1:18515 -o net.json"
-#define CONNECT "sdmabench net --connect 192.0.2.1:18515"
+#define LISTEN_FOR "sdmabench net --listen 192.0.2.1:18515 -o net.json --wait "
+#define CONNECT_FOR "sdmabench net --connect 192.0.2.1:18515 --wait "
+#define LISTEN LISTEN_FOR "20"
+#define CONNECT CONNECT_FOR "20"
 #define SMALL " --from host --to host --rotate 1M -n 3 -e 4K"
 
 /* 200 small copies, and then large ones that would take seconds. */
 #define LONG_SWEEP " --from host --to host --rotate 1M -n 200 -b 4K -e 32M -f 8192"
 #define UNTIL_LARGE \
-    "while (($(</sys/class/net/eth_alpha/statistics/tx_bytes) < 8000000 && SECONDS < 60)); do " \
+    "while (($(</sys/class/net/eth_alpha/statistics/tx_bytes) < 8000000 && SECONDS < 20)); do " \
     "sleep 0.02; done"
 
 static struct outcome on_two_nodes(int exit_code, const char *script)
@@ -55,6 +57,23 @@ static void three_ranks_share_a_nic_and_print_a_table(void **state)
     assert_contains(table, "rank2.host:rank0.host  beta -> alpha, one of 2 routes on a NIC");
     assert_contains(table, "of line");
     assert_contains(table, "10 copies made, 10 checked");
+}
+
+static const char *complaints_of_four_ranks(unsigned on_alpha, unsigned on_beta)
+{
+    return on_two_nodes(0, format_text(CONNECT SMALL " --rank %u &\n"
+                                                     "for rank in %u 3; do on_beta " CONNECT SMALL
+                                                     " --rank $rank & done\n" LISTEN SMALL
+                                                     " --ranks 4",
+                                       on_alpha, on_beta))
+        .err;
+}
+
+static void pairs_that_miss_the_network_are_warned_of(void **state)
+{
+    (void)state;
+    assert_contains(complaints_of_four_ranks(2, 1), "some pairs lie within one node");
+    assert_lacks(complaints_of_four_ranks(1, 2), "some pairs lie within one node");
 }
 
 static void the_listener_binds_only_its_address(void **state)
@@ -118,9 +137,9 @@ static void a_rank_leaves_when_rank_0_is_killed(void **state)
 static void a_rank_that_never_arrives_is_named(void **state)
 {
     (void)state;
-    assert_contains(on_two_nodes(5, LISTEN SMALL " --ranks 4 --wait 200ms").err,
+    assert_contains(on_two_nodes(5, LISTEN_FOR "200ms --ranks 4" SMALL).err,
                     "rank 1, rank 2, rank 3 did not arrive within 0.2 s");
-    assert_contains(on_two_nodes(5, "on_beta " CONNECT " --wait 300ms").err,
+    assert_contains(on_two_nodes(5, "on_beta " CONNECT_FOR "300ms").err,
                     "rank 0 did not answer within 0.3 s");
 }
 
@@ -143,6 +162,8 @@ static void a_rank_that_cannot_run_says_why(void **state)
     assert_contains(
         on_two_nodes(5, "on_beta " CONNECT SMALL " --max-memory 1M &\n" LISTEN SMALL).err,
         "rank 1 (beta): its buffers need");
+    assert_contains(on_two_nodes(5, "ip link set eth_alpha down; " LISTEN SMALL).err,
+                    "the interface eth_alpha is down");
 }
 
 static void the_other_node_finds_wrong_data(void **state)
@@ -179,6 +200,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_nodes_copy_and_show_their_share_of_the_line),
         cmocka_unit_test(three_ranks_share_a_nic_and_print_a_table),
+        cmocka_unit_test(pairs_that_miss_the_network_are_warned_of),
         cmocka_unit_test(the_listener_binds_only_its_address),
         cmocka_unit_test(a_peer_killed_in_mid_sweep_is_named_and_the_rows_are_kept),
         cmocka_unit_test(a_peers_dead_worker_is_named),

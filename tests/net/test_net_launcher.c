@@ -1,6 +1,7 @@
-/* net under Open MPI's mpirun. That listens on every address, so it gets a namespace with only lo.
+/* net under Open MPI's mpirun, which listens on every address and so gets a namespace with only lo.
  */
 #include "base/numbers.h"
+#include "net/spy.h"
 #include "support/bench.h"
 
 #define ALONE "unshare -rnpf --kill-child --mount-proc sh -c 'ip link set lo up && \"$@\"' - "
@@ -57,17 +58,12 @@ static void a_rank_that_never_joins_is_named(void **state)
 static void a_killed_rank_is_named_and_the_rows_are_kept(void **state)
 {
     (void)state;
-    /* Only the large copies, each checked, take the last rank's worker over a second of CPU. */
-    write_text(
-        "doomed",
-        "(until [[ $(cut -d ' ' -f 14 /proc/$(cut -d ' ' -f 3 /proc/$$/task/$$/children)/stat) "
-        "-ge 100 ]]; do sleep 0.1; done 2>/dev/null; kill -KILL $$) </dev/null >/dev/null &\n"
-        "exec \"$@\"");
-    const char *net = NET " -n 2000 -b 4K -e 32M -f 8192";
-    struct outcome outcome = under_mpirun(format_text("-n 1 %s : -n 1 bash doomed %s", net, net));
+    const char *net = NET " --pull -n 3 -b 4K -e 64K -f 16";
+    struct outcome outcome = under_mpirun(
+        format_text("-n 3 %s : -n 1 env " WITH_SPY " SPY_KILLS_AT=65536 %s", net, net));
     assert_int_not_equal(outcome.exit_code, 0);
     json_t *document = parse_json(read_text("net.json"));
-    assert_contains(text_at(document, "failure"), "rank 1");
+    assert_contains(text_at(document, "failure"), "rank 3");
     assert_all_checked(select_all(array_at(document, "results"), "{'bytes': 4096}"));
 }
 

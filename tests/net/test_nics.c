@@ -67,6 +67,21 @@ static void equal_ports_are_dealt_round_and_a_slow_one_is_passed_over(void **sta
     assert_string_equal(nearest(0, NULL, 2), "mlx5_2:1");
 }
 
+static void a_range_names_the_ports_within_it(void **state)
+{
+    (void)state;
+    const struct nic nic = {.name = "mlx5_10:1", .device = "mlx5_10"};
+    assert_true(nic_is_allowed(&nic, "eth0,mlx5_[2-10]:1,lo"));
+    assert_true(nic_is_allowed(&nic, "mlx5_[10-11]"));
+    assert_true(nic_is_allowed(&nic, "^mlx5_[0-9]:1"));
+    for (const char *const *list =
+             (const char *const[]){"mlx5_[0-9]:1", "mlx5_[11-12]:1", "mlx5_[2-10]:2",
+                                   "mlx4_[2-10]:1", "mlx5_[2-10", "mlx5_[2,10]:1", "mlx5_[",
+                                   "^mlx5_[2-10]:1", NULL};
+         *list; list++)
+        assert_false(nic_is_allowed(&nic, *list));
+}
+
 static void an_interface_is_taken_only_by_name_and_only_a_real_one_has_a_rate(void **state)
 {
     (void)state;
@@ -87,6 +102,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gpu_takes_the_live_port_on_its_own_switch),
         cmocka_unit_test(equal_ports_are_dealt_round_and_a_slow_one_is_passed_over),
+        cmocka_unit_test(a_range_names_the_ports_within_it),
         cmocka_unit_test(an_interface_is_taken_only_by_name_and_only_a_real_one_has_a_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

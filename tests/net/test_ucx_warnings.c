@@ -22,6 +22,7 @@ static const struct {
     {"xgmi", 2, "put", "software emulation sysv/memory", 64 * MIB, 45, 0, "IPC_MIN_ZCOPY=0"},
     {"xgmi", 2, "put", "software emulation sysv/memory", 64, 0.1, 0, NULL},
     {"xgmi", 2, "get", "software emulation tcp/eth0", 64, 0.1, 0, "TCP: set UCX_TLS=sm,self,rocm"},
+    {"pcie", 2, "get", "software emulation sysv/memory", 64 * MIB, 45, 0, "ENABLE_GET_ZCOPY=on"},
     {"xgmi", 2, "get", "unknown", 64 * MIB, 45, 0, NULL},
     {"host", 1, "put", "software emulation sysv/memory", 64 * MIB, 45, 0, "UCX_RMA_PPLN_ENABLE=y"},
     {"node", 0, "put", RC, 4 * KIB, 1, 0, "went over a NIC"},
@@ -33,7 +34,7 @@ static const struct {
     {"network", 2, "put", RC, 64 * MIB, 10, 4, NULL},
     {"network", 2, "put", RC, 64 * MIB, 4, 4, "its share of the link, 12.5 GB/s"},
     {"network", 2, "get", "software emulation tcp/eth0", 64 * MIB, 0.3, 1, "UCX_NET_DEVICES"},
-    {"network", 2, "get", "software emulation rc_mlx5/mlx5_0:1", 64 * MIB, 2, 1, "DMABUF=yes"},
+    {"network", 2, "get", "software emulation rc_mlx5/mlx5_0:1", 64 * MIB, 2, 1, "DMABUF=try"},
 };
 
 static void each_path_gets_its_warning(void **state)

@@ -1,12 +1,14 @@
 /*
- * Preloaded in front of UCP. It writes the most gets that were ever in flight to SPY_LOG, and loses
- * the put whose number is SPY_LOSES.
+ * Preloaded in front of UCP. It writes the most gets that were ever in flight to SPY_LOG, loses
+ * the put whose number is SPY_LOSES, and kills its rank at the first get of SPY_KILLS_AT bytes.
  */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <ucp/api/ucp.h>
+#include <unistd.h>
 
 #define NEXT(function) \
     __typeof__(function) *next; \
@@ -20,6 +22,11 @@ ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t r
 {
     static long most_count;
     NEXT(ucp_get_nbx);
+    const char *fatal_bytes = getenv("SPY_KILLS_AT");
+    if (fatal_bytes && count == strtoul(fatal_bytes, NULL, 10)) {
+        kill(getppid(), SIGKILL);
+        raise(SIGKILL);
+    }
     void *request = next(ep, buffer, count, remote_addr, rkey, param);
     const char *path = getenv("SPY_LOG");
     FILE *log =

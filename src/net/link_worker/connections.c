@@ -235,6 +235,7 @@ static bool join_by_launcher(uint64_t deadline_ns, struct error *error)
                    "reach rank 0 through the devices of UCX_NET_DEVICES", error))
         return false;
     send_message(links.all, MESSAGE_ADDRESS, &own, sizeof own);
+    pmix_close();
     return true;
 }
 
@@ -274,6 +275,7 @@ static void stop_listening(void)
     if (links.listener)
         ucp_listener_destroy(links.listener);
     links.listener = NULL;
+    pmix_close(); /* rank 0's address need not be looked up any more */
 }
 
 static void flush(const struct connection *connection, uint64_t deadline_ns)
@@ -328,5 +330,4 @@ void connections_close(void)
         ucp_worker_destroy(links.worker);
     if (links.context)
         ucp_cleanup(links.context);
-    pmix_close();
 }

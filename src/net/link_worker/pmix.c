@@ -134,4 +134,5 @@ void pmix_close(void)
 {
     if (pmix.is_open)
         pmix.finalize(NULL, 0);
+    pmix.is_open = false;
 }
