@@ -174,8 +174,7 @@ static void print_packet_rates(const struct section *section, FILE *out)
 static bool print_sections(const struct result_list *rows, FILE *out, struct error *error)
 {
     const struct result *last = rows->items + rows->count;
-    fputs("Times are by the host's clock, from building a copy until it is seen to end.\n",
-          out);
+    fputs("Times are by the host's clock, from building a copy until it is seen to end.\n", out);
     for (const struct result *next = rows->items; next < last;) {
         struct section section = {.first = next};
         bool has_any = false;
