@@ -177,8 +177,10 @@ static bool save(const struct job *job, const struct tune *tune, const char *tex
     const char *path = job->options->save_path;
     if (!path)
         tell("nothing was saved; --save FILE writes the settings for --tuning");
-    else if (!tune->is_finished || tune->tuner.outcome.case_count == 0)
+    else if (!tune->is_finished)
         warn("%s was not written, since tuning did not finish", path);
+    else if (tune->tuner.outcome.case_count == 0)
+        warn("%s was not written, since nothing could be measured", path);
     else if (!output_file_write(path, text, strlen(text), error))
         return false;
     else

@@ -215,13 +215,13 @@ static bool check_memory(const struct usage *usage, const struct budget *budget,
 }
 
 /* By executor, and then by how far on its peer is, so that a wave's copies don't all meet. */
-static int compare_turns(const void *left, const void *right, void *stage)
+static int compare_turns(const void *left, const void *right, void *routes)
 {
     const size_t indexes[] = {*(const size_t *)left, *(const size_t *)right};
     uint64_t turns[2];
     for (size_t i = 0; i < 2; i++) {
         const struct resolved_route *route =
-            &((const struct stage *)stage)->routes[indexes[i]].resolved;
+            &((const struct planned_route *)routes)[indexes[i]].resolved;
         const struct node *peer =
             route->executor == route->source_gpu ? route->destination_gpu : route->source_gpu;
         uint64_t own = route->executor ? (uint64_t)route->executor->visible_index : 0;
@@ -318,7 +318,7 @@ static bool fit_stage(struct plan *fitted, struct stage *stage, const struct bud
     for (size_t i = 0; fits && i < stage->route_count; i++)
         order[i] = i;
     if (fits)
-        qsort_r(order, stage->route_count, sizeof *order, compare_turns, stage);
+        qsort_r(order, stage->route_count, sizeof *order, compare_turns, stage->routes);
     fits = fits && assign_waves(stage, budget, order, waves, &wave_count, error);
     free(order);
     for (uint32_t wave = 1; fits && wave <= wave_count; wave++)

@@ -121,7 +121,7 @@ static void print_meeting(const struct meeting *meeting, FILE *out)
     const struct result *beside = meeting->beside;
     fprintf(out, " |%7s", beside ? format_rate_or_status(beside, beside->gbps.median).text : "");
     /* Adding 0 turns -0 into 0. */
-    if (meeting->is_measured)
+    if (beside && meeting->is_measured)
         fprintf(out, " %8.0f%% %8.0f%%", round(100 * copy_loss(meeting)) + 0.0,
                 round(100 * load_loss(meeting)) + 0.0);
     else

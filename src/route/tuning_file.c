@@ -83,6 +83,13 @@ static bool read_end(const struct tuning *tuning, const json_t *row, const char 
     return true;
 }
 
+/* The GPU that copies, or NULL if it can't be seen here. */
+static const struct node *executor_of(const struct tuning *tuning, const struct tuning_key *key)
+{
+    int end = key->pull || key->source < 0 ? key->destination : key->source;
+    return end >= 0 ? tuning->nodes[end] : NULL;
+}
+
 static bool read_key(const struct tuning *tuning, const json_t *row, struct tuning_key *key,
                      struct error *error)
 {
@@ -104,7 +111,7 @@ static bool read_key(const struct tuning *tuning, const json_t *row, struct tuni
         return FAIL(error, ERROR_INPUT, "\"pull\" must be false, or true between two GPUs");
     /* The nearest NUMA node has one name, whichever was written. */
     int *host = key->source < 0 ? &key->source : &key->destination;
-    const struct node *gpu = tuning->nodes[key->source < 0 ? key->destination : key->source];
+    const struct node *gpu = executor_of(tuning, key);
     if (*host < 0 && gpu && *host == END_HOST_0 - gpu->numa_node)
         *host = END_NEAR_HOST;
     return true;
@@ -113,9 +120,7 @@ static bool read_key(const struct tuning *tuning, const json_t *row, struct tuni
 static bool read_engines(const struct tuning *tuning, const json_t *row, struct tuning_entry *entry,
                          struct error *error)
 {
-    const struct tuning_key *key = &entry->key;
-    const struct node *executor =
-        tuning->nodes[key->pull || key->source < 0 ? key->destination : key->source];
+    const struct node *executor = executor_of(tuning, &entry->key);
     const json_t *engines = json_object_get(row, "engines");
     if ((engines && !json_is_array(engines)) || json_array_size(engines) > TUNING_ENGINE_LIMIT)
         return FAIL(error, ERROR_INPUT, "\"engines\" must be a list of at most %d numbers",

@@ -93,7 +93,7 @@ static const struct node *find_by_pci(const struct machine *machine, const char 
 static bool find_gpus(struct tuning *tuning, const json_t *gpus, struct error *error)
 {
     const struct machine *machine = tuning->machine;
-    const struct node *by_number[MACHINE_MAX_NODES];
+    const struct node *by_number[MACHINE_MAX_NODES] = {0};
     bool has_same_addresses = true;
     for (size_t i = 0; i < json_array_size(gpus); i++) {
         int id;
