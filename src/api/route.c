@@ -94,7 +94,7 @@ const char *sdmabench_route_warning(const sdmabench_route *route)
 {
     if (!route || !route->choice.has_engine)
         return NULL;
-    return engine_hang_report(route->resolved.executor, route->choice.engine, route->ringer);
+    return engine_warning(&route->resolved, route->choice.engine, route->ringer);
 }
 
 int64_t sdmabench_route_get(const sdmabench_route *route, sdmabench_setting setting)

@@ -21,9 +21,7 @@ static const char *reason_to_skip(const struct options *options, const struct re
 {
     if (!options->host_engines && !is_choice && engine_needs_opt_in(route, engine))
         return "a host-facing engine on an xGMI route needs --host-engines";
-    return options_has(options, "engine")
-               ? NULL
-               : engine_hang_report(route->executor, engine, RUNG_BY_HOST);
+    return options_has(options, "engine") ? NULL : engine_warning(route, engine, RUNG_BY_HOST);
 }
 
 static bool add_engine_trial(struct job *job, struct stage *stage, uint32_t engine, uint64_t bytes,

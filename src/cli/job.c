@@ -171,17 +171,17 @@ static void warn_of_reported_hangs(const struct plan *plan)
     for (const struct stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
          stage++) {
         for (size_t i = 0; i < stage->trial_count * stage->route_count; i++) {
-            const struct node *gpu = stage->routes[i % stage->route_count].resolved.executor;
+            const struct resolved_route *resolved = &stage->routes[i % stage->route_count].resolved;
             const struct trial_route *route =
                 &stage->trials[i / stage->route_count].routes[i % stage->route_count];
             for (size_t j = 0; !route->skip_reason && j < route->settings.engine_count; j++) {
                 uint32_t engine = route->settings.engines[j];
-                const char *report = engine_hang_report(
-                    gpu, engine, method_ringer(stage->trials[i / stage->route_count].method));
+                const char *report = engine_warning(
+                    resolved, engine, method_ringer(stage->trials[i / stage->route_count].method));
                 if (!report)
                     continue;
                 warn("using engine %u of gpu%d, and perhaps others like it: %s", engine,
-                     gpu->visible_index, report);
+                     resolved->executor->visible_index, report);
                 return;
             }
         }

@@ -16,7 +16,8 @@ static void choose_staging_engines(struct runner *runner, const struct node *gpu
     size_t count = 0;
     for (uint32_t engine = 0; engine < node_engine_count(gpu) && count < STAGING_WAY_COUNT;
          engine++)
-        if (!(runner->avoided_engines[gpu->visible_index] >> engine & 1) &&
+        if (!((runner->avoided_engines[gpu->visible_index] | engine_mask_reserved(gpu)) >> engine &
+              1) &&
             !engine_hang_report(gpu, engine, RUNG_BY_HOST))
             staging->engines[count++] = (uint8_t)engine;
     if (count == 1)

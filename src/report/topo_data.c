@@ -86,9 +86,8 @@ static json_t *route_json(const struct surveyed_route *entry)
     const struct resolved_route *route = &entry->route;
     const struct engine_choice *choice = &entry->choice;
     const struct link *link = route->link;
-    const char *hangs = choice->has_engine
-                            ? engine_hang_report(route->executor, choice->engine, RUNG_BY_HOST)
-                            : NULL;
+    const char *hangs =
+        choice->has_engine ? engine_warning(route, choice->engine, RUNG_BY_HOST) : NULL;
     return json_pack(
         "{ss ss so ss ss so so ss*}", "route", route_name(route->route).text, "rule",
         engine_rule_name(choice->rule), "engine",

@@ -78,8 +78,23 @@ static struct candidates find_candidates(const struct node *gpu, const struct li
     return (struct candidates){RULE_FALLBACK, takes_xgmi ? all & ~host_facing : host_facing};
 }
 
-static uint32_t host_engine(uint64_t mask, bool is_from_host)
+/* For any copy but one from the host. A mask that leaves no choice stands. */
+static uint64_t without_reserved(const struct node *gpu, uint64_t mask)
 {
+    uint64_t others = mask & ~engine_mask_reserved(gpu);
+    return others ? others : mask;
+}
+
+static uint32_t local_engine(const struct node *gpu)
+{
+    return lowest_engine(without_reserved(gpu, find_candidates(gpu, NULL, false).mask));
+}
+
+static uint32_t host_engine(const struct node *gpu, uint64_t mask, bool is_from_host)
+{
+    if (mask & engine_mask_reserved(gpu))
+        return lowest_engine(is_from_host ? mask & engine_mask_reserved(gpu)
+                                          : without_reserved(gpu, mask));
     uint64_t from_host_bit = UINT64_C(1) << ENGINE_FROM_HOST;
     uint64_t others = mask & ~from_host_bit;
     if ((mask & from_host_bit) && (is_from_host || !others))
@@ -106,9 +121,9 @@ static void count_host_and_local_routes(const struct machine *machine, const str
 {
     const struct node *cpu = machine_cpu_node(machine, gpu->numa_node);
     uint64_t mask = find_candidates(gpu, cpu ? node_link_to(gpu, cpu->id) : NULL, false).mask;
-    use_counts[host_engine(mask, false)]++;
-    use_counts[host_engine(mask, true)]++;
-    use_counts[lowest_engine(find_candidates(gpu, NULL, false).mask)]++;
+    use_counts[host_engine(gpu, mask, false)]++;
+    use_counts[host_engine(gpu, mask, true)]++;
+    use_counts[local_engine(gpu)]++;
 }
 
 /*
@@ -145,7 +160,8 @@ void engine_spread_make(const struct machine *machine, const struct node *execut
     for (unsigned turn = 1; turn <= LAST_TURN; turn++)
         for (size_t i = 0; i < count; i++)
             if (turns[i] == turn)
-                spread->engines[i] = take_least_used(masks[i], use_counts);
+                spread->engines[i] =
+                    take_least_used(without_reserved(executor, masks[i]), use_counts);
 }
 
 static const struct node *peer_of(const struct resolved_route *route)
@@ -242,9 +258,9 @@ void engine_choose_automatic(const struct machine *machine, const struct resolve
     if (peer)
         choice->engine = spread->engines[peer - machine->nodes];
     else if (route->link_class == LINK_CLASS_LOCAL)
-        choice->engine = lowest_engine(candidates.mask);
+        choice->engine = local_engine(route->executor);
     else
-        choice->engine = host_engine(candidates.mask, !route->source_gpu);
+        choice->engine = host_engine(route->executor, candidates.mask, !route->source_gpu);
     explain(route, candidates, choice);
 }
 

@@ -80,6 +80,14 @@ enum doorbell_ringer {
 const char *engine_hang_report(const struct node *gpu, uint32_t engine,
                                enum doorbell_ringer ringer);
 
+/* The engines that AMD's runtime lets copy only from the host. */
+uint64_t engine_mask_reserved(const struct node *gpu);
+
+/* Why the route should keep off this engine: reported hangs, or a reservation. NULL if it need not.
+ */
+const char *engine_warning(const struct resolved_route *route, uint32_t engine,
+                           enum doorbell_ringer ringer);
+
 /*
  * For a queue whose doorbell a kernel rings: moves a choice that was not pinned off an engine with
  * reported hangs. Fails, with ERROR_UNAVAILABLE, if the driver would pick and might pick one.

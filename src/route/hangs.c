@@ -1,4 +1,4 @@
-/* Engines on which others have reported that copies never finish. */
+/* Engines on which others have reported that copies never finish, or that AMD holds back. */
 #include <string.h>
 
 #include "route/engine.h"
@@ -25,4 +25,20 @@ const char *engine_hang_report(const struct node *gpu, uint32_t engine, enum doo
                "693), though HIP itself uses engine 1; engine 0 is not affected";
     return "on MI308X, copies on odd engines are reported to hang (ROCm/mori pull request 693); "
            "the even engine below is not affected";
+}
+
+/* ROCr refuses gfx90a's first engine for other copies (GpuAgent::DmaCopyOnEngine); KFD does not. */
+uint64_t engine_mask_reserved(const struct node *gpu)
+{
+    const uint32_t gfx90a = 90010;
+    return gpu->gfx_target_version == gfx90a ? 1 : 0;
+}
+
+const char *engine_warning(const struct resolved_route *route, uint32_t engine,
+                           enum doorbell_ringer ringer)
+{
+    if (route->source_gpu && engine_mask_reserved(route->executor) >> engine & 1)
+        return "on gfx90a, AMD's runtime lets engine 0 copy only from the host, because of a RAS "
+               "issue (ROCr, DmaCopyOnEngine); engine 1 is not affected";
+    return engine_hang_report(route->executor, engine, ringer);
 }

@@ -210,6 +210,9 @@ static void real_machines_follow_the_rules(void **state)
     assert_choice(machine, "gpu0:gpu3", RULE_POOL, 3);
     assert_choice(machine, "gpu0:gpu4", RULE_FALLBACK, 1);
     assert_choice(machine, "gpu4:gpu0", RULE_POOL, 1);
+    assert_choice(machine, "gpu4:gpu1", RULE_POOL, 1);
+    assert_choice(machine, "host:gpu0", RULE_POOL, 0);
+    assert_choice(machine, "gpu0:host", RULE_POOL, 1);
     assert_int_equal(resolve(machine, "gpu0:gpu4").link_class, LINK_CLASS_PCIE_PEER);
 
     machine = tree_load(captured_tree("mi308x-cpx-32part-nomask"));

@@ -53,6 +53,24 @@ static void risky_engines_are_opt_in(void **state)
         assert_int_equal(queues_on(run.events, engine), 0);
 }
 
+static void gfx90a_keeps_engine_0_for_copies_from_the_host(void **state)
+{
+    (void)state;
+    const char *mi210 = "kfdsim --machine mi210 --gpus 6";
+    const char *const commands[] = {"bench --method sdma", "engines", "tune --method sdma"};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct simulated_run run = run_simulated(
+            0, mi210, "%s --route gpu0:host --route gpu0:gpu0 --route gpu0:gpu5 -b 4K -e 4K -n 1",
+            commands[i]);
+        assert_int_equal(queues_on(run.events, 0), 0);
+        assert_true(queues_on(run.events, 1) > 0);
+    }
+    select_one(run_simulated(0, mi210, "engines --route host:gpu0 -b 4K -n 1").rows,
+               "{'engines': [0], 'is_choice': true, 'status': 'ok'}");
+    const char *pinned = "--route gpu0:host --engine 0 --method sdma -e 4K -n 1";
+    assert_contains(run_simulated(0, mi210, "%s", pinned).outcome.err, "RAS");
+}
+
 static void a_full_engine_is_named_and_the_rest_are_measured(void **state)
 {
     (void)state;
@@ -249,6 +267,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_map_marks_the_choice_and_what_it_loses),
         cmocka_unit_test(risky_engines_are_opt_in),
+        cmocka_unit_test(gfx90a_keeps_engine_0_for_copies_from_the_host),
         cmocka_unit_test(a_full_engine_is_named_and_the_rest_are_measured),
         cmocka_unit_test(another_user_makes_the_rows_busy),
         cmocka_unit_test(contention_tells_an_engine_from_a_link),

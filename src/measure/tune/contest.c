@@ -29,15 +29,17 @@ bool contender_make(const struct arena *arena, enum method_id method, struct con
     return contender->styles || FAIL_NO_MEMORY(error);
 }
 
-bool tuner_trusts_engine(const struct tuner *tuner, const struct node *gpu, uint32_t engine)
+bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route *route,
+                         uint32_t engine)
 {
+    const struct node *gpu = route->executor;
     enum doorbell_ringer ringer = method_ringer(tuner_engine_method(tuner));
     /* A kernel's queue is moved off some engines, whatever a tuning file says. */
     struct engine_choice used = {.rule = RULE_TUNED, .has_engine = true, .engine = engine};
     if (ringer == RUNG_BY_GPU)
         engine_suit_gpu_ringer(gpu, &used, &(struct error){0});
     return used.engine == engine && !(tuner->failed_engines[gpu->visible_index] >> engine & 1) &&
-           (tuner->named_engines >> engine & 1 || !engine_hang_report(gpu, engine, ringer));
+           (tuner->named_engines >> engine & 1 || !engine_warning(route, engine, ringer));
 }
 
 static struct shape shape_of(const struct tuner *tuner, size_t size)
@@ -62,8 +64,7 @@ static bool add_trial(const struct arena *arena, struct stage *stage, size_t siz
         if (!trial_style_route(tuner->plan, stage, trial, i, &contender->styles[i], error))
             return false;
         for (size_t j = 0; j < route->settings.engine_count; j++)
-            if (!tuner_trusts_engine(tuner, arena->routes[i].resolved.executor,
-                                     route->settings.engines[j]))
+            if (!tuner_trusts_engine(tuner, &arena->routes[i].resolved, route->settings.engines[j]))
                 route->skip_reason = "its engine has failed here or is reported to hang";
     }
     return true;

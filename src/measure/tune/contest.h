@@ -44,8 +44,9 @@ bool arena_has_time(struct arena *arena);
 bool contender_make(const struct arena *arena, enum method_id method, struct contender *contender,
                     struct error *error);
 
-/* False for an engine that has failed here, or that is reported to hang and was not named. */
-bool tuner_trusts_engine(const struct tuner *tuner, const struct node *gpu, uint32_t engine);
+/* False for an engine that has failed here, or that has a warning and was not named. */
+bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route *route,
+                         uint32_t engine);
 
 /* Scores the contenders, which take turns. Those of ROLE_SEARCH get few samples. */
 bool contest_run(struct arena *arena, size_t size, struct contender *const *contenders,

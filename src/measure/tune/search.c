@@ -32,7 +32,7 @@ static bool may_try(const struct tuner *tuner, const struct planned_route *route
     bool is_wanted = (!tuner->named_engines || tuner->named_engines >> engine & 1) &&
                      (tuner->allows_host_engines || !engine_needs_opt_in(&route->resolved, engine));
     return (is_wanted || engine == route->automatic.engine) &&
-           tuner_trusts_engine(tuner, route->resolved.executor, engine);
+           tuner_trusts_engine(tuner, &route->resolved, engine);
 }
 
 static struct screened_route *find_screened(const struct arena *arena, size_t route)
@@ -47,8 +47,7 @@ static struct screened_route *find_screened(const struct arena *arena, size_t ro
 static double screened_gbps(const struct arena *arena, const struct screened_route *screened,
                             size_t size, uint32_t engine)
 {
-    bool is_usable =
-        screened && tuner_trusts_engine(arena->tuner, screened->route.executor, engine);
+    bool is_usable = screened && tuner_trusts_engine(arena->tuner, &screened->route, engine);
     return is_usable ? screened->gbps[size][engine] : 0;
 }
 
@@ -84,7 +83,7 @@ static void assign_engines(const struct arena *arena, size_t size, int gpu,
                            struct copy_style *styles)
 {
     static struct assignment assignment;
-    size_t members[ASSIGNED_ROUTE_LIMIT];
+    size_t members[ASSIGNED_ROUTE_LIMIT] = {0};
     assignment.route_count = 0;
     assignment.engine_count = node_engine_count(arena->tuner->plan->machine->gpus[gpu]);
     for (size_t route = 0; route < arena->route_count; route++) {
@@ -118,18 +117,19 @@ static bool stripe_over(const struct arena *arena, size_t size, size_t route, ui
         return false;
     struct copy_style striped = on_engine(0);
     uint64_t taken = 0;
-    for (striped.engine_count = 0; striped.engine_count < count; striped.engine_count++) {
+    striped.engine_count = (uint8_t)count;
+    for (size_t stripe = 0; stripe < count; stripe++) {
         double best_gbps = 0;
         for (uint32_t engine = 0; engine < MACHINE_MAX_ENGINES; engine++) {
             if (!(taken >> engine & 1) &&
                 screened_gbps(arena, screened, size, engine) > best_gbps) {
                 best_gbps = screened_gbps(arena, screened, size, engine);
-                striped.engines[striped.engine_count] = (uint8_t)engine;
+                striped.engines[stripe] = (uint8_t)engine;
             }
         }
         if (best_gbps == 0)
             return false;
-        taken |= UINT64_C(1) << striped.engines[striped.engine_count];
+        taken |= UINT64_C(1) << striped.engines[stripe];
     }
     *style = striped;
     return true;

@@ -151,8 +151,7 @@ static struct tuned_settings settings_of(const struct arena *arena, const struct
     memcpy(settings.engines, sdma->engines, sizeof settings.engines);
     if (settings.engine_count == 0 && automatic->has_engine &&
         arena->tuner->has_method[engine_method] &&
-        tuner_trusts_engine(arena->tuner, arena->routes[route].resolved.executor,
-                            automatic->engine))
+        tuner_trusts_engine(arena->tuner, &arena->routes[route].resolved, automatic->engine))
         settings.engines[settings.engine_count++] = (uint8_t)automatic->engine;
     TEXT_FORMAT(settings.method, "%s",
                 METHOD_NAMES[winner == engine_method ? METHOD_SDMA : winner]);
