@@ -1,6 +1,7 @@
 #include "base/stop.h"
 
 #include <signal.h>
+#include <stddef.h>
 
 #include "base/numbers.h"
 

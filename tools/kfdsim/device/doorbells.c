@@ -114,7 +114,7 @@ static uint64_t thread_cpu_ns(int thread)
 static uint64_t sum_host_threads(bool runnable)
 {
     uint64_t sum = 0;
-    int self = gettid();
+    int self = (int)syscall(SYS_gettid);
     DIR *threads = opendir("/proc/self/task");
     if (!threads)
         return 1;

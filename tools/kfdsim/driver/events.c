@@ -158,12 +158,16 @@ static void sleep_until_satisfied(struct waiter *waiter, bool needs_all, uint32_
     struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND),
                                 (long)(deadline_ns % NS_PER_SECOND)};
     struct waiter **link = &process->events.waiters;
-    pthread_cond_init(&waiter->wake, NULL);
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&waiter->wake, &attributes);
+    pthread_condattr_destroy(&attributes);
     waiter->next = *link;
     *link = waiter;
     device_wake();
     while (!is_satisfied(waiter, needs_all) &&
-           pthread_cond_clockwait(&waiter->wake, &process->lock, CLOCK_MONOTONIC, &deadline) == 0)
+           pthread_cond_timedwait(&waiter->wake, &process->lock, &deadline) == 0)
         continue;
     while (*link != waiter)
         link = &(*link)->next;

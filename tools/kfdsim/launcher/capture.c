@@ -223,11 +223,18 @@ static int copy_host_file(const char *path, const struct stat *status, int type,
     return 1;
 }
 
+/* The names that a capture can hold. */
 static int errno_named(const char *name)
 {
-    for (int number = 1; name && number < 256; number++)
-        if (strerrorname_np(number) && strcmp(strerrorname_np(number), name) == 0)
-            return number;
+    static const struct {
+        int number;
+        const char *name;
+    } NAMES[] = {{EACCES, "EACCES"}, {EINVAL, "EINVAL"}, {EIO, "EIO"},
+                 {ENODEV, "ENODEV"}, {ENOENT, "ENOENT"}, {ENOMEM, "ENOMEM"},
+                 {ENXIO, "ENXIO"},   {EPERM, "EPERM"},   {ETIMEDOUT, "ETIMEDOUT"}};
+    for (size_t i = 0; name && i < COUNT_OF(NAMES); i++)
+        if (strcmp(NAMES[i].name, name) == 0)
+            return NAMES[i].number;
     return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "launcher/supervise.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -27,6 +28,19 @@ static struct {
     int pipe;
 } janitor;
 
+/* closefrom() needs glibc 2.34. */
+static void close_all_but_stdin(void)
+{
+    DIR *descriptors = opendir("/proc/self/fd");
+    for (struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
+        int descriptor = (int)strtol(entry->d_name, NULL, 10);
+        if (descriptor != STDIN_FILENO && descriptor != dirfd(descriptors))
+            close(descriptor);
+    }
+    if (descriptors)
+        closedir(descriptors);
+}
+
 static bool start_janitor(void)
 {
     int ends[2];
@@ -36,8 +50,9 @@ static bool start_janitor(void)
     if (janitor.pid == 0) {
         char byte;
         setsid();
+        close(ends[1]);
         dup2(ends[0], STDIN_FILENO);
-        closefrom(STDOUT_FILENO);
+        close_all_but_stdin();
         while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
             continue;
         tree_remove("/");

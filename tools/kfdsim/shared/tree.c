@@ -6,6 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -69,7 +70,7 @@ static bool write_file(char *path, const char *content, size_t bytes)
     if (errno != EEXIST)
         return false;
     char draft[PATH_MAX];
-    TEXT_FORMAT(draft, "%s/draft-%d", sim->root, gettid());
+    TEXT_FORMAT(draft, "%s/draft-%d", sim->root, (int)syscall(SYS_gettid));
     return write_new(draft, content, bytes) && rename(draft, path) == 0;
 }
 
