@@ -6,3 +6,6 @@ foreach(page IN LISTS pages)
   get_filename_component(name ${page} NAME_WE)
   add_test_run(docs_${name} $<TARGET_FILE:test_docs> ${page})
 endforeach()
+
+add_cmocka_test(formats USES options report)
+add_dependencies(test_formats programs)
