@@ -7,6 +7,9 @@ if(NOT EXISTS ${CPACK_SDMABENCH_GLIBC_FILE})
   message(FATAL_ERROR "Build the target 'installation' first.")
 endif()
 
+# With Makefiles, CPack would first build everything, the tests too. It never runs Ninja.
+set(CPACK_CMAKE_GENERATOR Ninja)
+
 file(STRINGS ${CPACK_SDMABENCH_GLIBC_FILE} glibc)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libc6 (>= ${glibc})")
 set(CPACK_PACKAGE_FILE_NAME

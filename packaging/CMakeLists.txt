@@ -1,10 +1,22 @@
 # What an installation holds besides the programs and the library, and the packages made of it.
+add_program(sdmabench-hardware DIRECTORY ${SDMABENCH_BIN_DIR} SOURCES hardware_launcher.c
+            USES spare_libraries)
+add_dependencies(sdmabench-hardware hardware-steps)
 add_subdirectory(manual)
 include(${PROJECT_SOURCE_DIR}/cmake/Carry.cmake)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/sdmabench)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/sdmabench OPTIONAL)
 install(FILES NOTICE DESTINATION share/doc/sdmabench/licences)
+# Scripts need it where documentation is left out, as in many container images.
+install(FILES ${PROJECT_SOURCE_DIR}/docs/schema-1.json DESTINATION share/sdmabench)
+
+# The manual links to the examples and the headers as they lie in the checkout.
+set(links ${CMAKE_CURRENT_BINARY_DIR}/links)
+file(MAKE_DIRECTORY ${links}/include)
+file(CREATE_LINK ../../sdmabench/examples ${links}/examples SYMBOLIC)
+file(CREATE_LINK ../../../../include/sdmabench ${links}/include/sdmabench SYMBOLIC)
+install(DIRECTORY ${links}/ DESTINATION share/doc/sdmabench)
 
 get_property(binaries GLOBAL PROPERTY INSTALLED_BINARIES)
 list(APPEND binaries $<TARGET_FILE:library_shared> $<TARGET_FILE:kfdsim_driver>)

@@ -1,5 +1,6 @@
-# sdmabench with a ROCm-enabled UCX. This recipe has not been built; docs/install.md says how to run it.
-# From the top of the checkout: docker build -f packaging/Dockerfile -t sdmabench .
+# sdmabench with a ROCm-enabled UCX. This recipe has not been built or run.
+# docs/install.md has the flags that pass the GPUs to the container.
+# From the top of the checkout: docker build . -f packaging/Dockerfile -t sdmabench
 ARG BASE=rocm/dev-ubuntu-24.04:7.0.2
 FROM ${BASE}
 ARG UCX_VERSION=1.19.0

@@ -99,6 +99,11 @@ void man_print_overview(FILE *out)
         print_entry(COMMANDS[id].name, COMMANDS[id].summary, out);
         fprintf(out, ".br\n.BR sdmabench\\-%s (1)\n", COMMANDS[id].name);
     }
+    fputs(".SH HARDWARE TESTS\n", out);
+    line(out, "",
+         "'sdmabench-hardware prepare DIR' writes a CTest suite that tries this node's GPUs, from "
+         "the "
+         "least to the most risky step. 'ctest --test-dir DIR -L hardware' runs it.");
     fputs(".SH ENVIRONMENT\n", out);
     for (size_t i = 0; i < COUNT_OF(VARIABLES); i++)
         print_entry(VARIABLES[i].names, VARIABLES[i].effect, out);

@@ -1,5 +1,6 @@
 add_layer(hardware_steps SOURCES probes.c steps.c USES report sdma)
-add_program(sdmabench-hardware DIRECTORY ${SDMABENCH_BIN_DIR} SOURCES main.c prepare.c
+# packaging/hardware_launcher.c starts this as sdmabench-hardware.
+add_program(hardware-steps DIRECTORY ${SDMABENCH_LIBEXEC_DIR} SOURCES main.c prepare.c
             USES hardware_steps)
 
 # The tests' resource groups depend on the GPUs at hand, so they are listed when CTest starts.

@@ -13,6 +13,7 @@ if(NOT SDMABENCH_SANITIZE)
     string(TOUPPER ${name} name)
     target_compile_definitions(test_package PRIVATE ${name}_DIR="${folder}")
   endforeach()
-  target_compile_definitions(test_package PRIVATE CPACK="${CMAKE_CPACK_COMMAND}"
+  target_compile_definitions(test_package PRIVATE CMAKE="${CMAKE_COMMAND}"
+                             CPACK="${CMAKE_CPACK_COMMAND}"
                              SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endif()

@@ -9,6 +9,10 @@
 #define HIDDEN "--hide " BUILD_DIR " --hide " SOURCE_DIR
 #define ON_TWO_GPUS PREFIX "/bin/kfdsim --gpus 2 -- " PREFIX "/bin/sdmabench "
 #define ONE_SIZE "-b 64K -e 64K -n 2 --format json "
+#define ONLY_GLIBC \
+    "--hide /opt --without libjansson.so.4 --without libnuma.so.1 --without libdrm.so.2 " \
+    "--without libdrm_amdgpu.so.1 --without libucp.so.0 --without libpmix.so.2 --without " \
+    "libamdhip64.so --without libamdhip64.so.6 --without libamdhip64.so.7"
 #define TRACED "LD_DEBUG=libs LD_DEBUG_OUTPUT=loader "
 
 static int unpack(void **state)
@@ -56,7 +60,10 @@ static void it_holds_every_part(void **state)
         "share/man/man1/sdmabench-check.1",
         "share/man/man1/kfdsim.1",
         "share/bash-completion/completions/sdmabench",
-        "share/doc/sdmabench/docs/simulator.md",
+        "share/sdmabench/schema-1.json",
+        "share/doc/sdmabench/docs/install.md",
+        "share/doc/sdmabench/docs/../examples/copy.c",
+        "share/doc/sdmabench/docs/../include/sdmabench/device.h",
         "share/doc/sdmabench/licences/jansson.txt",
         "share/doc/sdmabench/licences/drm.txt",
         "share/doc/sdmabench/licences/numa.txt",
@@ -64,7 +71,7 @@ static void it_holds_every_part(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(PARTS); i++)
         run_expecting(0, "test -s " PREFIX "/%s", PARTS[i]);
-    const char *list = "ls bin/* libexec/sdmabench/worker-*";
+    const char *list = "ls bin/* libexec/sdmabench/{worker-*,hardware-steps}";
     assert_string_equal(run_expecting(0, "cd " PREFIX " && %s", list).out,
                         run_expecting(0, "cd " BUILD_DIR " && %s", list).out);
 }
@@ -99,18 +106,45 @@ static void it_states_the_glibc_that_its_binaries_need(void **state)
 static void the_main_job_runs_on_a_node_that_has_only_glibc(void **state)
 {
     (void)state;
-    const char *bare = "--hide /opt --without libjansson.so.4 --without libnuma.so.1 "
-                       "--without libdrm.so.2 --without libdrm_amdgpu.so.1 --without libucp.so.0 "
-                       "--without libpmix.so.2 --without libamdhip64.so "
-                       "--without libamdhip64.so.6 --without libamdhip64.so.7";
-    json_t *rows = rows_of(on_node(
-        0, bare, TRACED PREFIX "/bin/sdmabench --simulate mi300x " ONE_SIZE "--route gpu0:gpu1"));
+    json_t *rows = rows_of(on_node(0, ONLY_GLIBC,
+                                   TRACED PREFIX "/bin/sdmabench --simulate mi300x " ONE_SIZE
+                                                 "--route gpu0:gpu1"));
     select_one(rows, "{'method': 'sdma', 'status': 'ok'}");
     assert_contains(
         text_at(select_one(rows, "{'method': 'kernel', 'status': 'unavailable'}"), "reason"),
         "set ROCM_PATH");
     select_one(rows, "{'method': 'ucx', 'status': 'unavailable'}");
     assert_contains(loaded("libdrm.so"), "moved here/lib/sdmabench/spare/drm/");
+}
+
+static void assert_runs_and_has_the_same_files(const char *prefix)
+{
+    json_t *rows = rows_of(on_node(
+        0, ONLY_GLIBC,
+        format_text("%s/bin/sdmabench --simulate mi300x " ONE_SIZE "--route gpu0:gpu1", prefix)));
+    select_one(rows, "{'method': 'sdma', 'status': 'ok'}");
+    assert_string_equal(run_expecting(0, "cd %s && find | sort", prefix).out,
+                        run_expecting(0, "cd " PREFIX " && find | sort").out);
+}
+
+static void an_installed_prefix_can_be_moved(void **state)
+{
+    (void)state;
+    run_expecting(0, CMAKE " --install " BUILD_DIR " --prefix $PWD/first && mv first second");
+    assert_runs_and_has_the_same_files("second");
+}
+
+static void the_deb_holds_the_same_and_depends_only_on_glibc(void **state)
+{
+    (void)state;
+    if (run("dpkg-deb --version").exit_code != 0)
+        skip();
+    run_expecting(0, CPACK " --config " BUILD_DIR "/CPackConfig.cmake -G DEB -B $PWD/made && "
+                           "dpkg-deb --extract made/*.deb root");
+    assert_runs_and_has_the_same_files("root/usr");
+    assert_string_equal(
+        run_expecting(0, "dpkg-deb --field made/*.deb Depends").out,
+        run("echo \"libc6 (>= $(<root/usr/share/doc/sdmabench/oldest-glibc))\"").out);
 }
 
 static void the_nodes_own_libdrm_comes_before_the_spare(void **state)
@@ -164,7 +198,7 @@ static void the_bare_metal_suite_runs_from_it(void **state)
     if (run("ln -sf $(command -v ctest) ctest").exit_code != 0 ||
         strncmp(run("readlink -f ctest").out, BUILD_DIR, strlen(BUILD_DIR)) == 0)
         skip(); /* the only CTest is hidden with the build */
-    on_node(0, "",
+    on_node(0, ONLY_GLIBC,
             PREFIX "/bin/kfdsim --gpus 1 -- sh -c \"" PREFIX "/bin/sdmabench-hardware prepare "
                    "suite && ./ctest --test-dir suite -R 'capture|fence$|small_copy'\"");
     assert_contains(read_text("suite/report/summary.txt"),
@@ -178,6 +212,8 @@ int main(void)
         cmocka_unit_test(nothing_in_it_names_the_build),
         cmocka_unit_test(it_states_the_glibc_that_its_binaries_need),
         cmocka_unit_test(the_main_job_runs_on_a_node_that_has_only_glibc),
+        cmocka_unit_test(an_installed_prefix_can_be_moved),
+        cmocka_unit_test(the_deb_holds_the_same_and_depends_only_on_glibc),
         cmocka_unit_test(the_nodes_own_libdrm_comes_before_the_spare),
         cmocka_unit_test(it_uses_the_sites_hip),
         cmocka_unit_test(it_uses_the_sites_ucx),
