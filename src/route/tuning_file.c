@@ -1,6 +1,7 @@
 /* Reading and writing the tuning file. docs/engines.md describes it. */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -45,12 +46,10 @@ static bool read_choice(const json_t *row, const char *key, const char *const *n
     return FAIL(error, ERROR_INPUT, "\"%s\" must be one of %s", key, list);
 }
 
-/* Tools that keep every number as a double write 4096 as 4096.0. */
 static bool is_count(const json_t *value, uint64_t highest)
 {
-    double number = json_number_value(value);
-    return json_is_number(value) && number >= 0 && number <= (double)highest &&
-           number == (double)(uint64_t)number;
+    return json_is_integer(value) && json_integer_value(value) >= 0 &&
+           (uint64_t)json_integer_value(value) <= highest;
 }
 
 /* Leaves `count` as it is if the member is left out or null. */
@@ -63,7 +62,7 @@ static bool read_count(const json_t *row, const char *key, uint64_t highest, uin
     if (!is_count(value, highest))
         return FAIL(error, ERROR_INPUT, "\"%s\" must be a whole number from 0 to %" PRIu64, key,
                     highest);
-    *count = (uint64_t)json_number_value(value);
+    *count = (uint64_t)json_integer_value(value);
     return true;
 }
 
@@ -131,7 +130,7 @@ static bool read_engines(const struct tuning *tuning, const json_t *row, struct 
         if (!is_count(value, MACHINE_MAX_ENGINES - 1))
             return FAIL(error, ERROR_INPUT, "\"engines\" must hold whole numbers under %d",
                         MACHINE_MAX_ENGINES);
-        uint8_t engine = (uint8_t)json_number_value(value);
+        uint8_t engine = (uint8_t)json_integer_value(value);
         if (executor && executor->visible_index >= 0 && !engine_check(executor, engine, error))
             return false;
         if (memchr(settings->engines, engine, settings->engine_count))
@@ -220,6 +219,20 @@ static bool read_entries(struct tuning *tuning, const json_t *rows, struct error
     return true;
 }
 
+/* Tools that keep every number as a double write 4096 as 4096.0. Gives a new reference. */
+/* NOLINTNEXTLINE(misc-no-recursion): Jansson limits the depth */
+static json_t *with_whole_numbers(json_t *value)
+{
+    double number = json_real_value(value);
+    if (json_is_real(value) && fabs(number) < 0x1p63 && number == trunc(number))
+        return json_integer((json_int_t)number);
+    for (size_t i = 0; i < json_array_size(value); i++)
+        json_array_set_new(value, i, with_whole_numbers(json_array_get(value, i)));
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        json_object_iter_set_new(value, at, with_whole_numbers(json_object_iter_value(at)));
+    return json_incref(value);
+}
+
 static bool parse_text(const char *text, size_t bytes, json_t **document, struct error *error)
 {
     size_t skipped = strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) == 0 ? strlen(UTF8_MARK) : 0;
@@ -227,8 +240,11 @@ static bool parse_text(const char *text, size_t bytes, json_t **document, struct
         return FAIL(error, ERROR_INPUT, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
     json_error_t problem;
     *document = json_loadb(text + skipped, bytes - skipped, JSON_REJECT_DUPLICATES, &problem);
-    return *document ||
-           FAIL(error, ERROR_INPUT, "line %d is not valid JSON: %s", problem.line, problem.text);
+    if (!*document)
+        return FAIL(error, ERROR_INPUT, "line %d is not valid JSON: %s", problem.line,
+                    problem.text);
+    json_decref(with_whole_numbers(*document));
+    return true;
 }
 
 static bool read_document(const char *path, json_t **document, struct error *error)
@@ -258,9 +274,9 @@ static bool read_tuning(const char *path, struct tuning *tuning, struct error *e
     if (!format || strcmp(format, TUNING_FORMAT) != 0)
         return FAIL(error, ERROR_INPUT,
                     "it lacks \"format\": \"" TUNING_FORMAT "\"; 'tune --save' writes such files");
-    if (json_number_value(json_object_get(tuning->head, "version")) != TUNING_VERSION)
-        return FAIL(error, ERROR_INPUT, "its \"version\" is not %d, the one that this build reads",
-                    TUNING_VERSION);
+    if (json_integer_value(json_object_get(tuning->head, "version")) != TUNING_VERSION)
+        return FAIL(error, ERROR_INPUT,
+                    "its \"version\" is not the number %d, which this build reads", TUNING_VERSION);
     if (!tuning_match_machine(tuning, error) ||
         !read_entries(tuning, json_object_get(tuning->head, "entries"), error))
         return false;

@@ -77,6 +77,18 @@ bool tuning_describe_machine(struct tuning *tuning, struct error *error)
     return (tuning->head && json_array_size(gpus) == tuning->gpu_count) || FAIL_NO_MEMORY(error);
 }
 
+/* `format` is json_unpack()'s, whose own message does not name the member. */
+static bool read_member(const json_t *object, const char *key, const char *format, void *value,
+                        struct error *error)
+{
+    json_t *member = json_object_get(object, key);
+    json_error_t problem;
+    if (!member)
+        return FAIL(error, ERROR_INPUT, "\"%s\" is missing", key);
+    return json_unpack_ex(member, &problem, 0, format, value) == 0 ||
+           FAIL(error, ERROR_INPUT, "\"%s\": %s", key, problem.text);
+}
+
 static const struct node *find_by_pci(const struct machine *machine, const char *pci)
 {
     for (size_t i = 0; i < machine->node_count; i++)
@@ -96,11 +108,11 @@ static bool find_gpus(struct tuning *tuning, const json_t *gpus, struct error *e
     const struct node *by_number[MACHINE_MAX_NODES] = {0};
     bool has_same_addresses = true;
     for (size_t i = 0; i < json_array_size(gpus); i++) {
-        int id;
-        json_error_t problem;
-        if (json_unpack_ex(json_array_get(gpus, i), &problem, 0, "{ss si}", "pci",
-                           &tuning->names[i], "node", &id) != 0)
-            return FAIL(error, ERROR_INPUT, "GPU %zu: %s", i + 1, problem.text);
+        int id = 0;
+        const json_t *gpu = json_array_get(gpus, i);
+        if (!read_member(gpu, "pci", "s", (void *)&tuning->names[i], error) ||
+            !read_member(gpu, "node", "i", &id, error))
+            return FAIL_WITHIN(error, "GPU %zu", i + 1);
         const struct node *node = machine_node(machine, (uint32_t)id);
         bool is_denied = node && node->kind != NODE_CPU && !is_readable_gpu(node);
         by_number[i] = node && is_readable_gpu(node) ? node : NULL;
@@ -211,11 +223,11 @@ bool tuning_match_machine(struct tuning *tuning, struct error *error)
     int simulated;
     const char *vendor;
     json_int_t gpu_count;
-    json_t *gpus;
-    json_error_t problem;
-    if (json_unpack_ex(tuning->head, &problem, 0, "{sb ss sI so}", "simulated", &simulated,
-                       "vendor", &vendor, "gpu_count", &gpu_count, "gpus", &gpus) != 0)
-        return FAIL(error, ERROR_INPUT, "%s", problem.text);
+    const json_t *gpus = json_object_get(tuning->head, "gpus");
+    if (!read_member(tuning->head, "simulated", "b", &simulated, error) ||
+        !read_member(tuning->head, "vendor", "s", (void *)&vendor, error) ||
+        !read_member(tuning->head, "gpu_count", "I", &gpu_count, error))
+        return false;
     if (json_array_size(gpus) == 0 || json_array_size(gpus) > MACHINE_MAX_NODES)
         return FAIL(error, ERROR_INPUT, "\"gpus\" must list 1 to %d GPUs", MACHINE_MAX_NODES);
     if (simulated && !machine->simulated && !machine->files)

@@ -133,7 +133,10 @@ static void a_bad_file_is_refused_by_its_cause(void **state)
 {
     (void)state;
     static const char *const CASES[][2] = {
-        {"s/\"version\": 1/\"version\": 2/", "\"version\" is not 1"},
+        {"s/\"version\": 1/\"version\": 2/", "\"version\" is not the number 1"},
+        {"s/\"gpu_count\": 3/\"gpu_count\": null/", "\"gpu_count\": Expected integer"},
+        {"/\"node\": 3/d", "GPU 2: \"node\" is missing"},
+        {"s/65537/65537.5/", "\"min_bytes\" must be a whole number"},
         {"/\"format\"/d", "'tune --save' writes such files"},
         {"$d", "is not valid JSON"},
         {"s/\\[7, 9\\]/[7, 16]/", "entry 2: gpu0 (0000:05:00.0) has no SDMA engine 16"},
@@ -150,8 +153,9 @@ static void a_bad_file_is_refused_by_its_cause(void **state)
         assert_contains(topo_with_edit(2, CASES[i][0]).err, CASES[i][1]);
     assert_contains(run_expecting(2, THREE " -- sdmabench topo --tuning none.json").err,
                     "none.json: No such file");
-    assert_contains(topo_with_edit(0, "1s/^/\\xef\\xbb\\xbf/; s/$/\\r/; s/65537/65537.0/").out,
-                    "names engine 7");
+    assert_contains(
+        topo_with_edit(0, "1s/^/\\xef\\xbb\\xbf/; s/$/\\r/; s/[0-9],/&@/g; s/,@/.0,/g").out,
+        "names engine 7");
 }
 
 static void tune_adds_to_a_file_and_keeps_the_rest(void **state)
