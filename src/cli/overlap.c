@@ -39,12 +39,13 @@ static bool add_trial(struct job *job, struct stage *stage, enum method_id metho
     return true;
 }
 
-/* 1, 2, 3, 4, 6, 8, 12 and so on, up to one for each compute unit. */
+/* 1, 2, 3, 4, 6, 8, 12 and so on, up to one for each compute unit or page of the copy. */
 static bool add_kernel_probes(struct job *job, struct stage *stage, struct shape shape,
                               struct error *error)
 {
     uint32_t most = job->machine.simulated ? MOST_SIMULATED_GROUPS
                                            : stage->routes->resolved.executor->compute_units;
+    most = (uint32_t)min_u64(most, divide_up(shape.block_bytes, 4 * KIB) * shape.block_count);
     for (uint32_t count = 1;; count += count < 2 ? 1 : count / (is_power_of_two(count) ? 2 : 3)) {
         struct trial *trial;
         if (!add_trial(job, stage, METHOD_KERNEL, shape, (uint32_t)min_u64(count, most),

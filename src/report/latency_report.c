@@ -144,6 +144,9 @@ static bool print_phases(const struct result *row, FILE *out, struct error *erro
     if (phases.seen_fraction == 0)
         fputs("The start was never seen before the end, so completion is counted in the start.\n",
               out);
+    else if (phases.seen_fraction < 0.5)
+        fprintf(out, "These are from the %.2g%% of copies whose start was seen before the end.\n",
+                100 * phases.seen_fraction);
     return true;
 }
 

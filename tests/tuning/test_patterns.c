@@ -1,6 +1,7 @@
 /* bench with routes that run together, and copies that are not one plain block. */
 #include "base/numbers.h"
 #include "support/bench.h"
+#include "topology/host_memory.h"
 
 #define THREE "kfdsim --gpus 3"
 #define ONCE "--method sdma -b 16K -e 16K -n 1 -w 0"
@@ -47,6 +48,9 @@ static void every_pattern_pushes_and_pulls(void **state)
 static void all_to_all_holds_56_queues_at_once(void **state)
 {
     (void)state;
+    /* The plan is held against the real host's memory, though simulated queues touch little. */
+    if (host_memory_available_bytes(&(bool){0}) < 12 * GIB)
+        skip();
     struct simulated_run run = run_simulated(0, "kfdsim", "--pattern all-to-all " ONCE);
     assert_all_checked(run.rows);
     assert_int_equal(json_array_size(select_all(run.rows, "{'waves': 1, 'rule': 'recommended'}")),
@@ -61,6 +65,7 @@ static void assert_runs_in_waves(struct simulated_run run, size_t route_count)
     assert_all_checked(run.rows);
     assert_int_equal(json_array_size(run.rows), route_count);
     long long wave_count = integer_at(json_array_get(run.rows, 0), "waves");
+    print_message("%zu routes in %lld waves\n", route_count, wave_count);
     assert_true(wave_count > 1);
     for (long long wave = 1; wave <= wave_count; wave++) {
         size_t count = json_array_size(select_all(run.rows, "{'wave': %lld}", wave));
@@ -94,7 +99,8 @@ static void with_more_peers_than_slots_too(void **state)
                       "--pattern all-to-all --method sdma -b 4K -n 1 -w 0");
     assert_runs_in_waves(run, count * (count - 1));
     /* Each GPU starts with the next one, so that a wave does not meet in the same few. */
-    select_one(run.rows, "{'route': 'gpu%zu:gpu%zu', 'wave': 1}", count - 2, count - 1);
+    select_one(run.rows, "{'route': 'gpu1:gpu2', 'wave': 1}");
+    assert_true(integer_at(select_one(run.rows, "{'route': 'gpu1:gpu0'}"), "wave") > 1);
 }
 
 static void two_routes_on_one_engine_get_half_the_total(void **state)

@@ -41,6 +41,14 @@ static void overlap_matches_the_runtime_and_repeats_the_copy_alone_too(void **st
                 number_at(beside, "p50_us"), 1e-3);
 }
 
+static void a_small_copy_is_given_no_idle_workgroups(void **state)
+{
+    (void)state;
+    json_t *rows = array_at(document_of("overlap --route gpu0:gpu0 -b 8K -n 1 " BOTH), "results");
+    select_one(rows, "{'role': 'probe', 'kernel_groups': 2}");
+    assert_int_equal(json_array_size(select_all(rows, "{'kernel_groups': 3}")), 0);
+}
+
 static void a_copy_that_waits_behind_the_load_is_flagged(void **state)
 {
     (void)state;
@@ -77,6 +85,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(latency_leaves_out_what_only_sdma_has),
         cmocka_unit_test(overlap_matches_the_runtime_and_repeats_the_copy_alone_too),
+        cmocka_unit_test(a_small_copy_is_given_no_idle_workgroups),
         cmocka_unit_test(a_copy_that_waits_behind_the_load_is_flagged),
         cmocka_unit_test(tune_saves_methods_without_engines),
         cmocka_unit_test(engines_says_why_it_cannot_run),
