@@ -26,7 +26,7 @@ static bool read_whole(const char *path, struct content_read *content, struct er
     while (!cause && !feof(file)) {
         if (content->bytes > MOST_FILE_BYTES) {
             cause = EFBIG;
-        } else if (!ARRAY_RESERVE(content->data, content->bytes + step_bytes + 1,
+        } else if (!ARRAY_RESERVE(content->data, content->bytes + step_bytes,
                                   content->capacity_bytes)) {
             cause = ENOMEM;
         } else {
@@ -62,12 +62,16 @@ static void narrow_utf16(struct content_read *content)
 /* A host name that an editor saved as Latin-1 is no reason to lose a run. */
 static void replace_invalid_utf8(struct content_read *content)
 {
-    content->data[content->bytes] = '\0';
-    for (char *at = content->data; at < content->data + content->bytes;) {
-        size_t length = *at & 0x80 ? text_printable_bytes(at) : 1;
+    for (size_t i = 0; i < content->bytes; i++) {
+        if (!(content->data[i] & 0x80))
+            continue;
+        char character[5] = "";
+        memcpy(character, content->data + i, min_u64(sizeof character - 1, content->bytes - i));
+        size_t length = text_printable_bytes(character);
         if (length == 0)
-            *at++ = '?';
-        at += length;
+            content->data[i] = '?';
+        else
+            i += length - 1;
     }
 }
 
@@ -90,6 +94,8 @@ static bool parse(const struct content_read *content, json_t **document, struct 
         return true;
     if (json_error_code(&flaw) == json_error_out_of_memory || !flaw.text[0])
         return FAIL_NO_MEMORY(error);
+    if (json_error_code(&flaw) == json_error_null_character)
+        return FAIL(error, ERROR_INPUT, "a text at line %d holds a NUL, \\u0000", flaw.line);
     if (json_error_code(&flaw) == json_error_end_of_input_expected)
         return FAIL(error, ERROR_INPUT,
                     "more follows the document, at line %d; give each run a file of its own, as "

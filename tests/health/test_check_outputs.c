@@ -6,14 +6,6 @@
 
 #define CORRUPT "kfdsim --gpus 2 --fault corrupt:gpu=1,peer=0 -- sdmabench " QUICK_CHECK
 
-static size_t count_of(const char *text, const char *part)
-{
-    size_t count = 0;
-    for (; (text = strstr(text, part)); text++)
-        count++;
-    return count;
-}
-
 static void it_ends_with_one_line_that_names_the_host_and_the_part(void **state)
 {
     (void)state;
@@ -43,20 +35,20 @@ static void junit_prometheus_and_csv_tell_the_same_story(void **state)
         run_expecting(3, CORRUPT " -o %%h.csv --junit %%h.xml --prometheus %%h.prom");
     assert_string_equal(outcome.out, "");
     assert_contains(outcome.err, "FAIL");
-    assert_int_equal(count_of(read_text(format_text("%s.csv", host_name())), ",SIMULATED\n"), 6);
+    assert_int_equal(count_parts(read_text(format_text("%s.csv", host_name())), ",SIMULATED\n"), 6);
 
     const char *junit = read_text(format_text("%s.xml", host_name()));
     assert_contains(junit, "tests=\"7\" failures=\"2\" errors=\"0\" skipped=\"0\"");
-    assert_int_equal(count_of(junit, "<testcase classname=\"sdmabench.SIMULATED."), 7);
-    assert_int_equal(count_of(junit, "</testcase>"), 7);
+    assert_int_equal(count_parts(junit, "<testcase classname=\"sdmabench.SIMULATED."), 7);
+    assert_int_equal(count_parts(junit, "</testcase>"), 7);
     assert_contains(junit, "name=\"link gpu1:gpu0\">\n      <failure message=\"corrupt: ");
 
     const char *metrics = read_text(format_text("%s.prom", host_name()));
     assert_contains(metrics, "sdmabench_check_verdict{simulated=\"true\",verdict=\"fail\"} 1\n");
     assert_contains(metrics, "sdmabench_check_verdict{simulated=\"true\",verdict=\"pass\"} 0\n");
     assert_contains(metrics, "part=\"link\",name=\"link gpu1:gpu0\",problem=\"corrupt\"");
-    assert_int_equal(count_of(metrics, "\nsdmabench_check_route_ok{"), 6);
-    assert_int_equal(count_of(metrics, "\nsdmabench_check_route_bytes_per_second{"), 5);
+    assert_int_equal(count_parts(metrics, "\nsdmabench_check_route_ok{"), 6);
+    assert_int_equal(count_parts(metrics, "\nsdmabench_check_route_bytes_per_second{"), 5);
 }
 
 /* Otherwise yesterday's pass would stay on the dashboard. */

@@ -78,9 +78,10 @@ static void the_frame_is_on_the_rules_engine_and_not_the_best(void **state)
 {
     (void)state;
     json_t *document = invent_run("engines", 2, 1);
+    /* Some JSON tools write whole numbers with a point. */
     for (int engine = 0; engine < 12; engine++)
         invent_row(document, "gpu0:gpu1", MIB, 1,
-                   format_text("'engines': [%d], 'device_gbps': %d, 'is_choice': %s", engine,
+                   format_text("'engines': [%d.0], 'device_gbps': %d, 'is_choice': %s", engine,
                                engine == 10 ? 20 : 50, engine == 10 ? "true" : "false"));
     save_run(document, "a.json");
     const char *chart = chart_titled(page_of("a.json"), "Engines of gpu0, copying 1 MiB");

@@ -158,8 +158,8 @@ static void a_saved_result_that_is_not_utf8_still_loads(void **state)
 {
     (void)state;
     save_run(invent_run("topo", 1, 1), "a.json");
-    run_expecting(0, "LC_ALL=C sed -i 's/node7/n\\xe9\\xffde/' a.json");
-    assert_contains(page_of("a.json"), "topo on n??de ");
+    run_expecting(0, "LC_ALL=C sed -i 's/node7/n\\xe9\\xffdé/' a.json");
+    assert_contains(page_of("a.json"), "topo on n??dé ");
 }
 
 static void a_full_buffer_never_ends_in_half_a_character(void **state)

@@ -146,7 +146,7 @@ static void draw_host(FILE *out, const struct fabric *fabric, size_t group)
         json_object_get(route, "destination_numa_node")};
     struct label name = {"host"};
     for (size_t i = 0; i < COUNT_OF(nodes); i++)
-        if (json_is_integer(nodes[i]))
+        if (json_is_number(nodes[i]))
             TEXT_FORMAT(name.text, "host%.0f", json_number_value(nodes[i]));
     struct point end = point_of(fabric, group, SPOKE_RADIUS + 8);
     draw_routes(out, point_of(fabric, group, RING_RADIUS), end, routes);

@@ -53,7 +53,7 @@ static void draw_heading(FILE *out, double y, const char *class, const char *tex
 {
     const double room_characters = room_width / character_width;
     const double most_narrowing = 1.3;
-    double count = 0;
+    int count = 0;
     const char *end = text;
     for (; *end && count < most_narrowing * room_characters; count++)
         end += max_u64(text_printable_bytes(end), 1);

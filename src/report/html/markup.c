@@ -26,7 +26,9 @@ void markup(FILE *out, const char *format, ...)
     va_list arguments;
     va_start(arguments, format);
     for (const char *at = format; *at; at++) {
-        if (*at != '%' || *++at == '%') {
+        bool is_conversion = *at == '%';
+        at += is_conversion;
+        if (!is_conversion || *at == '%') {
             fputc(*at, out);
             continue;
         }

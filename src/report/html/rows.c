@@ -40,7 +40,7 @@ int row_engine(const json_t *row)
 {
     const json_t *engines = json_object_get(row, "engines");
     const json_t *engine = engines ? json_array_get(engines, 0) : json_object_get(row, "engine");
-    json_int_t number = json_is_integer(engine) ? json_integer_value(engine) : -1;
+    double number = json_is_number(engine) ? json_number_value(engine) : -1;
     return number >= 0 && number < MACHINE_MAX_ENGINES ? (int)number : -1;
 }
 
@@ -89,9 +89,9 @@ struct route_ends row_ends(const json_t *row)
 {
     struct route_ends ends;
     const char *route = saved_text(row, "route");
-    size_t length = strcspn(route, ":");
-    TEXT_FORMAT(ends.source, "%.*s", (int)min_u64(length, sizeof ends.source), route);
-    TEXT_FORMAT(ends.destination, "%s", route + length + (route[length] == ':'));
+    const char *colon = strchr(route, ':');
+    TEXT_FORMAT(ends.source, "%.*s", (int)min_u64(strcspn(route, ":"), sizeof ends.source), route);
+    TEXT_FORMAT(ends.destination, "%s", colon ? colon + 1 : "");
     return ends;
 }
 
