@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "health/check_report.h"
 #include "report/document.h"
+#include "report/html/markup.h"
 
 struct test_case {
     const char *group;
@@ -13,16 +14,6 @@ struct test_case {
     const char *message;
     double gbps;
 };
-
-static void print_escaped(const char *text, FILE *out)
-{
-    for (; *text; text++) {
-        if (strchr("<>&\"'", *text))
-            fprintf(out, "&#%d;", *text);
-        else
-            fputc(*text, out);
-    }
-}
 
 static const char *element_for(enum status status)
 {
@@ -62,7 +53,7 @@ static struct test_case test_case_at(const struct checkup *checkup, size_t index
 static void print_suite_name(const struct checkup *checkup, FILE *out)
 {
     fputs(checkup->machine->simulated ? "sdmabench.SIMULATED." : "sdmabench.", out);
-    print_escaped(host_name(), out);
+    markup(out, "%s", host_name());
 }
 
 static void print_case(const struct checkup *checkup, const struct test_case *test, FILE *out)
@@ -70,11 +61,11 @@ static void print_case(const struct checkup *checkup, const struct test_case *te
     fputs("    <testcase classname=\"", out);
     print_suite_name(checkup, out);
     fprintf(out, ".%s\" name=\"", test->group);
-    print_escaped(test->name, out);
+    markup(out, "%s", test->name);
     fputs("\">\n", out);
     if (test->element) {
         fprintf(out, "      <%s message=\"%s: ", test->element, test->problem);
-        print_escaped(test->message, out);
+        markup(out, "%s", test->message);
         fputs("\"/>\n", out);
     }
     if (test->gbps > 0)
@@ -101,6 +92,6 @@ void checkup_print_junit(const struct checkup *checkup, FILE *out)
         print_case(checkup, &test, out);
     }
     fputs("    <system-out>", out);
-    print_escaped(checkup_line(checkup).text, out);
+    markup(out, "%s", checkup_line(checkup).text);
     fputs("</system-out>\n  </testsuite>\n</testsuites>\n", out);
 }

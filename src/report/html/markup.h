@@ -1,4 +1,4 @@
-/* Writing HTML and SVG so that text from outside stays text. */
+/* Writing HTML, SVG and XML so that text from outside stays text. */
 #ifndef SDMABENCH_REPORT_HTML_MARKUP_H
 #define SDMABENCH_REPORT_HTML_MARKUP_H
 
