@@ -6,8 +6,12 @@
 #include "gpu/kernels/target.h"
 
 enum {
-    MAX_UNROLL = 8
+    MAX_UNROLL = 8,
+    LINE_BYTES = 128 /* a link carries a part of a line as slowly as a whole one */
 };
+
+_Static_assert(LINE_BYTES + KERNEL_ELEMENT_BYTES <= KERNEL_GROUP_THREADS,
+               "a thread for each edge byte");
 
 /* The 16 bytes that start `skew_bytes` into `low`, which `high` follows in memory. */
 INLINE element realign(element low, element high, uint32_t skew_bytes)
@@ -61,11 +65,11 @@ INLINE void copy_elements(GLOBAL element *destination, const GLOBAL element *sou
         store(destination + at, load(source + at, skew_bytes, streaming), streaming);
 }
 
-/* Stores are aligned; the bytes before and after the whole elements go one by one. */
+/* Stores start at a line; the bytes before it, and after the last element, go one by one. */
 INLINE void copy_block(GLOBAL uint8_t *destination, const GLOBAL uint8_t *source, uint64_t bytes,
                        uint32_t groups_x, uint32_t unroll, _Bool streaming)
 {
-    uint64_t head_bytes = -(uint64_t)destination % KERNEL_ELEMENT_BYTES;
+    uint64_t head_bytes = -(uint64_t)destination % LINE_BYTES;
     if (head_bytes > bytes)
         head_bytes = bytes;
     uint64_t count = (bytes - head_bytes) / KERNEL_ELEMENT_BYTES;
