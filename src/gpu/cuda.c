@@ -135,6 +135,7 @@ bool cuda_load(struct gpu_table *table, struct error *error)
         {"cuMemAlloc_v2", &cuda.allocate, false},
         {"cuMemcpy2DAsync_v2", &cuda.copy_2d, false},
         {"cuMemcpyBatchAsync", &cuda.batch_12_8, true},
+        {"cuStreamWaitValue32_v2", &table->wait_for_count, true},
         {"cuMemcpyAsync", &table->copy, false},
         {"cuDeviceGetCount", &table->device_count, false},
         {"cuDeviceGetPCIBusId", &table->pci_address, false},

@@ -14,6 +14,9 @@ static enum gpu_vendor open_vendor;
 static struct gpu gpus[GPU_LIMIT];
 static const struct gpu *current_gpu;
 
+/* Held streams wait for the count to rise. It is in pinned memory, which is never freed. */
+static volatile uint32_t *go_count;
+
 bool gpu_check(int status, const char *action, struct error *error)
 {
     if (status == 0)
@@ -146,6 +149,7 @@ bool gpu_allocate(struct gpu *gpu, enum gpu_memory memory, uint64_t bytes, uint6
     static const char *const NAMES[] = {"GPU memory", "fine-grained GPU memory",
                                         "uncached GPU memory"};
     *address = 0;
+    gpu_let_streams_go();
     if (!gpu_select(gpu, error))
         return false;
     int status = gpu_calls.allocate_device(address, bytes, memory);
@@ -156,6 +160,7 @@ bool gpu_allocate_host(struct gpu *gpu, int numa_node, uint64_t bytes, uint64_t 
                        struct error *error)
 {
     *address = 0;
+    gpu_let_streams_go();
     if (!gpu_select(gpu, error))
         return false;
     unsigned flags =
@@ -167,12 +172,14 @@ bool gpu_allocate_host(struct gpu *gpu, int numa_node, uint64_t bytes, uint64_t 
 
 void gpu_free(struct gpu *gpu, uint64_t address)
 {
+    gpu_let_streams_go();
     if (address && gpu_select(gpu, &(struct error){0}))
         gpu_calls.free_device(address);
 }
 
 void gpu_free_host(struct gpu *gpu, uint64_t address)
 {
+    gpu_let_streams_go();
     if (address && gpu_select(gpu, &(struct error){0}))
         gpu_calls.free_host(address);
 }
@@ -192,6 +199,7 @@ bool gpu_stream_open(struct gpu *gpu, struct gpu_stream *stream, struct error *e
 
 void gpu_stream_close(struct gpu_stream *stream)
 {
+    gpu_let_streams_go();
     if (stream->gpu && gpu_select(stream->gpu, &(struct error){0})) {
         if (stream->start_event)
             gpu_calls.event_destroy(stream->start_event);
@@ -201,6 +209,28 @@ void gpu_stream_close(struct gpu_stream *stream)
             gpu_calls.stream_destroy(stream->handle);
     }
     *stream = (struct gpu_stream){0};
+}
+
+void gpu_stream_hold(struct gpu_stream *stream)
+{
+    const unsigned until_at_least = 0;
+    struct error ignored;
+    uint64_t address;
+    if (!gpu_calls.wait_for_count || !gpu_select(stream->gpu, &ignored))
+        return;
+    if (!go_count && gpu_allocate_host(stream->gpu, -1, sizeof *go_count, &address, &ignored)) {
+        go_count = (uint32_t *)address;
+        *go_count = 0;
+    }
+    /* If this fails the stream is not held, which costs only a little accuracy. */
+    if (go_count)
+        gpu_calls.wait_for_count(stream->handle, (uint64_t)go_count, *go_count + 1, until_at_least);
+}
+
+void gpu_let_streams_go(void)
+{
+    if (go_count)
+        *go_count += 1;
 }
 
 static bool record(struct gpu_stream *stream, void *event, struct error *error)
@@ -269,6 +299,7 @@ bool gpu_copy_rows(struct gpu_stream *stream, uint64_t destination, uint64_t sou
                    uint64_t row_bytes, uint64_t row_count, uint64_t pitch_bytes,
                    struct error *error)
 {
+    gpu_let_streams_go(); /* the driver may make a copy of each row */
     return gpu_select(stream->gpu, error) &&
            gpu_check(gpu_calls.copy_rows(destination, source, row_bytes, row_count, pitch_bytes,
                                          stream->handle),
@@ -283,6 +314,7 @@ bool gpu_has_batch_call(void)
 bool gpu_copy_batch(struct gpu_stream *stream, uint64_t *destinations, uint64_t *sources,
                     size_t *sizes_bytes, size_t count, struct error *error)
 {
+    gpu_let_streams_go(); /* the calls block once the stream is full */
     if (gpu_has_batch_call())
         return gpu_select(stream->gpu, error) &&
                gpu_check(

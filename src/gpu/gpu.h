@@ -63,6 +63,14 @@ bool gpu_stream_open(struct gpu *gpu, struct gpu_stream *stream, struct error *e
 /* Safe on a zeroed stream. */
 void gpu_stream_close(struct gpu_stream *stream);
 
+/*
+ * Where the runtime can, keeps what is queued on the stream next from starting until
+ * gpu_let_streams_go(), so that a start mark does not wait on the host for the work behind it.
+ * Until then, make no call that could wait for the GPU, except those of this header.
+ */
+void gpu_stream_hold(struct gpu_stream *stream);
+void gpu_let_streams_go(void);
+
 bool gpu_stream_mark_start(struct gpu_stream *stream, struct error *error);
 bool gpu_stream_mark_end(struct gpu_stream *stream, struct error *error);
 bool gpu_stream_has_ended(struct gpu_stream *stream, bool *ended, struct error *error);

@@ -55,6 +55,7 @@ bool gpu_load_image(struct gpu *gpu, const struct kernel_image *images, const ch
         return FAIL_NO_MEMORY(error);
     memcpy(code, image->code, image->code_bytes);
     void *module = NULL;
+    gpu_let_streams_go();
     if (!gpu_select(gpu, error) ||
         !gpu_check(gpu_calls.module_load(&module, code), "load the kernels", error)) {
         error->kind = ERROR_UNAVAILABLE;

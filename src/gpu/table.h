@@ -55,6 +55,8 @@ struct gpu_table {
     /* NULL where the installed version has no batch call. */
     int (*copy_batch)(uint64_t *destinations, uint64_t *sources, size_t *sizes, size_t count,
                       void *stream);
+    /* NULL for HIP, where it takes a kernel or a kind of memory that not every GPU has. */
+    int (*wait_for_count)(void *stream, uint64_t address, uint32_t count, unsigned flags);
     /* NULL for HIP, whose GPUs KFD describes. */
     int (*describe)(int device, struct node *node);
 };

@@ -68,8 +68,7 @@ static bool build(struct lane *lane, const struct submission *submission, struct
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct kernel_copy copy = describe_copy(lane, submission);
-    return gpu_launch_copy(&lane->stream, &copy, error) &&
-           gpu_stream_mark_end(&lane->stream, error);
+    return stream_finish_post(lane, gpu_launch_copy(&lane->stream, &copy, error), error);
 }
 
 static void describe_path(struct lane *lane, const struct submission *submission,

@@ -53,7 +53,7 @@ static bool queue_copies(struct lane *lane, const struct submission *submission,
 
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    return queue_copies(lane, submission, error) && gpu_stream_mark_end(&lane->stream, error);
+    return stream_finish_post(lane, queue_copies(lane, submission, error), error);
 }
 
 static void describe_path(struct lane *lane, const struct submission *submission,

@@ -6,6 +6,10 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
+/* Holding a stream takes the host's 4 us of launching out of the device's time, but adds 2 us to
+ * the host's (on an H100). Methods are ranked by that, so smaller copies go as an application's. */
+#define LEAST_HELD_BYTES (64 * MIB)
+
 static const struct method_config *config;
 
 bool stream_method_open(const struct method_config *given, struct method_info *info,
@@ -114,7 +118,18 @@ bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t
             return false;
         lane->list_bytes = list_bytes;
     }
-    return check_ranges(submission, error) && gpu_stream_mark_start(&lane->stream, error);
+    if (!check_ranges(submission, error))
+        return false;
+    if (submission->block_bytes * max_u64(submission->block_count, submission->row_count) >=
+        LEAST_HELD_BYTES)
+        gpu_stream_hold(&lane->stream);
+    return gpu_stream_mark_start(&lane->stream, error) || stream_finish_post(lane, false, error);
+}
+
+bool stream_finish_post(struct lane *lane, bool is_queued, struct error *error)
+{
+    gpu_let_streams_go();
+    return is_queued && gpu_stream_mark_end(&lane->stream, error);
 }
 
 bool stream_poll(struct lane *lane, enum lane_state *state, struct error *error)

@@ -28,6 +28,9 @@ bool stream_device_times(struct lane *lane, struct lane *origin, double *start_n
 bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
                 struct error *error);
 
+/* Lets the lane start, whether or not its copy could be queued, and marks the end. */
+bool stream_finish_post(struct lane *lane, bool is_queued, struct error *error);
+
 #define STREAM_METHOD_CALLS \
     .open = stream_method_open, .close = stream_method_close, .allocate = stream_allocate, \
     .release = stream_release, .open_lane = stream_open_lane, .close_lane = stream_close_lane, \
