@@ -8,6 +8,7 @@
 
 /* The loops are built for several vector widths, and the loader picks one. */
 #if defined(__x86_64__)
+#include <emmintrin.h>
 #define FOR_EACH_VECTOR_WIDTH __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define FOR_EACH_VECTOR_WIDTH
@@ -75,11 +76,31 @@ static size_t bytes_before_first_word(const struct share *share)
     return min_u64(share->bytes, -share->content.position % WORD_BYTES);
 }
 
+/*
+ * A device writes more slowly to lines that are dirty in a processor's cache, and poison is about
+ * to be written over by one. So it goes round the cache where the processor can do that.
+ */
+static void poison(uint8_t *memory, size_t bytes)
+{
+#if defined(__x86_64__)
+    const size_t store_bytes = sizeof(__m128i);
+    if (((uintptr_t)memory | bytes) % store_bytes == 0) {
+        for (size_t at = 0; at < bytes; at += store_bytes)
+            _mm_stream_si128((__m128i *)(memory + at), _mm_set1_epi8((char)POISON_BYTE));
+        _mm_sfence();
+        return;
+    }
+#endif
+    memset(memory, POISON_BYTE, bytes);
+}
+
 static void *fill_share(void *argument)
 {
     const struct share *share = argument;
-    if (share->content.is_poison)
-        return memset(share->memory, POISON_BYTE, share->bytes);
+    if (share->content.is_poison) {
+        poison(share->memory, share->bytes);
+        return NULL;
+    }
     size_t at = 0;
     for (; at < bytes_before_first_word(share); at++)
         share->memory[at] = content_byte(share->content, at);
