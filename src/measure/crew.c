@@ -212,11 +212,12 @@ static struct transfer_spec describe_transfer(const struct crew *crew, const str
     /* UCX's transports between host and GPU memory, rocm_copy and cuda_copy, reach only their own
      * process; between two it would emulate the copy with small messages. */
     bool holds_both = side_count(crew) == 1 || !resolved->source_gpu != !resolved->destination_gpu;
+    uint64_t bytes = stage->buffer_bytes + SOURCE_EXTRA_BYTES; /* at both ends, so they can swap */
     return (struct transfer_spec){
         .source = {index_of(resolved->source_gpu), resolved->source_numa_node, executor, memory,
-                   stage->buffer_bytes + SOURCE_EXTRA_BYTES},
+                   bytes},
         .destination = {index_of(resolved->destination_gpu), resolved->destination_numa_node,
-                        executor, memory, stage->buffer_bytes},
+                        executor, memory, bytes},
         .link_class = resolved->link_class,
         .holds_source = holds_both || !gets,
         .holds_destination = holds_both || gets,
@@ -269,25 +270,28 @@ static bool send_setup(struct crew *crew, const struct staging_engines *staging,
            call(crew, ACTIVE_SIDE, REQUEST_CONNECT, peers, COUNT_OF(peers), error);
 }
 
-static bool is_same_buffer(const struct buffer_spec *a, const struct buffer_spec *b)
-{
-    return a->gpu == b->gpu && a->numa_node == b->numa_node && a->executor == b->executor &&
-           a->kind == b->kind && a->bytes == b->bytes;
-}
-
 bool crew_holds(const struct crew *crew, const struct stage *stage, enum memory_kind memory)
 {
     bool holds = !crew->needs_new_buffers && crew->transfer_count == stage->route_count;
     for (size_t i = 0; holds && i < stage->route_count; i++) {
         struct transfer_spec wanted = describe_transfer(crew, stage, i, memory);
         const struct transfer_spec *held = &crew->specs[i];
-        holds = is_same_buffer(&wanted.source, &held->source) &&
-                is_same_buffer(&wanted.destination, &held->destination) &&
+        holds = buffer_specs_match(&wanted.source, &held->source) &&
+                buffer_specs_match(&wanted.destination, &held->destination) &&
                 wanted.holds_source == held->holds_source &&
                 wanted.is_second_destination == held->is_second_destination &&
                 wanted.is_left_out == held->is_left_out;
     }
     return holds;
+}
+
+bool crew_can_swap_buffers(const struct crew *crew, const struct stage *stage,
+                           enum memory_kind memory)
+{
+    if (side_count(crew) != 1 || crew->transfer_count != 1 || stage->route_count != 1)
+        return false;
+    struct transfer_spec wanted = describe_transfer(crew, stage, 0, memory);
+    return transfer_spec_is_way_back(crew->specs, &wanted);
 }
 
 bool crew_set_up(struct crew *crew, const struct stage *stage, enum memory_kind memory,

@@ -54,6 +54,9 @@ bool crew_end(struct crew *crew, struct error *error);
 
 /* Whether its workers have just the buffers that the stage needs, fit for use. */
 bool crew_holds(const struct crew *crew, const struct stage *stage, enum memory_kind memory);
+/* Whether the stage is the way back, so that setting up for it takes no more memory. */
+bool crew_can_swap_buffers(const struct crew *crew, const struct stage *stage,
+                           enum memory_kind memory);
 
 /*
  * Each of these fails, with `error`, only if the whole request did; otherwise crew->reports has

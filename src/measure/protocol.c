@@ -68,3 +68,22 @@ const char *protocol_build(void)
                     sizeof(struct transfer_report) + sizeof(struct sample));
     return text;
 }
+
+bool buffer_specs_match(const struct buffer_spec *a, const struct buffer_spec *b)
+{
+    return a->gpu == b->gpu && a->numa_node == b->numa_node && a->executor == b->executor &&
+           a->kind == b->kind && a->bytes == b->bytes;
+}
+
+static bool holds_both_ends(const struct transfer_spec *spec)
+{
+    return spec->holds_source && spec->holds_destination && !spec->is_left_out;
+}
+
+bool transfer_spec_is_way_back(const struct transfer_spec *held, const struct transfer_spec *wanted)
+{
+    return holds_both_ends(held) && holds_both_ends(wanted) &&
+           held->source.gpu != held->destination.gpu &&
+           buffer_specs_match(&held->source, &wanted->destination) &&
+           buffer_specs_match(&held->destination, &wanted->source);
+}

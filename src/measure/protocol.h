@@ -73,6 +73,13 @@ struct transfer_spec {
     bool is_left_out;
 };
 
+bool buffer_specs_match(const struct buffer_spec *a, const struct buffer_spec *b);
+
+/* Whether one worker can go from `held` to `wanted` by swapping its two buffers. Pinning host
+ * memory takes longer than measuring it, and a route is often followed by the way back. */
+bool transfer_spec_is_way_back(const struct transfer_spec *held,
+                               const struct transfer_spec *wanted);
+
 /* From a method that copies between processes. Only the passive side gives keys. */
 struct peer_exports {
     struct peer_address address;

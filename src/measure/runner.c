@@ -204,6 +204,7 @@ static void release_other_buffers(struct runner *runner, const struct plan *plan
 {
     for (struct crew *crew = runner->crews; crew < runner->crews + METHOD_COUNT; crew++)
         if (crew->transfer_count > 0 && !crew_holds(crew, stage, plan->sampling.memory) &&
+            !crew_can_swap_buffers(crew, stage, plan->sampling.memory) &&
             !crew_set_up(crew, NULL, plan->sampling.memory, runner->staging,
                          &runner->release_error))
             runner->has_stopped_for_hang |= crew->has_hung;

@@ -51,6 +51,22 @@ static void the_table_says_simulated_and_fits_80_columns(void **state)
         assert_between((long long)strcspn(line, "\n"), 0, 80);
 }
 
+static size_t vram_mapping_count(const char *routes)
+{
+    struct simulated_run run =
+        run_simulated(0, "kfdsim --gpus 2", "--method sdma " SMALL "%s", routes);
+    assert_all_checked(run.rows);
+    return json_array_size(select_all(run.events, "{'event': 'map', 'kind': 'vram'}"));
+}
+
+static void the_way_back_reuses_the_buffers(void **state)
+{
+    (void)state;
+    size_t for_one_route = vram_mapping_count("--route host:gpu0");
+    assert_int_equal(vram_mapping_count("--route host:gpu0 --route gpu0:host"), for_one_route);
+    assert_true(vram_mapping_count("--route host:gpu0 --route gpu1:host") > for_one_route);
+}
+
 static void csv_has_a_line_for_each_row_and_says_simulated(void **state)
 {
     (void)state;
@@ -114,6 +130,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_run_compares_every_method_on_every_kind_of_route),
         cmocka_unit_test(the_table_says_simulated_and_fits_80_columns),
+        cmocka_unit_test(the_way_back_reuses_the_buffers),
         cmocka_unit_test(csv_has_a_line_for_each_row_and_says_simulated),
         cmocka_unit_test(awkward_sizes_are_copied_whole),
         cmocka_unit_test(a_copy_larger_than_the_staging_buffer_is_checked_to_its_end),

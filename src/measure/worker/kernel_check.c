@@ -100,3 +100,20 @@ bool kernel_check(struct worker *worker, struct region region, struct content co
     worker_show_life(worker);
     return true;
 }
+
+/* An NVIDIA GPU runs one process at a time, and a switch takes about 0.1 ms. After the receiver has
+ * checked a copy, the next one would be charged for it. */
+bool kernel_wake_gpus(struct worker *worker)
+{
+    for (size_t i = 0; worker->config.vendor == VENDOR_NVIDIA && i < worker->transfer_count; i++) {
+        struct transfer *transfer = &worker->transfers[i];
+        const struct buffer *own =
+            transfer->spec.holds_source ? &transfer->source : &transfer->destination;
+        if (transfer_is_active(transfer) && own->spec.gpu != NO_GPU &&
+            worker->stagers[own->spec.gpu].has_proved_kernels &&
+            !kernel_check(worker, (struct region){transfer, own, 0, 0}, POISON, &(bool){0},
+                          &(uint64_t){0}))
+            return false;
+    }
+    return true;
+}

@@ -117,8 +117,7 @@ static void handle_setup(struct worker *worker, const struct message *message)
     const struct setup_request *request = message->body;
     size_t count = (message->bytes - sizeof *request) / sizeof(struct transfer_spec);
     struct error error;
-    if (!transfers_release(worker, &error) ||
-        !transfers_set_up(worker, request, (const struct transfer_spec *)(request + 1), count,
+    if (!transfers_set_up(worker, request, (const struct transfer_spec *)(request + 1), count,
                           &error))
         reply_failed(&error);
     else if (worker->method->peer)
@@ -146,7 +145,7 @@ static void handle_copy(struct worker *worker, const struct copy_request *reques
         reply_failed(&error);
         return;
     }
-    bool going = true;
+    bool going = !worker->method->peer || kernel_wake_gpus(worker);
     for (uint32_t i = 0; going && i < request->count; i++) {
         struct sample *row = samples + i * worker->transfer_count;
         going = timing_prepare(worker, request->shape,

@@ -8,7 +8,7 @@
 static bool hold_buffer(struct worker *worker, struct transfer *transfer, struct buffer *buffer,
                         struct content content)
 {
-    if (!worker->method->allocate(buffer, &transfer->report->error)) {
+    if (!buffer->state && !worker->method->allocate(buffer, &transfer->report->error)) {
         buffer->state = NULL;
         return worker_blame(worker, transfer, STEP_ALLOCATE, NULL);
     }
@@ -43,33 +43,52 @@ static void run_near_executors(const struct worker *worker)
     placement_run_near(numa_node);
 }
 
+/* Moves the buffers of a lone transfer to `next`, each to the other end, if they suit it. */
+static void hand_buffers_on(struct worker *worker, struct transfer *next)
+{
+    struct transfer *held = worker->transfers;
+    if (worker->transfer_count != 1 || worker->method->peer ||
+        !transfer_spec_is_way_back(&held->spec, &next->spec))
+        return;
+    next->source = held->destination;
+    next->destination = held->source;
+    held->source.state = held->destination.state = NULL;
+}
+
 bool transfers_set_up(struct worker *worker, const struct setup_request *request,
                       const struct transfer_spec *specs, size_t count, struct error *error)
 {
-    worker->transfers = calloc(count + 1, sizeof *worker->transfers);
-    worker->reports = calloc(count + 1, sizeof *worker->reports);
-    if (!worker->transfers || !worker->reports)
-        return FAIL_NO_MEMORY(error);
-    worker->transfer_count = count;
-    worker->is_passive = request->is_passive;
-    worker->staging_bytes = 0;
-    for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
-        worker->stagers[gpu].engines = request->staging[gpu];
-
+    struct transfer *transfers = calloc(count + 1, sizeof *transfers);
+    struct transfer_report *reports = calloc(count + 1, sizeof *reports);
     uint64_t random_state = request->seed;
     uint64_t seed = 0;
-    for (size_t i = 0; i < count; i++) {
+    uint64_t largest_bytes = 0;
+    bool has_room = (transfers && reports) || FAIL_NO_MEMORY(error);
+    for (size_t i = 0; has_room && i < count; i++) {
         seed = specs[i].is_second_destination ? seed : random_next(&random_state);
-        worker->reports[i].host_numa_node = -1;
-        worker->transfers[i] = (struct transfer){
+        reports[i].host_numa_node = -1;
+        transfers[i] = (struct transfer){
             .spec = specs[i],
             .source = {.spec = specs[i].source, .is_remote = !specs[i].holds_source},
             .destination = {.spec = specs[i].destination, .is_remote = !specs[i].holds_destination},
             .seed = seed,
-            .report = &worker->reports[i]};
-        worker->staging_bytes =
-            min_u64(MAX_STAGING_BYTES, max_u64(worker->staging_bytes, specs[i].source.bytes));
+            .report = &reports[i]};
+        largest_bytes = max_u64(largest_bytes, specs[i].source.bytes);
     }
+    if (has_room && count == 1)
+        hand_buffers_on(worker, transfers);
+    if (!has_room || !transfers_release(worker, error)) {
+        free(transfers);
+        free(reports);
+        return false;
+    }
+    worker->transfers = transfers;
+    worker->reports = reports;
+    worker->transfer_count = count;
+    worker->is_passive = request->is_passive;
+    worker->staging_bytes = min_u64(MAX_STAGING_BYTES, largest_bytes);
+    for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
+        worker->stagers[gpu].engines = request->staging[gpu];
     run_near_executors(worker);
     for (size_t i = 0; i < count && !worker->has_hung; i++)
         if (!specs[i].is_left_out)

@@ -77,6 +77,7 @@ static inline bool transfer_is_active(const struct transfer *transfer)
 }
 
 /* transfers.c */
+/* Replaces the transfers that the worker has. */
 bool transfers_set_up(struct worker *worker, const struct setup_request *request,
                       const struct transfer_spec *specs, size_t count, struct error *error);
 void transfers_set_lanes(struct worker *worker, const struct transfer_settings *settings);
@@ -114,6 +115,8 @@ bool kernel_fill(struct worker *worker, struct region region, struct content con
 /* If the region is wrong, `wrong_offset_bytes` is that of some wrong 16 bytes in the buffer. */
 bool kernel_check(struct worker *worker, struct region region, struct content content,
                   bool *is_right, uint64_t *wrong_offset_bytes);
+/* Runs an empty check on each GPU that has had one, so that it is this process's turn there. */
+bool kernel_wake_gpus(struct worker *worker);
 
 /* verify.c */
 bool verify_fill(struct worker *worker, struct region region, struct content content);
