@@ -14,8 +14,8 @@ const struct command COMMANDS[] = {
          "sdmabench bench --route gpu0:gpu1 --method sdma,kernel -b 64K -e 1G",
          "It ends with the fastest method for each range of sizes. By default it copies host:gpu0, "
          "gpu0:host, gpu0:gpu0 and gpu0:gpu1 at sizes from 4K to 256M, 20 times each; routes that "
-         "run together copy 64M. A simulated machine gets less. Rates are decimal GB/s, and every "
-         "row's data is checked."},
+         "run together copy 64M. On a simulated machine the defaults are smaller. Rates are "
+         "decimal GB/s, and every row's data is checked."},
     [COMMAND_TOPO] =
         {"topo", NULL, RESULT_FORMATS | AS(DOT),
          "Show GPUs, links, and each route's engine with the rule behind it",
@@ -30,33 +30,32 @@ const struct command COMMANDS[] = {
                          "Measure every SDMA engine on every route",
                          "sdmabench engines --route gpu0:host --route gpu0:gpu1",
                          "The engine that the rules choose is marked, with what the best one would "
-                         "gain. By default it copies 64M, 8 times, on every route of every GPU. A "
-                         "simulated machine gets less."},
+                         "gain. By default it copies 64M, 8 times, on every route of every GPU. On "
+                         "a simulated machine the defaults are smaller."},
     [COMMAND_LATENCY] =
         {"latency", NULL, RESULT_FORMATS,
          "Time small copies by phase, and packets a second by batch size",
          "sdmabench latency --route gpu0:gpu1 -b 1K",
          "By default it copies 4K, 2000 times, on host:gpu0, gpu0:host, gpu0:gpu0 and gpu0:gpu1, "
-         "and then batches of 4 to 1024 blocks. A simulated machine gets less."},
+         "and then batches of 4 to 1024 blocks. On a simulated machine the defaults are smaller."},
     [COMMAND_OVERLAP] =
         {"overlap", NULL, RESULT_FORMATS, "Show what a copy and a running kernel cost each other",
          "sdmabench overlap --route gpu0:host",
          "Each method copies alone, and beside a compute-bound and a memory-bound kernel. By "
          "default it copies 64M, and a batch of 4096 blocks of 16K, on host:gpu0, gpu0:host, "
-         "gpu0:gpu0 and gpu0:gpu1. A simulated machine gets less."},
+         "gpu0:gpu0 and gpu0:gpu1. On a simulated machine the defaults are smaller."},
     [COMMAND_TUNE] = {"tune", NULL, RESULT_FORMATS,
                       "Find the best engines and settings, and save them for --tuning",
                       "sdmabench tune --budget 5m --save tuning.json",
                       "A setting replaces the default only if it wins by more than the noise. By "
                       "default it tunes every route alone, and all-to-all, at sizes from 16K to "
-                      "64M. A simulated machine gets less."},
-    [COMMAND_CHECK] =
-        {"check", NULL, RESULT_FORMATS,
-         "Pass or fail this node, naming the engine, link or GPU at fault",
-         "sdmabench check --expect-gpus 8 --baseline good.json -o %h.json",
-         "Each route is compared with a floor, the routes of its kind, and a baseline "
-         "if one is given. By default it makes one pass over every route with copies "
-         "of 32M. A simulated machine gets less."},
+                      "64M. On a simulated machine the defaults are smaller."},
+    [COMMAND_CHECK] = {"check", NULL, RESULT_FORMATS,
+                       "Pass or fail this node, naming the engine, link or GPU at fault",
+                       "sdmabench check --expect-gpus 8 --baseline good.json -o %h.json",
+                       "Each route is compared with a floor, the routes of its kind, and a "
+                       "baseline if one is given. By default it makes one pass over every route "
+                       "with copies of 32M. On a simulated machine the defaults are smaller."},
     [COMMAND_COMPARE] = {"compare", "A.json B.json...", AS(TABLE) | AS(JSON),
                          "Show what changed between two saved results, or a fleet's outliers",
                          "sdmabench compare before.json after.json",

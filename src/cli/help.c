@@ -54,7 +54,7 @@ bool help_offers_choice(const struct option_row *row, enum command_id command, s
 
 static const char *heading_above(const struct option_row *row, enum command_id command)
 {
-    while (!row->heading)
+    while (!row->heading && row > OPTION_ROWS)
         if (option_applies(--row, command))
             return NULL;
     return row->heading;

@@ -51,7 +51,10 @@ const struct option_row OPTION_ROWS[] = {
         .choices = METHOD_NAMES),
 
     ROW("minbytes", 'b', "SIZE", SIZE, min_bytes, COPYING | FOR(NET), "The smallest size.",
-        RANGE(1, 1024 * GIB), GROUP("Copies"), BUT({FOR(CHECK), .help = "The size of each copy."})),
+        RANGE(1, 1024 * GIB), GROUP("Copies"),
+        BUT({FOR(CHECK), .help = "The size of each copy."},
+            {FOR(ENGINES) | FOR(LATENCY) | FOR(OVERLAP),
+             .help = "The smallest size; without -e, the only one."})),
     ROW("maxbytes", 'e', "SIZE", SIZE, max_bytes, COPYING | FOR(NET), "The largest size.",
         RANGE(1, 1024 * GIB), BUT({FOR(CHECK), .help = "The same as -b."})),
     ROW("stepfactor", 'f', "N", COUNT, step_factor, COMPARING | SEARCHING | FOR(NET),
