@@ -10,11 +10,8 @@ bool pmix_open(struct launch *launch, struct error *error);
 bool pmix_publish(const struct peer_address *address, struct error *error);
 bool pmix_look_up(uint64_t deadline_ns, struct peer_address *address, struct error *error);
 
-/*
- * Safe if it is not open. It is closed as soon as the ranks have met: Slurm kills the whole step,
- * rank 0 and its rows included, when a client dies, and an mpirun that is ending a job answers
- * none.
- */
+/* Safe if it is not open. It is closed as soon as the ranks have met, because the call blocks once
+ * mpirun is ending the job. */
 void pmix_close(void);
 
 #endif
