@@ -57,7 +57,7 @@ static const struct {
     {"soak", 3, "--fault corrupt:gpu=0,peer=1,rate=0.2", "check --no-kernel-read --repeat 3"},
     {"missing", 5, "", "check --no-kernel-read --expect-gpus 3" ONE_ROUTE},
     {"compare", 1, "", "compare good.json slow.json"},
-    {"unmatched", 0, "", "compare good.json missing.json"},
+    {"unmatched", 1, "", "compare good.json missing.json"},
     {"fleet", 1, "", "compare good.json slow.json good.json soak.json"},
 };
 
