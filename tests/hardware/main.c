@@ -53,13 +53,17 @@ static bool confine_to_resource_groups(struct machine *machine, struct error *er
         const char *value = getenv(variable);
         if (!value)
             break;
-        char *end = NULL;
-        unsigned long id = strncmp(value, "id:", 3) == 0 ? strtoul(value + 3, &end, 10) : 0;
-        if (!end || end == value + 3 || *end != ',' || id >= machine->gpu_count)
+        const struct node *given = NULL;
+        for (size_t i = 0; i < machine->gpu_count; i++) {
+            char start[32];
+            TEXT_FORMAT(start, "id:%zu,", i);
+            given = strncmp(value, start, strlen(start)) == 0 ? machine->gpus[i] : given;
+        }
+        if (!given)
             return FAIL(error, ERROR_INPUT,
                         "CTest gave '%s', which is none of the %zu visible GPUs", value,
                         machine->gpu_count);
-        TEXT_APPEND(list, "%s%d", group ? "," : "", machine->gpus[id]->offered_index[FILTER_HIP]);
+        TEXT_APPEND(list, "%s%d", group ? "," : "", given->offered_index[FILTER_HIP]);
     }
     if (!list[0])
         return true;

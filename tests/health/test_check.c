@@ -25,7 +25,7 @@ static void the_plan_for_eight_gpus_is_short_and_shares_nothing(void **state)
     /* These are the sizes that real hardware gets. */
     struct simulated_run run = run_simulated(0, "kfdsim", "check --dry-run -b 32M --rotate 128M");
     json_t *plan = json_object_get(run.document, "plan");
-    assert_true(number_at(plan, "seconds") > 72 * 8 * 32 * MIB / 64e9);
+    assert_true(number_at(plan, "seconds") > 32 * MIB * 72 * 8 / 64e9);
     assert_true(number_at(plan, "seconds") < 5);
     json_t *stages = array_at(plan, "stages");
     size_t route_count = 0;
