@@ -45,10 +45,10 @@ static const struct {
     {"engines", 0, "", "engines --engine 2,3" ONE_ROUTE FEW},
     {"contention", 0, "", "engines --contention --route gpu0:host" ONE_ROUTE FEW},
     {"busy", 5, "--fault tenant:gpu=0", "engines" ONE_ROUTE},
-    {"latency", 0, "", "latency --batch 2 -n 10" ONE_ROUTE},
-    {"overlap", 0, "", "overlap -b 16K" ONE_ROUTE},
+    {"latency", 0, "", "latency --method sdma --batch 2 -n 10" ONE_ROUTE},
+    {"overlap-plan", 0, "", "overlap --dry-run"},
     {"tune", 0, "--fault slow:gpu=0,engine=2,factor=0.3",
-     "tune --engine 2,3,4 -b 64K -e 64K" ONE_ROUTE},
+     "tune --method sdma --engine 2,3,4 -b 64K -e 64K" ONE_ROUTE},
     {"tune-together", 0, "", "tune --method sdma --engine 2,3 --pattern bidir -b 64K -e 64K"},
     {"tune-plan", 0, "", "tune --dry-run"},
     {"good", 0, "", "check --no-kernel-read"},
@@ -81,16 +81,20 @@ static void what_each_command_writes_fits_the_schema(void **state)
         assert_true(has_run[id]);
 }
 
-static void what_sdma_gpu_adds_fits_the_schema(void **state)
+static void what_needs_kernels_fits_the_schema(void **state)
 {
     (void)state;
     const char *validate = validator();
-    struct outcome outcome = run("kfdsim --gpus 2 -- sdmabench latency --method sdma-gpu --batch 2 "
-                                 "-b 1K -n 3 -o rung.json" ONE_ROUTE);
-    if (outcome.exit_code == EXIT_CANNOT_RUN)
+    const char *sdmabench = "kfdsim --gpus 2 -- sdmabench" ONE_ROUTE;
+    int exit_code =
+        run("%s latency --method sdma-gpu --batch 2 -b 1K -n 3 -o rung.json", sdmabench).exit_code;
+    if (exit_code == EXIT_CANNOT_RUN)
         skip(); /* no HIP */
+    assert_int_equal(exit_code, 0);
     assert_contains(read_text("rung.json"), "device_p50_us");
-    run_expecting(0, "%s rung.json", validate);
+    run_expecting(0, "%s overlap --method sdma,kernel -b 16K -o overlap.json", sdmabench);
+    run_expecting(0, "%s tune --method kernel -e 16K -o shapes.json", sdmabench);
+    run_expecting(0, "%s rung.json overlap.json shapes.json", validate);
 }
 
 static void what_net_writes_fits_the_schema(void **state)
@@ -198,7 +202,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(what_each_command_writes_fits_the_schema),
-        cmocka_unit_test(what_sdma_gpu_adds_fits_the_schema),
+        cmocka_unit_test(what_needs_kernels_fits_the_schema),
         cmocka_unit_test(what_net_writes_fits_the_schema),
         cmocka_unit_test(the_schema_has_every_field_and_value_of_a_row),
         cmocka_unit_test(the_schema_refuses_what_it_does_not_know),
