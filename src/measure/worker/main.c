@@ -5,3 +5,12 @@ int main(void)
 {
     return worker_main(&WORKER_METHOD);
 }
+
+#ifdef __SANITIZE_ADDRESS__
+/* HIP and ROCr keep memory until exit. All C++ here is theirs, so our own leaks still show. */
+const char *__lsan_default_suppressions(void);
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
+{
+    return "leak:operator new\nleak:libhsa-runtime64\nleak:libamdhip64\n";
+}
+#endif
