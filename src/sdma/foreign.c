@@ -68,6 +68,7 @@ static void note_mappings(const hsa_agent_t *agents, uint32_t agent_count,
 {
     for (uint32_t i = 0; i < agent_count; i++) {
         uint32_t gpu_id = 0;
+        // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): AMD extends the enum so
         if (rocr.agent_info(agents[i], (hsa_agent_info_t)HSA_AMD_AGENT_INFO_DRIVER_UID, &gpu_id) !=
             HSA_STATUS_SUCCESS)
             continue;

@@ -39,7 +39,7 @@ __attribute__((noinline)) static uint32_t *wait_for_room(struct sdma_queue *queu
     struct spin spin = {.deadline_ns = clock_now_ns() + queue->config.timeout_ns};
     for (bool in_time = true; in_time;) {
         in_time = spin_again(&spin);
-        words = ring_reserve(&queue->ring, word_count);
+        words = ring_reserve_slowly(&queue->ring, word_count);
         if (words)
             return words;
     }

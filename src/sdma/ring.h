@@ -29,6 +29,7 @@ struct ring {
 /* Call once the first five members are set. */
 void ring_start(struct ring *ring);
 
+/* Room for one packet, which must be written before the next publish. NULL if the ring is full. */
 uint32_t *ring_reserve_slowly(struct ring *ring, size_t word_count);
 
 static inline uint32_t *ring_word_at(const struct ring *ring, uint64_t count_bytes)
@@ -50,13 +51,6 @@ static inline uint32_t *ring_take(struct ring *ring, size_t word_count)
     uint32_t *words = ring_word_at(ring, ring->written_bytes);
     ring->written_bytes += word_count * RING_WORD_BYTES;
     return words;
-}
-
-/* Room for one packet, which must be written before the next publish. NULL if the ring is full. */
-static inline uint32_t *ring_reserve(struct ring *ring, size_t word_count)
-{
-    return ring_has_room(ring, word_count) ? ring_take(ring, word_count)
-                                           : ring_reserve_slowly(ring, word_count);
 }
 
 /* Hands the engine everything written so far, with one doorbell. */

@@ -46,7 +46,9 @@ static void run_laps(uint64_t seed, uint64_t start_bytes)
     ring_start(&bench.ring);
     while (bench.read_pointer - start_bytes < UINT64_C(200) * RING_BYTES) {
         uint32_t length = LENGTHS[random_below(&seed, COUNT_OF(LENGTHS))];
-        uint32_t *words = ring_reserve(&bench.ring, length);
+        uint32_t *words = ring_has_room(&bench.ring, length)
+                              ? ring_take(&bench.ring, length)
+                              : ring_reserve_slowly(&bench.ring, length);
         /* Only a ring with too little room, padding included, may refuse. */
         assert_true(words || bench.ring.written_bytes - bench.read_pointer + UINT64_C(8) * length >
                                  RING_BYTES);
