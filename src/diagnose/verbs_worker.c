@@ -22,6 +22,8 @@ static struct ibv_device **list_devices(void)
     char printed[VERBS_TEXT_BYTES] = "";
     int own_stderr = dup(STDERR_FILENO);
     int output = memfd_create("verbs-output", 0);
+    if (own_stderr < 0 || output < 0)
+        return ibv_get_device_list(NULL);
     dup2(output, STDERR_FILENO);
     struct ibv_device **devices = ibv_get_device_list(NULL);
     dup2(own_stderr, STDERR_FILENO);

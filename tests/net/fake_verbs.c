@@ -3,8 +3,8 @@
 #include <infiniband/verbs.h>
 #include <stddef.h>
 
-static struct ibv_device devices[] = {{.name = "good_0"}, {.name = "ud_only_0"}};
-static struct ibv_context context;
+static struct ibv_device devices[] = {{.node_type = IBV_NODE_CA, .name = "good_0"},
+                                      {.node_type = IBV_NODE_CA, .name = "ud_only_0"}};
 
 struct ibv_device **ibv_get_device_list(int *num_devices)
 {
@@ -21,22 +21,23 @@ void ibv_free_device_list(struct ibv_device **list)
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
+    static struct ibv_context context;
     context.device = device;
     return &context;
 }
 
-struct ibv_pd *ibv_alloc_pd(struct ibv_context *opened)
+struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
     static struct ibv_pd domain;
-    domain.context = opened;
+    domain.context = context;
     return &domain;
 }
 
-struct ibv_cq *ibv_create_cq(struct ibv_context *opened, int cqe, void *cq_context,
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
                              struct ibv_comp_channel *channel, int comp_vector)
 {
     static struct ibv_cq completions;
-    (void)opened, (void)cqe, (void)cq_context, (void)channel, (void)comp_vector;
+    (void)context, (void)cqe, (void)cq_context, (void)channel, (void)comp_vector;
     return &completions;
 }
 

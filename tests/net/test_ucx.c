@@ -66,6 +66,12 @@ static void requests_in_flight_are_bounded(void **state)
     select_one(rows, "{'in_flight': 3}");
 }
 
+static void a_put_is_flushed_before_it_is_checked(void **state)
+{
+    (void)state;
+    assert_all_checked(between_hosts(0, WITH_SPY " SPY_HOLDS_PUTS=1", "-e 4K --batch 1,4"));
+}
+
 static void the_receiver_finds_a_lost_put(void **state)
 {
     (void)state;
@@ -200,6 +206,7 @@ int main(void)
         cmocka_unit_test(tcp_inside_a_node_is_named_and_warned_of),
         cmocka_unit_test(a_path_that_ucx_does_not_tell_is_unknown),
         cmocka_unit_test(requests_in_flight_are_bounded),
+        cmocka_unit_test(a_put_is_flushed_before_it_is_checked),
         cmocka_unit_test(the_receiver_finds_a_lost_put),
         cmocka_unit_test(each_route_gets_the_operation_that_suits_it),
         cmocka_unit_test(options_that_contradict_are_refused),

@@ -1,6 +1,7 @@
 /*
  * Preloaded in front of UCP. It writes the most gets that were ever in flight to SPY_LOG, loses
  * the put whose number is SPY_LOSES, and kills its rank at the first get of SPY_KILLS_AT bytes.
+ * With SPY_HOLDS_PUTS it keeps a put back until the next flush, as a NIC may.
  */
 #include <dlfcn.h>
 #include <signal.h>
@@ -16,6 +17,14 @@
     memcpy((void *)&next, (void *)&found, sizeof next)
 
 static long in_flight_count;
+
+static struct put {
+    ucp_ep_h ep;
+    const void *buffer;
+    size_t count;
+    uint64_t remote_addr;
+    ucp_rkey_h rkey;
+} held;
 
 ucs_status_ptr_t ucp_get_nbx(ucp_ep_h ep, void *buffer, size_t count, uint64_t remote_addr,
                              ucp_rkey_h rkey, const ucp_request_param_t *param)
@@ -54,5 +63,21 @@ ucs_status_ptr_t ucp_put_nbx(ucp_ep_h ep, const void *buffer, size_t count, uint
     const char *lost = getenv("SPY_LOSES");
     if (lost && ++put_count == strtol(lost, NULL, 10))
         return NULL;
+    if (getenv("SPY_HOLDS_PUTS") && !held.ep) {
+        held = (struct put){ep, buffer, count, remote_addr, rkey};
+        return NULL;
+    }
     return next(ep, buffer, count, remote_addr, rkey, param);
+}
+
+ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
+{
+    NEXT(ucp_ep_flush_nbx);
+    if (held.ep == ep) {
+        /* Over shared memory it completes at once, so there is no request to free. */
+        ucp_put_nbx(ep, held.buffer, held.count, held.remote_addr, held.rkey,
+                    &(ucp_request_param_t){0});
+        held.ep = NULL;
+    }
+    return next(ep, param);
 }

@@ -114,7 +114,7 @@ static void send_message(struct connection *connection, unsigned id, const void 
     connection->has_failed |= UCS_PTR_IS_ERR(request);
     if (!UCS_PTR_IS_PTR(request))
         free(copy);
-}
+} /* NOLINT(clang-analyzer-unix.Malloc): on_sent() frees it */
 
 static struct connection *sender_of(const void *header, size_t header_bytes,
                                     const ucp_am_recv_param_t *parameters)
