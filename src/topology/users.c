@@ -123,15 +123,21 @@ void gpu_users_free(struct gpu_users *users)
     *users = (struct gpu_users){0};
 }
 
-/* A process that has ended has no queue and no name; a living one may have neither, too. */
-static bool has_leaving_user(const struct machine *machine, const struct node *gpu)
+/*
+ * A process that has ended has no name, and soon no queue: some kernels leave its queues to the
+ * work queue too, which takes them first. A living one may have neither, too.
+ */
+static bool has_leaving_user(const struct machine *machine, const struct node *gpu,
+                             uint64_t since_ns)
 {
+    bool may_have_queues = clock_now_ns() < since_ns + 250 * NS_PER_MS;
     struct gpu_users users;
     bool found = false;
     gpu_users_read(machine, gpu, NULL, 0, &users, &(struct error){0});
     for (size_t i = 0; i < users.count; i++)
         found |= !users.users[i].name[0] &&
-                 users.users[i].sdma_queue_count + users.users[i].compute_queue_count == 0;
+                 (may_have_queues ||
+                  users.users[i].sdma_queue_count + users.users[i].compute_queue_count == 0);
     gpu_users_free(&users);
     return found;
 }
@@ -139,7 +145,7 @@ static bool has_leaving_user(const struct machine *machine, const struct node *g
 void gpu_users_await_exits(const struct machine *machine, const struct node *gpu, uint64_t since_ns)
 {
     uint64_t deadline_ns = since_ns + 3 * NS_PER_SECOND;
-    while (clock_now_ns() < deadline_ns && has_leaving_user(machine, gpu))
+    while (clock_now_ns() < deadline_ns && has_leaving_user(machine, gpu, since_ns))
         clock_sleep_ns(10 * NS_PER_MS);
 }
 

@@ -172,10 +172,10 @@ static void numa_nodes_without_cpus_shift_the_numbers(void **state)
     assert_int_equal(tree_load("m")->gpus[7]->numa_node, 2);
 }
 
-static size_t users_after_exits(const struct machine *machine)
+static size_t users_after_exits(const struct machine *machine, uint64_t since_ns)
 {
     struct gpu_users users;
-    gpu_users_await_exits(machine, machine->gpus[1], clock_now_ns());
+    gpu_users_await_exits(machine, machine->gpus[1], since_ns);
     assert_true(gpu_users_read(machine, machine->gpus[1], NULL, 0, &users, &(struct error){0}));
     size_t count = users.count;
     gpu_users_free(&users);
@@ -190,8 +190,16 @@ static void a_process_that_has_just_ended_is_no_user(void **state)
     tree_put("m/root/sys/class/kfd/kfd/proc/41/vram_1001", "4096\n");
     tree_put("m/root/sys/class/kfd/kfd/proc/42/vram_1001", "4096\n");
     const struct machine *machine = tree_load("m");
-    run_expecting(0, "(sleep 0.2; rm -r m/root/sys/class/kfd/kfd/proc/42) &>/dev/null &");
-    assert_int_equal(users_after_exits(machine), 1);
+    const char *leave = "(sleep 0.2; rm -r m/root/sys/class/kfd/kfd/proc/42) &>/dev/null &";
+    run_expecting(0, "%s", leave);
+    assert_int_equal(users_after_exits(machine, clock_now_ns()), 1);
+
+    /* One that still has a queue gets only a moment, which a late start draws out. */
+    tree_put("m/root/sys/class/kfd/kfd/proc/42/queues/0/gpuid", "1001");
+    tree_put("m/root/sys/class/kfd/kfd/proc/42/queues/0/type", "0");
+    assert_int_equal(users_after_exits(machine, clock_now_ns()), 2);
+    run_expecting(0, "%s", leave);
+    assert_int_equal(users_after_exits(machine, clock_now_ns() + 10 * NS_PER_SECOND), 1);
 }
 
 static void lists_other_users_and_free_memory(void **state)
