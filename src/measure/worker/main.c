@@ -13,4 +13,12 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 {
     return "leak:operator new\nleak:libhsa-runtime64\nleak:libamdhip64\n";
 }
+
+/* GCC 12's leak checker misjudges the size of a loaded library's thread-local block where that
+ * lies 16 bytes into a page, and then crashes in scanning it. */
+const char *__asan_default_options(void);
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+    return "intercept_tls_get_addr=0";
+}
 #endif
