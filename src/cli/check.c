@@ -32,8 +32,7 @@ static bool read_criteria(const struct options *options, struct criteria *criter
     if (options_has(options, "tolerance") && !options->baseline_path)
         return FAIL(error, ERROR_INPUT,
                     "--tolerance needs --baseline; --sibling-tolerance needs none");
-    if (options->step_factor ||
-        (options->min_bytes && options->max_bytes && options->min_bytes != options->max_bytes))
+    if (options->min_bytes && options->max_bytes && options->min_bytes != options->max_bytes)
         return FAIL(error, ERROR_INPUT, "'check' copies one size; give it with -b");
     if (options->brief && options->format != FORMAT_TABLE && !options->output_path)
         return FAIL(error, ERROR_INPUT, "--brief prints the verdict's line alone, not %s",
