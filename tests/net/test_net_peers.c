@@ -149,6 +149,7 @@ static void strangers_are_refused_and_the_run_goes_on(void **state)
     assert_int_equal(strspn(team.members[1].card.seat.host, "?"), sizeof card.seat.host - 1);
 
     arrive(3, &(struct lanes_order){WIRE_DONE, 0}, sizeof(struct lanes_order));
+    team_linger(&team);
     assert_false(team_call(&team, REQUEST_SETUP, NULL, &(struct transfer_report){0}, NULL, &error));
     assert_contains(error.message, "rank 1");
     assert_contains(error.message, "out of turn");
