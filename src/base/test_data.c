@@ -77,14 +77,14 @@ static size_t bytes_before_first_word(const struct share *share)
 }
 
 /*
- * A device writes more slowly to lines that are dirty in a processor's cache, and poison is about
- * to be written over by one. So it goes round the cache where the processor can do that.
+ * A device writes more slowly to lines that are dirty in many cores' caches, and poison is about to
+ * be written over by one. So a thread's share of a large buffer goes round the cache.
  */
 static void poison(uint8_t *memory, size_t bytes)
 {
 #if defined(__x86_64__)
     const size_t store_bytes = sizeof(__m128i);
-    if (((uintptr_t)memory | bytes) % store_bytes == 0) {
+    if (bytes >= LEAST_BYTES_PER_THREAD && ((uintptr_t)memory | bytes) % store_bytes == 0) {
         for (size_t at = 0; at < bytes; at += store_bytes)
             _mm_stream_si128((__m128i *)(memory + at), _mm_set1_epi8((char)POISON_BYTE));
         _mm_sfence();
