@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/test_data.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "measure/budget.h"
 #include "route/engine.h"
@@ -26,10 +27,17 @@ static struct sdma_queue_config config_for(const struct probe *probe, uint32_t e
                                       .allow_experimental = probe->allow_experimental};
 }
 
-/* Keeps the cause of an earlier failure over that of the destruction. */
+/* Keeps the cause of an earlier failure, but a queue that can't go must stop the suite. */
 static bool destroy_after(bool went_well, struct sdma_queue *queue, struct error *error)
 {
-    return sdma_queue_destroy(queue, went_well ? error : &(struct error){0}) && went_well;
+    struct error second;
+    if (sdma_queue_destroy(queue, went_well ? error : &second))
+        return went_well;
+    if (!went_well) {
+        error->kind = ERROR_HANG;
+        TEXT_APPEND(error->message, "; then %s", second.message);
+    }
+    return false;
 }
 
 static bool finish(struct sdma_queue *queue, struct error *error)
@@ -116,7 +124,7 @@ static bool with_rig(const struct probe *probe, uint64_t ring_bytes,
         sdma_buffer_allocate(SDMA_VRAM_COARSE, bytes, -1, &gpu, 1, &rig.vram, error) &&
         sdma_queue_create(gpu, config, &rig.queue, error) && body(probe, &rig, error);
     went_well = destroy_after(went_well, &rig.queue, error);
-    if (rig.queue.exists)
+    if (rig.queue.is_abandoned)
         return false; /* the engine may still be using the buffers */
     sdma_buffer_free(&rig.outgoing);
     sdma_buffer_free(&rig.incoming);
@@ -295,6 +303,18 @@ bool probe_queue_slots(const struct probe *probe, struct error *error)
         made_count += went_well;
     }
     printf("engine 0 took %u queues of the %u that the topology states\n", made_count, slot_count);
+    /* A driver that moved queues to other engines would make every engine number untrue. */
+    struct error refusal;
+    if (went_well &&
+        sdma_queue_create(&probe->gpu, config_for(probe, 0), &queues[made_count], &refusal)) {
+        made_count++;
+        went_well = FAIL(error, DISPROVED,
+                         "a full engine took one more queue, so the driver may not put queues on "
+                         "the engine that is asked for");
+    } else if (went_well && refusal.kind != ERROR_BUSY) {
+        *error = refusal;
+        went_well = false;
+    }
     while (made_count > 0)
         went_well = destroy_after(went_well, &queues[--made_count], error);
     free(queues);

@@ -90,6 +90,19 @@ static void the_probes_fail_when_the_engine_misbehaves(void **state)
                     "took 6 queues of the 8");
 }
 
+static void a_queue_that_will_not_go_stops_the_suite_and_keeps_its_buffers(void **state)
+{
+    (void)state;
+    struct outcome outcome = run_expecting(
+        4, "mkdir stuck; kfdsim --gpus 1 --fault drop:min_bytes=8k --log stuck.log "
+           "--fault ioctl:name=DESTROY_QUEUE -- sdmabench-hardware run fence_order stuck");
+    assert_contains(outcome.out, "wrong at offset");
+    assert_string_equal(read_text("stuck/report/stopped-at"), "fence_order\n");
+    /* Its ring and pointers, and the three buffers of the copies. */
+    json_t *left = select_one(read_json_lines("stuck.log"), "{'event': 'exit', 'queues': 1}");
+    assert_true(integer_at(left, "buffers") >= 5);
+}
+
 static void it_uses_the_gpu_that_ctest_gives_it(void **state)
 {
     (void)state;
@@ -125,6 +138,7 @@ int main(void)
         cmocka_unit_test(the_sizes_for_hardware_are_accepted_and_brief),
         cmocka_unit_test(a_hang_stops_it_until_it_is_started_afresh),
         cmocka_unit_test(the_probes_fail_when_the_engine_misbehaves),
+        cmocka_unit_test(a_queue_that_will_not_go_stops_the_suite_and_keeps_its_buffers),
         cmocka_unit_test(it_uses_the_gpu_that_ctest_gives_it),
         cmocka_unit_test(without_a_gpu_it_skips_unless_some_are_expected),
     };
