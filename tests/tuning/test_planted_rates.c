@@ -6,6 +6,8 @@
 #include "support/bench.h"
 
 #define TOLERANCE 0.02
+/* The budget is by the host's clock, and a busy host must not cut a search short. */
+#define TUNE "tune --method sdma --budget 8h"
 
 enum {
     COPY_BYTES = 256 * 1024,
@@ -142,7 +144,7 @@ static void tune_finds_the_planted_best(void **state)
     size_t count = 0;
     for (unsigned seed = 1; seed <= seed_count(2); seed++) {
         int gpus = gpu_count_for(seed);
-        run_planted(seed, "--vary-rates", "tune --method sdma --save tuning.json");
+        run_planted(seed, "--vary-rates", TUNE " --save tuning.json");
         json_t *entries = array_at(parse_json(read_text("tuning.json")), "entries");
         json_t *singles = select_all(entries, "{'pattern': 'single'}");
         json_t *concurrent = select_all(entries, "{'pattern': 'all-to-all'}");
@@ -166,7 +168,7 @@ static void jitter_alone_changes_nothing(void **state)
     (void)state;
     size_t candidate_count = 0;
     for (unsigned seed = 1; seed <= seed_count(2); seed++) {
-        struct simulated_run run = run_planted(seed, "", "tune --method sdma");
+        struct simulated_run run = run_planted(seed, "", TUNE);
         candidate_count += json_array_size(select_all(run.rows, "{'role': 'candidate'}"));
         if (json_array_size(array_at(run.document, "gains")) > 0)
             fail_msg("seed %u: %s", seed,
