@@ -6,9 +6,13 @@ function(sanitize target)
   if(SDMABENCH_SANITIZE)
     set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
     target_compile_options(${target} PRIVATE ${flags})
-    # GCC's shared runtimes load the system's libstdc++, which can be too old for HIP's.
-    target_link_options(${target} PRIVATE ${flags}
-      "$<$<AND:$<C_COMPILER_ID:GNU>,$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>>:SHELL:-static-libasan -static-libubsan>")
+    # The runtimes go into programs alone, and statically: GCC's shared ones load the system's
+    # libstdc++, which can be too old for HIP's.
+    get_target_property(type ${target} TYPE)
+    if(type STREQUAL "EXECUTABLE")
+      target_link_options(${target} PRIVATE ${flags}
+                          "$<$<C_COMPILER_ID:GNU>:SHELL:-static-libasan -static-libubsan>")
+    endif()
   endif()
 endfunction()
 

@@ -36,7 +36,6 @@ target_link_options(library_shared PRIVATE LINKER:--version-script=${exports} LI
 set_target_properties(library_shared PROPERTIES EXPORT_NAME sdmabench SOVERSION 1
   VERSION 1.${PROJECT_VERSION_MINOR}.${PROJECT_VERSION_PATCH} LINK_DEPENDS ${exports}
   INSTALL_RPATH "$ORIGIN/sdmabench")
-sanitize(library_shared)
 
 target_link_libraries(library_static INTERFACE "$<BUILD_INTERFACE:${found_libraries}>"
                       "$<INSTALL_INTERFACE:${private_libraries}>" ${system_libraries})

@@ -60,5 +60,9 @@ if(HIP_LIBRARY AND KERNEL_CLANG)
                              KERNEL_CLANG="${KERNEL_CLANG}")
   add_dependencies(test_api_device gpu_submit)
 
+  # HIP and ROCr keep memory until exit.
+  set_property(TEST api_hip api_device APPEND PROPERTY ENVIRONMENT_MODIFICATION
+               ASAN_OPTIONS=set:detect_leaks=0)
+
   add_cmocka_test(sdma_gpu)
 endif()

@@ -97,10 +97,11 @@ static void a_kernel_passes_a_message_to_another_gpu(void **state)
     run_expecting(0, C_COMPILER " " SANITIZER_FLAGS
                                 " put_signal.o -Lprefix/lib -lsdmabench " HIP_LIBRARY
                                 " -o put_signal");
-    assert_string_equal(run_expecting(0, "kfdsim --gpus 2 -- ./put_signal").out,
+    assert_string_equal(run_expecting(0, HIP_LEAKS "kfdsim --gpus 2 -- ./put_signal").out,
                         "gpu1 received 42\n");
-    assert_contains(run_expecting(1, "kfdsim --machine mi210 --gpus 2 -- ./put_signal").err,
-                    "kernels can submit copies on gfx942 and gfx950, and gpu0 is gfx90a");
+    assert_contains(
+        run_expecting(1, HIP_LEAKS "kfdsim --machine mi210 --gpus 2 -- ./put_signal").err,
+        "kernels can submit copies on gfx942 and gfx950, and gpu0 is gfx90a");
 }
 
 static void the_examples_are_short(void **state)

@@ -16,9 +16,10 @@ static void a_hip_that_has_not_started_is_noticed(void **state)
     (void)state;
     if (!*HIP_LIBRARY)
         skip();
-    assert_contains(run_expecting(1, "kfdsim --gpus 1 -- " CLIENT " load " HIP_LIBRARY).out,
-                    "call hipInit first");
-    run_expecting(0, "kfdsim --gpus 1 -- " CLIENT " without-hip " HIP_LIBRARY);
+    assert_contains(
+        run_expecting(1, HIP_LEAKS "kfdsim --gpus 1 -- " CLIENT " load " HIP_LIBRARY).out,
+        "call hipInit first");
+    run_expecting(0, HIP_LEAKS "kfdsim --gpus 1 -- " CLIENT " without-hip " HIP_LIBRARY);
 }
 
 static void uncompared_packets_need_consent(void **state)

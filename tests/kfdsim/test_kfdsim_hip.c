@@ -5,7 +5,7 @@
 #include "support/support.h"
 
 /* HIP leaves some of its own memory allocated at exit. */
-#define KFDSIM "ASAN_OPTIONS=detect_leaks=0 kfdsim --gpus 2"
+#define KFDSIM HIP_LEAKS "kfdsim --gpus 2"
 
 /* Skips the test if the compiler does not know the target. */
 static void build_kernels(const char *target)

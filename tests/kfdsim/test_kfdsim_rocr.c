@@ -4,7 +4,7 @@
 #include "support/support.h"
 
 /* ROCr leaves some of its own memory allocated at exit. */
-#define KFDSIM "ASAN_OPTIONS=detect_leaks=0 kfdsim --gpus 2"
+#define KFDSIM HIP_LEAKS "kfdsim --gpus 2"
 
 static void chained_copies_arrive_and_are_timed_by_the_model(void **state)
 {

@@ -13,6 +13,9 @@
 
 /* Everything that these functions return lives until the test program exits. */
 
+/* Goes before a command that starts HIP or ROCr itself: they keep memory until exit. */
+#define HIP_LEAKS "ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=16 "
+
 struct outcome {
     const char *command;
     int exit_code; /* 128 + the signal, if one ended it */

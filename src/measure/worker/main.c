@@ -15,10 +15,11 @@ __attribute__((visibility("default"))) const char *__lsan_default_suppressions(v
 }
 
 /* GCC 12's leak checker misjudges the size of a loaded library's thread-local block where that
- * lies 16 bytes into a page, and then crashes in scanning it. */
+ * lies 16 bytes into a page, and then crashes in scanning it. The limits cut the time of HIP's
+ * start, which runs a compiler. */
 const char *__asan_default_options(void);
 __attribute__((visibility("default"))) const char *__asan_default_options(void)
 {
-    return "intercept_tls_get_addr=0";
+    return "intercept_tls_get_addr=0:quarantine_size_mb=16:malloc_context_size=4";
 }
 #endif
