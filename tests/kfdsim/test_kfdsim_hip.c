@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "support/support.h"
 
-/* HIP leaves some of its own memory allocated at exit. */
 #define KFDSIM HIP_LEAKS "kfdsim --gpus 2"
 
 /* Skips the test if the compiler does not know the target. */

@@ -3,7 +3,6 @@
 
 #include "support/support.h"
 
-/* ROCr leaves some of its own memory allocated at exit. */
 #define KFDSIM HIP_LEAKS "kfdsim --gpus 2"
 
 static void chained_copies_arrive_and_are_timed_by_the_model(void **state)
