@@ -1,1 +1,2 @@
 add_cmocka_test(measure USES measure test_data)
+add_cmocka_test(peer_ratios)

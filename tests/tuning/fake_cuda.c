@@ -104,13 +104,34 @@ EXPORTED(cuDeviceTotalMem_v2, size_t *bytes)
     return 0;
 }
 
+static struct {
+    const volatile uint32_t *address;
+    uint32_t count;
+} awaited;
+
+EXPORTED(cuStreamWaitValue32_v2, void *stream, const uint32_t *address, uint32_t count)
+{
+    awaited.address = address;
+    awaited.count = count;
+    return !stream || fputs("a stream is held\n", stderr) < 0;
+}
+
+/* The real driver would wait for ever. */
+static void abort_if_a_stream_is_held(void)
+{
+    if (awaited.address && *awaited.address < awaited.count)
+        abort();
+}
+
 #define MEMORY_CALLS(allocate, release) \
     EXPORTED(allocate, void **memory, size_t bytes) \
     { \
+        abort_if_a_stream_is_held(); \
         return posix_memalign(memory, 4096, bytes) ? OUT_OF_MEMORY : 0; \
     } \
     EXPORTED(release, void *memory) \
     { \
+        abort_if_a_stream_is_held(); \
         free(memory); \
         return 0; \
     }
@@ -140,6 +161,7 @@ EXPORTED(cuEventRecord, struct moment *event, struct moment *stream)
 
 EXPORTED(cuEventQuery, const struct moment *event)
 {
+    abort_if_a_stream_is_held();
     return now_ns() < event->ns ? NOT_READY : 0;
 }
 

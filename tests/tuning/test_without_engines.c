@@ -41,6 +41,20 @@ static void overlap_matches_the_runtime_and_repeats_the_copy_alone_too(void **st
                 number_at(beside, "p50_us"), 1e-3);
 }
 
+static void only_large_copies_are_held_and_every_hold_ends(void **state)
+{
+    (void)state;
+    const char *once = ON_NVIDIA "-n 1 -w 0 --rotate 1 --verbose --route gpu0:gpu0";
+    assert_lacks(run_expecting(0, "%s " BOTH "-b 1M -e 1M", once).err, "is held");
+    assert_contains(run_expecting(0, "%s " BOTH "-b 64M -e 64M", once).err, "is held");
+    /* The second route's list is allocated while the first one's stream is held. */
+    assert_contains(
+        run_expecting(0, "%s --route gpu0:host --together --method kernel --batch 2 -b 32M -e 32M",
+                      once)
+            .err,
+        "is held");
+}
+
 static void a_small_copy_is_given_no_idle_workgroups(void **state)
 {
     (void)state;
@@ -85,6 +99,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(latency_leaves_out_what_only_sdma_has),
         cmocka_unit_test(overlap_matches_the_runtime_and_repeats_the_copy_alone_too),
+        cmocka_unit_test(only_large_copies_are_held_and_every_hold_ends),
         cmocka_unit_test(a_small_copy_is_given_no_idle_workgroups),
         cmocka_unit_test(a_copy_that_waits_behind_the_load_is_flagged),
         cmocka_unit_test(tune_saves_methods_without_engines),
