@@ -51,6 +51,19 @@ static bool is_sound(struct reader *reader, const char *name, const struct node 
     return false;
 }
 
+/*
+ * The driver links each CPU to the number of every online NUMA node, but makes no node for those
+ * without CPUs (kfd_fill_iolink_info_for_cpu). Such a link then names a GPU, itself, or nothing.
+ */
+static bool is_stray_cpu_link(const struct machine *machine, const struct node *node,
+                              const struct link *link)
+{
+    const struct node *target = machine_node(machine, link->to_node);
+    return node->kind == NODE_CPU &&
+           (link->type == LINK_TYPE_HYPERTRANSPORT || link->type == LINK_TYPE_QPI) &&
+           (!target || target == node || target->kind != NODE_CPU);
+}
+
 static bool read_link(struct reader *reader, struct node *node, struct link link,
                       struct error *error)
 {
@@ -72,10 +85,11 @@ static bool read_link(struct reader *reader, struct node *node, struct link link
     if (cause != 0 && !is_denied)
         reader_warn(reader, file.text, "%s; the link is ignored",
                     cause == ENODATA ? "empty" : strerror(cause));
-    if (cause != 0 || !is_sound(reader, file.text, node, keys))
-        return true;
     link.to_node = (uint32_t)keys[TO].value;
     link.type = (uint32_t)keys[TYPE].value;
+    if (cause != 0 || is_stray_cpu_link(reader->machine, node, &link) ||
+        !is_sound(reader, file.text, node, keys))
+        return true;
     link.weight = (uint32_t)keys[WEIGHT].value;
     link.flags = (uint32_t)keys[FLAGS].value;
     link.max_bandwidth_mbps = keys[BANDWIDTH].value;
@@ -120,11 +134,15 @@ static int compare_links(const void *left, const void *right)
     return 0;
 }
 
-static void drop_repeats(struct reader *reader, struct node *node)
+void settle_links(struct reader *reader, struct node *node)
 {
+    if (node->link_count > 1)
+        qsort(node->links, node->link_count, sizeof *node->links, compare_links);
     size_t kept_count = 0;
     for (size_t i = 0; i < node->link_count; i++) {
         const struct link *link = &node->links[i];
+        if (is_stray_cpu_link(reader->machine, node, link))
+            continue;
         if (kept_count > 0 && node->links[kept_count - 1].to_node == link->to_node)
             reader_warn(reader, link_file(node, link).text,
                         "a second link to node %" PRIu32 "; %s is used", link->to_node,
@@ -152,7 +170,5 @@ bool read_links(struct reader *reader, struct node *node, const struct property 
             reader_warn(reader, name, "%s is %" PRIu64 ", but %s holds %zu", declared[folder].key,
                         declared[folder].value, FOLDERS[folder], indices.count);
     }
-    qsort(node->links, node->link_count, sizeof *node->links, compare_links);
-    drop_repeats(reader, node);
     return true;
 }

@@ -40,7 +40,9 @@ enum hider {
 
 /* KFD's link types that matter here. Others occur. */
 enum {
+    LINK_TYPE_HYPERTRANSPORT = 1,
     LINK_TYPE_PCIE = 2,
+    LINK_TYPE_QPI = 5,
     LINK_TYPE_XGMI = 11
 };
 enum {

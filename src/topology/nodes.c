@@ -194,5 +194,7 @@ bool read_nodes(struct reader *reader, struct error *error)
     for (size_t i = 0; i < machine->node_count; i++)
         if (!read_node(reader, &machine->nodes[i], error))
             return false;
+    for (size_t i = 0; i < machine->node_count; i++)
+        settle_links(reader, &machine->nodes[i]);
     return true;
 }

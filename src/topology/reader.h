@@ -31,6 +31,8 @@ bool read_nodes(struct reader *reader, struct error *error);
 /* `declared` is the node's own io_links_count and p2p_links_count. */
 bool read_links(struct reader *reader, struct node *node, const struct property declared[2],
                 struct error *error);
+/* Once every node's kind is known: sorts its links, and drops repeated and stray ones. */
+void settle_links(struct reader *reader, struct node *node);
 
 /* Fills in what follows from the nodes and links together: NUMA nodes and packages. */
 void relate_nodes(struct reader *reader);

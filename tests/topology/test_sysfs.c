@@ -169,7 +169,12 @@ static void numa_nodes_without_cpus_shift_the_numbers(void **state)
     (void)state;
     tree_write_hive("m");
     tree_put("m/root/sys/devices/system/node/has_cpu", "0,2\n");
-    assert_int_equal(tree_load("m")->gpus[7]->numa_node, 2);
+    /* The driver's links between CPUs go by NUMA number, so here to a GPU and to the CPU itself. */
+    tree_put("m/nodes/0/io_links/8/properties", "type 1\nnode_from 0\nnode_to 2\nweight 32\n");
+    tree_put("m/nodes/1/io_links/8/properties", "type 5\nnode_from 1\nnode_to 1\nweight 32\n");
+    const struct machine *machine = tree_load("m");
+    assert_int_equal(machine->gpus[7]->numa_node, 2);
+    assert_string_equal(all_warnings(machine), "");
 }
 
 static size_t users_after_exits(const struct machine *machine, uint64_t since_ns)
