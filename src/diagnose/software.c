@@ -42,13 +42,16 @@ static const struct {
      "makes ROCm take the GPU for another model, whose packets and kernels may not suit it"},
 };
 
-/* The first ROCm release that knows each target. */
+/* The first HIP that knows each target that ROCm 6.0 does not. */
 static const struct {
     uint32_t gfx_target_version;
     unsigned long major;
     unsigned long minor;
 } FIRST_HIP_VERSIONS[] = {
-    {90402, 6, 0}, {90500, 7, 0}, {110501, 6, 2}, {120000, 6, 3}, {120001, 6, 3},
+    {90500, 6, 5},
+    {110501, 6, 1},
+    {120000, 6, 2},
+    {120001, 6, 2},
 };
 
 static void check_settings(const struct evidence *evidence, struct findings *findings)
@@ -85,10 +88,8 @@ static bool report_if_too_old(const struct evidence *evidence, struct findings *
             if (gpu->gfx_target_version != FIRST_HIP_VERSIONS[v].gfx_target_version ||
                 major > first_major || (major == first_major && minor >= first_minor))
                 continue;
-            char fix[200];
-            TEXT_FORMAT(fix, "Install ROCm %lu.%lu or later, and point ROCM_PATH at it.",
-                        first_major, first_minor);
-            findings_add(findings, SEVERITY_WARNING, "hip-too-old", fix,
+            findings_add(findings, SEVERITY_WARNING, "hip-too-old",
+                         "Install ROCm 7 or later, and point ROCM_PATH at it.",
                          "HIP %lu.%lu is too old for %s (gpu%zu), so only the sdma method can use "
                          "that GPU.",
                          major, minor, gpu->gfx, i);

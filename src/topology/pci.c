@@ -10,6 +10,7 @@
 enum {
     PCI_VENDOR_AMD = 0x1002,
     PCI_VENDOR_NVIDIA = 0x10de,
+    PCI_VENDOR_QEMU = 0x1b36,
     PCI_CLASS_DISPLAY = 0x03,
     PCI_CLASS_ACCELERATOR = 0x12, /* MI300 and later */
     PCIE_MAX_LANES = 32,
@@ -138,11 +139,15 @@ struct pcie_link pcie_link_read(const struct machine *machine, const struct node
 {
     struct pcie_link link = {0};
     struct pci_chain chain = pci_chain(machine, gpu);
-    for (size_t i = 0; i < chain.count; i++) {
+    /* A virtual function has no link of its own, and QEMU's ports make their speeds up. */
+    for (size_t i = 0; i < chain.count && !gpu->is_virtual_function; i++) {
         const char *address = chain.addresses[i];
+        uint64_t vendor = read_number(machine->files, address, "vendor");
+        if (vendor == PCI_VENDOR_QEMU)
+            continue;
         lower_to_speed(machine, address, "current_link_speed", &link.speed_gts);
         lower_to_lanes(machine, address, "current_link_width", &link.lanes);
-        if (i == 0 || read_number(machine->files, address, "vendor") == PCI_VENDOR_AMD) {
+        if (i == 0 || vendor == PCI_VENDOR_AMD) {
             lower_to_speed(machine, address, "max_link_speed", &link.capable_speed_gts);
             lower_to_lanes(machine, address, "max_link_width", &link.capable_lanes);
         }

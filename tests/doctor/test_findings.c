@@ -147,6 +147,11 @@ static void what_is_healthy_gets_no_warning(void **state)
         {"pcie 0000:0d:00.0 32.0 16; pcie 0000:05:00.0 Unknown 255", "UCX_TLS=all"},
         {"put " GPU1_PCI "/iommu_group/type identity", "UCX_TLS=sm,self,rocm HSA_ENABLE_SDMA=1"},
         {"put root/proc/sys/kernel/numa_balancing 2", "UCX_TLS=rc_x,rocm"},
+        {"key 3 device_id 29877; pcie 0000:0d:00.0 2.5 1", ""}, /* a virtual function */
+        {"pcie 0000:0d:00.0 32.0 16; pcie 0000:0b:00.0 16.0 16;"
+         "put root/sys/bus/pci/devices/0000:0b:00.0/vendor 0x1b36;"
+         "record '\"pci_bridges\": {\"0000:0d:00.0\": [\"0000:0b:00.0\"]}'",
+         ""},
         {"hold 1001 1 2", "UCX_TLS=^ib,tcp"},
         {"fails nodes/4/properties EPERM", "ROCR_VISIBLE_DEVICES=0,1 CUDA_VISIBLE_DEVICES=0,1"},
         {"", "ROCR_VISIBLE_DEVICES=3,2 HIP_VISIBLE_DEVICES=1"},
@@ -196,6 +201,8 @@ static void libraries_are_judged_by_what_their_workers_say(void **state)
     struct machine *machine = tree_load("m");
     assert_string_equal(ids_given(machine, fine, fine), "engine-reset-available ");
     assert_contains(ids_given(machine, old, fine), "hip-too-old");
+    assert_lacks(ids_given(machine, (struct library_state){LIBRARY_PRESENT, "6.5.0", ""}, fine),
+                 "hip-too-old");
     assert_contains(ids_given(machine, missing, fine), "hip-unavailable");
     assert_contains(ids_given(machine, fine, limited), "ucx-without-rocm");
     assert_contains(ids_given(machine, fine, missing), "ucx-unavailable");
