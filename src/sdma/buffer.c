@@ -31,13 +31,8 @@ static HsaMemFlags flags_for(enum sdma_memory memory)
 }
 
 /* hsaKmtMapMemoryToGPU would map to every GPU, hidden ones included. */
-static HSAKMT_STATUS map_where_marked(const struct sdma_buffer *buffer)
+static HSAKMT_STATUS map_on(const struct sdma_buffer *buffer, uint32_t *nodes, size_t node_count)
 {
-    uint32_t nodes[SDMA_NODE_LIMIT];
-    size_t node_count = 0;
-    for (uint32_t node = 0; node < SDMA_NODE_LIMIT; node++)
-        if (buffer->is_mapped_on[node])
-            nodes[node_count++] = node;
     HSAuint64 gpu_address = 0;
     return hsaKmtMapMemoryToGPUNodes((void *)buffer->address, buffer->bytes, &gpu_address,
                                      (HsaMemMapFlags){0}, node_count, nodes);
@@ -46,10 +41,15 @@ static HSAKMT_STATUS map_where_marked(const struct sdma_buffer *buffer)
 static bool map(struct sdma_buffer *buffer, const struct sdma_gpu *const *gpus, size_t gpu_count,
                 struct error *error)
 {
-    for (size_t i = 0; i < gpu_count; i++)
+    uint32_t nodes[SDMA_NODE_LIMIT];
+    size_t node_count = 0;
+    for (size_t i = 0; i < gpu_count; i++) {
+        if (!buffer->is_mapped_on[gpus[i]->node])
+            nodes[node_count++] = gpus[i]->node;
         buffer->is_mapped_on[gpus[i]->node] = true;
+    }
     errno = 0;
-    HSAKMT_STATUS status = map_where_marked(buffer);
+    HSAKMT_STATUS status = map_on(buffer, nodes, node_count);
     if (status != HSAKMT_STATUS_SUCCESS)
         return FAIL_CALL(error, ERROR_UNAVAILABLE, "hsaKmtMapMemoryToGPUNodes", status);
     return true;
@@ -94,11 +94,14 @@ static bool unmap_and_free(const struct sdma_buffer *buffer)
 
 void sdma_buffer_free(struct sdma_buffer *buffer)
 {
-    /* The driver frees nothing that is mapped, and libhsakmt forgets where a buffer is if one
-     * realloc() fails (add_device_ids_to_mapped_array). Mapping it again reminds it. */
-    if (buffer->address != 0 && !unmap_and_free(buffer)) {
-        map_where_marked(buffer);
-        unmap_and_free(buffer);
+    /* The driver frees nothing that is mapped, and libhsakmt forgets where a buffer is if mapping
+     * fails on a later GPU, or one realloc() does (fmm.c). Mapping it again reminds it. */
+    bool is_freed = buffer->address == 0 || unmap_and_free(buffer);
+    for (uint32_t node = 0; !is_freed && node < SDMA_NODE_LIMIT; node++) {
+        if (buffer->is_mapped_on[node]) {
+            map_on(buffer, &node, 1);
+            is_freed = unmap_and_free(buffer);
+        }
     }
     *buffer = (struct sdma_buffer){0};
 }
