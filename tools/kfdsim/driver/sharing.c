@@ -81,12 +81,19 @@ int kfd_get_dmabuf_info(void *arguments)
     return 0;
 }
 
+/* An import goes into the GPU's address space, which the process must have acquired. */
+static bool can_import_on(uint32_t gpu_id)
+{
+    int gpu = gpu_from_id(gpu_id);
+    return gpu >= 0 && process->gpus[gpu].render_file;
+}
+
 int kfd_import_dmabuf(void *arguments)
 {
     struct kfd_ioctl_import_dmabuf_args *request = arguments;
     struct buffer *buffer;
     int copy =
-        gpu_from_id(request->gpu_id) < 0 ? -1 : fcntl((int)request->dmabuf_fd, F_DUPFD_CLOEXEC, 0);
+        can_import_on(request->gpu_id) ? fcntl((int)request->dmabuf_fd, F_DUPFD_CLOEXEC, 0) : -1;
     int cause = copy < 0 ? EINVAL : import_file(copy, request->va_addr, &buffer);
     if (!cause)
         request->handle = buffer_handle(buffer);
@@ -115,7 +122,7 @@ int kfd_ipc_import(void *arguments)
     char path[64];
     TEXT_FORMAT(path, "/proc/%u/fd/%u", request->token[TOKEN_PID],
                 request->token[TOKEN_DESCRIPTOR]);
-    if (gpu_from_id(request->gpu_id) < 0 || stat(path, &status) != 0 ||
+    if (!can_import_on(request->gpu_id) || stat(path, &status) != 0 ||
         (uint32_t)status.st_ino != request->token[TOKEN_INODE])
         return EINVAL;
     int descriptor = open(path, O_RDWR | O_CLOEXEC);
