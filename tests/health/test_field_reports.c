@@ -15,7 +15,7 @@
  */
 #include "health/faults.h"
 
-/* ROCm/mori pull request 693. */
+/* Reported in https://github.com/ROCm/mori/pull/693 */
 static void a_recommended_engine_that_hangs_on_mi308x_is_warned_of_and_named(void **state)
 {
     (void)state;
@@ -30,7 +30,7 @@ static void a_recommended_engine_that_hangs_on_mi308x_is_warned_of_and_named(voi
     run_simulated(0, machine, QUICK_CHECK " --route gpu2:gpu0 --engine 4");
 }
 
-/* ROCm/rocm-xio pull request 163. */
+/* Reported in https://github.com/ROCm/rocm-xio/pull/163 */
 static void the_mask_is_used_without_a_physical_id(void **state)
 {
     (void)state;
@@ -41,7 +41,7 @@ static void the_mask_is_used_without_a_physical_id(void **state)
     assert_int_equal(engine_of(select_one(run.rows, "{'rule': 'recommended'}")), 2);
 }
 
-/* ROCm/rocm-systems pull request 6785. */
+/* Reported in https://github.com/ROCm/rocm-systems/pull/6785 */
 static void the_two_host_directions_keep_their_rates_when_run_together(void **state)
 {
     (void)state;
@@ -55,7 +55,7 @@ static void the_two_host_directions_keep_their_rates_when_run_together(void **st
     assert_contains(text_at(json_array_get(sharing.rows, 0), "warning"), "shares engine 0");
 }
 
-/* ROCm/mori pull requests 662 and 513. */
+/* Reported in https://github.com/ROCm/mori/pull/662 and /513 */
 static void a_full_engine_is_named_and_never_swapped_for_another(void **state)
 {
     (void)state;
@@ -69,7 +69,7 @@ static void a_full_engine_is_named_and_never_swapped_for_another(void **state)
     assert_no_queue_left(run.events);
 }
 
-/* checkpoint-restore/criu pull request 2874. */
+/* Reported in https://github.com/checkpoint-restore/criu/pull/2874 */
 static void a_container_with_one_gpu_of_three_checks_that_one(void **state)
 {
     (void)state;
@@ -82,7 +82,7 @@ static void a_container_with_one_gpu_of_three_checks_that_one(void **state)
     assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 2);
 }
 
-/* ROCm/amdsmi issue 100. */
+/* Reported in https://github.com/ROCm/amdsmi/issues/100 */
 static void partitions_are_checked_by_package_though_one_is_absent(void **state)
 {
     (void)state;
@@ -93,7 +93,7 @@ static void partitions_are_checked_by_package_though_one_is_absent(void **state)
     assert_int_equal(json_array_size(run.rows), 10 * 3 + 2);
 }
 
-/* ROCm/legacy-rocm-build issue 2253. */
+/* Reported in https://github.com/ROCm/legacy-rocm-build/issues/2253 */
 static void cards_with_no_peer_path_get_no_figure_and_no_fault(void **state)
 {
     (void)state;
@@ -106,7 +106,7 @@ static void cards_with_no_peer_path_get_no_figure_and_no_fault(void **state)
     assert_null(json_object_get(row, "gbps"));
 }
 
-/* ROCm/iris pull request 426. */
+/* Reported in https://github.com/ROCm/iris/pull/426 */
 static void a_copy_of_no_bytes_is_refused_and_no_split_leaves_an_empty_piece(void **state)
 {
     (void)state;
@@ -118,7 +118,7 @@ static void a_copy_of_no_bytes_is_refused_and_no_split_leaves_an_empty_piece(voi
     assert_all_checked(run.rows);
 }
 
-/* NVIDIA/nvbandwidth issue 48. */
+/* Reported in https://github.com/NVIDIA/nvbandwidth/issues/48 */
 static void a_local_copy_says_how_bytes_count_and_that_it_fits_in_cache(void **state)
 {
     (void)state;
@@ -129,7 +129,7 @@ static void a_local_copy_says_how_bytes_count_and_that_it_fits_in_cache(void **s
     assert_contains(table, "cache");
 }
 
-/* ROCm/rccl issue 1210. */
+/* Reported in https://github.com/ROCm/rccl/issues/1210 */
 static void forty_eight_on_a_link_of_sixty_four_is_healthy(void **state)
 {
     (void)state;
@@ -142,7 +142,7 @@ static void forty_eight_on_a_link_of_sixty_four_is_healthy(void **state)
     assert_contains(table, "PASS");
 }
 
-/* NVIDIA/nvbandwidth issues 19 and 34. */
+/* Reported in https://github.com/NVIDIA/nvbandwidth/issues/19 and /34 */
 static void wrong_data_costs_one_figure_and_the_rest_is_finished(void **state)
 {
     (void)state;
