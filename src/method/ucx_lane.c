@@ -138,10 +138,14 @@ static struct span span_of(const struct submission *submission, uint64_t index)
 static ucp_request_param_t parameters_for(const struct submission *submission,
                                           const struct buffer *local)
 {
-    /* With MULTI_SEND, as in ucx_perftest's bandwidth tests, UCX chooses for rate over latency. */
+    /* With MULTI_SEND, as in ucx_perftest's bandwidth tests, UCX chooses for rate over latency.
+     * The datatype is the default, but without it UCX 1.16's ucp_put_nbx takes the length of a
+     * put with NO_IMM_CMPL to be 0. */
     return (ucp_request_param_t){
         .op_attr_mask = UCP_OP_ATTR_FIELD_MEMH | UCP_OP_ATTR_FIELD_MEMORY_TYPE |
+                        UCP_OP_ATTR_FIELD_DATATYPE |
                         (operation_count(submission) > 1 ? UCP_OP_ATTR_FLAG_MULTI_SEND : 0),
+        .datatype = ucp_dt_make_contig(1),
         .memh = ((const struct memory *)local->state)->handle,
         .memory_type = ucx_memory_type(local->spec.gpu)};
 }

@@ -23,4 +23,6 @@ if(TARGET worker-ucx)
   # It starts workers, which it finds as the installed program does.
   add_cmocka_test(net_peers USES net)
   set_target_properties(test_net_peers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  # These should pass with any UCX from 1.16 on that comes first in LD_LIBRARY_PATH.
+  set_tests_properties(ucx ucx_to_itself net_launcher net_by_hand net_peers PROPERTIES LABELS ucx)
 endif()
