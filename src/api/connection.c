@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "api/handles.h"
+#include "base/descriptors.h"
 #include "base/text.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -47,6 +48,8 @@ bool connection_find_gpu(const struct machine *machine, const struct node *model
     if (!connection_check_process(error) || !machine_require_gpu(machine, error))
         return false;
     pthread_mutex_lock(&lock);
+    descriptors_reserve_standard(); /* the program may have closed one since it loaded the topology
+                                     */
     is_open = is_open || open_driver(error);
     bool is_found = is_open && sdma_gpu_find(model, gpu, error);
     pthread_mutex_unlock(&lock);

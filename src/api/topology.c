@@ -2,11 +2,13 @@
 #include <strings.h>
 
 #include "api/handles.h"
+#include "base/descriptors.h"
 #include "base/text.h"
 
 static bool load(const char *capture_dir, sdmabench_topology **topology, struct error *error)
 {
     *topology = NULL;
+    descriptors_reserve_standard();
     sdmabench_topology *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error);

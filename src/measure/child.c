@@ -1,7 +1,6 @@
 #include "measure/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
@@ -14,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -28,11 +28,7 @@ enum {
 /* Above the descriptors that the child is given, so that setting those up overwrites nothing. */
 static int move_high(int descriptor)
 {
-    if (descriptor < 0)
-        return descriptor;
-    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, WORKER_SOCKET + 1);
-    close(descriptor);
-    return moved;
+    return descriptor_move_up(descriptor, WORKER_SOCKET + 1);
 }
 
 /* Returns 0 or an errno. */

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 /* As a copy of libhsakmt with a libdrm of its own would. */
 static int bind_address_space(const char *gpu_id, const char *render_node)
@@ -15,6 +16,14 @@ static int bind_address_space(const char *gpu_id, const char *render_node)
     struct kfd_ioctl_acquire_vm_args arguments = {.drm_fd = (__u32)open(render_node, O_RDWR),
                                                   .gpu_id = (__u32)strtoul(gpu_id, NULL, 10)};
     return ioctl(open("/dev/kfd", O_RDWR), AMDKFD_IOC_ACQUIRE_VM, &arguments);
+}
+
+static int is_placeholder(int descriptor)
+{
+    char path[32], target[32] = "";
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    return readlink(path, target, sizeof target - 1) > 0 &&
+           (!strcmp(target, "/dev/null") || !strcmp(target, "/dev/full"));
 }
 
 int main(int count, char **arguments)
@@ -32,7 +41,10 @@ int main(int count, char **arguments)
         sdmabench_route_set(route, SDMABENCH_WITHOUT_HIP, !strcmp(step, "without-hip")) ||
         sdmabench_route_set(route, SDMABENCH_ALLOW_EXPERIMENTAL, !strcmp(step, "experimental")) ||
         sdmabench_queue_open(route, &queue) || sdmabench_queue_close(queue);
-    puts(sdmabench_error_message());
+    if (!strcmp(step, "closed"))
+        failed = failed || !is_placeholder(0) || !is_placeholder(1) || !is_placeholder(2);
+    else
+        puts(sdmabench_error_message());
     sdmabench_route_free(route);
     sdmabench_topology_free(topology);
     return failed;

@@ -38,6 +38,12 @@ static void an_old_driver_picks_the_engine_and_a_denied_gpu_is_explained(void **
                     "EACCES");
 }
 
+static void the_driver_never_lands_on_a_closed_standard_descriptor(void **state)
+{
+    (void)state;
+    run_expecting(0, "kfdsim --gpus 1 -- sh -c '" CLIENT " closed <&- >&- 2>&-'");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -45,6 +51,7 @@ int main(void)
         cmocka_unit_test(a_hip_that_has_not_started_is_noticed),
         cmocka_unit_test(uncompared_packets_need_consent),
         cmocka_unit_test(an_old_driver_picks_the_engine_and_a_denied_gpu_is_explained),
+        cmocka_unit_test(the_driver_never_lands_on_a_closed_standard_descriptor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

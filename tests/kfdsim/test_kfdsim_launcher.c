@@ -49,6 +49,42 @@ static void it_ends_as_the_command_does_and_leaves_nothing(void **state)
                   kfdsim);
 }
 
+/* A janitor that went by a path in the shared state would find only the decoy's. */
+static void it_removes_its_own_folder_whatever_the_command_does(void **state)
+{
+    (void)state;
+    run_expecting(0, "mkdir own decoy && touch decoy/kept");
+    const char *kfdsim = "TMPDIR=$PWD/own kfdsim --gpus 1 --log log -- sh -c";
+    run_expecting(1, "%s 'grep -qF \"$PWD\" $KFDSIM_ROOT/state'", kfdsim);
+    run_expecting(0, "%s 'ln -s $PWD/decoy $KFDSIM_ROOT/link' && rmdir own && mkdir own", kfdsim);
+    run_expecting(0, "%s 'mv $KFDSIM_ROOT moved && cp -r decoy $KFDSIM_ROOT'", kfdsim);
+    run_expecting(0, "rmdir moved && ls log decoy/kept own/*/kept");
+}
+
+/* These commands print nothing, so they do no harm if a file is there. */
+static void no_file_lands_on_a_closed_standard_descriptor(void **state)
+{
+    (void)state;
+    write_text("list", "echo $(cd /proc/$1/fd && readlink 0 1 2) >found\n");
+    run_expecting(0, "kfdsim --gpus 1 -- sh -c 'sh list $PPID' <&- >&- 2>&-");
+    assert_string_equal(read_text("found"), "/dev/null /dev/full /dev/full\n");
+    /* The preloaded driver leaves them closed, so that a program's own mistake still shows. */
+    run_expecting(0, "kfdsim --gpus 1 --log log -- sh -c "
+                     "'exec <&- >&- 2>&-; exec 5</dev/kfd; sh list $$; true'");
+    assert_string_equal(read_text("found"), "\n");
+}
+
+static void output_to_a_closed_descriptor_is_an_error(void **state)
+{
+    (void)state;
+    assert_contains(run_expecting(2, "kfdsim --gpus 1 -- sdmabench topo >&-").err,
+                    "Bad file descriptor");
+    run_expecting(2, "kfdsim --gpus 1 -- sdmabench topo -o /dev/stdout >&-");
+    run_expecting(0, "kfdsim --gpus 1 -- sh -c 'sdmabench --method sdma --route gpu0:host -e 4K "
+                     "-b 4K --format json -o closed.json <&- >&- 2>&-'");
+    parse_json(read_text("closed.json"));
+}
+
 static void a_process_that_outlives_the_command_keeps_its_machine(void **state)
 {
     (void)state;
@@ -143,6 +179,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_usage_names_its_cause),
         cmocka_unit_test(it_ends_as_the_command_does_and_leaves_nothing),
+        cmocka_unit_test(it_removes_its_own_folder_whatever_the_command_does),
+        cmocka_unit_test(no_file_lands_on_a_closed_standard_descriptor),
+        cmocka_unit_test(output_to_a_closed_descriptor_is_an_error),
         cmocka_unit_test(a_process_that_outlives_the_command_keeps_its_machine),
         cmocka_unit_test(the_host_looks_healthy_and_has_no_other_gpu),
         cmocka_unit_test(masks_follow_the_sockets_and_not_the_nodes),

@@ -34,7 +34,7 @@ static bool backing_create(int gpu, uint32_t flags, uint64_t bytes, struct backi
 {
     char name[64];
     TEXT_FORMAT(name, BACKING_NAME_PREFIX "%d:%u", gpu, flags);
-    int descriptor = memfd_create(name, MFD_CLOEXEC);
+    int descriptor = private_descriptor(memfd_create(name, MFD_CLOEXEC));
     if (descriptor < 0)
         return false;
     if (ftruncate(descriptor, (off_t)bytes) == 0)

@@ -18,7 +18,7 @@ static struct process *volatile inherited;
 const char *root_path(void)
 {
     /* Other libraries' constructors can get here before ours has run. */
-    static char root[sizeof sim->root];
+    static char root[MAX_ROOT_BYTES];
     const char *value = root[0] ? NULL : getenv(ROOT_VARIABLE);
     if (value)
         TEXT_FORMAT(root, "%s", value);

@@ -40,6 +40,7 @@ static int import_file(int descriptor, uint64_t address, struct buffer **importe
 {
     struct buffer model;
     struct backing backing;
+    descriptor = private_descriptor(descriptor);
     if (!describe_file(descriptor, &model)) {
         close(descriptor);
         return EINVAL;

@@ -17,6 +17,7 @@
 #include "launcher/model.h"
 #include "launcher/supervise.h"
 #include "launcher/usage.h"
+#include "shared/tree.h"
 
 enum {
     EXIT_USAGE = 2,
@@ -35,14 +36,17 @@ struct options {
 
 static bool start_log(const char *path, struct error *error)
 {
-    char folder[PATH_MAX] = "";
+    char folder[PATH_MAX] = "", whole_path[PATH_MAX];
     int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (descriptor >= 0)
         close(descriptor);
     if (descriptor < 0 || (path[0] != '/' && !getcwd(folder, sizeof folder)))
         return FAIL(error, ERROR_INPUT, "%s", strerror(errno));
-    return TEXT_FORMAT(sim->log_path, "%s%s%s", folder, folder[0] ? "/" : "", path) ||
-           FAIL(error, ERROR_INPUT, "the path is too long");
+    if (!TEXT_FORMAT(whole_path, "%s%s%s", folder, folder[0] ? "/" : "", path))
+        return FAIL(error, ERROR_INPUT, "the path is too long");
+    tree_remove(LOG_LINK); /* the last --log counts */
+    sim->has_log = tree_link(whole_path, LOG_LINK);
+    return sim->has_log || FAIL(error, ERROR_UNAVAILABLE, "%s", strerror(errno));
 }
 
 static bool apply_option(int letter, const char *value, struct options *options,
@@ -126,7 +130,7 @@ static bool parse_options(int count, char **arguments, struct options *options, 
             return FAIL_WITHIN(error, "--%s %s", table[row].name, optarg);
     }
     options->command = arguments + optind;
-    if (sim->log_packets && !sim->log_path[0])
+    if (sim->log_packets && !sim->has_log)
         return FAIL(error, ERROR_INPUT, "--log-packets needs --log FILE");
     return optind < count || options->answered ||
            FAIL(error, ERROR_INPUT, "no command was given; see kfdsim --help");
@@ -145,7 +149,7 @@ static bool load_machine(const char *name, struct topology *topology, struct err
 
 static bool fail_to_write(struct error *error)
 {
-    return FAIL(error, ERROR_UNAVAILABLE, "can't write the machine's files in %s: %s", sim->root,
+    return FAIL(error, ERROR_UNAVAILABLE, "can't write the machine's files in %s: %s", state_root(),
                 strerror(errno));
 }
 

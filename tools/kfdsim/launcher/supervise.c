@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
@@ -29,35 +30,44 @@ static struct {
 } janitor;
 
 /* closefrom() needs glibc 2.34. */
-static void close_all_but_stdin(void)
+static void close_all_but(int first, int second)
 {
     DIR *descriptors = opendir("/proc/self/fd");
     for (struct dirent *entry; descriptors && (entry = readdir(descriptors));) {
         int descriptor = (int)strtol(entry->d_name, NULL, 10);
-        if (descriptor != STDIN_FILENO && descriptor != dirfd(descriptors))
+        if (descriptor != first && descriptor != second && descriptor != dirfd(descriptors))
             close(descriptor);
     }
     if (descriptors)
         closedir(descriptors);
 }
 
-static bool start_janitor(void)
+/* It deletes through the open folder, so nothing that the command does can send it elsewhere. */
+static _Noreturn void become_janitor(const char *root, int folder, int pipe_end)
+{
+    char byte;
+    setsid();
+    close_all_but(folder, pipe_end);
+    descriptors_reserve_standard();
+    while (read(pipe_end, &byte, 1) < 0 && errno == EINTR)
+        continue;
+    tree_empty_folder(folder);
+    rmdir(root);
+    _exit(0);
+}
+
+static bool start_janitor(const char *root)
 {
     int ends[2];
-    janitor.pid = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    int folder = open(root, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    janitor.pid = folder >= 0 && pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
     if (janitor.pid < 0)
         return false;
     if (janitor.pid == 0) {
-        char byte;
-        setsid();
         close(ends[1]);
-        dup2(ends[0], STDIN_FILENO);
-        close_all_but_stdin();
-        while (read(STDIN_FILENO, &byte, 1) < 0 && errno == EINTR)
-            continue;
-        tree_remove("/");
-        _exit(0);
+        become_janitor(root, folder, ends[0]);
     }
+    close(folder);
     close(ends[0]);
     janitor.pipe = ends[1];
     return true;
@@ -69,14 +79,13 @@ bool root_create(struct error *error)
     const char *parent = getenv("TMPDIR");
     if (!parent || parent[0] != '/')
         parent = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp";
-    char root[sizeof sim->root];
-    TEXT_FORMAT(root, "%s/kfdsim-XXXXXX", parent);
-    if (mkdtemp(root) && state_attach(root, true) && start_janitor())
+    char root[MAX_ROOT_BYTES];
+    errno = ENAMETOOLONG;
+    bool is_made = TEXT_FORMAT(root, "%s/kfdsim-XXXXXX", parent) && mkdtemp(root);
+    if (is_made && start_janitor(root) && state_attach(root, true))
         return true;
     error_set(error, ERROR_UNAVAILABLE, "can't make a folder in %s: %s", parent, strerror(errno));
-    if (sim)
-        tree_remove("/");
-    else
+    if (is_made && janitor.pid < 0)
         rmdir(root);
     return false;
 }
@@ -111,11 +120,11 @@ static bool set_environment(struct error *error)
     if (access(library, R_OK) != 0)
         return FAIL(error, ERROR_UNAVAILABLE, "can't read %s: %s", library, strerror(errno));
     if (strpbrk(library, " :")) { /* LD_PRELOAD's separators */
-        if (!tree_link(library, "/libkfdsim.so") || strpbrk(sim->root, " :"))
+        if (!tree_link(library, "/libkfdsim.so") || strpbrk(state_root(), " :"))
             return FAIL(error, ERROR_UNAVAILABLE, "can't preload %s from that path", library);
-        TEXT_FORMAT(library, "%s/libkfdsim.so", sim->root);
+        TEXT_FORMAT(library, "%s/libkfdsim.so", state_root());
     }
-    setenv(ROOT_VARIABLE, sim->root, 1);
+    setenv(ROOT_VARIABLE, state_root(), 1);
     prepend_variable("LD_PRELOAD", library);
     prepend_variable("ASAN_OPTIONS", "verify_asan_link_order=0");
     return true;

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/text.h"
 
 struct state *sim;
@@ -14,21 +15,33 @@ struct state *sim;
 /* Stays open: closing any descriptor of the file would drop this process's record lock. */
 static int state_descriptor = -1;
 
-static void initialise(const char *root)
+static char attached_root[MAX_ROOT_BYTES];
+
+const char *state_root(void)
+{
+    return attached_root;
+}
+
+int private_descriptor(int descriptor)
+{
+    return descriptor_move_up(descriptor, STDERR_FILENO + 1);
+}
+
+static void initialise(void)
 {
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
     pthread_mutex_init(&sim->lock, &attributes);
-    TEXT_FORMAT(sim->root, "%s", root);
 }
 
 bool state_attach(const char *root, bool create)
 {
     char path[PATH_MAX];
     TEXT_FORMAT(path, "%s" STATE_FILE, root);
-    int descriptor = open(path, O_RDWR | O_CLOEXEC | (create ? O_CREAT | O_EXCL : 0), 0600);
+    int descriptor =
+        private_descriptor(open(path, O_RDWR | O_CLOEXEC | (create ? O_CREAT | O_EXCL : 0), 0600));
     if (descriptor < 0)
         return false;
     void *mapping = MAP_FAILED;
@@ -39,9 +52,10 @@ bool state_attach(const char *root, bool create)
         return false;
     }
     state_descriptor = descriptor;
+    TEXT_FORMAT(attached_root, "%s", root);
     sim = mapping;
     if (create)
-        initialise(root);
+        initialise();
     return true;
 }
 
@@ -77,10 +91,13 @@ bool state_is_alive(int account)
 void log_event(int pid, const char *event, const char *members, ...)
 {
     static int descriptor = -1;
-    if (!sim->log_path[0])
+    if (!sim->has_log)
         return;
-    if (descriptor < 0)
-        descriptor = open(sim->log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (descriptor < 0) {
+        char path[PATH_MAX];
+        TEXT_FORMAT(path, "%s" LOG_LINK, attached_root);
+        descriptor = private_descriptor(open(path, O_WRONLY | O_APPEND | O_CLOEXEC));
+    }
     char line[2048];
     TEXT_FORMAT(line, "{\"event\": \"%s\", \"pid\": %d, ", event, pid);
     va_list arguments;

@@ -10,6 +10,7 @@
 /* Names the launcher's folder, which holds the segment and the files that stand in for sysfs. */
 #define ROOT_VARIABLE "KFDSIM_ROOT"
 #define STATE_FILE "/state"
+#define LOG_LINK "/log" /* a symbolic link to the file of --log */
 #define KFD_SYSFS "/sys/devices/virtual/kfd/kfd"
 #define PCI_SYSFS "/sys/bus/pci/devices"
 #define CGROUP_SYSFS "/sys/fs/cgroup"
@@ -20,6 +21,7 @@ enum {
     MAX_SLOTS = 8,
     MAX_FAULTS = 64,
     MAX_ACCOUNTS = 256,
+    MAX_ROOT_BYTES = PATH_MAX / 2,
     ENGINE_SHADER = MAX_ENGINES, /* the compute units, where an engine number is expected */
     PLACE_HOST = MAX_GPUS,       /* a place is a GPU's index, or this */
     PLACE_COUNT,
@@ -102,10 +104,10 @@ struct account {
     uint8_t slots[MAX_GPUS][MAX_ENGINES];
 };
 
+/* Any process can damage this, so it holds no path that is written to or removed. */
 struct state {
     pthread_mutex_t lock;
-    char root[PATH_MAX / 2];
-    char log_path[PATH_MAX]; /* empty: no log */
+    bool has_log;
     bool log_packets;
     uint64_t seed;
     uint32_t kfd_minor;
@@ -124,6 +126,15 @@ extern struct state *sim;
 
 /* Maps the segment under `root`, making it first if `create`. Sets errno on failure. */
 bool state_attach(const char *root, bool create);
+
+/* This process's own copy of the `root` that it attached to. */
+const char *state_root(void);
+
+/*
+ * Moves a descriptor that the simulator keeps off 0 to 2, where the command's output would reach
+ * it. Those numbers stay free, as they would under the real driver. Passes -1 through.
+ */
+int private_descriptor(int descriptor);
 
 /* The lock survives the death of its holder. */
 void state_lock(void);

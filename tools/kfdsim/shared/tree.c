@@ -23,7 +23,7 @@ enum {
     char name[PATH_MAX]; \
     va_list arguments; \
     va_start(arguments, format); \
-    TEXT_FORMAT(name, "%s", sim->root); \
+    TEXT_FORMAT(name, "%s", state_root()); \
     text_append_list(name, sizeof(name), format, arguments); \
     va_end(arguments)
 
@@ -70,7 +70,7 @@ static bool write_file(char *path, const char *content, size_t bytes)
     if (errno != EEXIST)
         return false;
     char draft[PATH_MAX];
-    TEXT_FORMAT(draft, "%s/draft-%d", sim->root, (int)syscall(SYS_gettid));
+    TEXT_FORMAT(draft, "%s/draft-%d", state_root(), (int)syscall(SYS_gettid));
     return write_new(draft, content, bytes) && rename(draft, path) == 0;
 }
 
@@ -98,7 +98,7 @@ bool tree_make_folder(const char *path, ...)
 bool tree_link(const char *target, const char *path)
 {
     char real[PATH_MAX];
-    TEXT_FORMAT(real, "%s%s", sim->root, path);
+    TEXT_FORMAT(real, "%s%s", state_root(), path);
     return make_parent(real) && symlink(target, real) == 0;
 }
 
@@ -118,8 +118,20 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return 0;
 }
 
+static void remove_all(const char *real)
+{
+    nftw(real, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
 void tree_remove(const char *path, ...)
 {
     REAL_PATH(real, path);
-    nftw(real, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    if (state_root()[0]) /* without it, the path would be the host's own */
+        remove_all(real);
+}
+
+void tree_empty_folder(int folder)
+{
+    if (fchdir(folder) == 0)
+        remove_all(".");
 }

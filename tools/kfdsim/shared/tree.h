@@ -36,4 +36,7 @@ bool tree_mark(struct mark mark, const char *path, ...) __attribute__((format(pr
 /* Removes a file, or a folder with all that it holds. */
 void tree_remove(const char *path, ...) __attribute__((format(printf, 1, 2)));
 
+/* Removes all that an open folder holds, whatever its path is now. It becomes the current one. */
+void tree_empty_folder(int folder);
+
 #endif
