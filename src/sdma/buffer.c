@@ -24,6 +24,10 @@ static HsaMemFlags flags_for(enum sdma_memory memory)
     flags.ui32.CoarseGrain = memory == SDMA_VRAM_COARSE;
     flags.ui32.Uncached = is_ring || memory == SDMA_VRAM_UNCACHED;
     flags.ui32.ExecuteAccess = is_ring;
+    /* The driver puts such pages on the NUMA node of the GPU that asks (ttm_device_init). Given a
+     * CPU node, libhsakmt asks through its first GPU (fmm_allocate_host_gpu), so we give it our
+     * GPU's node, and this flag to get host memory from there. */
+    flags.ui32.GTTAccess = memory == SDMA_HOST_CONTROL;
     /* libhsakmt takes its own node number for the NUMA number, which is wrong where KFD has
      * skipped a node without CPUs. */
     flags.ui32.NoNUMABind = memory == SDMA_HOST_PINNED;
@@ -68,8 +72,8 @@ bool sdma_buffer_allocate(enum sdma_memory memory, uint64_t bytes, int numa_node
     void *address = NULL;
     placement_prefer(memory == SDMA_HOST_PINNED ? numa_node : -1); /* the driver places the rest */
     errno = 0;
-    HSAKMT_STATUS status = hsaKmtAllocMemory(is_vram(memory) ? gpus[0]->node : gpus[0]->cpu_node,
-                                             whole_bytes, flags_for(memory), &address);
+    HSAKMT_STATUS status =
+        hsaKmtAllocMemory(gpus[0]->node, whole_bytes, flags_for(memory), &address);
     if (status != HSAKMT_STATUS_SUCCESS)
         sdma_set_call_error(error, ERROR_UNAVAILABLE, "hsaKmtAllocMemory", status);
     placement_restore();

@@ -20,8 +20,8 @@ struct sdma_buffer {
 };
 
 /*
- * Allocates whole pages and maps them on `gpus` and nowhere else. VRAM is that of gpus[0].
- * `numa_node` is for SDMA_HOST_PINNED, and may be -1.
+ * Allocates whole pages and maps them on `gpus` and nowhere else. VRAM is that of gpus[0], and
+ * SDMA_HOST_CONTROL is on its NUMA node. `numa_node` is for SDMA_HOST_PINNED, and may be -1.
  */
 bool sdma_buffer_allocate(enum sdma_memory memory, uint64_t bytes, int numa_node,
                           const struct sdma_gpu *const *gpus, size_t gpu_count,

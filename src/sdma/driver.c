@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <hsakmt/hsakmt.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -90,30 +89,6 @@ bool sdma_can_pin_engines(void)
                           .kfd_minor = driver.version.KernelInterfaceMinorVersion});
 }
 
-static bool is_cpu_node(uint32_t node)
-{
-    HsaNodeProperties properties;
-    return hsaKmtGetNodeProperties(node, &properties) == HSAKMT_STATUS_SUCCESS &&
-           properties.KFDGpuID == 0;
-}
-
-static uint32_t nearest_cpu_node(uint32_t node, uint32_t link_count)
-{
-    uint32_t nearest = 0; /* KFD lists the CPUs first */
-    uint32_t least_weight = UINT32_MAX;
-    HsaIoLinkProperties *links = calloc(link_count + 1, sizeof *links);
-    if (links && hsaKmtGetNodeIoLinkProperties(node, link_count, links) == HSAKMT_STATUS_SUCCESS) {
-        for (uint32_t i = 0; i < link_count; i++) {
-            if (links[i].Weight < least_weight && is_cpu_node(links[i].NodeTo)) {
-                least_weight = links[i].Weight;
-                nearest = links[i].NodeTo;
-            }
-        }
-    }
-    free(links);
-    return nearest;
-}
-
 /* The rate is libdrm's: SystemClockFrequencyHz, which looks right, describes the host's counter. */
 static double timestamp_ns_per_tick(uint32_t node)
 {
@@ -138,10 +113,8 @@ bool sdma_gpu_find(const struct node *model, struct sdma_gpu *gpu, struct error 
             return FAIL(error, ERROR_UNAVAILABLE,
                         "the engines of the GPU at %s have changed since the topology was read",
                         model->pci);
-        *gpu = (struct sdma_gpu){.model = *model,
-                                 .node = node,
-                                 .cpu_node = nearest_cpu_node(node, properties.NumIOLinks),
-                                 .ns_per_tick = timestamp_ns_per_tick(node)};
+        *gpu = (struct sdma_gpu){
+            .model = *model, .node = node, .ns_per_tick = timestamp_ns_per_tick(node)};
         gpu->model.links = NULL;
         gpu->model.link_count = 0;
         return packet_format_for(model->gfx_target_version, &gpu->format, error);

@@ -13,7 +13,6 @@ enum {
 struct sdma_gpu {
     struct node model; /* without its links */
     uint32_t node;
-    uint32_t cpu_node; /* the nearest */
     struct packet_format format;
     double ns_per_tick; /* of its timestamps; 0 if the driver does not say */
 };

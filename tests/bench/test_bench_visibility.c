@@ -54,6 +54,18 @@ static void physical_gpus_5_and_2_use_their_own_link_however_they_are_chosen(voi
     }
 }
 
+static void rings_and_fences_are_on_their_own_gpus_socket(void **state)
+{
+    (void)state;
+    json_t *events = run_simulated(0, "kfdsim", ONE_SIZE "--route gpu6:host --method sdma").events;
+    json_t *mapped = select_all(events, "{'event': 'map', 'gpu': 6, 'kind': 'gtt'}");
+    /* Only libhsakmt's page of events, which serves every GPU, may be elsewhere. */
+    json_t *far = select_all(mapped, "{'cpu_node': 0}");
+    assert_true(json_equal(far, select_all(far, "{'bytes': 32768}")));
+    json_t *queue = select_one(events, "{'event': 'create_queue'}");
+    select_one(mapped, "{'cpu_node': 1, 'bytes': %lld}", integer_at(queue, "ring_bytes"));
+}
+
 static void sdma_maps_no_host_buffer_to_a_hidden_gpu(void **state)
 {
     (void)state;
@@ -138,6 +150,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(physical_gpus_5_and_2_use_their_own_link_however_they_are_chosen),
+        cmocka_unit_test(rings_and_fences_are_on_their_own_gpus_socket),
         cmocka_unit_test(sdma_maps_no_host_buffer_to_a_hidden_gpu),
         cmocka_unit_test(with_one_gpu_visible_the_peer_is_refused_by_its_cause),
         cmocka_unit_test(a_missing_mask_or_link_falls_back_to_an_xgmi_engine),

@@ -153,10 +153,14 @@ void memory_revoke_host_range(uint64_t address, uint64_t bytes)
 
 static void log_buffer(const char *event, int gpu, const struct buffer *buffer)
 {
+    /* The driver takes GTT pages from the NUMA node of the GPU named in the call (ttm_device.c). */
+    char place[32] = "";
+    if (buffer->kind == BUFFER_GTT)
+        TEXT_FORMAT(place, ", \"cpu_node\": %u", sim->gpus[buffer->gpu].cpu_node);
     log_event(process->pid, event,
               "\"gpu\": %d, \"kind\": \"%s\", \"bytes\": %" PRIu64 ", \"address\": %" PRIu64
-              ", \"owner\": %d",
-              gpu, kind_names[buffer->kind], buffer->bytes, buffer->address, buffer->gpu);
+              ", \"owner\": %d%s",
+              gpu, kind_names[buffer->kind], buffer->bytes, buffer->address, buffer->gpu, place);
 }
 
 /* `sign` is 1 to take the memory and -1 to give it back. */

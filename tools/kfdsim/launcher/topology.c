@@ -186,6 +186,7 @@ bool topology_describe_gpus(const struct topology *topology, struct error *error
                         topology->name, MAX_GPUS);
         struct gpu *gpu = &sim->gpus[sim->gpu_count++];
         gpu->node = id;
+        gpu->cpu_node = (uint32_t)record_get(topology_host_link(topology, id), "node_to");
         describe_gpu(node, gpu);
     }
     for (int from = 0; from < sim->gpu_count; from++)

@@ -41,6 +41,7 @@ enum direction {
 
 struct gpu {
     uint32_t node;
+    uint32_t cpu_node; /* the one that it links to directly */
     uint32_t gpu_id;
     uint32_t gfx_version;
     uint32_t device_id;
