@@ -34,7 +34,7 @@ static int end_with(int code, const char *message)
 
 static int fail_by(const struct error *error)
 {
-    return end_with(exit_code_for_error(error->kind), error->message);
+    return end_with((int)exit_code_for_error(error->kind), error->message);
 }
 
 static bool is_set(const char *variable)

@@ -65,7 +65,7 @@ static inline
     *out++ = (uint32_t)LEAST(MOST(i, -50), 60);
     *out++ = a > b ? a - b : 0;
     *out++ = a + b < a ? UINT32_MAX : a + b;
-    *out++ = i < 0 ? -a : a;
+    *out++ = i < 0 ? 0 - a : a;
     *out++ = (x <= y) + 2U * (i >= j) + 4U * (a != c) + 8U * (i > -300) + 16U * (b < 40000);
     *out++ = (x & UINT64_C(1) << (b & 63)) ? a | 1U << (c & 31) : a & ~(1U << (d & 31));
     *out++ = x * 8 + y;

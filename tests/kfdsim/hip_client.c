@@ -159,7 +159,7 @@ static void instructions(char **arguments)
     launch(arguments[0], "vector_arithmetic", count / GROUP_LANES, in, out);
     compare_arithmetic(in, out, count);
     memset(out, 0, count * ARITHMETIC_RESULTS * sizeof *out);
-    launch(arguments[0], "scalar_arithmetic", count, in, out);
+    launch(arguments[0], "scalar_arithmetic", (unsigned)count, in, out);
     compare_arithmetic(in, out, count);
     check_atomics(arguments[0], in);
     out[0] = 40;

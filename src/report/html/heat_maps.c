@@ -299,7 +299,7 @@ void draw_engine_maps(struct gallery *gallery, const struct saved_run *run)
     json_t *group;
     json_object_foreach (groups, title, group) {
         json_t *routes = rows_group_by(group, (const char *[]){"route", NULL});
-        struct heat_map map = {.figure = {run, "engines"},
+        struct heat_map map = {.figure = {.run = run, .kind = "engines"},
                                .rows = group,
                                .is_of_engines = true,
                                .has_routes_across = json_object_size(routes) > MOST_ROUTES_DOWN};
@@ -338,7 +338,7 @@ void draw_pair_matrices(struct gallery *gallery, const struct saved_run *run)
     json_t *group;
     json_object_foreach (groups, title, group) {
         struct heat_map map = {
-            .figure = {run, "matrix"}, .rows = group, .by_host_clock = !is_check};
+            .figure = {.run = run, .kind = "matrix"}, .rows = group, .by_host_clock = !is_check};
         TEXT_FORMAT(map.figure.title.text, "%s", title);
         if (is_check || saved_number(json_array_get(group, 0), "bytes") == largest_bytes ||
             rows_have_fault(group))

@@ -17,7 +17,7 @@ static inline void *next_symbol(void *_Atomic *cache, const char *name)
         (__typeof__(&(name)))next_symbol(&cache, #name); \
     })
 
-#ifndef __clang__
+#if !defined(__clang__) && __GNUC__ >= 8
 #pragma GCC diagnostic ignored "-Wmissing-attributes" /* an alias needs none of its target's */
 #endif
 

@@ -203,7 +203,7 @@ static bool decode_sdwa(struct instruction *instruction, unsigned number)
         instruction->modifiers[i] =
             (struct modifiers){(uint8_t)(bits & 7), bits >> 3 & 1, bits >> 4 & 1, bits >> 5 & 1};
         if (bits >> 7)
-            instruction->sources[i] -= OPERAND_FIRST_VGPR;
+            instruction->sources[i] = (uint16_t)(instruction->sources[i] - OPERAND_FIRST_VGPR);
     }
     if (number < VOP2) {
         if (field(word, 15, 1))
@@ -289,7 +289,7 @@ bool vector_decode(struct instruction *instruction, const struct gpu *gpu)
     bool known =
         (instruction->words[0] >> 31 ? decode_long : decode_short)(instruction, number, form);
     if (form & ACCUMULATES)
-        instruction->sources[2] = OPERAND_FIRST_VGPR + instruction->target;
+        instruction->sources[2] = (uint16_t)(OPERAND_FIRST_VGPR + instruction->target);
     for (unsigned i = 0; i < 3; i++)
         known &= instruction->sources[i] >= OPERAND_FIRST_VGPR ||
                  scalar_operand_exists(instruction->sources[i]);
