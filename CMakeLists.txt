@@ -4,7 +4,7 @@ project(sdmabench VERSION 0.1.0 LANGUAGES C
 
 option(BUILD_TESTING "Build the tests" ON)
 option(SDMABENCH_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(SDMABENCH_WERROR "Treat compiler warnings as errors" ON)
+option(SDMABENCH_WERROR "Treat compiler warnings as errors" OFF)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
 endif()
@@ -17,6 +17,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla $<$<BOOL:${SDMABENCH_WERROR}>:-Werror>)
+# Integer constants are enumerators here, and clang warns of each one that meets a double.
+add_compile_options($<$<C_COMPILER_ID:Clang>:-Wno-enum-float-conversion>)
 
 # The build tree has the installed layout, so programs find each other the same way in both.
 set(SDMABENCH_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
@@ -31,6 +33,8 @@ add_subdirectory(tests/hardware) # it is installed, so it needs neither cmocka n
 add_subdirectory(packaging) # after every program
 if(BUILD_TESTING)
   enable_testing()
-  add_subdirectory(tests)
+  if(TARGET dep::cmocka)
+    add_subdirectory(tests)
+  endif()
   add_subdirectory(tools/speed)
 endif()

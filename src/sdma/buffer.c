@@ -39,7 +39,7 @@ static HSAKMT_STATUS map_on(const struct sdma_buffer *buffer, uint32_t *nodes, s
 {
     HSAuint64 gpu_address = 0;
     return hsaKmtMapMemoryToGPUNodes((void *)buffer->address, buffer->bytes, &gpu_address,
-                                     (HsaMemMapFlags){0}, node_count, nodes);
+                                     (HSAKMT_MAP_FLAGS){0}, node_count, nodes);
 }
 
 static bool map(struct sdma_buffer *buffer, const struct sdma_gpu *const *gpus, size_t gpu_count,

@@ -38,7 +38,7 @@ void *allocate(int place, uint64_t bytes, int mapped_gpu)
         flags.ui32.HostAccess = 0;
         CALL(place == HOST || hsaKmtAllocMemory(owner, bytes, flags, &memory));
     }
-    CALL(hsaKmtMapMemoryToGPUNodes(memory, bytes, NULL, (HsaMemMapFlags){0}, 1, &user));
+    CALL(hsaKmtMapMemoryToGPUNodes(memory, bytes, NULL, (HSAKMT_MAP_FLAGS){0}, 1, &user));
     return memory;
 }
 
