@@ -71,11 +71,13 @@ static struct candidates find_candidates(const struct node *gpu, const struct li
 {
     uint64_t all = engine_mask_all(gpu);
     uint64_t mask = link && link->has_engine_mask ? link->engine_mask & all : 0;
-    if (mask)
-        return (struct candidates){mask & (mask - 1) ? RULE_POOL : RULE_RECOMMENDED, mask};
     uint64_t host_facing = low_bits(gpu->host_engine_count);
-    bool takes_xgmi = (is_xgmi_peer && gpu->xgmi_engine_count > 0) || !host_facing;
-    return (struct candidates){RULE_FALLBACK, takes_xgmi ? all & ~host_facing : host_facing};
+    uint64_t xgmi = all & ~host_facing;
+    /* ROCr refuses a host-facing engine for such a peer (GpuAgent::DmaCopyOnEngine). */
+    bool needs_xgmi = is_xgmi_peer && xgmi;
+    if (mask & (needs_xgmi ? xgmi : all))
+        return (struct candidates){mask & (mask - 1) ? RULE_POOL : RULE_RECOMMENDED, mask};
+    return (struct candidates){RULE_FALLBACK, needs_xgmi || !host_facing ? xgmi : host_facing};
 }
 
 /* For any copy but one from the host. A mask that leaves no choice stands. */
@@ -176,6 +178,17 @@ static bool is_xgmi_peer(const struct resolved_route *route)
     return peer_of(route) && (!route->link || route->link->type == LINK_TYPE_XGMI);
 }
 
+/*
+ * The driver's own choice for the two sockets, as a mask; 0 unless it is among the candidates. It
+ * stays out of the spread, which must not depend on a socket that a container may hide.
+ */
+static uint64_t suited_to_sockets(const struct resolved_route *route, struct candidates candidates)
+{
+    if (candidates.rule == RULE_RECOMMENDED || !is_xgmi_peer(route))
+        return 0;
+    return candidates.mask & engine_mask_for_sockets(route->executor, peer_of(route));
+}
+
 static void explain_fallback(const struct resolved_route *route, struct engine_choice *choice)
 {
     const struct link *link = route->link;
@@ -189,8 +202,10 @@ static void explain_fallback(const struct resolved_route *route, struct engine_c
     else if (link->engine_mask == 0)
         TEXT_FORMAT(choice->reason, "the link's mask is 0");
     else
-        TEXT_FORMAT(choice->reason, "the link's mask 0x%" PRIx64 " is out of range",
-                    link->engine_mask);
+        TEXT_FORMAT(choice->reason, "the link's mask 0x%" PRIx64 " %s", link->engine_mask,
+                    link->engine_mask & engine_mask_all(route->executor)
+                        ? "names only host-facing engines"
+                        : "is out of range");
 }
 
 static void explain(const struct resolved_route *route, struct candidates candidates,
@@ -202,14 +217,19 @@ static void explain(const struct resolved_route *route, struct candidates candid
         TEXT_APPEND(choice->reason, ", so one of the %s engines (%s) is used",
                     choice->engine < route->executor->host_engine_count ? "host-facing" : "xGMI",
                     engines.text);
-        return;
+    } else {
+        TEXT_FORMAT(
+            choice->reason, "the link's mask 0x%" PRIx64 "%s names engine%s %s",
+            route->link->engine_mask,
+            route->link->engine_mask == candidates.mask ? "" : ", cut to the engines that exist,",
+            candidates.rule == RULE_POOL ? "s" : "", engines.text);
     }
-    TEXT_FORMAT(choice->reason, "the link's mask 0x%" PRIx64 "%s names engine%s %s",
-                route->link->engine_mask,
-                route->link->engine_mask == candidates.mask ? ""
-                                                            : ", cut to the engines that exist,",
-                candidates.rule == RULE_POOL ? "s" : "", engines.text);
-    if (candidates.rule == RULE_POOL)
+    if (suited_to_sockets(route, candidates))
+        TEXT_APPEND(choice->reason,
+                    "; the driver's table has engine %" PRIu32 " from socket %" PRIu32
+                    " to socket %" PRIu32,
+                    choice->engine, route->executor->socket, peer_of(route)->socket);
+    else if (candidates.rule == RULE_POOL)
         TEXT_APPEND(choice->reason, "; %s",
                     peer_of(route) ? "peers are spread over them" : "each direction takes its own");
 }
@@ -255,7 +275,10 @@ void engine_choose_automatic(const struct machine *machine, const struct resolve
         find_candidates(route->executor, route->link, is_xgmi_peer(route));
     const struct node *peer = peer_of(route);
     *choice = (struct engine_choice){.rule = candidates.rule, .has_engine = true};
-    if (peer)
+    uint64_t suited = suited_to_sockets(route, candidates);
+    if (suited)
+        choice->engine = lowest_engine(suited);
+    else if (peer)
         choice->engine = spread->engines[peer - machine->nodes];
     else if (route->link_class == LINK_CLASS_LOCAL)
         choice->engine = local_engine(route->executor);

@@ -61,6 +61,9 @@ void engine_choose_automatic(const struct machine *machine, const struct resolve
 /* A bit for each engine that the GPU has. */
 uint64_t engine_mask_all(const struct node *gpu);
 
+/* The bit of the engine that the driver's table has for these two GPUs' sockets; 0 if none. */
+uint64_t engine_mask_for_sockets(const struct node *executor, const struct node *peer);
+
 struct engine_list {
     char text[200];
 };

@@ -36,6 +36,7 @@ static const char *const PCI_ATTRIBUTES[] = {
     "mem_info_vis_vram_total",
     "current_compute_partition",
     "current_memory_partition",
+    "xgmi_physical_id",
 };
 
 /* After a failure every step does nothing, so that the steps need no checks between them. */

@@ -99,6 +99,8 @@ struct node {
     uint32_t pci_location; /* bus << 8 | device << 3 | function */
     uint32_t partition;    /* its number in the package */
     bool is_virtual_function;
+    bool has_socket;
+    uint32_t socket;    /* its place on the board: xgmi_physical_id */
     bool has_small_bar; /* known to be small; has_large_bar is also false where unknown */
     /* Its number in ROCR_VISIBLE_DEVICES, then in HIP's variable; -1 once it is hidden. */
     int offered_index[2];

@@ -1,4 +1,4 @@
-/* What no single file says: the NUMA node of each node, and which GPUs share a package. */
+/* What no single file says: each node's NUMA node, and each GPU's package and socket. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -142,6 +142,15 @@ static void compare_with_earlier(struct reader *reader, struct node *gpu, uint32
                     gpu->pci);
 }
 
+static void read_socket(const struct machine *machine, struct node *gpu)
+{
+    uint64_t socket = 0;
+    gpu->has_socket =
+        files_read_number(machine->files, pci_file(gpu, "xgmi_physical_id").text, &socket) &&
+        socket <= UINT32_MAX;
+    gpu->socket = (uint32_t)socket;
+}
+
 void relate_nodes(struct reader *reader)
 {
     struct machine *machine = reader->machine;
@@ -158,5 +167,6 @@ void relate_nodes(struct reader *reader)
         gpu->partition_count = count_partitions(machine, gpu);
         gpu->partition = gpu->partition_count > 1 ? gpu->pci_location & 7 : 0;
         gpu->numa_node = nearest_numa_node(machine, gpu);
+        read_socket(machine, gpu);
     }
 }

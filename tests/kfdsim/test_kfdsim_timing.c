@@ -75,7 +75,7 @@ static void a_slow_fault_slows_only_its_route(void **state)
 static void engines_and_links_are_shared_and_the_rest_overlaps(void **state)
 {
     (void)state;
-    const char *pool = "--machine mi300x-vf";
+    const char *pool = "--machine mi300a"; /* its xGMI engines are all equal */
     double alone_ns = BYTES / 49 + 2000;
     json_t *one_engine = rounds(pool, "together", "2 0 1  2 0 2");
     for (size_t column = 0; column < 3; column++)

@@ -17,6 +17,9 @@ static void write_random_machine(uint64_t *random)
     static const struct tree SHAPES[] = {
         {8, 1, 14, 0}, {8, 1, 14, 0xfffc}, {8, 1, 6, 0xfc}, {4, 2, 3, 0x1c}, {2, 4, 0, 3}};
     tree_write("m", SHAPES[random_below(random, COUNT_OF(SHAPES))]);
+    for (unsigned gpu = 0; gpu < GPU_COUNT; gpu++)
+        if (random_below(random, 4) > 0)
+            tree_set_socket("m", gpu, format_text("%u", (gpu + 3) % GPU_COUNT));
     for (uint64_t edits = random_below(random, 30); edits > 0; edits--) {
         unsigned from = (unsigned)random_below(random, GPU_COUNT);
         unsigned to = (from + 1 + (unsigned)random_below(random, GPU_COUNT - 1)) % GPU_COUNT;

@@ -109,6 +109,50 @@ static void a_useless_mask_falls_back_to_a_free_xgmi_engine(void **state)
     assert_contains(choose(machine, "gpu0:gpu5").reason, "record is missing");
 }
 
+static void a_mask_of_host_facing_engines_is_not_followed_to_an_xgmi_peer(void **state)
+{
+    (void)state;
+    tree_write("m", (struct tree){.packages = 4, .xgmi_engines = 14, .peer_mask = 3});
+    tree_set(tree_link("m", 0, 2), MASK, "1");
+    tree_set(tree_link("m", 0, 3), "type", "2");
+    const struct machine *machine = tree_load("m");
+    assert_choice(machine, "gpu0:gpu1", RULE_FALLBACK, 2);
+    assert_choice(machine, "gpu0:gpu2", RULE_FALLBACK, 4);
+    assert_contains(choose(machine, "gpu0:gpu2").reason, "only host-facing");
+    assert_choice(machine, "gpu0:gpu3", RULE_POOL, 1);
+}
+
+static void sockets_choose_within_what_the_mask_allows(void **state)
+{
+    (void)state;
+    tree_write("m", (struct tree){.packages = 8, .xgmi_engines = 14, .peer_mask = 0xfffc});
+    static const char *const SOCKETS[] = {"0", "2", "7", "5", "4", "8", "junk"};
+    for (unsigned gpu = 0; gpu < COUNT_OF(SOCKETS); gpu++)
+        tree_set_socket("m", gpu, SOCKETS[gpu]);
+    tree_set(tree_link("m", 1, 2), MASK, "48");
+    tree_set(tree_link("m", 1, 3), MASK, "8");
+    tree_set(tree_link("m", 1, 4), MASK, "0");
+    const struct machine *machine = tree_load("m");
+    assert_choice(machine, "gpu0:gpu1", RULE_POOL, 12);
+    assert_choice(machine, "gpu1:gpu0", RULE_POOL, 10);
+    assert_contains(choose(machine, "gpu1:gpu0").reason, "from socket 2 to socket 0");
+    assert_choice(machine, "gpu1:gpu2", RULE_POOL, 4);
+    assert_choice(machine, "gpu1:gpu3", RULE_RECOMMENDED, 3);
+    assert_choice(machine, "gpu1:gpu4", RULE_FALLBACK, 14);
+    for (unsigned peer = 5; peer < 8; peer++)
+        assert_contains(choose(machine, format_text("gpu0:gpu%u", peer)).reason, "spread");
+
+    /* A half of a GPU has six xGMI engines, as a whole MI308X does. */
+    tree_write("m", (struct tree){2, 2, 6, 0xfc});
+    tree_set_socket("m", 0, "0");
+    tree_set_socket("m", 2, "1");
+    assert_contains(choose(tree_load("m"), "gpu0:gpu2").reason, "spread");
+    tree_write("m", (struct tree){2, 1, 6, 0xfc});
+    tree_set_socket("m", 0, "0");
+    tree_set_socket("m", 1, "1");
+    assert_choice(tree_load("m"), "gpu0:gpu1", RULE_POOL, 7);
+}
+
 static void no_wish_makes_a_path_where_there_is_none(void **state)
 {
     (void)state;
@@ -258,6 +302,8 @@ int main(void)
         cmocka_unit_test(visibility_changes_the_names_and_not_the_link),
         cmocka_unit_test(the_two_host_directions_differ),
         cmocka_unit_test(a_useless_mask_falls_back_to_a_free_xgmi_engine),
+        cmocka_unit_test(a_mask_of_host_facing_engines_is_not_followed_to_an_xgmi_peer),
+        cmocka_unit_test(sockets_choose_within_what_the_mask_allows),
         cmocka_unit_test(no_wish_makes_a_path_where_there_is_none),
         cmocka_unit_test(wishes_are_met_or_refused_and_never_replaced),
         cmocka_unit_test(host_passes_over_a_numa_node_that_cannot_hold_buffers),

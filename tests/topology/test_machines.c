@@ -39,6 +39,41 @@ static void sdma_runs_on_every_simulated_machine(void **state)
         check_bench(format_text("kfdsim --machine %s --", MACHINES[i]), "");
 }
 
+/* Fails unless each peer route gets the one engine that the simulator made the fastest. */
+static void assert_best_engines(const char *machine, const char *rule)
+{
+    json_t *routes = array_at(
+        parse_json(run_expecting(
+                       0, "kfdsim --machine %s --model model.json -- sdmabench topo --format json",
+                       machine)
+                       .out),
+        "routes");
+    json_t *best = select_all(array_at(parse_json(read_text("model.json")), "rates"),
+                              "{'direction': 'write', 'gbps': 49.0}");
+    assert_int_equal(json_array_size(best), 8 * 7);
+    for (size_t i = 0; i < json_array_size(best); i++) {
+        const json_t *rate = json_array_get(best, i);
+        select_one(routes, "{'route': 'gpu%lld:gpu%lld', 'engine': %lld, 'rule': '%s'}",
+                   integer_at(rate, "gpu"), integer_at(rate, "peer"), integer_at(rate, "engine"),
+                   rule);
+    }
+}
+
+static void the_best_engine_is_found_whatever_the_mask_and_in_a_capture_too(void **state)
+{
+    (void)state;
+    assert_best_engines("mi300x", "recommended");
+    assert_best_engines("mi300x-vf", "pool");
+    run_expecting(0, "kfdsim --machine mi300x-vf -- sdmabench topo --save guest");
+    assert_best_engines("guest", "pool");
+    assert_contains(choose(tree_load("guest"), "gpu0:gpu1").reason, "from socket 3 to socket 0");
+    run_expecting(0, "sed -i 's/id_mask 65532/id_mask 3/' guest/nodes/*/io_links/*/properties");
+    assert_best_engines("guest", "fallback");
+    /* As an older sdmabench saved it. */
+    run_expecting(0, "rm guest/root/sys/bus/pci/devices/*/xgmi_physical_id");
+    check_bench("kfdsim --machine guest --", "");
+}
+
 static void without_a_peer_path_the_rest_is_still_measured(void **state)
 {
     (void)state;
@@ -73,6 +108,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sdma_runs_on_every_simulated_machine),
+        cmocka_unit_test(the_best_engine_is_found_whatever_the_mask_and_in_a_capture_too),
         cmocka_unit_test(without_a_peer_path_the_rest_is_still_measured),
         cmocka_unit_test(a_container_and_a_variable_together_reach_the_right_gpus),
         cmocka_unit_test(sdma_runs_on_the_captured_machines),

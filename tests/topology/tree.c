@@ -117,6 +117,13 @@ void tree_set(const char *folder, const char *key, const char *value)
     write_text(path, text);
 }
 
+void tree_set_socket(const char *name, unsigned gpu, const char *socket)
+{
+    const struct node *node = machine_node(tree_load(name), TREE_FIRST_GPU_NODE + gpu);
+    tree_put(format_text("%s/root/sys/bus/pci/devices/%s/xgmi_physical_id", name, node->pci),
+             socket);
+}
+
 void tree_deny(const char *name, uint64_t gpu_mask)
 {
     char list[8192] = "";

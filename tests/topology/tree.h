@@ -37,6 +37,9 @@ void tree_set(const char *folder, const char *key, const char *value);
 /* Writes a file, making its folders. */
 void tree_put(const char *path, const char *text);
 
+/* Writes a physical GPU's xgmi_physical_id. */
+void tree_set_socket(const char *name, unsigned gpu, const char *socket);
+
 /* Denies the GPUs whose bits are set, as a container does. */
 void tree_deny(const char *name, uint64_t gpu_mask);
 

@@ -107,8 +107,8 @@ static void two_routes_on_one_engine_get_half_the_total(void **state)
 {
     (void)state;
     const char *together = TWO_ROUTES " --together --method sdma -b 1M -n 5";
-    /* Every xGMI engine is recommended there, so sharing is all that differs. */
-    const char *simulator = THREE " --machine mi300x-vf";
+    /* All xGMI engines are equal there, so sharing is all that differs. */
+    const char *simulator = THREE " --machine mi300a";
     struct simulated_run apart = run_simulated(0, simulator, "%s", together);
     struct simulated_run shared = run_simulated(0, simulator, "%s --engine 2", together);
     double ratio = number_at(select_one(totals_of(shared, "gpu0"), "{}"), "device_gbps") /

@@ -201,6 +201,17 @@ bool capture_load(const char *folder, struct topology *topology, struct error *e
     return load_notes(topology, error);
 }
 
+void capture_load_sockets(struct topology *topology)
+{
+    for (const struct gpu *gpu = sim->gpus; gpu < sim->gpus + sim->gpu_count; gpu++) {
+        char path[PATH_MAX];
+        TEXT_FORMAT(path, "%s/root" PCI_SYSFS "/%s/xgmi_physical_id", topology->capture, gpu->pci);
+        struct node *node = &topology->nodes[gpu->node];
+        node->has_socket = read_tidied(path) == 0 && isdigit((unsigned char)file_text[0]);
+        node->socket = (unsigned)strtoul(file_text, NULL, 10);
+    }
+}
+
 /* nftw() passes no context. */
 static struct {
     size_t prefix_length;

@@ -1,7 +1,5 @@
 #include "launcher/host.h"
 
-#include <string.h>
-
 #include "base/numbers.h"
 #include "base/text.h"
 #include "shared/tree.h"
@@ -16,21 +14,14 @@ static bool write_drm_nodes(const struct gpu *gpu, int card)
            tree_make_folder("/sys/dev/char/226:%u/device/drm/renderD%u", minor, minor);
 }
 
-/* Partitions differ only in the function digit of their address. */
-static unsigned partitions_of(const struct gpu *gpu)
-{
-    unsigned count = 0;
-    for (int i = 0; i < sim->gpu_count; i++)
-        count += strncmp(gpu->pci, sim->gpus[i].pci, strlen(gpu->pci) - 1) == 0;
-    return count;
-}
-
 static const char *partition_mode(const struct topology *topology, const struct gpu *gpu)
 {
     const char *properties = topology->nodes[gpu->node].properties;
     if (gpu->gfx_version >= 90400 && record_get(properties, "num_xcc") == 1)
         return "CPX\n";
-    return partitions_of(gpu) == 1 ? "SPX\n" : partitions_of(gpu) == 2 ? "DPX\n" : "QPX\n";
+    return topology_partitions_of(gpu) == 1   ? "SPX\n"
+           : topology_partitions_of(gpu) == 2 ? "DPX\n"
+                                              : "QPX\n";
 }
 
 static bool write_pci_device(const struct topology *topology, const struct gpu *gpu)
@@ -59,6 +50,10 @@ static bool write_pci_device(const struct topology *topology, const struct gpu *
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (texts[i][1] && !tree_write(texts[i][1], PCI_SYSFS "/%s/%s", gpu->pci, texts[i][0]))
             return false;
+    const struct node *node = &topology->nodes[gpu->node];
+    if (node->has_socket &&
+        !tree_write_number(node->socket, PCI_SYSFS "/%s/xgmi_physical_id", gpu->pci))
+        return false;
     return tree_write_number(record_get(link, "node_to"), PCI_SYSFS "/%s/numa_node", gpu->pci) &&
            tree_write_number(gpu->vram_bytes, PCI_SYSFS "/%s/mem_info_vram_total", gpu->pci) &&
            tree_write_number(gpu->vram_used_bytes, PCI_SYSFS "/%s/mem_info_vram_used", gpu->pci) &&

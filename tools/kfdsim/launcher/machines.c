@@ -50,7 +50,7 @@ static const struct description descriptions[] = {
 };
 
 /* The engine that the driver recommends from one physical socket (row) to another. */
-static const uint8_t socket_engines[8][8] = {
+static const uint8_t socket_engines[BOARD_SOCKETS][BOARD_SOCKETS] = {
     {0, 14, 12, 2, 4, 8, 10, 6}, {14, 0, 2, 10, 8, 4, 6, 12}, {10, 2, 0, 12, 14, 6, 4, 8},
     {2, 12, 10, 0, 6, 14, 8, 4}, {4, 8, 14, 6, 0, 10, 12, 2}, {8, 4, 6, 14, 12, 0, 2, 10},
     {10, 6, 4, 8, 12, 2, 0, 14}, {6, 12, 8, 4, 2, 10, 14, 0},
@@ -86,15 +86,18 @@ static unsigned xgmi_engines(const struct description *machine)
     return machine->part->engines / machine->partitions - 2;
 }
 
+unsigned machine_wired_engine(unsigned from_socket, unsigned to_socket, unsigned xgmi_engine_count)
+{
+    return socket_engines[from_socket][to_socket] / (xgmi_engine_count == 6 ? 2U : 1U);
+}
+
 static unsigned peer_mask(const struct description *machine, unsigned from, unsigned to)
 {
     unsigned count = xgmi_engines(machine);
     unsigned pool = count ? ((1U << count) - 1) << 2 : HOST_MASK;
     if (machine->virtual_function || machine->partitions > 1 || machine->hive_packages != 8)
         return pool;
-    unsigned engine = socket_engines[package_sockets[from]][package_sockets[to]];
-    if (count == 6)
-        engine /= 2;
+    unsigned engine = machine_wired_engine(package_sockets[from], package_sockets[to], count);
     return engine < 2 ? pool : 1U << engine;
 }
 
@@ -185,6 +188,8 @@ static void describe_gpu(const struct description *machine, struct node *node, u
     bool apu = part->device_id == DEVICE_MI300A, wave32 = part->gfx_version >= 100000;
     node->present = node->is_gpu = true;
     node->gpu_id = 1 + (42582 + gpu * 50177) % 65521;
+    node->has_socket = machine->hive_packages && partition == 0; /* the others have no PCI device */
+    node->socket = node->has_socket ? package_sockets[package] % machine->hive_packages : 0;
     node->name = record_format("ip discovery\n");
     add_bank(node, part->small_bar ? 2 : 1, part->vram_bytes / share);
     node->properties = record_format(

@@ -167,6 +167,8 @@ static bool build_machine(const struct options *options, struct error *error)
         topology_drop_masks(&topology);
     if (!topology_describe_gpus(&topology, error) || !faults_check(error))
         return false;
+    if (topology.capture[0])
+        capture_load_sockets(&topology);
     model_build(&topology, options->vary_rates);
     if (!topology_write(&topology) || !host_write(&topology))
         return fail_to_write(error);

@@ -1,7 +1,7 @@
 /*
  * Host and xGMI rates follow AMD's published figures: its acceptance guide and validation suite
  * samples, and the engine notes in ROCm/rocm-systems, projects/common/abce. Nobody has published
- * the local SDMA rate or the loss on an xGMI engine that is not recommended; those are invented.
+ * the local SDMA rate or the loss on an xGMI engine other than the best; those are invented.
  */
 #include "launcher/model.h"
 
@@ -59,16 +59,36 @@ static double host_share(const struct gpu *gpu, int engine, int direction)
     return to_host && engine >= 8 ? 20 / 56.0 : 1;
 }
 
-static double peer_share(const struct gpu *gpu, const char *link, int engine)
+static bool is_on_board(const struct node *node)
 {
+    return node->has_socket && node->socket < BOARD_SOCKETS;
+}
+
+/*
+ * The engines that reach an xGMI peer at full speed; 0 if all xGMI engines do. That is a matter of
+ * the board's wiring, whatever the mask says. The mask serves only where the wiring is unknown.
+ */
+static uint64_t best_engines(const struct topology *topology, const struct gpu *gpu,
+                             const struct gpu *peer, const char *link)
+{
+    const struct node *from = &topology->nodes[gpu->node], *to = &topology->nodes[peer->node];
+    if (!is_on_board(from) || !is_on_board(to) || gpu->is_apu || topology_partitions_of(gpu) > 1 ||
+        (gpu->xgmi_engines != 6 && gpu->xgmi_engines != 14))
+        return record_get(link, MASK_KEY) & ((UINT64_C(1) << gpu_engine_count(gpu)) - 1);
+    unsigned engine = machine_wired_engine(from->socket, to->socket, gpu->xgmi_engines);
+    return engine < gpu->host_engines ? 0 : UINT64_C(1) << engine;
+}
+
+static double peer_share(const struct topology *topology, const struct gpu *gpu,
+                         const struct gpu *peer, int engine)
+{
+    const char *link = topology_link(topology, gpu->node, peer->node);
     if ((link && record_get(link, "type") != LINK_XGMI) || gpu->xgmi_engines == 0)
-        return 1;
-    uint64_t mask = record_get(link, MASK_KEY) & ((UINT64_C(1) << gpu_engine_count(gpu)) - 1);
-    if (mask >> engine & 1)
         return 1;
     if (engine < (int)gpu->host_engines)
         return HOST_ENGINE_ON_XGMI_SHARE;
-    return mask ? OTHER_XGMI_ENGINE_SHARE : 1;
+    uint64_t best = best_engines(topology, gpu, peer, link) >> gpu->host_engines;
+    return !best || best >> (engine - (int)gpu->host_engines) & 1 ? 1 : OTHER_XGMI_ENGINE_SHARE;
 }
 
 /* From 0.5 to 1, and the same whatever --gpus keeps. */
@@ -97,8 +117,6 @@ static void build_route(const struct topology *topology, int index, int peer, in
                         bool vary_rates)
 {
     struct gpu *gpu = &sim->gpus[index];
-    const char *link =
-        peer == PLACE_HOST ? NULL : topology_link(topology, gpu->node, sim->gpus[peer].node);
     double healthy_gbps = link_gbps(topology, index, peer, direction);
     double *capacity_gbps = &gpu->link_gbps[peer][direction];
     *capacity_gbps = healthy_gbps * fault_factor(index, ANY, peer);
@@ -108,7 +126,7 @@ static void build_route(const struct topology *topology, int index, int peer, in
         double share = vary_rates           ? drawn_share(index, engine, peer, direction)
                        : peer == PLACE_HOST ? host_share(gpu, engine, direction)
                        : peer == index      ? 1
-                                            : peer_share(gpu, link, engine);
+                                            : peer_share(topology, gpu, &sim->gpus[peer], engine);
         double gbps =
             fmin(healthy_gbps, ENGINE_CEILING_GBPS) * share * fault_factor(index, engine, peer);
         gpu->engine_gbps[engine][peer][direction] = gbps;

@@ -196,6 +196,15 @@ bool topology_describe_gpus(const struct topology *topology, struct error *error
     return true;
 }
 
+/* Partitions differ only in the function digit of their address. */
+unsigned topology_partitions_of(const struct gpu *gpu)
+{
+    unsigned count = 0;
+    for (int i = 0; i < sim->gpu_count; i++)
+        count += strncmp(gpu->pci, sim->gpus[i].pci, strlen(gpu->pci) - 1) == 0;
+    return count;
+}
+
 /* libhsakmt reads every cache that a node counts. Two are enough for ROCr and HIP. */
 static bool write_caches(struct node *node, unsigned id)
 {

@@ -13,6 +13,7 @@
 
 enum {
     MAX_NODES = 128,
+    BOARD_SOCKETS = 8,
     LINK_PCIE = 2,
     LINK_XGMI = 11,
     DEVICE_MI300A = 0x74a0,
@@ -38,6 +39,8 @@ struct node {
     bool present;
     bool is_gpu;
     uint32_t gpu_id;
+    bool has_socket;
+    unsigned socket; /* its xgmi_physical_id */
     char *name;
     char *properties;
     struct record_list lists[LIST_KIND_COUNT];
@@ -72,13 +75,20 @@ void topology_drop_masks(struct topology *topology);
 /* Fills the shared state's GPUs. */
 bool topology_describe_gpus(const struct topology *topology, struct error *error);
 
+/* How many GPUs share this one's package, itself included. */
+unsigned topology_partitions_of(const struct gpu *gpu);
+
 bool topology_write(struct topology *topology);
 
 /* machines.c. False if there is no machine of that name. */
 bool machine_describe(const char *name, struct topology *topology);
+/* The best engine from one socket of an 8-GPU board to another, on a GPU with 6 or 14 for xGMI. */
+unsigned machine_wired_engine(unsigned from_socket, unsigned to_socket, unsigned xgmi_engine_count);
 
 /* capture.c */
 bool capture_load(const char *folder, struct topology *topology, struct error *error);
+/* Once the GPUs are described: reads their sockets, where the capture has them. */
+void capture_load_sockets(struct topology *topology);
 /* Lays the capture's host files and unreadable files over the tree. */
 bool capture_replay(const struct topology *topology, struct error *error);
 
