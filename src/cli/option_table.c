@@ -109,11 +109,12 @@ const struct option_row OPTION_ROWS[] = {
         "Whether the copy kernel's accesses go through the caches (default: auto).",
         .choices = KERNEL_ACCESS_NAMES),
     ROW("operation", 0, "NAME", CHOICE, operation, FOR(BENCH) | FOR(NET),
-        "What UCX does (default: put; in bench, get between AMD GPUs). get is the same as --pull; "
-        "send is tagged.",
+        "What UCX does (default: put; in bench, get into a GPU from the host or an AMD GPU). "
+        "get is the same as --pull; send is tagged.",
         .choices = OPERATION_NAMES),
     ROW("in-flight", 0, "N", COUNT, in_flight_count, FOR(BENCH) | FOR(NET),
-        "The most UCX requests in flight on an endpoint (default: the whole batch).",
+        "The most UCX requests in flight on an endpoint (default: the whole batch). On GPU "
+        "memory it is lowered to what UCX's ROCm transports allow.",
         RANGE(1, MIB)),
 
     ROW("timeout", 0, "TIME", DURATION, timeout_ns, COPYING | FOR(DOCTOR) | FOR(NET),

@@ -110,13 +110,25 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
     return style;
 }
 
-/* UCX's puts pass over rocm_ipc unless UCX_ROCM_IPC_MIN_ZCOPY is 0; its gets use it. */
+/*
+ * Before 1.21, UCX emulates an operation between host and GPU memory with small messages unless its
+ * local buffer is the GPU's. Its puts pass over rocm_ipc unless UCX_ROCM_IPC_MIN_ZCOPY is 0, and
+ * its gets pass over cuda_ipc unless there is NVLink.
+ */
 static enum ucx_operation suitable_operation(const struct machine *machine,
                                              const struct resolved_route *resolved)
 {
-    bool needs_rocm_ipc =
-        machine->vendor == VENDOR_AMD && resolved->source_gpu && resolved->destination_gpu;
-    return resolved->route.pull || needs_rocm_ipc ? OPERATION_GET : OPERATION_PUT;
+    bool needs_get =
+        resolved->destination_gpu && (!resolved->source_gpu || machine->vendor == VENDOR_AMD);
+    return resolved->route.pull || needs_get ? OPERATION_GET : OPERATION_PUT;
+}
+
+static void fit_ucx_to_rocm(const struct stage *stage, struct shape shape,
+                            struct transfer_settings *settings)
+{
+    uint64_t operation_count = shape.block_count * max_u64(shape_row_count(shape), 1);
+    ucx_style_fit_rocm(&settings->ucx, stage->route_count * settings->queue_count,
+                       divide_up(operation_count, settings->queue_count));
 }
 
 bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
@@ -133,6 +145,9 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
     if (!style.has_ucx_operation)
         styled->settings.ucx.operation =
             suitable_operation(plan->machine, &stage->routes[route].resolved);
+    if (trial->method == METHOD_UCX && plan->machine->vendor == VENDOR_AMD &&
+        stage->routes[route].resolved.executor)
+        fit_ucx_to_rocm(stage, trial->shape, &styled->settings);
     /* One packet serves both routes of a broadcast, so the first decides the engine. */
     const struct planned_route *planned = &stage->routes[stage->is_broadcast ? 0 : route];
     if (stage->routes[route].resolved.link_class == LINK_CLASS_NO_PATH) {

@@ -57,7 +57,8 @@ struct result {
     char rule_reason[200];
     struct transfer_settings settings;
     char path[PATH_TEXT_BYTES];
-    char operation[8]; /* of ucx */
+    char operation[8];        /* of ucx */
+    char library_version[32]; /* so that advice suits it; empty if it is not known */
     uint64_t in_flight_count;
     bool fits_in_cache;
 

@@ -100,6 +100,8 @@ static void drop_impossible_routes(struct run *run)
     for (size_t i = 0; i < run->stage->route_count; i++) {
         if (!run->settings[i].is_active)
             continue;
+        if (opened->info.version[0])
+            memcpy(run->rows[i].library_version, opened->info.version, sizeof opened->info.version);
         if (run->has_hung[i] || uses_hung_engine(run, i))
             fail_route(run, i, &(struct error){ERROR_UNAVAILABLE, "not tried again after a hang"});
         else if (run->stage->routes[i].resolved.executor &&

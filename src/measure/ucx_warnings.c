@@ -39,6 +39,12 @@ static bool has_gpu(const struct result *row)
     return row->source.pci[0] || row->destination.pci[0];
 }
 
+/* UCX ignores a variable that came after it, so advice names each only from its first release. */
+static bool is_at_least(const struct result *row, const char *version)
+{
+    return strverscmp(row->library_version, version) >= 0;
+}
+
 /*
  * UCX's puts pass over a transport that has a least size, and rocm_ipc's is 128 bytes
  * (put_offload.c lacks the MIN_FRAG flag that get_offload.c sets).
@@ -46,12 +52,26 @@ static bool has_gpu(const struct result *row)
 static const char *fix_for_staging(const struct result *row)
 {
     if (strcmp(row->operation, OPERATION_NAMES[OPERATION_PUT]) == 0)
-        return "on AMD GPUs set UCX_ROCM_IPC_MIN_ZCOPY=0, without which puts pass over rocm_ipc; "
-               "and let UCX_TLS allow rocm_ipc (cuda_ipc on NVIDIA)";
+        return is_at_least(row, "1.16")
+                   ? "on AMD GPUs set UCX_ROCM_IPC_MIN_ZCOPY=0, without which puts pass over "
+                     "rocm_ipc; and let UCX_TLS allow rocm_ipc (cuda_ipc on NVIDIA)"
+                   : "on AMD GPUs use --operation get; and let UCX_TLS allow rocm_ipc (cuda_ipc "
+                     "on NVIDIA)";
     if (strcmp(row->operation, OPERATION_NAMES[OPERATION_GET]) == 0)
         return "let UCX_TLS allow rocm_ipc; on NVIDIA allow cuda_ipc, and without NVLink set "
                "UCX_CUDA_IPC_ENABLE_GET_ZCOPY=on";
     return "let UCX_TLS allow rocm_ipc (cuda_ipc on NVIDIA)";
+}
+
+/* rocm_copy and cuda_copy reach only their own process, which leaves them out between ranks. */
+static const char *fix_for_emulation(const struct result *row)
+{
+    bool is_in_one_process = !row->source.host[0];
+    enum ucx_operation from_gpu_end = row->source.pci[0] ? OPERATION_PUT : OPERATION_GET;
+    if (is_in_one_process && strcmp(row->operation, OPERATION_NAMES[from_gpu_end]) != 0)
+        return from_gpu_end == OPERATION_PUT ? "use --operation put" : "use --operation get";
+    return is_at_least(row, "1.22") ? "set UCX_RMA_PPLN_ENABLE=y, or use --operation send"
+                                    : "use --operation send";
 }
 
 static void warn_within_node(struct result *row)
@@ -68,8 +88,7 @@ static void warn_within_node(struct result *row)
         result_warn(row, "this copy between GPUs went through host memory: %s",
                     fix_for_staging(row));
     else if (has_gpu(row) && strstr(row->path, "emulation"))
-        result_warn(row, "UCX emulated this with small messages: set UCX_RMA_PPLN_ENABLE=y, or "
-                         "use --operation send");
+        result_warn(row, "UCX emulated this with small messages: %s", fix_for_emulation(row));
 }
 
 static const char *fix_for_slow(const struct result *row, bool is_across_nodes)
@@ -78,9 +97,11 @@ static const char *fix_for_slow(const struct result *row, bool is_across_nodes)
         return "see 'sdmabench doctor', and raise --batch or --queues";
     if (uses_transport(row, "tcp"))
         return "it went over TCP; name an RDMA port in UCX_NET_DEVICES and let UCX_TLS allow rc";
-    if (has_gpu(row) && !strstr(row->path, "zero-copy"))
-        return "the NIC did not reach GPU memory itself; set UCX_ROCM_COPY_DMABUF=try and see "
-               "'sdmabench doctor'";
+    if (has_gpu(row) && !strstr(row->path, "zero-copy") && !strstr(row->path, "unknown"))
+        return is_at_least(row, "1.15")
+                   ? "the NIC did not reach GPU memory itself; set UCX_ROCM_COPY_DMABUF=try and "
+                     "see 'sdmabench doctor'"
+                   : "the NIC did not reach GPU memory itself; see 'sdmabench doctor'";
     return "check UCX_NET_DEVICES and UCX_IB_GID_INDEX with 'sdmabench doctor', and raise --batch";
 }
 

@@ -24,6 +24,7 @@ struct method_config {
     bool allow_experimental;
     bool needs_kernels; /* the caller will launch kernels beside the method's copies */
     uint64_t timeout_ns;
+    bool is_rank;          /* of net, so that the other end of every copy is in another process */
     char net_devices[128]; /* overrides UCX_NET_DEVICES, unless it is empty */
     uint32_t home_gpu;     /* the one that ucx opens first */
     uint32_t gpu_count;

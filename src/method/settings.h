@@ -50,6 +50,10 @@ struct ucx_style {
     uint32_t in_flight_count; /* on each endpoint; 0 is the whole submission */
 };
 
+/* Lowers in_flight_count, if need be, so that `lane_count` endpoints of one process can each carry
+ * `operation_count` operations on AMD GPU memory. */
+void ucx_style_fit_rocm(struct ucx_style *style, uint64_t lane_count, uint64_t operation_count);
+
 /* Of sdma-gpu, on two opposite routes at once: each copy answers the other. */
 enum ping_pong_role {
     PING_PONG_NONE,

@@ -82,29 +82,48 @@ static void release(struct buffer *buffer)
     struct memory *memory = buffer->state;
     if (memory->handle)
         ucp_mem_unmap(ucx.context, memory->handle);
-    if (memory->gpu_buffer.address)
-        RUNTIME_METHOD.release(&memory->gpu_buffer);
+    if (memory->runtime_buffer.address)
+        RUNTIME_METHOD.release(&memory->runtime_buffer);
     free(memory);
 }
 
-/* UCX allocates the host memory, as in ucx_perftest, so that a local peer can map it directly. */
-static bool allocate_and_register(struct buffer *buffer, struct memory *memory, struct error *error)
+/*
+ * UCX allocates host memory, as in ucx_perftest, so that a local peer can map it directly. Where
+ * this process holds both ends HIP does, because rocm_copy would lock each block of other memory
+ * during its first copy, and unlock it by address when the worker ends, whatever lies there by
+ * then (rocm_copy_cache.c).
+ */
+static bool is_allocated_by_ucx(const struct buffer_spec *spec)
 {
-    bool is_host = buffer->spec.gpu == NO_GPU;
-    if (!is_host && no_gpu_memory.kind != ERROR_NONE) {
+    bool is_for_rocm_copy =
+        spec->executor != NO_GPU && ucx.config->vendor == VENDOR_AMD && !ucx.config->is_rank;
+    return spec->gpu == NO_GPU && !is_for_rocm_copy;
+}
+
+static bool allocate_from_runtime(struct buffer_spec spec, struct buffer *buffer,
+                                  struct error *error)
+{
+    if (no_gpu_memory.kind != ERROR_NONE) {
         *error = no_gpu_memory;
         return false;
     }
-    memory->gpu_buffer.spec = buffer->spec;
-    memory->gpu_buffer.spec.executor = buffer->spec.gpu; /* peer access is UCX's to arrange */
-    if (!is_host && !RUNTIME_METHOD.allocate(&memory->gpu_buffer, error))
+    buffer->spec = spec;
+    if (spec.gpu != NO_GPU)
+        buffer->spec.executor = spec.gpu; /* peer access is UCX's to arrange */
+    return RUNTIME_METHOD.allocate(buffer, error);
+}
+
+static bool allocate_and_register(struct buffer *buffer, struct memory *memory, struct error *error)
+{
+    bool by_ucx = is_allocated_by_ucx(&buffer->spec);
+    if (!by_ucx && !allocate_from_runtime(buffer->spec, &memory->runtime_buffer, error))
         return false;
     ucp_mem_map_params_t parameters = {
         .field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
                       UCP_MEM_MAP_PARAM_FIELD_FLAGS | UCP_MEM_MAP_PARAM_FIELD_MEMORY_TYPE,
-        .address = (void *)memory->gpu_buffer.address,
+        .address = (void *)memory->runtime_buffer.address,
         .length = buffer->spec.bytes,
-        .flags = is_host ? UCP_MEM_MAP_ALLOCATE : 0,
+        .flags = by_ucx ? UCP_MEM_MAP_ALLOCATE : 0,
         .memory_type = ucx_memory_type(buffer->spec.gpu)};
     ucp_mem_attr_t attributes = {.field_mask = UCP_MEM_ATTR_FIELD_ADDRESS};
     placement_prefer(buffer->spec.numa_node);
@@ -112,10 +131,10 @@ static bool allocate_and_register(struct buffer *buffer, struct memory *memory, 
                             ERROR_UNAVAILABLE, "register a buffer", error) &&
                   ucx_check(ucp_mem_query(memory->handle, &attributes), ERROR_FAULT,
                             "describe a buffer", error);
-    if (mapped && is_host)
+    if (mapped && by_ucx)
         memset(attributes.address, 0, buffer->spec.bytes); /* pages are placed when first touched */
     placement_restore();
-    buffer->address = is_host ? (uint64_t)attributes.address : memory->gpu_buffer.address;
+    buffer->address = by_ucx ? (uint64_t)attributes.address : memory->runtime_buffer.address;
     return mapped;
 }
 

@@ -20,8 +20,8 @@ struct peer {
 /* The state of a struct buffer. */
 struct memory {
     ucp_mem_h handle;
-    struct buffer gpu_buffer; /* the runtime's allocation behind GPU memory */
-    struct peer *owner;       /* of a remote buffer */
+    struct buffer runtime_buffer; /* empty where UCX allocated the memory */
+    struct peer *owner;           /* of a remote buffer */
     struct peer_key key;
 };
 

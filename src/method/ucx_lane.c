@@ -153,7 +153,7 @@ static ucp_request_param_t parameters_for(const struct submission *submission,
 static bool select_gpu_of(const struct buffer *buffer, struct error *error)
 {
     const struct memory *memory = buffer->state;
-    return !memory->gpu_buffer.address || gpu_select(memory->gpu_buffer.state, error);
+    return !memory->runtime_buffer.address || gpu_select(memory->runtime_buffer.state, error);
 }
 
 bool ucx_arm(struct lane *lane, const struct submission *submission, struct error *error)

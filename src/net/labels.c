@@ -74,6 +74,7 @@ void team_label(void *context, size_t route, struct result *row)
     TEXT_FORMAT(row->route, "rank%u.%s:rank%u.%s", flow.source,
                 scheme->is_from_gpu ? source->gpu : "host", flow.destination,
                 scheme->is_to_gpu ? destination->gpu : "host");
+    TEXT_FORMAT(row->library_version, "%s", seat_of(team, flow.starter)->ucx_version);
     row->source = end_at(source, scheme->is_from_gpu);
     row->destination = end_at(destination, scheme->is_to_gpu);
     row->fits_in_cache = fits_in_cache(scheme, destination);

@@ -79,14 +79,29 @@ static uint64_t rotation_bytes(const struct scheme *scheme)
                                            : DEFAULT_ROTATION_BYTES;
 }
 
+/* Rank 0 takes part in every flow, except in pairs. */
+static uint64_t most_flows_of_a_rank(const struct scheme *scheme)
+{
+    return scheme->pattern == PATTERN_PAIRS ? 1 : scheme_flow_count(scheme);
+}
+
+struct copy_style scheme_style(const struct scheme *scheme)
+{
+    struct copy_style style = scheme->style;
+    style.queue_count = style.queue_count ? style.queue_count : 1;
+    /* Whatever this node's GPUs are, since all ranks must agree. */
+    for (size_t i = 0; (scheme->is_from_gpu || scheme->is_to_gpu) && i < scheme->batch_count; i++)
+        ucx_style_fit_rocm(&style.ucx, most_flows_of_a_rank(scheme) * style.queue_count,
+                           divide_up(scheme->batches[i], style.queue_count));
+    return style;
+}
+
 uint64_t scheme_buffer_bytes(const struct scheme *scheme)
 {
     uint64_t slot_bytes = GUARD_BYTES;
     for (size_t i = 0; i < scheme_shape_count(scheme); i++)
         slot_bytes = max_u64(slot_bytes, shape_slot_bytes(scheme_shape(scheme, i)));
-    /* Rank 0 holds a buffer for every flow of the other patterns. */
-    uint64_t sharer_count = scheme->pattern == PATTERN_PAIRS ? 1 : scheme_flow_count(scheme);
-    return round_up(max_u64(rotation_bytes(scheme) / sharer_count, 1), slot_bytes);
+    return round_up(max_u64(rotation_bytes(scheme) / most_flows_of_a_rank(scheme), 1), slot_bytes);
 }
 
 void scheme_describe(const struct scheme *scheme, char text[SCHEME_TEXT_BYTES])
@@ -122,9 +137,10 @@ bool scheme_plan(const struct scheme *scheme, struct plan *plan, struct error *e
                         &stage, error))
         return false;
     stage->buffer_bytes = scheme_buffer_bytes(scheme);
+    const struct copy_style style = scheme_style(scheme);
     for (size_t i = 0; i < scheme_shape_count(scheme); i++)
-        if (!stage_add_trial(plan, stage, METHOD_UCX, scheme_shape(scheme, i), &scheme->style,
-                             &trial, error))
+        if (!stage_add_trial(plan, stage, METHOD_UCX, scheme_shape(scheme, i), &style, &trial,
+                             error))
             return false;
     return true;
 }

@@ -57,6 +57,9 @@ struct peer_counts scheme_peers(const struct scheme *scheme, uint32_t starter,
 size_t scheme_shape_count(const struct scheme *scheme);
 struct shape scheme_shape(const struct scheme *scheme, size_t index);
 
+/* The style that the ranks copy with. It depends on their number. */
+struct copy_style scheme_style(const struct scheme *scheme);
+
 /* Of each flow's destination. */
 uint64_t scheme_buffer_bytes(const struct scheme *scheme);
 

@@ -33,6 +33,7 @@ static bool start_worker(struct station *station, struct error *error)
         request.config.home_gpu = (uint32_t)station->gpu;
     else
         request.config = (struct method_config){.timeout_ns = request.config.timeout_ns};
+    request.config.is_rank = true;
     TEXT_FORMAT(request.config.net_devices, "%s", seat->nic);
     if (!child_start(METHOD_UCX, station->settings.verbose, &station->worker, error))
         return false;
@@ -163,12 +164,13 @@ static void set_lanes(struct station *station, const struct lanes_order *order)
     const struct scheme *scheme = &station->scheme;
     uint64_t possible =
         scheme_is_starter(scheme, station->rank) ? station->keyed_flows : UINT64_MAX;
+    const struct copy_style style = scheme_style(scheme);
     struct transfer_settings settings[RANK_LIMIT];
     for (size_t i = 0; i < scheme_flow_count(scheme); i++)
-        settings[i] = (struct transfer_settings){
-            .is_active = (order->active_flows & possible) >> i & 1,
-            .queue_count = scheme->style.queue_count ? scheme->style.queue_count : 1,
-            .ucx = scheme->style.ucx};
+        settings[i] =
+            (struct transfer_settings){.is_active = (order->active_flows & possible) >> i & 1,
+                                       .queue_count = style.queue_count,
+                                       .ucx = style.ucx};
     ask(station, REQUEST_LANES,
         &(struct message_part){settings, scheme_flow_count(scheme) * sizeof *settings}, 1);
 }

@@ -1,6 +1,7 @@
 /* The ucx method inside one node, with the real UCX. */
 #include <string.h>
 
+#include "base/numbers.h"
 #include "net/spy.h"
 #include "support/bench.h"
 
@@ -84,12 +85,28 @@ static void each_route_gets_the_operation_that_suits_it(void **state)
 {
     (void)state;
     const char *bench = "kfdsim --gpus 2 -- sdmabench --method ucx --route gpu0:gpu1 --route "
-                        "host:gpu0 -e 4K -n 1 --format json";
+                        "host:gpu0 --route gpu0:host -e 4K -n 1 --format json";
     json_t *rows = array_at(parse_json(run("%s", bench).out), "results");
     select_one(rows, "{'route': 'gpu0:gpu1', 'operation': 'get'}");
-    select_one(rows, "{'route': 'host:gpu0', 'operation': 'put'}");
+    select_one(rows, "{'route': 'host:gpu0', 'operation': 'get'}");
+    select_one(rows, "{'route': 'gpu0:host', 'operation': 'put'}");
     rows = array_at(parse_json(run("%s --operation put", bench).out), "results");
     select_one(rows, "{'route': 'gpu0:gpu1', 'operation': 'put'}");
+}
+
+static void routes_share_the_signals_of_the_rocm_transports(void **state)
+{
+    (void)state;
+    /* With no GPU transport nothing is copied, whichever UCX this is. */
+    const char *simulator = "UCX_TLS=sm,self kfdsim --gpus 2";
+    const char *both_ways = "--method ucx --route gpu0:gpu1 --route gpu1:gpu0 --together -e 4K";
+    json_t *rows = run_simulated(5, simulator, "%s --queues 2 --batch 510,511", both_ways).rows;
+    assert_int_equal(json_array_size(select_all(rows, "{'in_flight': 255}")), 2);
+    select_one(rows, "{'route': 'gpu0:gpu1', 'batch': 511, 'in_flight': 255}");
+    rows = run_simulated(5, simulator, "%s --batch 600 --in-flight 7", both_ways).rows;
+    select_one(rows, "{'route': 'gpu0:gpu1', 'in_flight': 7}");
+    rows = run_simulated(5, simulator, "%s --row-bytes 4 --in-flight 600", both_ways).rows;
+    select_one(rows, "{'route': 'gpu0:gpu1', 'in_flight': 511}");
 }
 
 static void options_that_contradict_are_refused(void **state)
@@ -145,9 +162,64 @@ static void gpu_memory_crosses_to_and_from_the_host(void **state)
                           *operation)
                 .rows;
         assert_all_checked(rows);
-        assert_contains(text_at(select_one(rows, "{'route': 'host:gpu1'}"), "path"), "rocm_copy/");
-        assert_contains(text_at(select_one(rows, "{'route': 'gpu1:host'}"), "path"), "rocm_copy/");
     }
+}
+
+static void the_default_run_is_zero_copy_on_every_gpu_route(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    static const char *const PATHS[][2] = {{"host:gpu0", "zero-copy rocm_copy/"},
+                                           {"gpu0:host", "zero-copy rocm_copy/"},
+                                           {"gpu0:gpu0", "zero-copy rocm_ipc/"},
+                                           {"gpu0:gpu1", "zero-copy rocm_ipc/"}};
+    json_t *rows = run_simulated(0, "kfdsim --gpus 2", "--method ucx -n 1").rows;
+    assert_all_checked(rows);
+    for (size_t i = 0; i < COUNT_OF(PATHS); i++) {
+        json_t *sizes = select_all(rows, "{'route': '%s'}", PATHS[i][0]);
+        assert_int_equal(json_array_size(sizes), 6);
+        for (size_t j = 0; j < json_array_size(sizes); j++) {
+            assert_contains(text_at(json_array_get(sizes, j), "path"), PATHS[i][1]);
+            assert_null(json_object_get(json_array_get(sizes, j), "warning"));
+        }
+    }
+}
+
+static void a_put_from_the_host_is_zero_copy_or_warned_of(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    struct simulated_run put = run_simulated(
+        0, "kfdsim --gpus 2", "--route host:gpu0 --method ucx --operation put -b 4M -n 1 -w 0");
+    json_t *row = select_one(put.rows, "{'status': 'ok'}");
+    json_t *versions = json_object_get(json_object_get(put.document, "system"), "versions");
+    if (strverscmp(text_at(versions, "ucx"), "1.21") >= 0)
+        assert_contains(text_at(row, "path"), "zero-copy rocm_copy/");
+    else
+        assert_contains(text_at(row, "warning"), "small messages: use --operation get");
+}
+
+static void no_block_is_locked_while_it_is_timed(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    assert_all_checked(run_simulated(0, WITH_SPY " SPY_DIES_LOCKING=1060864 kfdsim --gpus 2",
+                                     "--method ucx --route host:gpu0 --route gpu0:host -b 1060864 "
+                                     "-e 1060864 -n 2 --rotate 8M")
+                           .rows);
+}
+
+static void more_than_1024_operations_get_through(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    const char *small = "--method ucx -e 4K -n 1 -w 0 --timeout 60";
+    assert_all_checked(run_simulated(0, "kfdsim --gpus 2", "%s --batch 1100", small).rows);
+    for (const char *const *operation = OPERATIONS; *operation; operation++)
+        assert_all_checked(run_simulated(0, "UCX_ROCM_IPC_MIN_ZCOPY=0 kfdsim --gpus 3",
+                                         "%s --pattern all-to-all --batch 200 --operation %s",
+                                         small, *operation)
+                               .rows);
 }
 
 static void the_default_between_gpus_avoids_the_emulated_put(void **state)
@@ -189,7 +261,7 @@ static void ranks_take_their_own_gpus(void **state)
         skip();
     json_t *rows = array_at(
         parse_json(run_expecting(0, "unshare -rn kfdsim --gpus 2 -- sh -c 'ip link set lo up; "
-                                    "net=\"sdmabench net --pull -b 1M\"; "
+                                    "net=\"sdmabench net --pull -e 4K --batch 1100 -n 1 -w 0\"; "
                                     "$net --connect 127.0.0.1:18515 --gpu 1 & "
                                     "$net --listen 127.0.0.1:18515 --format json && wait $!'")
                        .out),
@@ -209,9 +281,14 @@ int main(void)
         cmocka_unit_test(a_put_is_flushed_before_it_is_checked),
         cmocka_unit_test(the_receiver_finds_a_lost_put),
         cmocka_unit_test(each_route_gets_the_operation_that_suits_it),
+        cmocka_unit_test(routes_share_the_signals_of_the_rocm_transports),
         cmocka_unit_test(options_that_contradict_are_refused),
         cmocka_unit_test(gpu_memory_crosses_rocm_ipc),
         cmocka_unit_test(gpu_memory_crosses_to_and_from_the_host),
+        cmocka_unit_test(the_default_run_is_zero_copy_on_every_gpu_route),
+        cmocka_unit_test(a_put_from_the_host_is_zero_copy_or_warned_of),
+        cmocka_unit_test(no_block_is_locked_while_it_is_timed),
+        cmocka_unit_test(more_than_1024_operations_get_through),
         cmocka_unit_test(the_default_between_gpus_avoids_the_emulated_put),
         cmocka_unit_test(leaving_rocm_out_of_ucx_tls_is_warned_of),
         cmocka_unit_test(ranks_take_their_own_gpus),

@@ -2,6 +2,7 @@
  * Preloaded in front of UCP. It writes the most gets that were ever in flight to SPY_LOG, loses
  * the put whose number is SPY_LOSES, and kills its rank at the first get of SPY_KILLS_AT bytes.
  * With SPY_HOLDS_PUTS it keeps a put back until the next flush, as a NIC may.
+ * It aborts if ROCr is asked to lock SPY_DIES_LOCKING bytes.
  */
 #include <dlfcn.h>
 #include <signal.h>
@@ -80,4 +81,17 @@ ucs_status_ptr_t ucp_ep_flush_nbx(ucp_ep_h ep, const ucp_request_param_t *param)
         held.ep = NULL;
     }
     return next(ep, param);
+}
+
+int hsa_amd_memory_lock(void *address, size_t bytes, void *agents, int agent_count, void **mapped);
+int hsa_amd_memory_lock(void *address, size_t bytes, void *agents, int agent_count, void **mapped)
+{
+    const char *fatal_bytes = getenv("SPY_DIES_LOCKING");
+    if (fatal_bytes && bytes == strtoul(fatal_bytes, NULL, 10))
+        abort();
+    /* A module brought ROCr in, so RTLD_NEXT does not see it. */
+    __typeof__(hsa_amd_memory_lock) *next;
+    void *found = dlsym(dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD), __func__);
+    memcpy((void *)&next, (void *)&found, sizeof next);
+    return next(address, bytes, agents, agent_count, mapped);
 }
