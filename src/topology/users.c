@@ -1,6 +1,7 @@
 /* The files are made by kfd_procfs_add_queue() and its neighbours in the driver's kfd_process.c. */
 #include "topology/users.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -40,18 +41,39 @@ static uint64_t read_queue_number(const struct machine *machine, pid_t pid, uint
     return value;
 }
 
+/* There is a file vram_<gpu_id> for each GPU that the process can use, even one denied to us. */
+static uint64_t read_vram_on_any_gpu(const struct machine *machine, pid_t pid)
+{
+    char name[FILE_NAME_BYTES];
+    uint64_t total_bytes = 0;
+    TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d", pid);
+    DIR *folder = opendir(files_path(machine->files, name).text);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        uint64_t bytes;
+        if (strncmp(entry->d_name, "vram_", strlen("vram_")) == 0 &&
+            TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/%s", pid, entry->d_name) &&
+            files_read_number(machine->files, name, &bytes))
+            total_bytes += bytes;
+    }
+    if (folder)
+        closedir(folder);
+    return total_bytes;
+}
+
 static void read_holdings(const struct machine *machine, const struct node *gpu,
                           struct gpu_user *user)
 {
     char name[FILE_NAME_BYTES];
-    TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/vram_%" PRIu32, user->pid, gpu->gpu_id);
-    files_read_number(machine->files, name, &user->vram_bytes);
+    if (!gpu)
+        user->vram_bytes = read_vram_on_any_gpu(machine, user->pid);
+    else if (TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/vram_%" PRIu32, user->pid, gpu->gpu_id))
+        files_read_number(machine->files, name, &user->vram_bytes);
 
     struct folder_numbers queues;
     TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/queues", user->pid);
     files_list_numbers(machine->files, name, MAX_QUEUES_A_PROCESS, &queues);
     for (size_t i = 0; i < queues.count; i++) {
-        if (read_queue_number(machine, user->pid, queues.numbers[i], "gpuid") != gpu->gpu_id)
+        if (gpu && read_queue_number(machine, user->pid, queues.numbers[i], "gpuid") != gpu->gpu_id)
             continue;
         uint64_t type = read_queue_number(machine, user->pid, queues.numbers[i], "type");
         if (type == QUEUE_TYPE_COMPUTE) {

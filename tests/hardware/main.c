@@ -1,6 +1,5 @@
 /* sdmabench-hardware: lists the bare-metal suite for CTest, and runs one step of it. */
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -25,16 +24,31 @@
 #define SUMMARY_FILE "summary.txt"
 /* Names the step in hand, and stays if that hangs, crashes or is killed. */
 #define STOP_FILE "stopped-at"
+#define FAIL_PREFIX "FAIL: "
 
-static int end_with(int code, const char *message)
+/* How a step ended. */
+struct ending {
+    int code;
+    struct error reason; /* empty if it passed, or gave none */
+    bool is_logged;      /* the step ran, and its log has the reason */
+};
+
+static struct ending end_with(int code, const char *reason)
 {
-    printf("%s: %s\n", code == EXIT_CTEST_SKIP ? "SKIP" : "FAIL", message);
-    return code;
+    struct ending ending = {.code = code};
+    TEXT_FORMAT(ending.reason.message, "%s", reason);
+    return ending;
+}
+
+static struct ending end_by(const struct error *error)
+{
+    return end_with(exit_code_for_error(error->kind), error->message);
 }
 
 static int fail_by(const struct error *error)
 {
-    return end_with((int)exit_code_for_error(error->kind), error->message);
+    printf(FAIL_PREFIX "%s\n", error->message);
+    return exit_code_for_error(error->kind);
 }
 
 static bool is_set(const char *variable)
@@ -80,23 +94,38 @@ static bool has_peer_path(const struct machine *machine)
            route.link_class != LINK_CLASS_NO_PATH;
 }
 
-/* If one of these steps goes wrong, a reset can take other people's work with it. */
-static bool require_idle_gpus(const struct machine *machine, struct error *error)
+static bool require_idle(const struct machine *machine, const struct node *gpu, const char *name,
+                         struct error *error)
 {
-    uint64_t since_ns = clock_now_ns();
-    for (size_t i = 0; i < machine->gpu_count && !is_set("SDMABENCH_ALLOW_BUSY"); i++) {
-        struct gpu_users users;
-        char who[256];
-        gpu_users_await_exits(machine, machine->gpus[i], since_ns); /* the step before, for one */
-        if (!gpu_users_read(machine, machine->gpus[i], NULL, 0, &users, error))
+    struct gpu_users users;
+    char who[256];
+    if (!gpu_users_read(machine, gpu, NULL, 0, &users, error))
+        return false;
+    gpu_users_describe(&users, who, sizeof who);
+    gpu_users_free(&users);
+    return !who[0] || FAIL(error, ERROR_BUSY,
+                           "%s is in use by %s. A hang can reset every GPU of the node, so this "
+                           "step did not run; SDMABENCH_ALLOW_BUSY=1 runs it anyway",
+                           name, who);
+}
+
+/* Hidden GPUs count too: a reset does not stop at the ones that we were given. */
+static bool require_idle_node(const struct machine *machine, struct error *error)
+{
+    if (is_set("SDMABENCH_ALLOW_BUSY"))
+        return true;
+    gpu_users_await_exits(machine, NULL, clock_now_ns()); /* the step before, for one */
+    for (size_t i = 0; i < machine->node_count; i++) {
+        const struct node *gpu = &machine->nodes[i];
+        char name[64];
+        if (gpu->visible_index >= 0)
+            TEXT_FORMAT(name, "gpu%d", gpu->visible_index);
+        else
+            TEXT_FORMAT(name, "the hidden GPU at %s", gpu->pci);
+        if (gpu->kind == NODE_GPU && !require_idle(machine, gpu, name, error))
             return false;
-        gpu_users_describe(&users, who, sizeof who);
-        gpu_users_free(&users);
-        if (who[0])
-            return FAIL(error, ERROR_BUSY, "gpu%zu is in use by %s; SDMABENCH_ALLOW_BUSY=1 goes on",
-                        i, who);
     }
-    return true;
+    return require_idle(machine, NULL, "a GPU outside this job or container", error);
 }
 
 static int run_probe(const struct suite_step *step, const struct machine *machine)
@@ -150,29 +179,56 @@ static void add_to_file(const char *path, const char *first, const char *second)
     fclose(file);
 }
 
-/* In a process of its own, whose output goes to the step's log and from there to CTest. */
-static int run_logged(const struct suite_step *step, const struct machine *machine)
+struct log_name {
+    char text[64];
+};
+
+static struct log_name log_name(const struct suite_step *step)
 {
-    char path[64];
-    TEXT_FORMAT(path, "%s.log", step->name);
-    int log = open(path, O_RDWR | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    pid_t child = log < 0 ? -1 : fork();
+    struct log_name name;
+    TEXT_FORMAT(name.text, "%s.log", step->name);
+    return name;
+}
+
+/* Passes the log on to CTest, and keeps its last error line. */
+static void relay_log(FILE *log, struct error *reason)
+{
+    static const char *const PREFIXES[] = {FAIL_PREFIX, "sdmabench: "};
+    char *line = NULL;
+    size_t capacity_bytes = 0;
+    rewind(log);
+    while (getline(&line, &capacity_bytes, log) > 0) {
+        fputs(line, stdout);
+        line[strcspn(line, "\n")] = '\0';
+        for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
+            if (strncmp(line, PREFIXES[i], strlen(PREFIXES[i])) == 0)
+                TEXT_FORMAT(reason->message, "%s", line + strlen(PREFIXES[i]));
+    }
+    free(line);
+}
+
+/* In a process of its own, whose output goes to the step's log. */
+static struct ending run_logged(const struct suite_step *step, const struct machine *machine)
+{
+    FILE *log = fopen(log_name(step).text, "w+e");
+    pid_t child = log ? fork() : -1;
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGTERM);
-        dup2(log, STDOUT_FILENO);
-        dup2(log, STDERR_FILENO);
+        dup2(fileno(log), STDOUT_FILENO);
+        dup2(fileno(log), STDERR_FILENO);
         _exit(step->probe ? run_probe(step, machine) : become_sdmabench(step, machine));
     }
     int status = 0;
-    if (child < 0 || waitpid(child, &status, 0) < 0)
-        return end_with(EXIT_HANG_OR_FAULT, strerror(errno));
-    char text[4096];
-    ssize_t length;
-    for (off_t at = 0; (length = pread(log, text, sizeof text, at)) > 0; at += length)
-        fwrite(text, 1, (size_t)length, stdout);
-    close(log);
-    return WIFEXITED(status) ? WEXITSTATUS(status)
-                             : end_with(EXIT_HANG_OR_FAULT, strsignal(WTERMSIG(status)));
+    struct ending ending = {.is_logged = true};
+    if (child < 0 || waitpid(child, &status, 0) < 0) {
+        ending = end_with(EXIT_HANG_OR_FAULT, strerror(errno));
+    } else {
+        ending.code = WEXITSTATUS(status);
+        relay_log(log, &ending.reason);
+    }
+    if (log)
+        fclose(log);
+    return WIFEXITED(status) ? ending : end_with(EXIT_HANG_OR_FAULT, strsignal(WTERMSIG(status)));
 }
 
 /* The first step starts a new report, and an earlier one is kept under a number. */
@@ -188,7 +244,7 @@ static bool enter_report(const char *folder, bool is_first_step, struct error *e
            FAIL(error, ERROR_INPUT, "can't make %s/" REPORT ": %s", folder, strerror(errno));
 }
 
-static int run_in_report(const struct suite_step *step, struct machine *machine)
+static struct ending run_if_fit(const struct suite_step *step, struct machine *machine)
 {
     struct error error;
     char stopped_at[64];
@@ -197,9 +253,9 @@ static int run_in_report(const struct suite_step *step, struct machine *machine)
                   stopped_at);
         return end_with(EXIT_CTEST_SKIP, error.message);
     }
-    if (!confine_to_resource_groups(machine, &error) ||
-        (!step->makes_no_queue && !require_idle_gpus(machine, &error)))
-        return fail_by(&error);
+    if ((!step->makes_no_queue && !require_idle_node(machine, &error)) ||
+        !confine_to_resource_groups(machine, &error))
+        return end_by(&error);
     if (step->needs_peer && !has_peer_path(machine))
         return end_with(EXIT_CTEST_SKIP, "it needs two GPUs with a peer path");
     if (step->needs_pinning && !machine_can_pin_engines(machine))
@@ -207,41 +263,72 @@ static int run_in_report(const struct suite_step *step, struct machine *machine)
     if (step->needs_consent && !is_set("SDMABENCH_EXPERIMENTAL"))
         return end_with(EXIT_CTEST_SKIP, "it runs only with SDMABENCH_EXPERIMENTAL=1");
     add_to_file(STOP_FILE, step->name, "");
-    int code = run_logged(step, machine);
-    if (code != EXIT_HANG_OR_FAULT)
+    struct ending ending = run_logged(step, machine);
+    if (ending.code != EXIT_HANG_OR_FAULT)
         unlink(STOP_FILE);
-    return code == EXIT_CANNOT_RUN && step->is_optional ? EXIT_CTEST_SKIP : code;
+    if (ending.code == EXIT_CANNOT_RUN && step->is_optional)
+        ending.code = EXIT_CTEST_SKIP;
+    return ending;
 }
 
-static int run_step(const struct suite_step *step, const char *folder, struct machine *machine)
+static struct ending run_on_machine(const struct suite_step *step, struct machine *machine)
 {
     struct error error;
     uint64_t expected_count = 0;
+    bool is_loaded = machine_load(NULL, machine, &error);
     if (is_set("SDMABENCH_EXPECT_GPUS") &&
         !parse_count(getenv("SDMABENCH_EXPECT_GPUS"), 1, MACHINE_MAX_NODES, &expected_count,
                      &error)) {
         error_prefix(&error, "SDMABENCH_EXPECT_GPUS");
-        return fail_by(&error);
+        return end_by(&error);
     }
-    if (!machine_load(NULL, machine, &error) || !machine_require_gpu(machine, &error))
-        return end_with(expected_count ? EXIT_CANNOT_RUN : EXIT_CTEST_SKIP, error.message);
     size_t gpu_count = machine->gpu_count;
+    /* The capture and doctor's advice are wanted most of all when the GPUs can't be used. */
+    bool only_looks = step->makes_no_queue && !step->probe && gpu_count > 0;
+    if (!is_loaded || (!only_looks && !machine_require_gpu(machine, &error)))
+        return end_with(expected_count ? EXIT_CANNOT_RUN : EXIT_CTEST_SKIP, error.message);
+    if (gpu_count >= expected_count)
+        return run_if_fit(step, machine);
+    if (step == STEPS)
+        run_if_fit(step, machine);
+    error_set(&error, ERROR_UNAVAILABLE, "%zu GPUs are visible, and SDMABENCH_EXPECT_GPUS is %s",
+              gpu_count, getenv("SDMABENCH_EXPECT_GPUS"));
+    return end_by(&error);
+}
+
+static void record(const struct suite_step *step, const struct ending *ending, bool is_simulated)
+{
+    const char *reason = ending->reason.message;
+    bool is_skipped = ending->code == EXIT_CTEST_SKIP;
+    if (ending->code != EXIT_FINE && !ending->is_logged) {
+        const char *prefix = is_skipped ? "SKIP: " : FAIL_PREFIX;
+        printf("%s%s\n", prefix, reason);
+        add_to_file(log_name(step).text, prefix,
+                    reason); /* after what a hang may have left there */
+    }
+    char outcome[sizeof ending->reason.message + 32] = ": passed";
+    if (is_skipped)
+        TEXT_FORMAT(outcome, ": skipped");
+    else if (ending->code != EXIT_FINE)
+        TEXT_FORMAT(outcome, ": failed with %d", ending->code);
+    if (ending->code != EXIT_FINE)
+        TEXT_APPEND(outcome, ": %s%s", reason[0] ? reason : "see ",
+                    reason[0] ? "" : log_name(step).text);
+    if (is_simulated && access(SUMMARY_FILE, F_OK) != 0)
+        add_to_file(SUMMARY_FILE, SIMULATED_BANNER, "");
+    add_to_file(SUMMARY_FILE, step->name, outcome);
+}
+
+static int run_step(const struct suite_step *step, const char *folder)
+{
+    struct error error;
     if (!enter_report(folder, step == STEPS, &error))
         return fail_by(&error);
-    if (machine->simulated && access(SUMMARY_FILE, F_OK) != 0)
-        add_to_file(SUMMARY_FILE, SIMULATED_BANNER, "");
-    /* The capture is wanted most of all when a GPU is missing. */
-    int code = gpu_count >= expected_count || step == STEPS ? run_in_report(step, machine) : 0;
-    if (gpu_count < expected_count) {
-        error_set(&error, ERROR_UNAVAILABLE,
-                  "%zu GPUs are visible, and SDMABENCH_EXPECT_GPUS is %s", gpu_count,
-                  getenv("SDMABENCH_EXPECT_GPUS"));
-        code = fail_by(&error);
-    }
-    char outcome[32];
-    TEXT_FORMAT(outcome, code == EXIT_FINE ? ": passed" : ": failed with %d", code);
-    add_to_file(SUMMARY_FILE, step->name, code == EXIT_CTEST_SKIP ? ": skipped" : outcome);
-    return code;
+    struct machine machine = {0};
+    struct ending ending = run_on_machine(step, &machine);
+    record(step, &ending, machine.simulated);
+    machine_free(&machine);
+    return ending.code;
 }
 
 int main(int word_count, char **words)
@@ -256,12 +343,8 @@ int main(int word_count, char **words)
     }
     for (size_t i = 0; word_count == 4 && strcmp(words[1], "run") == 0 && i < SUITE_STEP_COUNT;
          i++) {
-        if (strcmp(words[2], STEPS[i].name) != 0)
-            continue;
-        struct machine machine = {0};
-        int code = run_step(&STEPS[i], words[3], &machine);
-        machine_free(&machine);
-        return code;
+        if (strcmp(words[2], STEPS[i].name) == 0)
+            return run_step(&STEPS[i], words[3]);
     }
     puts("Usage: sdmabench-hardware prepare DIR    write the bare-metal CTest suite into DIR\n"
          "       sdmabench-hardware run STEP DIR   run one step; its files go to DIR/" REPORT "\n\n"

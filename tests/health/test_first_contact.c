@@ -52,12 +52,57 @@ static void a_hang_stops_it_until_it_is_started_afresh(void **state)
     /* A failed driver call ends with the same code as a hang, and sooner. */
     run_expecting(8, "kfdsim --gpus 1 --fault ioctl:name=CREATE_QUEUE --log events.log -- " CTEST
                      " --test-dir hung -L hardware -E 'doctor|open'");
-    assert_summary_has("hung", "fence: failed with 4\nsmall_copy: skipped\n");
-    assert_summary_has("hung", "every_engine: skipped\n");
+    assert_summary_has("hung", "fence: failed with 4: creating a queue on gpu0");
+    assert_summary_has("hung", "small_copy: skipped: hardware.fence hung");
+    assert_contains(read_text("hung/report/every_engine.log"), "SKIP: hardware.fence hung");
+    /* Trying the step again must not cost its evidence. */
+    run_expecting(77, "kfdsim --gpus 1 -- sdmabench-hardware run fence hung");
+    assert_contains(read_text("hung/report/fence.log"), "hsaKmtCreateQueueExt");
     assert_lacks(read_text("events.log"), "create_queue");
     run_expecting(0, ON("kfdsim --gpus 1", "hung", "-R \"capture|small_copy\""));
     assert_summary_has("hung", "small_copy: passed");
     assert_string_equal(read_text("hung/report.1/stopped-at"), "fence\n");
+}
+
+static void another_user_on_any_gpu_stops_every_queue(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {
+        {"kfdsim", "gpu1 is in use by pid"},
+        {"HIP_VISIBLE_DEVICES=0 kfdsim", "the hidden GPU at 0000:15:00.0 is in use by pid"},
+        {"kfdsim --fault hide:gpu=1", "a GPU outside this job or container is in use by pid"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        run_expecting(8,
+                      ON("SDMABENCH_EXPERIMENTAL=1 %s --gpus 2 --fault tenant:gpu=1 --log busy.log",
+                         "busy", ""),
+                      CASES[i][0]);
+        assert_lacks(read_text("busy.log"), "create_queue");
+        for (const struct suite_step *step = STEPS; step < STEPS + SUITE_STEP_COUNT; step++) {
+            if (step->makes_no_queue)
+                continue;
+            assert_summary_has("busy",
+                               format_text("\n%s: failed with 5: %s", step->name, CASES[i][1]));
+            assert_contains(read_text(format_text("busy/report/%s.log", step->name)), CASES[i][1]);
+        }
+    }
+}
+
+static void a_skipped_step_says_why_without_ctest_too(void **state)
+{
+    (void)state;
+    static const char *const CASES[][3] = {
+        {"kfdsim --gpus 1", "pull", "it needs two GPUs"},
+        {"kfdsim --fault kfd:version=1.16", "queue_slots", "needs KFD 1.17"},
+        {"HIP_VISIBLE_DEVICES= kfdsim", "fence", "no GPU is visible"},
+        {"kfdsim --gpus 1 --fault ioctl:name=ACQUIRE_VM,count=9", "strided", "hsaKmtAcquire"}};
+    run_expecting(0, "mkdir why");
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const char *step = CASES[i][1];
+        run_expecting(77, "%s -- sdmabench-hardware run %s why", CASES[i][0], step);
+        assert_contains(run_expecting(0, "grep '^%s: skipped: ' why/report/summary.txt", step).out,
+                        CASES[i][2]);
+        assert_contains(read_text(format_text("why/report/%s.log", step)), CASES[i][2]);
+    }
 }
 
 static void the_probes_fail_when_the_engine_misbehaves(void **state)
@@ -137,6 +182,8 @@ int main(void)
         cmocka_unit_test(every_step_runs_and_leaves_one_folder),
         cmocka_unit_test(the_sizes_for_hardware_are_accepted_and_brief),
         cmocka_unit_test(a_hang_stops_it_until_it_is_started_afresh),
+        cmocka_unit_test(another_user_on_any_gpu_stops_every_queue),
+        cmocka_unit_test(a_skipped_step_says_why_without_ctest_too),
         cmocka_unit_test(the_probes_fail_when_the_engine_misbehaves),
         cmocka_unit_test(a_queue_that_will_not_go_stops_the_suite_and_keeps_its_buffers),
         cmocka_unit_test(it_uses_the_gpu_that_ctest_gives_it),
