@@ -7,6 +7,8 @@ if(NOT EXISTS ${CPACK_SDMABENCH_GLIBC_FILE})
   message(FATAL_ERROR "Build the target 'installation' first.")
 endif()
 
+set(ENV{SDMABENCH_PACKAGING} 1) # see note_folder() in CMakeLists.txt
+
 # With Makefiles, CPack would first build everything, the tests too. It never runs Ninja.
 set(CPACK_CMAKE_GENERATOR Ninja)
 

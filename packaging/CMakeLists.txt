@@ -11,6 +11,23 @@ install(FILES NOTICE DESTINATION share/doc/sdmabench/licences)
 # Scripts need it where documentation is left out, as in many container images.
 install(FILES ${PROJECT_SOURCE_DIR}/docs/schema-1.json DESTINATION share/sdmabench)
 
+# An installation falls back on the HIP and UCX that it was built with. A package does not, since
+# those paths mean nothing on another machine.
+function(note_folder name library)
+  get_filename_component(folder ${library} DIRECTORY)
+  set(note ${CMAKE_CURRENT_BINARY_DIR}/spare-${name}-folder)
+  file(WRITE ${note} "${folder}\n")
+  install(CODE "if(NOT DEFINED ENV{SDMABENCH_PACKAGING})
+    file(INSTALL [[${note}]] DESTINATION \"\${CMAKE_INSTALL_PREFIX}/libexec/sdmabench\")
+  endif()")
+endfunction()
+if(HIP_LIBRARY)
+  note_folder(hip ${HIP_LIBRARY})
+endif()
+if(TARGET dep::ucp)
+  note_folder(ucx ${ucp_LIBRARY})
+endif()
+
 # The manual links to the examples and the headers as they lie in the checkout.
 set(links ${CMAKE_CURRENT_BINARY_DIR}/links)
 file(MAKE_DIRECTORY ${links}/include)

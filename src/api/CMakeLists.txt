@@ -15,8 +15,20 @@ add_custom_command(OUTPUT ${object}
 add_custom_target(library_object DEPENDS ${object})
 
 set(system_libraries m pthread rt dl)
-set(private_libraries drm_amdgpu drm numa jansson)
-list(TRANSFORM private_libraries PREPEND dep:: OUTPUT_VARIABLE found_libraries)
+set(found_libraries dep::drm_amdgpu dep::drm dep::numa dep::jansson)
+
+# A user's program links against the copies that cmake/Carry.cmake installs, so it needs no -dev
+# packages. When it runs, only Jansson is ours; libdrm and libnuma must be the node's.
+set(private_libraries -l:libdrm_amdgpu.so.1 -l:libdrm.so.2 -l:libnuma.so.1 -l:libjansson.so.4)
+if(jansson_LIBRARY MATCHES "\\.a$") # then none is carried
+  list(TRANSFORM private_libraries REPLACE ".*jansson.*" -ljansson)
+endif()
+function(installed_link_options libdir shared static)
+  set(spare ${libdir}/sdmabench/spare)
+  set(${shared} -Wl,-rpath-link,${spare}/drm:${spare}/numa PARENT_SCOPE)
+  set(${static} -L${spare}/drm -L${spare}/numa -L${libdir}/sdmabench -Wl,-rpath,${libdir}/sdmabench
+      PARENT_SCOPE)
+endfunction()
 
 add_library(library_shared SHARED ${object})
 add_library(library_static STATIC ${object})
@@ -41,9 +53,13 @@ target_link_libraries(library_static INTERFACE "$<BUILD_INTERFACE:${found_librar
                       "$<INSTALL_INTERFACE:${private_libraries}>" ${system_libraries})
 set_target_properties(library_static PROPERTIES EXPORT_NAME sdmabench_static)
 
-list(JOIN private_libraries " -l" private_flags)
-list(JOIN system_libraries " -l" system_flags)
-set(private_flags "-l${private_flags} -l${system_flags}")
+installed_link_options($<INSTALL_PREFIX>/lib shared_options static_options)
+target_link_options(library_shared INTERFACE "$<INSTALL_INTERFACE:${shared_options}>")
+target_link_options(library_static INTERFACE "$<INSTALL_INTERFACE:${static_options}>")
+
+installed_link_options([[${libdir}]] shared_options static_options)
+list(TRANSFORM system_libraries PREPEND -l)
+string(JOIN " " private_flags ${static_options} ${private_libraries} ${system_libraries})
 configure_file(sdmabench.pc.in sdmabench.pc @ONLY)
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(sdmabench-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -72,3 +72,16 @@ bool installed_path(const char *relative, char *path, size_t path_bytes, struct 
         error, ERROR_UNAVAILABLE,
         "the installation is incomplete: no libexec/sdmabench beside this program's folder");
 }
+
+void noted_folder(const char *note, char *folder, size_t folder_bytes)
+{
+    char path[PATH_MAX];
+    struct stat of_note;
+    struct stat of_folder;
+    bool exists = installed_path("libexec/sdmabench/", path, sizeof path, &(struct error){0}) &&
+                  TEXT_APPEND(path, "%s", note) && stat(path, &of_note) == 0 &&
+                  file_read_line(path, folder, folder_bytes) == 0 && stat(folder, &of_folder) == 0;
+    if (!exists || (of_folder.st_uid != 0 && of_folder.st_uid != geteuid() &&
+                    of_folder.st_uid != of_note.st_uid))
+        folder[0] = '\0';
+}

@@ -19,4 +19,10 @@ int file_read_line(const char *path, char *buffer, size_t buffer_bytes);
 /* The path of `relative` in this installation, whose root is found from the running program. */
 bool installed_path(const char *relative, char *path, size_t path_bytes, struct error *error);
 
+/*
+ * The folder of libraries that the build wrote into the file `note` beside the workers. Empty if
+ * there is none, or if someone other than root, this user or the note's owner has that path now.
+ */
+void noted_folder(const char *note, char *folder, size_t folder_bytes);
+
 #endif

@@ -192,12 +192,16 @@ static void check_ucx(const struct evidence *evidence, struct findings *findings
     /* UCX is optional, so a machine is healthy without it. */
     if (ucx->presence == LIBRARY_MISSING && findings->count == count_before)
         findings_add(findings, SEVERITY_INFO, "ucx-unavailable",
-                     "To compare with UCX, install it and build sdmabench again.",
+                     strstr(ucx->problem, "this build has no")
+                         ? "To compare with UCX, install 1.13 or later and build sdmabench again."
+                         : "To compare with UCX, install it, or put its lib folder in "
+                           "LD_LIBRARY_PATH.",
                      "The ucx method can't run: %s.", ucx->problem);
     else if (ucx->presence == LIBRARY_PRESENT && ucx->problem[0] && is_own_problem)
         findings_add(findings, SEVERITY_INFO, is_nvidia ? "ucx-without-cuda" : "ucx-without-rocm",
                      is_nvidia ? "Use a UCX that was configured --with-cuda."
-                               : "Use a UCX that was configured --with-rocm; `ucx_info -d` then "
+                               : "Use a UCX that was configured --with-rocm, such as Debian 13's; "
+                                 "`ucx_info -d` then "
                                  "lists rocm_copy and rocm_ipc. If it does not, "
                                  "UCX_MODULE_LOG_LEVEL=warn shows why.",
                      "The ucx method runs on host memory only: %s.", ucx->problem);

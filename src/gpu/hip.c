@@ -73,17 +73,17 @@ static bool load_library(const struct symbol *symbols, struct error *error)
 {
     static const char *const NAMES[] = {"libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6"};
     const char *rocm_path = getenv("ROCM_PATH");
-    char chosen_dir[PATH_MAX];
-    TEXT_FORMAT(chosen_dir, "%s/lib/", rocm_path && *rocm_path ? rocm_path : "/opt/rocm");
-    char note[PATH_MAX];
-    char build_tree_dir[PATH_MAX] = ""; /* stays empty in an installation */
-    if (installed_path("libexec/sdmabench/hip-folder", note, sizeof note, &(struct error){0}))
-        file_read_line(note, build_tree_dir, sizeof build_tree_dir);
-    const char *const dirs[] = {chosen_dir, build_tree_dir, ""};
-    static char storage[COUNT_OF(dirs) * COUNT_OF(NAMES)][PATH_MAX];
+    char folders[4][PATH_MAX] = {0};
+    TEXT_FORMAT(folders[0], "%s/lib", rocm_path && *rocm_path ? rocm_path : "/opt/rocm");
+    /* A build tree has the first note and an installation the second. No folder means the loader's
+     * own path. */
+    noted_folder("hip-folder", folders[1], PATH_MAX);
+    noted_folder("spare-hip-folder", folders[3], PATH_MAX);
+    static char storage[COUNT_OF(folders) * COUNT_OF(NAMES)][PATH_MAX];
     const char *paths[COUNT_OF(storage) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(storage); i++) {
-        TEXT_FORMAT(storage[i], "%s%s", dirs[i / COUNT_OF(NAMES)], NAMES[i % COUNT_OF(NAMES)]);
+        const char *folder = folders[i / COUNT_OF(NAMES)];
+        TEXT_FORMAT(storage[i], "%s%s%s", folder, folder[0] ? "/" : "", NAMES[i % COUNT_OF(NAMES)]);
         paths[i] = storage[i];
     }
     return library_load(paths, symbols, error) ||

@@ -6,14 +6,16 @@
 #include "support/support.h"
 
 #define EXAMPLES "prefix/share/sdmabench/examples"
-#define FLAGS(how) "$(PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config " how " sdmabench)"
+#define LINK_SHARED " -Lprefix/lib -Wl,-rpath,$PWD/prefix/lib -lsdmabench "
+#define FLAGS(how) "$(PKG_CONFIG_PATH=$PWD/prefix/lib/pkgconfig pkg-config " how " sdmabench)"
 
 static int install(void **state)
 {
     (void)state;
-    /* Our dependencies need not be where the system looks. */
-    setenv("LIBRARY_PATH", DEPENDENCY_DIRS, true);
-    setenv("LD_LIBRARY_PATH", format_text("%s/prefix/lib:" DEPENDENCY_DIRS, scratch_dir()), true);
+    unsetenv("LIBRARY_PATH");
+    /* These stand in for the node's libdrm and libnuma, which come with any ROCm. */
+    const char *spare = format_text("%s/prefix/lib/sdmabench/spare", scratch_dir());
+    setenv("LD_LIBRARY_PATH", format_text("%s/drm:%s/numa", spare, spare), true);
     run_expecting(0, CMAKE " --install " BUILD_DIR " --component library --prefix first && "
                            "mv first prefix");
     return 0;
@@ -38,6 +40,16 @@ static void cmake_builds_the_copy_example_shared_and_static(void **state)
     assert_lacks(run_expecting(0, "readelf -d made/copy_static").out, "libsdmabench");
     assert_contains(run_expecting(1, "kfdsim --gpus 2 --fault corrupt:peer=1 -- made/copy").out,
                     "WRONG");
+}
+
+static void the_documented_pkg_config_line_gives_a_program_that_starts(void **state)
+{
+    (void)state;
+    if (run("command -v pkg-config").exit_code != 0)
+        skip();
+    run_expecting(0, "env -u LD_LIBRARY_PATH " C_COMPILER " " SANITIZER_FLAGS " " EXAMPLES
+                     "/copy.c " FLAGS("--cflags --libs"));
+    assert_copies("./a.out");
 }
 
 /* A program may have its own libhsakmt, and its own error_set(). */
@@ -94,9 +106,8 @@ static void a_kernel_passes_a_message_to_another_gpu(void **state)
     write_bundle_head("head", strtoull(run_expecting(0, "wc -c <code.co").out, NULL, 10));
     run_expecting(0, "cat head code.co >bundle");
     compile_hip("--cuda-host-only -Xclang -fcuda-include-gpubinary -Xclang bundle -o put_signal.o");
-    run_expecting(0, C_COMPILER " " SANITIZER_FLAGS
-                                " put_signal.o -Lprefix/lib -lsdmabench " HIP_LIBRARY
-                                " -o put_signal");
+    run_expecting(0, C_COMPILER " " SANITIZER_FLAGS " put_signal.o" LINK_SHARED HIP_LIBRARY
+                                " -Wl,-rpath,$(dirname " HIP_LIBRARY ") -o put_signal");
     assert_string_equal(run_expecting(0, HIP_LEAKS "kfdsim --gpus 2 -- ./put_signal").out,
                         "gpu1 received 42\n");
     assert_contains(
@@ -117,7 +128,7 @@ static void the_released_types_and_calls_are_unchanged(void **state)
     (void)state;
     run_expecting(0, C_COMPILER " " SANITIZER_FLAGS
                                 " -std=c11 -Wall -Werror -Iprefix/include " TESTS_DIR
-                                "/api/abi_1.c -Lprefix/lib -lsdmabench -o abi_1 && ./abi_1");
+                                "/api/abi_1.c" LINK_SHARED "-o abi_1 && ./abi_1");
 }
 
 static void exactly_the_released_symbols_are_exported(void **state)
@@ -142,6 +153,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(cmake_builds_the_copy_example_shared_and_static),
+        cmocka_unit_test(the_documented_pkg_config_line_gives_a_program_that_starts),
         cmocka_unit_test(pkg_config_links_the_archive_beside_clashing_names),
         cmocka_unit_test(a_kernel_passes_a_message_to_another_gpu),
         cmocka_unit_test(the_examples_are_short),

@@ -23,12 +23,17 @@ static int unpack(void **state)
     return 0;
 }
 
-static struct outcome on_node(int exit_code, const char *node, const char *command)
+static struct outcome beside_build(int exit_code, const char *node, const char *command)
 {
     if (run(TESTS_DIR "/package/on_node " HIDDEN " -- true").exit_code != 0)
         skip(); /* no user namespaces */
-    return run_expecting(exit_code, "rm -f loader.*; " TESTS_DIR "/package/on_node %s %s -- %s",
-                         node, HIDDEN, command);
+    return run_expecting(exit_code, "rm -f loader.*; " TESTS_DIR "/package/on_node %s -- %s", node,
+                         command);
+}
+
+static struct outcome on_node(int exit_code, const char *node, const char *command)
+{
+    return beside_build(exit_code, format_text("%s " HIDDEN, node), command);
 }
 
 static json_t *rows_of(struct outcome outcome)
@@ -123,8 +128,9 @@ static void assert_runs_and_has_the_same_files(const char *prefix)
         0, ONLY_GLIBC,
         format_text("%s/bin/sdmabench --simulate mi300x " ONE_SIZE "--route gpu0:gpu1", prefix)));
     select_one(rows, "{'method': 'sdma', 'status': 'ok'}");
-    assert_string_equal(run_expecting(0, "cd %s && find | sort", prefix).out,
-                        run_expecting(0, "cd " PREFIX " && find | sort").out);
+    assert_string_equal(
+        run_expecting(0, "cd %s && find ! -name 'spare-*-folder' | sort", prefix).out,
+        run_expecting(0, "cd " PREFIX " && find | sort").out);
 }
 
 static void an_installed_prefix_can_be_moved(void **state)
@@ -192,6 +198,59 @@ static void it_uses_the_sites_ucx(void **state)
     assert_contains(loaded("libucp"), "/ucx/lib/");
 }
 
+#define NO_UCX "--hide /opt/rocm --without libucp.so.0"
+#define UCX_ON_HOST ONE_SIZE "--method ucx --route host:host"
+
+static void it_finds_ucx_in_rocm_path(void **state)
+{
+    (void)state;
+    if (!*UCP_DIR || run("/sbin/ldconfig -p | grep -qF " UCP_DIR "/libucp").exit_code == 0)
+        skip(); /* a site can't be made of the system's folder */
+    on_node(0, "--site rocm " UCP_DIR " " NO_UCX,
+            TRACED "ROCM_PATH=$PWD/rocm " ON_TWO_GPUS UCX_ON_HOST);
+    assert_contains(loaded("libucp"), "/rocm/lib/");
+
+    const char *findings = on_node(0, NO_UCX, ON_TWO_GPUS "doctor --format json").out;
+    assert_contains(findings, "put its lib folder in LD_LIBRARY_PATH");
+    assert_lacks(findings, "build sdmabench again");
+}
+
+static void a_ucx_with_rocm_modules_comes_before_the_systems(void **state)
+{
+    (void)state;
+    if (!*UCP_DIR || run("ls /usr/lib*/{.,*}/ucx/libuct_rocm.so.0").out[0])
+        skip();
+    run_expecting(0, "mkdir -p better/lib/ucx && ln -s " UCP_DIR "/*.so* better/lib && "
+                     "touch better/lib/ucx/libuct_rocm.so.0");
+    beside_build(0, "", TRACED "ROCM_PATH=$PWD/better " ON_TWO_GPUS UCX_ON_HOST);
+    run_expecting(0, "grep -q 'init: .*/better/lib/libucp' $(grep -l worker-ucx loader.*)");
+}
+
+static void an_installation_falls_back_on_what_it_was_built_with(void **state)
+{
+    (void)state;
+    if (!*HIP_DIR || !*UCP_DIR ||
+        run("/sbin/ldconfig -p | grep -qF " UCP_DIR "/libucp").exit_code == 0)
+        skip();
+    run_expecting(0, CMAKE " --install " BUILD_DIR " --prefix $PWD/local");
+    const char *bench = "ROCM_PATH=/none local/bin/sdmabench --simulate mi300x " ONE_SIZE;
+    const char *runtime = format_text("%s --method runtime --route gpu0:gpu1", bench);
+    const char *node = "--without libucp.so.0";
+    select_one(rows_of(beside_build(0, node, runtime)), "{'status': 'ok'}");
+    select_one(
+        rows_of(beside_build(0, node, format_text("%s --method ucx --route host:host", bench))),
+        "{'status': 'ok'}");
+
+    /* Once the checkout is gone, anyone may create that path. Only root can stage this. */
+    if (run("mkdir taken && ln -s " HIP_DIR "/*.so* taken && chown 12345 taken").exit_code != 0 ||
+        run("/sbin/ldconfig -p | grep -q 'libamdhip64.so\\(.[67]\\)\\? '").exit_code == 0)
+        return;
+    run_expecting(0, "echo $PWD/taken >local/libexec/sdmabench/spare-hip-folder");
+    beside_build(5, node, runtime);
+    run_expecting(0, "chown 0 taken");
+    beside_build(0, node, runtime);
+}
+
 static void the_bare_metal_suite_runs_from_it(void **state)
 {
     (void)state;
@@ -217,6 +276,9 @@ int main(void)
         cmocka_unit_test(the_nodes_own_libdrm_comes_before_the_spare),
         cmocka_unit_test(it_uses_the_sites_hip),
         cmocka_unit_test(it_uses_the_sites_ucx),
+        cmocka_unit_test(it_finds_ucx_in_rocm_path),
+        cmocka_unit_test(a_ucx_with_rocm_modules_comes_before_the_systems),
+        cmocka_unit_test(an_installation_falls_back_on_what_it_was_built_with),
         cmocka_unit_test(the_bare_metal_suite_runs_from_it),
     };
     return cmocka_run_group_tests(tests, unpack, NULL);
