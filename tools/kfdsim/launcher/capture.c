@@ -163,7 +163,7 @@ static bool load_notes(struct topology *topology, struct error *error)
 {
     char *text = NULL;
     json_error_t problem;
-    topology->kfd_minor = KFD_MINOR_PINS_ENGINES - !has_masks(topology);
+    topology->kfd_minor = has_masks(topology) ? KFD_MINOR_PINS_ENGINES : KFD_MINOR_PINS_ENGINES - 1;
     if (!load_record(topology->capture, "capture.json", &text, error))
         return false;
     if (!text)
