@@ -95,7 +95,7 @@ static bool start_packet(struct queue *queue)
     memcpy(queue->packet, packet_header(queue), PACKET_BYTES);
     if (!can_start(queue) || queue->stopped)
         return false;
-    queue->start_ticks = device_ticks(queue->gpu);
+    queue->start_ticks = device_stamp_ticks(queue->gpu);
     queue->work = (struct work){.active = true,
                                 .remaining_ns = queue->dispatch ? LAUNCH_COST_NS : BARRIER_COST_NS,
                                 .from = queue->gpu,
@@ -108,7 +108,7 @@ static void complete(struct queue *queue, struct signal *signal)
     uint64_t mailbox_address = signal->mailbox_address;
     uint32_t event_id = signal->event_id;
     signal->start_ticks = queue->start_ticks;
-    signal->end_ticks = device_ticks(queue->gpu);
+    signal->end_ticks = device_stamp_ticks(queue->gpu);
     __atomic_fetch_sub(&signal->value, 1, __ATOMIC_ACQ_REL);
     if (mailbox_address)
         events_interrupt(event_id);

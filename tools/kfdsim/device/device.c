@@ -20,6 +20,9 @@
 #define IDLE_NS_PER_NAP_NS 8
 #define POLLING_TURNS 256
 
+/* The driver's lock is held during a step. */
+#define LONGEST_STEP_NS (10.0 * NS_PER_MS)
+
 /* What rounding may leave of finished work. */
 #define NEGLIGIBLE_NS 1e-3
 
@@ -67,6 +70,18 @@ uint64_t device_ticks(int gpu)
     return (device_time_ns() + (uint64_t)gpu * 1000 * NS_PER_SECOND) / TICK_NS;
 }
 
+uint64_t device_stamp_ticks(int gpu)
+{
+    uint64_t ticks = device_ticks(gpu);
+    for (const struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++) {
+        if (fault->kind != FAULT_CLOCK || !key_matches(fault->gpu, gpu))
+            continue;
+        double error_ticks = (fault->factor - 1) * process->device.elapsed_ns / TICK_NS;
+        return fault->factor == 0 ? 0 : ticks + (uint64_t)(int64_t)error_ticks;
+    }
+    return ticks;
+}
+
 /* Runs all that takes no time. One queue's fence may release another, so this goes round. */
 static bool start_packets(void)
 {
@@ -110,6 +125,16 @@ static void share_out(struct queue *const *working, unsigned count)
         working[i]->work.speed /= fmax(1, *link_load(working[i]));
 }
 
+/* No real copy takes longer than the host waits for it, so no modelled one may. */
+static void keep_pace_with_host(double step_ns)
+{
+    uint64_t due_ns = clock_now_ns() + (uint64_t)step_ns;
+    if (step_ns > SPIN_NS)
+        clock_sleep_ns((uint64_t)step_ns);
+    while (clock_now_ns() < due_ns)
+        continue;
+}
+
 /* Moves the clock to the next end of a work. False if nothing worked, or kernels only waited. */
 static bool pass_time(void)
 {
@@ -123,9 +148,10 @@ static bool pass_time(void)
         }
     }
     share_out(working, count);
-    double step_ns = count ? INFINITY : 0;
+    double step_ns = count ? LONGEST_STEP_NS : 0;
     for (unsigned i = 0; i < count; i++)
         step_ns = fmin(step_ns, working[i]->work.remaining_ns / working[i]->work.speed);
+    keep_pace_with_host(step_ns);
     process->device.elapsed_ns += step_ns;
     for (unsigned i = 0; i < count; i++) {
         struct work *work = &working[i]->work;

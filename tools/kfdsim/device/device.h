@@ -36,5 +36,7 @@ void device_wake(void);
 void device_sync_clock(void);
 uint64_t device_time_ns(void);
 uint64_t device_ticks(int gpu);
+/* What engines and kernels see of that counter, which a clock fault changes. */
+uint64_t device_stamp_ticks(int gpu);
 
 #endif

@@ -62,7 +62,7 @@ static bool run_timestamp(struct queue *queue, const char *name)
 {
     uint64_t *target = operand(queue, sizeof *target, ACCESS_WRITE, name);
     if (target)
-        __atomic_store_n(target, device_ticks(queue->gpu), __ATOMIC_RELEASE);
+        __atomic_store_n(target, device_stamp_ticks(queue->gpu), __ATOMIC_RELEASE);
     return target;
 }
 

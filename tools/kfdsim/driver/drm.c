@@ -33,6 +33,14 @@ static int give_version(struct drm_version *version)
     return 0;
 }
 
+static uint32_t stated_clock_khz(const struct gpu *gpu)
+{
+    for (const struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++)
+        if (fault->kind == FAULT_NO_CLOCK_RATE && key_matches(fault->gpu, (int)(gpu - sim->gpus)))
+            return 0;
+    return NS_PER_MS / TICK_NS;
+}
+
 static struct drm_amdgpu_info_device describe(const struct gpu *gpu)
 {
     uint32_t major = gpu->gfx_version / 10000;
@@ -44,7 +52,7 @@ static struct drm_amdgpu_info_device describe(const struct gpu *gpu)
                                 : FAMILY_GFX9,
         .num_shader_engines = 4,
         .num_shader_arrays_per_engine = 1,
-        .gpu_counter_freq = NS_PER_MS / TICK_NS, /* kHz */
+        .gpu_counter_freq = stated_clock_khz(gpu),
         .cu_active_number = gpu->compute_units,
         .ids_flags = gpu->is_apu ? AMDGPU_IDS_FLAGS_FUSION : 0,
         .virtual_address_offset = 2 * MIB,

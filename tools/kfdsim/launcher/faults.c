@@ -26,6 +26,8 @@ static const char *const kind_keys[FAULT_KIND_COUNT] = {
     [FAULT_DENY] = " gpu ",
     [FAULT_KFD] = " version ",
     [FAULT_IOCTL] = " name after count ",
+    [FAULT_CLOCK] = " gpu factor ",
+    [FAULT_NO_CLOCK_RATE] = " gpu ",
 };
 
 bool parse_kfd_version(const char *text, uint32_t *minor, struct error *error)
@@ -93,7 +95,8 @@ static bool parse_value(const char *key, const char *text, struct fault *fault, 
     if (strcmp(key, "rate") == 0)
         return parse_decimal(text, 0, 1, &fault->rate, error);
     if (strcmp(key, "factor") == 0)
-        return parse_decimal(text, 0.001, 1000, &fault->factor, error);
+        return fault->kind == FAULT_CLOCK ? parse_decimal(text, 0, 1e6, &fault->factor, error)
+                                          : parse_decimal(text, 0.001, 1000, &fault->factor, error);
     if (strcmp(key, "free") == 0)
         return parse_index(text, MAX_SLOTS + 1, &fault->free_slots, error);
     if (strcmp(key, "version") == 0)

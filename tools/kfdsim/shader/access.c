@@ -114,7 +114,7 @@ static void execute_scalar_load(struct wave *wave, const struct instruction *ins
 static void execute_clock(struct wave *wave, const struct instruction *instruction)
 {
     bool real_time = field(instruction->words[0], 18, 1);
-    uint64_t ticks = device_ticks(wave->kernel->queue->gpu);
+    uint64_t ticks = device_stamp_ticks(wave->kernel->queue->gpu);
     set_scalar_pair(wave, field(instruction->words[0], 6, 7),
                     real_time ? ticks : ticks * SHADER_CLOCKS_PER_TICK);
     wave->kernel->slice.polled = true;

@@ -73,6 +73,8 @@ enum fault_kind {
     FAULT_DENY,
     FAULT_KFD,
     FAULT_IOCTL,
+    FAULT_CLOCK,
+    FAULT_NO_CLOCK_RATE,
     FAULT_KIND_COUNT,
 };
 
