@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <hsakmt/hsakmt.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
@@ -36,6 +37,28 @@ static HsaEvent *create_event(HSA_EVENTTYPE type)
                                                                                         : NULL;
 }
 
+/*
+ * Under HSA_RESERVE_SVM a copy of libhsakmt reserves the whole first terabyte of addresses. A
+ * second copy then searches for room with millions of mmap() calls, and fails (fmm.c,
+ * init_svm_apertures). Ours needs no reservation, so it is left to HIP's. Replacing a variable that
+ * exists moves nothing that another thread may be reading.
+ */
+static HSAKMT_STATUS acquire_address_spaces(HsaSystemProperties *system)
+{
+    static const char VARIABLE[] = "HSA_RESERVE_SVM";
+    const char *value = getenv(VARIABLE);
+    char *saved = value ? strdup(value) : NULL;
+    if (saved)
+        setenv(VARIABLE, "0", true);
+    HSAKMT_STATUS status = hsaKmtAcquireSystemProperties(system);
+    int cause = errno;
+    if (saved)
+        setenv(VARIABLE, saved, true);
+    free(saved);
+    errno = cause;
+    return status;
+}
+
 bool sdma_open(bool leave_events_to_hip, struct error *error)
 {
     errno = 0;
@@ -51,8 +74,8 @@ bool sdma_open(bool leave_events_to_hip, struct error *error)
     errno = 0;
     status = hsaKmtGetVersion(&driver.version);
     if (status == HSAKMT_STATUS_SUCCESS) {
-        call = "hsaKmtAcquireSystemProperties"; /* this is what acquires the GPUs' address spaces */
-        status = hsaKmtAcquireSystemProperties(&system);
+        call = "hsaKmtAcquireSystemProperties";
+        status = acquire_address_spaces(&system);
     }
     if (status != HSAKMT_STATUS_SUCCESS) {
         sdma_set_call_error(error, ERROR_UNAVAILABLE, call, status);
