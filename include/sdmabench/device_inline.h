@@ -59,9 +59,20 @@ struct sdmabench_work_ {
 };
 
 struct sdmabench_wait_ {
-    uint64_t since_ns; /* 0 until the first poll has failed, which spares the clock */
-    int is_late;
+    uint64_t polled_ns; /* 0 until the first poll has failed, which spares the clock */
+    uint64_t waited_ns;
 };
+
+/* The clock runs on while the process's queues are off the GPU, but their copies do not. So a long
+ * gap between two polls counts as a short one. */
+SDMABENCH_DEVICE_CALL void sdmabench_count_wait_(struct sdmabench_wait_ *wait)
+{
+    const uint64_t longest_gap_ns = 100000000;
+    uint64_t now_ns = SDMABENCH_NOW_NS_() | 1;
+    uint64_t gap_ns = wait->polled_ns ? now_ns - wait->polled_ns : 0;
+    wait->waited_ns += gap_ns < longest_gap_ns ? gap_ns : longest_gap_ns;
+    wait->polled_ns = now_ns;
+}
 
 /*
  * Between two polls of one wait. False once it, or any other on the queue, has timed out. The last
@@ -70,15 +81,12 @@ struct sdmabench_wait_ {
 SDMABENCH_DEVICE_CALL int sdmabench_may_wait_(sdmabench_device_queue queue,
                                               struct sdmabench_wait_ *wait)
 {
-    if (wait->is_late) {
+    if (wait->waited_ns > queue.timeout_ns) {
         SDMABENCH_STORE_(uint64_t, SDMABENCH_CURSOR_(queue, has_hung), 1);
         SDMABENCH_STORE_(uint32_t, queue.hang_flag, 1);
         return 0;
     }
-    uint64_t now_ns = SDMABENCH_NOW_NS_() | 1;
-    if (wait->since_ns == 0)
-        wait->since_ns = now_ns;
-    wait->is_late = now_ns - wait->since_ns > queue.timeout_ns;
+    sdmabench_count_wait_(wait);
     SDMABENCH_PAUSE_();
     return SDMABENCH_LOAD_(uint64_t, SDMABENCH_CURSOR_(queue, has_hung)) == 0;
 }
@@ -285,9 +293,10 @@ SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait(const uint32
 {
     if (!SDMABENCH_SUPPORTED_)
         return SDMABENCH_DEVICE_UNAVAILABLE;
-    uint64_t since_ns = SDMABENCH_NOW_NS_();
+    struct sdmabench_wait_ wait = {0, 0};
     for (int in_time = 1; in_time;) {
-        in_time = SDMABENCH_NOW_NS_() - since_ns <= timeout_ns;
+        sdmabench_count_wait_(&wait);
+        in_time = wait.waited_ns <= timeout_ns;
         if ((int32_t)(SDMABENCH_LOAD_(uint32_t, (uint64_t)signal) - value) >= 0) {
             SDMABENCH_ACQUIRE_();
             return SDMABENCH_DEVICE_OK;

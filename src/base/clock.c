@@ -1,15 +1,27 @@
 #include "base/clock.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <sched.h>
 #include <time.h>
+
+#include "base/numbers.h"
+
+#define LONGEST_AWAKE_STEP_NS (100 * NS_PER_MS)
 
 uint64_t clock_now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t clock_awake_ns(void)
+{
+    static _Thread_local uint64_t awake_ns, last_reading_ns;
+    uint64_t now_ns = clock_now_ns();
+    awake_ns += min_u64(now_ns - last_reading_ns, LONGEST_AWAKE_STEP_NS);
+    last_reading_ns = now_ns;
+    return awake_ns;
 }
 
 void clock_sleep_ns(uint64_t duration_ns)
@@ -20,13 +32,10 @@ void clock_sleep_ns(uint64_t duration_ns)
         continue;
 }
 
-int clock_ms_until(uint64_t deadline_ns)
+int clock_poll_ms(uint64_t deadline_ns)
 {
-    uint64_t now_ns = clock_now_ns();
-    if (now_ns >= deadline_ns)
-        return 0;
-    uint64_t left_ms = (deadline_ns - now_ns - 1) / NS_PER_MS + 1;
-    return left_ms > INT_MAX ? INT_MAX : (int)left_ms;
+    uint64_t left_ns = deadline_ns - min_u64(deadline_ns, clock_awake_ns());
+    return (int)divide_up(min_u64(left_ns, LONGEST_AWAKE_STEP_NS / 2), NS_PER_MS);
 }
 
 bool spin_again(struct spin *spin)
@@ -37,7 +46,9 @@ bool spin_again(struct spin *spin)
     const uint64_t undisturbed_ns = 200 * NS_PER_US;
     if (++spin->turn_count % turns_per_look != 0)
         return true;
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = clock_awake_ns();
+    if (spin->deadline_ns == 0)
+        spin->deadline_ns = now_ns + spin->timeout_ns;
     if (spin->yield_from_ns == 0)
         spin->yield_from_ns = now_ns + undisturbed_ns;
     if (now_ns >= spin->yield_from_ns)

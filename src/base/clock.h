@@ -8,16 +8,24 @@
 #define NS_PER_MS UINT64_C(1000000)
 #define NS_PER_SECOND UINT64_C(1000000000)
 
-/* Monotonic, and the same in every process of one host. Deadlines are values of this clock. */
+/* Monotonic, and the same in every process of one host. It is the one to measure with. */
 uint64_t clock_now_ns(void);
+
+/*
+ * Deadlines are values of this clock, which is each thread's own. It advances by at most 0.1 s from
+ * one reading to the next, so a wait that reads it often is not charged for time in which the
+ * process was suspended, frozen or starved.
+ */
+uint64_t clock_awake_ns(void);
 
 void clock_sleep_ns(uint64_t duration_ns);
 
-/* The time left, rounded up, as poll() takes it. */
-int clock_ms_until(uint64_t deadline_ns);
+/* How long poll() may sleep before the deadline is looked at again: often less than is left. */
+int clock_poll_ms(uint64_t deadline_ns);
 
-/* A busy wait with a deadline. */
+/* A busy wait. The caller sets only the timeout. */
 struct spin {
+    uint64_t timeout_ns;
     uint64_t deadline_ns;
     uint64_t yield_from_ns;
     unsigned turn_count;

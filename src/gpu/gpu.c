@@ -260,7 +260,7 @@ bool gpu_stream_finish(struct gpu_stream *stream, uint64_t timeout_ns, struct er
 {
     if (!gpu_stream_mark_end(stream, error))
         return false;
-    struct spin spin = {.deadline_ns = clock_now_ns() + timeout_ns};
+    struct spin spin = {.timeout_ns = timeout_ns};
     for (bool in_time = true, ended = false; in_time;) {
         in_time = spin_again(&spin);
         if (!gpu_stream_has_ended(stream, &ended, error))

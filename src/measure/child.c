@@ -15,11 +15,13 @@
 #include "base/clock.h"
 #include "base/descriptors.h"
 #include "base/file.h"
+#include "base/stop.h"
 #include "base/text.h"
 
 /* Destroying a queue can block for the driver's preemption timeout, 9 s, and then for a reset. */
 #define EXIT_PATIENCE_NS (30 * NS_PER_SECOND)
 #define KILL_PATIENCE_NS (5 * NS_PER_SECOND)
+#define SUSPENSION_PATIENCE_NS (3600 * NS_PER_SECOND)
 
 enum {
     LAST_OUTPUT_BYTES = 400
@@ -129,12 +131,30 @@ static void append_last_output(const struct child *child, struct error *error)
         TEXT_APPEND(error->message, "; its last output: %s%s", start ? "..." : "", text);
 }
 
-static bool reap(pid_t pid, uint64_t patience_ns, int *status)
+bool child_is_suspended(struct child *child)
 {
-    uint64_t deadline_ns = clock_now_ns() + patience_ns;
+    siginfo_t news = {0};
+    bool is_stopped = child->pid != 0 &&
+                      waitid(P_PID, (id_t)child->pid, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+                      news.si_pid != 0;
+    uint64_t now_ns = clock_awake_ns();
+    if (!is_stopped || child->suspended_since_ns == 0)
+        child->suspended_since_ns = is_stopped ? now_ns : 0;
+    if (is_stopped &&
+        (stop_signal() != 0 || now_ns - child->suspended_since_ns > SUSPENSION_PATIENCE_NS))
+        kill(child->pid, SIGCONT);
+    return is_stopped;
+}
+
+static bool reap(struct child *child, uint64_t patience_ns, int *status)
+{
+    uint64_t deadline_ns = clock_awake_ns() + patience_ns;
     *status = 0;
-    while (waitpid(pid, status, WNOHANG) == 0) {
-        if (clock_now_ns() >= deadline_ns)
+    while (waitpid(child->pid, status, WNOHANG) == 0) {
+        uint64_t now_ns = clock_awake_ns();
+        if (child_is_suspended(child))
+            deadline_ns = now_ns + patience_ns;
+        if (now_ns >= deadline_ns)
             return false;
         clock_sleep_ns(NS_PER_MS);
     }
@@ -153,12 +173,12 @@ static bool end_within(struct child *child, uint64_t patience_ns, struct error *
     const char *name = child->name;
     int status;
     child_dismiss(child);
-    bool has_exited = reap(child->pid, patience_ns, &status);
+    bool has_exited = reap(child, patience_ns, &status);
     if (!has_exited) {
         kill(child->pid, SIGKILL);
-        error_set(
-            error, ERROR_HANG, "the %s worker (pid %d) stopped answering and %s", name, child->pid,
-            reap(child->pid, KILL_PATIENCE_NS, &status) ? "was killed" : "is stuck in the driver");
+        error_set(error, ERROR_HANG, "the %s worker (pid %d) stopped answering and %s", name,
+                  child->pid,
+                  reap(child, KILL_PATIENCE_NS, &status) ? "was killed" : "is stuck in the driver");
     } else if (WIFSIGNALED(status)) {
         error_set(error, ERROR_FAULT, "the %s worker died of signal %d (%s)", name,
                   WTERMSIG(status), strsignal(WTERMSIG(status)));
@@ -176,17 +196,34 @@ bool child_end(struct child *child, struct error *error)
     return child->pid == 0 || end_within(child, EXIT_PATIENCE_NS, error);
 }
 
+/* A worker copies through its partner and would take that one's silence for a hang, so it sits out
+ * the partner's suspension too. */
+static void follow_suspension(const struct child *child, struct child *partner)
+{
+    if (!partner || !child_is_suspended(partner))
+        return;
+    kill(child->pid, SIGSTOP);
+    while (child_is_suspended(partner))
+        clock_sleep_ns(10 * NS_PER_MS);
+    kill(child->pid, SIGCONT);
+}
+
 bool child_await(struct child *child, struct child *partner, uint64_t patience_ns,
                  struct error *error)
 {
-    uint64_t deadline_ns = clock_now_ns() + patience_ns;
+    uint64_t deadline_ns = clock_awake_ns() + patience_ns;
     for (;;) {
         struct pollfd ends[] = {{.fd = child->socket, .events = POLLIN},
                                 {.fd = partner ? partner->socket : -1, .events = POLLRDHUP}};
-        int ready_count = poll(ends, 2, clock_ms_until(deadline_ns));
+        int ready_count = poll(ends, 2, clock_poll_ms(deadline_ns));
         if (ready_count < 0)
             continue; /* a signal; the request in hand is finished first */
         if (ready_count == 0) {
+            follow_suspension(child, partner);
+            if (child_is_suspended(child))
+                deadline_ns = clock_awake_ns() + patience_ns;
+            if (clock_awake_ns() < deadline_ns)
+                continue;
             /* A worker with queues of its own may be in the driver's preemption timeout. */
             end_within(child, method_picks_engines(child->method) ? EXIT_PATIENCE_NS : 0, error);
             error->kind = ERROR_HANG;
@@ -205,6 +242,6 @@ bool child_await(struct child *child, struct child *partner, uint64_t patience_n
             memcpy(error, child->reply.body, sizeof *error);
         if (child->reply.type != REPLY_ALIVE)
             return child->reply.type == REPLY_DONE;
-        deadline_ns = clock_now_ns() + patience_ns;
+        deadline_ns = clock_awake_ns() + patience_ns;
     }
 }

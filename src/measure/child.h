@@ -13,6 +13,7 @@ struct child {
     int socket;
     int output; /* an anonymous file with all that it has printed; -1 if that is passed on */
     struct message reply;
+    uint64_t suspended_since_ns; /* 0 unless it was suspended when last looked at */
 };
 
 bool child_start(enum method_id method, bool pass_output_on, struct child *child,
@@ -31,9 +32,15 @@ void child_send(struct child *child, enum message_type type, const struct messag
                 size_t part_count);
 
 /*
- * Waits for the reply, for as long as the worker is never silent for `patience_ns`. It also fails
- * if `partner`, which may be NULL, dies meanwhile. A worker that died or fell silent is ended, and
- * the error has its last output.
+ * Whether someone has suspended the worker, so that its silence is no hang. It is resumed instead
+ * if this process has been told to stop, or has waited an hour for it.
+ */
+bool child_is_suspended(struct child *child);
+
+/*
+ * Waits for the reply, for as long as the worker is never silent for `patience_ns` while it runs.
+ * It also fails if `partner`, which may be NULL, dies meanwhile. A worker that died or fell silent
+ * is ended, and the error has its last output.
  */
 bool child_await(struct child *child, struct child *partner, uint64_t patience_ns,
                  struct error *error);

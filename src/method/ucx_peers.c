@@ -22,7 +22,7 @@ static bool finish(void *request, const char *action, struct error *error)
 {
     if (!UCS_PTR_IS_PTR(request))
         return ucx_check(UCS_PTR_STATUS(request), ERROR_FAULT, action, error);
-    struct spin spin = {.deadline_ns = clock_now_ns() + ucx.config->timeout_ns};
+    struct spin spin = {.timeout_ns = ucx.config->timeout_ns};
     ucs_status_t status;
     while ((status = ucp_request_check_status(request)) == UCS_INPROGRESS && spin_again(&spin))
         ucp_worker_progress(ucx.worker);

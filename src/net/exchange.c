@@ -100,8 +100,8 @@ void team_order(struct team *team, uint32_t rank, struct message_part order)
 
 void team_linger(struct team *team)
 {
-    uint64_t deadline_ns = clock_now_ns() + LINGER_NS;
-    while (!team->has_lost_rank && clock_now_ns() < deadline_ns)
+    uint64_t deadline_ns = clock_awake_ns() + LINGER_NS;
+    while (!team->has_lost_rank && clock_awake_ns() < deadline_ns)
         take_event(team);
 }
 

@@ -25,7 +25,7 @@ bool follow(struct link_end *link, struct station *station, uint64_t wait_ns,
             struct verdict *verdict, struct error *error)
 {
     link_send(link, 0, &(struct message_part){&station->card, sizeof station->card}, 1);
-    uint64_t deadline_ns = clock_now_ns() + wait_ns;
+    uint64_t deadline_ns = clock_awake_ns() + wait_ns;
     while (stop_signal() == 0) {
         struct link_event event;
         struct error failure;
@@ -33,7 +33,7 @@ bool follow(struct link_end *link, struct station *station, uint64_t wait_ns,
             return false;
         if (event.kind == EVENT_LOST)
             return FAIL(error, ERROR_FAULT, "rank 0 is gone: %s", event.why);
-        if (link->last_heard_ns[0] == 0 && clock_now_ns() >= deadline_ns)
+        if (link->last_heard_ns[0] == 0 && clock_awake_ns() >= deadline_ns)
             return FAIL(error, ERROR_UNAVAILABLE, "rank 0 did not answer within %g s",
                         seconds_from_ns(wait_ns));
         pass_on_reply(link, station, event.kind == EVENT_OTHER);

@@ -85,9 +85,9 @@ bool team_gather(struct team *team, uint64_t wait_ns, struct error *error)
     *own = (struct member){
         .has_arrived = true, .connection = EVERY_CONNECTION, .card = team->station->card};
     card_clean(&own->card);
-    uint64_t deadline_ns = clock_now_ns() + wait_ns;
+    uint64_t deadline_ns = clock_awake_ns() + wait_ns;
     char missing[600];
-    while (list_missing(team, missing, sizeof missing) && clock_now_ns() < deadline_ns) {
+    while (list_missing(team, missing, sizeof missing) && clock_awake_ns() < deadline_ns) {
         struct link_event event;
         if (stop_signal() != 0)
             return FAIL(error, ERROR_UNAVAILABLE, "stopped while waiting for %s", missing);

@@ -20,10 +20,10 @@ bool link_open(struct link_end *link, struct link_request request, bool is_verbo
         return FAIL_WITHIN(error, "net needs a build with UCX");
     TEXT_FORMAT(request.build, "%s", protocol_build());
     child_send(child, REQUEST_OPEN, &(struct message_part){&request, sizeof request}, 1);
-    uint64_t deadline_ns = clock_now_ns() + request.wait_ns + OPEN_ALLOWANCE_NS;
+    uint64_t deadline_ns = clock_awake_ns() + request.wait_ns + OPEN_ALLOWANCE_NS;
     struct pollfd worker = {.fd = child->socket, .events = POLLIN};
-    while (poll(&worker, 1, clock_ms_until(clock_now_ns() + BEAT_INTERVAL_NS)) <= 0) {
-        if (stop_signal() == 0 && clock_now_ns() < deadline_ns)
+    while (poll(&worker, 1, clock_poll_ms(clock_awake_ns() + BEAT_INTERVAL_NS)) <= 0) {
+        if (stop_signal() == 0 && clock_awake_ns() < deadline_ns)
             continue;
         kill(child->pid, SIGKILL); /* it may be inside PMIx, which has no deadline */
         return FAIL(error, ERROR_UNAVAILABLE, "%s",
@@ -77,7 +77,7 @@ static bool take_message(struct link_end *link, struct link_event *event, struct
     event->connection = head->connection;
     if (link->is_closed[head->connection])
         return true;
-    link->last_heard_ns[head->connection] = clock_now_ns();
+    link->last_heard_ns[head->connection] = clock_awake_ns();
     event->message = (struct message_part){head + 1, message->bytes - sizeof *head};
     /* An empty message is a heartbeat. */
     event->kind = event->message.bytes > 0 ? EVENT_MESSAGE : EVENT_NOTHING;
@@ -91,7 +91,7 @@ static bool take_message(struct link_end *link, struct link_event *event, struct
 
 static void find_silent(struct link_end *link, struct link_event *event)
 {
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = clock_awake_ns();
     for (uint32_t i = 0; i < CONNECTION_LIMIT && event->kind == EVENT_NOTHING; i++) {
         if (link->last_heard_ns[i] == 0 || now_ns - link->last_heard_ns[i] < link->silence_limit_ns)
             continue;
@@ -106,13 +106,13 @@ bool link_next(struct link_end *link, int other, struct link_event *event, struc
     *event = (struct link_event){0};
     if (link->child.pid == 0)
         return FAIL(error, ERROR_FAULT, "the link worker has ended");
-    if (clock_now_ns() >= link->last_beat_ns + BEAT_INTERVAL_NS) {
-        link->last_beat_ns = clock_now_ns();
+    if (clock_awake_ns() >= link->last_beat_ns + BEAT_INTERVAL_NS) {
+        link->last_beat_ns = clock_awake_ns();
         link_send(link, EVERY_CONNECTION, NULL, 0);
     }
     struct pollfd ends[] = {{.fd = link->child.socket, .events = POLLIN},
                             {.fd = other, .events = POLLIN}};
-    if (poll(ends, 2, clock_ms_until(link->last_beat_ns + BEAT_INTERVAL_NS)) < 0)
+    if (poll(ends, 2, clock_poll_ms(link->last_beat_ns + BEAT_INTERVAL_NS)) < 0)
         return true;
     if (ends[1].revents)
         event->kind = EVENT_OTHER;

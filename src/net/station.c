@@ -68,7 +68,7 @@ static void ask(struct station *station, enum message_type type, const struct me
                 size_t part_count)
 {
     child_send(&station->worker, type, parts, part_count);
-    station->deadline_ns = clock_now_ns() + patience_ns(station);
+    station->deadline_ns = clock_awake_ns() + patience_ns(station);
 }
 
 static struct buffer_spec buffer_spec_of(const struct station *station, bool is_gpu, uint64_t bytes)
@@ -252,7 +252,9 @@ bool station_listen(struct station *station, bool can_read, struct message_part 
 {
     struct child *worker = &station->worker;
     *reply = (struct message_part){0};
-    if (!can_read && (station->deadline_ns == 0 || clock_now_ns() < station->deadline_ns))
+    if (!can_read && station->deadline_ns != 0 && child_is_suspended(worker))
+        station->deadline_ns = clock_awake_ns() + patience_ns(station);
+    if (!can_read && (station->deadline_ns == 0 || clock_awake_ns() < station->deadline_ns))
         return true;
     if (!can_read) {
         station_close(station, error);
@@ -267,7 +269,7 @@ bool station_listen(struct station *station, bool can_read, struct message_part 
     if (worker->reply.type == REPLY_FAILED)
         memcpy(error, worker->reply.body, sizeof *error);
     else if (worker->reply.type == REPLY_ALIVE)
-        station->deadline_ns = clock_now_ns() + patience_ns(station);
+        station->deadline_ns = clock_awake_ns() + patience_ns(station);
     else
         *reply = (struct message_part){worker->reply.body, worker->reply.bytes};
     return worker->reply.type != REPLY_FAILED;

@@ -144,7 +144,7 @@ void device_queue_declare_hung(struct device_queue *queue, struct error *error)
 bool device_queue_drain(struct device_queue *queue, struct error *error)
 {
     const struct sdma_queue *own = &queue->queue;
-    struct spin spin = {.deadline_ns = clock_now_ns() + own->config.timeout_ns};
+    struct spin spin = {.timeout_ns = own->config.timeout_ns};
     for (bool in_time = true; in_time && !own->has_hung && !*hang_flag(queue);) {
         in_time = spin_again(&spin);
         if (*own->ring.read_pointer == *own->ring.write_pointer)

@@ -36,7 +36,7 @@ __attribute__((noinline)) static uint32_t *wait_for_room(struct sdma_queue *queu
     if (words)
         return words;
     sdma_queue_submit(queue);
-    struct spin spin = {.deadline_ns = clock_now_ns() + queue->config.timeout_ns};
+    struct spin spin = {.timeout_ns = queue->config.timeout_ns};
     for (bool in_time = true; in_time;) {
         in_time = spin_again(&spin);
         words = ring_reserve_slowly(&queue->ring, word_count);
@@ -287,7 +287,7 @@ bool sdma_queue_wait(struct sdma_queue *queue, uint32_t fence, struct error *err
     if (queue->has_hung)
         return refuse_hung(queue, error);
     sdma_queue_submit(queue);
-    struct spin spin = {.deadline_ns = clock_now_ns() + queue->config.timeout_ns};
+    struct spin spin = {.timeout_ns = queue->config.timeout_ns};
     /* The last look comes after the deadline, in case this process was the one that stalled. */
     for (bool in_time = true; in_time;) {
         in_time = spin_again(&spin);

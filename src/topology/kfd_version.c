@@ -38,8 +38,8 @@ static struct answer await_answer(int pipe_end, uint64_t deadline_ns)
     struct pollfd wanted = {.fd = pipe_end, .events = POLLIN};
     int ready;
     do
-        ready = poll(&wanted, 1, clock_ms_until(deadline_ns));
-    while (ready < 0 && errno == EINTR);
+        ready = poll(&wanted, 1, clock_poll_ms(deadline_ns));
+    while (ready < 0 ? errno == EINTR : ready == 0 && clock_awake_ns() < deadline_ns);
     struct answer answer;
     if (ready > 0 && read(pipe_end, &answer, sizeof answer) == sizeof answer)
         return answer;
@@ -59,14 +59,14 @@ static bool ask_driver(struct machine *machine, struct error *error)
         error_set(error, ERROR_UNAVAILABLE, "can't ask KFD's version: fork: %s", strerror(errno));
     close(pipe_ends[1]);
     if (child > 0) {
-        struct answer answer = await_answer(pipe_ends[0], clock_now_ns() + ANSWER_TIMEOUT_NS);
+        struct answer answer = await_answer(pipe_ends[0], clock_awake_ns() + ANSWER_TIMEOUT_NS);
         machine->kfd_errno = answer.cause;
         machine->kfd_major = answer.version[0];
         machine->kfd_minor = answer.version[1];
         if (answer.cause == ETIMEDOUT)
             kill(child, SIGKILL);
-        uint64_t deadline_ns = clock_now_ns() + NS_PER_SECOND;
-        while (waitpid(child, NULL, WNOHANG) == 0 && clock_now_ns() < deadline_ns)
+        uint64_t deadline_ns = clock_awake_ns() + NS_PER_SECOND;
+        while (waitpid(child, NULL, WNOHANG) == 0 && clock_awake_ns() < deadline_ns)
             clock_sleep_ns(100 * NS_PER_US);
     }
     close(pipe_ends[0]);

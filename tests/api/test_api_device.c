@@ -8,6 +8,7 @@
 #include "api/api.h"
 #include "api/hip/hip_runtime.h"
 #include "api/producers.h"
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "base/test_data.h"
 #include "gpu/kernels/submit_arguments.h"
@@ -230,6 +231,20 @@ static void a_wait_compares_by_difference_and_has_a_deadline(void **state)
     free_buffers();
 }
 
+static void a_wait_is_not_charged_for_a_suspension(void **state)
+{
+    (void)state;
+    open_rig(0, 1);
+    rig.calls[0] = (struct call){.kind = CALL_WAIT, .value = 1, .bytes = NS_PER_SECOND};
+    run_expecting(0, "(sleep 0.3; kill -STOP $PPID; sleep 2; kill -CONT $PPID) &");
+    uint64_t start_ns = clock_now_ns();
+    produce(1, 1, false);
+    assert_int_equal(rig.calls[0].status, SDMABENCH_DEVICE_HUNG);
+    assert_true(seconds_from_ns(clock_now_ns() - start_ns) > 2.7);
+    close_queue(SDMABENCH_OK);
+    free_buffers();
+}
+
 /* The route's own timeout also covers opening the queue, which a loaded machine makes slow. */
 static void shorten_kernel_timeout(void)
 {
@@ -313,6 +328,7 @@ int main(void)
         cmocka_unit_test(waves_and_lanes_share_a_small_ring),
         cmocka_unit_test(a_kernel_refuses_what_the_host_refuses),
         cmocka_unit_test(a_wait_compares_by_difference_and_has_a_deadline),
+        cmocka_unit_test(a_wait_is_not_charged_for_a_suspension),
         cmocka_unit_test(a_hung_engine_fills_the_ring_and_ends_every_producer),
         cmocka_unit_test(the_write_pointer_never_passes_an_unwritten_reservation),
         cmocka_unit_test(each_step_of_publishing_waits_for_the_one_before),

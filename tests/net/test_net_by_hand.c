@@ -125,6 +125,17 @@ static void a_peer_that_freezes_is_named_by_the_deadline(void **state)
                     "rank 1 (beta): it is gone: it was silent");
 }
 
+static void ranks_that_are_suspended_together_go_on(void **state)
+{
+    (void)state;
+    on_two_nodes(0, "plan='--from host --to host --rotate 1M -n 40 -b 32M -e 32M --timeout 4'\n"
+                    "\"${beta_node[@]}\" " CONNECT " $plan & peer=$!\n" LISTEN
+                    " $plan & leader=$!\n" UNTIL_LARGE "\n"
+                    "all=\"$peer $leader $(cat /proc/{$peer,$leader}/task/*/children)\"\n"
+                    "kill -STOP $all && sleep 6 && kill -CONT $all && wait $leader && wait $peer");
+    assert_all_checked(array_at(saved(), "results"));
+}
+
 static void a_rank_leaves_when_rank_0_is_killed(void **state)
 {
     (void)state;
@@ -205,6 +216,7 @@ int main(void)
         cmocka_unit_test(a_peer_killed_in_mid_sweep_is_named_and_the_rows_are_kept),
         cmocka_unit_test(a_peers_dead_worker_is_named),
         cmocka_unit_test(a_peer_that_freezes_is_named_by_the_deadline),
+        cmocka_unit_test(ranks_that_are_suspended_together_go_on),
         cmocka_unit_test(a_rank_leaves_when_rank_0_is_killed),
         cmocka_unit_test(a_rank_that_never_arrives_is_named),
         cmocka_unit_test(another_plan_is_named_on_both_sides),

@@ -18,7 +18,7 @@ static void submit(struct lane *lane, const struct submission *submission)
 {
     assert_true(UCX_METHOD.arm(lane, submission, &error));
     assert_true(UCX_METHOD.post(lane, submission, &error));
-    struct spin spin = {.deadline_ns = clock_now_ns() + 10 * NS_PER_SECOND};
+    struct spin spin = {.timeout_ns = 10 * NS_PER_SECOND};
     for (enum lane_state state = LANE_WAITING; state != LANE_DONE;) {
         assert_true(UCX_METHOD.poll(lane, &state, &error));
         assert_true(spin_again(&spin));

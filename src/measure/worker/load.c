@@ -52,7 +52,7 @@ static bool launch_all(struct worker *worker, const struct load *load, struct er
 static bool copy_until_load_ends(struct worker *worker, const struct load *load,
                                  struct sample *sample, struct error *error)
 {
-    struct spin spin = {.deadline_ns = clock_now_ns() + worker->config.timeout_ns};
+    struct spin spin = {.timeout_ns = worker->config.timeout_ns};
     struct sample total = {0};
     unsigned count = 0;
     for (bool ended = false; !ended; count++) {

@@ -60,7 +60,7 @@ void peering_expect(struct worker *worker, const struct copy_request *request)
 
 static bool await_lane(const struct worker *worker, struct lane *lane, struct error *error)
 {
-    struct spin spin = {.deadline_ns = clock_now_ns() + worker->config.timeout_ns};
+    struct spin spin = {.timeout_ns = worker->config.timeout_ns};
     enum lane_state state = LANE_WAITING;
     while (worker->method->poll(lane, &state, error)) {
         if (state == LANE_DONE)

@@ -57,7 +57,7 @@ static bool copy_and_wait(const struct worker *worker, const struct method *meth
     if (!method->arm(lane, submission, error) || !method->build(lane, submission, error) ||
         !method->post(lane, submission, error))
         return false;
-    struct spin spin = {.deadline_ns = clock_now_ns() + worker->config.timeout_ns};
+    struct spin spin = {.timeout_ns = worker->config.timeout_ns};
     enum lane_state state = LANE_WAITING;
     for (bool in_time = true; in_time;) {
         in_time = spin_again(&spin);

@@ -192,10 +192,9 @@ bool timing_submit(struct worker *worker, bool watch_start, struct sample *sampl
     run_phase(worker, method->build);
     common.built_ns = (double)(clock_now_ns() - common.start_ns);
     run_phase(worker, method->post);
-    uint64_t posted_ns = clock_now_ns();
-    common.posted_ns = (double)(posted_ns - common.start_ns);
+    common.posted_ns = (double)(clock_now_ns() - common.start_ns);
 
-    struct spin spin = {.deadline_ns = posted_ns + worker->config.timeout_ns};
+    struct spin spin = {.timeout_ns = worker->config.timeout_ns};
     for (bool in_time = true; poll_stripes(worker, watch_start, common.start_ns, samples);) {
         if (!in_time) {
             declare_hangs(worker);

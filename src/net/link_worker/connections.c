@@ -42,7 +42,7 @@ static ucs_status_t finish(void *request, uint64_t deadline_ns)
         return UCS_PTR_STATUS(request);
     ucs_status_t status;
     while ((status = ucp_request_check_status(request)) == UCS_INPROGRESS &&
-           clock_now_ns() < deadline_ns)
+           clock_awake_ns() < deadline_ns)
         if (ucp_worker_progress(links.worker) == 0)
             clock_sleep_ns(NS_PER_MS);
     ucp_request_free(request);
@@ -56,7 +56,7 @@ static void close_endpoint(struct connection *connection)
     ucp_ep_h endpoint = connection->endpoint;
     connection->endpoint = NULL;
     if (endpoint)
-        finish(ucp_ep_close_nbx(endpoint, &by_force), clock_now_ns() + CLOSE_PATIENCE_NS);
+        finish(ucp_ep_close_nbx(endpoint, &by_force), clock_awake_ns() + CLOSE_PATIENCE_NS);
     connection->has_failed = false;
 }
 
@@ -215,7 +215,7 @@ static bool connect_to_listener(const struct link_request *request, uint64_t dea
         close_endpoint(links.all);
         struct pollfd parent = {.fd = WORKER_SOCKET, .events = POLLRDHUP};
         if (poll(&parent, 1, (int)(RETRY_INTERVAL_NS / NS_PER_MS)) > 0 ||
-            clock_now_ns() >= deadline_ns)
+            clock_awake_ns() >= deadline_ns)
             return FAIL(error, ERROR_UNAVAILABLE, "rank 0 did not answer within %g s (UCX: %s)",
                         seconds_from_ns(request->wait_ns), ucs_status_string(status));
     }
@@ -242,7 +242,7 @@ static bool join_by_launcher(uint64_t deadline_ns, struct error *error)
 bool connections_open(const struct link_request *request, link_listener *listener,
                       struct launch *launch, struct error *error)
 {
-    uint64_t deadline_ns = clock_now_ns() + request->wait_ns;
+    uint64_t deadline_ns = clock_awake_ns() + request->wait_ns;
     bool by_launcher = request->mode == LINK_BY_LAUNCHER;
     links.mode = request->mode;
     links.tell = listener;
@@ -289,7 +289,7 @@ void connections_obey(struct link_head head, const void *data, size_t bytes)
     if (head.action == LINK_STOP_LISTENING) {
         stop_listening();
     } else if (head.action == LINK_CLOSE) {
-        flush(&links.all[head.connection], clock_now_ns() + RETRY_INTERVAL_NS);
+        flush(&links.all[head.connection], clock_awake_ns() + RETRY_INTERVAL_NS);
         close_endpoint(&links.all[head.connection]);
     } else if (head.connection != EVERY_CONNECTION) {
         send_message(&links.all[head.connection], MESSAGE_DATA, data, bytes);
@@ -320,7 +320,7 @@ int connections_progress(void)
 
 void connections_close(void)
 {
-    uint64_t deadline_ns = clock_now_ns() + CLOSE_PATIENCE_NS;
+    uint64_t deadline_ns = clock_awake_ns() + CLOSE_PATIENCE_NS;
     stop_listening();
     for (size_t i = 0; i < CONNECTION_LIMIT; i++)
         flush(&links.all[i], deadline_ns);

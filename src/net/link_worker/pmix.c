@@ -116,7 +116,7 @@ bool pmix_look_up(uint64_t deadline_ns, struct peer_address *address, struct err
     struct value *value;
     int status;
     while ((status = get(0, ADDRESS_KEY, &value)) != SUCCESS) {
-        if (clock_now_ns() >= deadline_ns)
+        if (clock_awake_ns() >= deadline_ns)
             return FAIL(error, ERROR_UNAVAILABLE, "rank 0 did not arrive in time (PMIx: %s)",
                         pmix.describe(status));
         clock_sleep_ns(RETRY_INTERVAL_NS);
