@@ -48,6 +48,8 @@ bool job_open(struct job *job, const struct options *options, struct sweep_defau
     if (needs_gpu(options) ? !has_machine || !machine_require_gpu(machine, error)
                            : !has_machine && error->kind != ERROR_UNAVAILABLE)
         return false;
+    if (!machine_require_safe_links(machine, error))
+        return false;
     /* check goes on with the GPUs that there are, and names the loss in its verdict. */
     if (machine->gpu_count < options->expected_gpu_count && options->command != COMMAND_CHECK)
         return FAIL(error, ERROR_UNAVAILABLE, "%zu GPUs are visible, and --expect-gpus asks for %u",

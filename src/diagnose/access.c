@@ -93,6 +93,19 @@ static void check_render_nodes(const struct evidence *evidence, struct findings 
                        "render node that it should have.");
 }
 
+static void check_link_records(const struct machine *machine, struct findings *findings)
+{
+    const struct link_overflow *overflow = &machine->link_overflow;
+    if (overflow->record_count > 0)
+        findings_add(findings, SEVERITY_ERROR, "too-many-link-records",
+                     "Update the amdgpu driver to one that lists one link for each pair. Until "
+                     "then, a container with a single GPU works; visibility variables don't help.",
+                     "The driver lists several link records for one pair of GPUs: at least %" PRIu32
+                     " lead to node %" PRIu32 ", and ROCm's libhsakmt has room for %zu. Any ROCm "
+                     "program corrupts its memory as it starts, and may crash.",
+                     overflow->record_count, overflow->node, overflow->room);
+}
+
 static void report_hidden_by(const struct machine *machine, enum hider hider,
                              struct findings *findings)
 {
@@ -220,6 +233,7 @@ void check_access(const struct evidence *evidence, struct findings *findings)
         return;
     check_kfd_device(evidence, findings);
     check_render_nodes(evidence, findings);
+    check_link_records(machine, findings);
     check_any_visible(machine, findings);
     report_hidden_by(machine, HIDDEN_BY_CONTAINER, findings);
     report_hidden_by(machine, HIDDEN_BY_ROCR_VARIABLE, findings);

@@ -41,8 +41,6 @@ static bool is_sound(struct reader *reader, const char *name, const struct node 
                     keys[FROM].value, node->id);
     else if (!property_is_given(&keys[TO]))
         reader_warn(reader, name, "node_to is missing; the link is ignored");
-    else if (keys[TO].value == node->id)
-        reader_warn(reader, name, "the node links to itself; the link is ignored");
     else if (!machine_node(reader->machine, (uint32_t)keys[TO].value))
         reader_warn(reader, name, "node_to is %" PRIu64 ", which is absent; the link is ignored",
                     keys[TO].value);
@@ -100,7 +98,8 @@ static bool read_link(struct reader *reader, struct node *node, struct link link
 }
 
 static bool read_listed(struct reader *reader, struct node *node, bool is_indirect,
-                        const struct folder_numbers *indices, struct error *error)
+                        uint64_t declared_count, const struct folder_numbers *indices,
+                        struct error *error)
 {
     reader->link_count += indices->count;
     if (reader->link_count > MACHINE_MAX_LINKS)
@@ -112,7 +111,9 @@ static bool read_listed(struct reader *reader, struct node *node, bool is_indire
         return FAIL_NO_MEMORY(error);
     node->links = grown;
     for (size_t i = 0; i < indices->count; i++) {
-        struct link link = {.is_indirect = is_indirect, .index = indices->numbers[i]};
+        struct link link = {.is_indirect = is_indirect,
+                            .is_undeclared = indices->numbers[i] >= declared_count,
+                            .index = indices->numbers[i]};
         if (!read_link(reader, node, link, error))
             return false;
     }
@@ -143,7 +144,10 @@ void settle_links(struct reader *reader, struct node *node)
         const struct link *link = &node->links[i];
         if (is_stray_cpu_link(reader->machine, node, link))
             continue;
-        if (kept_count > 0 && node->links[kept_count - 1].to_node == link->to_node)
+        if (link->to_node == node->id)
+            reader_warn(reader, link_file(node, link).text,
+                        "the node links to itself; the link is ignored");
+        else if (kept_count > 0 && node->links[kept_count - 1].to_node == link->to_node)
             reader_warn(reader, link_file(node, link).text,
                         "a second link to node %" PRIu32 "; %s is used", link->to_node,
                         link_file(node, &node->links[kept_count - 1]).text);
@@ -160,8 +164,9 @@ bool read_links(struct reader *reader, struct node *node, const struct property 
         char name[FILE_NAME_BYTES];
         struct folder_numbers indices;
         TEXT_FORMAT(name, "nodes/%" PRIu32 "/%s", node->id, FOLDERS[folder]);
-        bool is_fine = reader_list(reader, name, MAX_LINKS_A_FOLDER, &indices, error) &&
-                       read_listed(reader, node, folder == 1, &indices, error);
+        bool is_fine =
+            reader_list(reader, name, MAX_LINKS_A_FOLDER, &indices, error) &&
+            read_listed(reader, node, folder == 1, declared[folder].value, &indices, error);
         free(indices.numbers);
         if (!is_fine)
             return false;

@@ -61,25 +61,6 @@ static bool read_steady_topology(struct machine *machine, struct error *error)
                 "KFD's topology keeps changing; is the partition mode being switched?");
 }
 
-/* libhsakmt keeps a GPU only if its render node opens (topology_sysfs_check_node_supported). */
-static void hide_unreachable(const struct machine *machine, struct node *gpu)
-{
-    struct render_path path = render_path(gpu);
-    int cause = files_device_errno(machine->files, path.text);
-    if (cause == ENOENT) {
-        gpu->hidden_by = HIDDEN_BY_MISSING_DEVICE;
-        TEXT_FORMAT(gpu->hidden_reason, "%s is missing", path.text);
-    } else if (cause == EPERM) {
-        gpu->hidden_by = HIDDEN_BY_CONTAINER;
-        TEXT_FORMAT(gpu->hidden_reason, "the container's device cgroup denies it (EPERM on %s)",
-                    path.text);
-    } else if (cause != 0) {
-        gpu->hidden_by = HIDDEN_BY_PERMISSION;
-        TEXT_FORMAT(gpu->hidden_reason, "%s can't be opened: %s (%s)", path.text, strerror(cause),
-                    errno_name(cause));
-    }
-}
-
 static bool load(const char *capture_dir, struct machine *machine, struct error *error)
 {
     if (capture_dir && !files_open_capture(capture_dir, &machine->files, error))
@@ -95,9 +76,6 @@ static bool load(const char *capture_dir, struct machine *machine, struct error 
         pci_explain_no_gpu(machine->files, error);
         return false;
     }
-    for (size_t i = 0; i < machine->node_count; i++)
-        if (machine->nodes[i].kind == NODE_GPU)
-            hide_unreachable(machine, &machine->nodes[i]);
     return read_kfd_version(machine, error) &&
            visibility_apply(machine, visibility_from_environment(), error);
 }
@@ -128,6 +106,8 @@ bool machine_require_gpu(const struct machine *machine, struct error *error)
         pci_explain_no_gpu(machine->files, error);
         return false;
     }
+    if (!machine_require_safe_links(machine, error))
+        return false;
     if (machine->kfd_errno != 0)
         return FAIL(error, ERROR_UNAVAILABLE,
                     KFD_DEVICE_PATH " can't be opened: %s; `sdmabench doctor` has the fix",

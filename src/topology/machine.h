@@ -57,8 +57,9 @@ struct link {
     uint64_t max_bandwidth_mbps; /* decimal MB/s, one way; 0 is unknown */
     bool has_engine_mask;
     uint64_t engine_mask;
-    bool is_indirect; /* listed under p2p_links */
-    uint32_t index;   /* its folder's number */
+    bool is_indirect;   /* listed under p2p_links */
+    bool is_undeclared; /* past the count in the node's properties, where libhsakmt stops */
+    uint32_t index;     /* its folder's number */
 };
 
 struct node {
@@ -132,6 +133,13 @@ struct visibility_filter {
     char stop_entry[32];
 };
 
+/* A GPU to which more link records lead than libhsakmt can hold. */
+struct link_overflow {
+    uint32_t node;
+    uint32_t record_count; /* 0 if there is no such GPU */
+    size_t room;
+};
+
 struct machine_files;
 
 struct machine {
@@ -145,6 +153,7 @@ struct machine {
     size_t gpu_count;
     char **warnings; /* where the topology contradicts itself; each names its file */
     size_t warning_count;
+    struct link_overflow link_overflow;
     struct visibility_filter filters[FILTER_COUNT];
     int kfd_errno;               /* from opening /dev/kfd; 0 if it opened or was not tried */
     struct machine_files *files; /* the capture that it came from; NULL for this machine */
@@ -164,6 +173,12 @@ void machine_free(struct machine *machine);
  * visible.
  */
 bool machine_require_gpu(const struct machine *machine, struct error *error);
+
+/*
+ * The part of that which holds even for copies between host buffers, since UCX starts ROCr unasked:
+ * fails if the link records would make libhsakmt corrupt its heap.
+ */
+bool machine_require_safe_links(const struct machine *machine, struct error *error);
 
 /* GPUs that exist but are not visible. */
 size_t machine_hidden_count(const struct machine *machine);

@@ -154,6 +154,25 @@ static void mark_unreadable(struct reader *reader, const char *name, int cause, 
     }
 }
 
+/* libhsakmt keeps a GPU only if its render node opens (topology_sysfs_check_node_supported). */
+static void hide_unreachable(const struct machine *machine, struct node *gpu)
+{
+    struct render_path path = render_path(gpu);
+    int cause = files_device_errno(machine->files, path.text);
+    if (cause == ENOENT) {
+        gpu->hidden_by = HIDDEN_BY_MISSING_DEVICE;
+        TEXT_FORMAT(gpu->hidden_reason, "%s is missing", path.text);
+    } else if (cause == EPERM) {
+        gpu->hidden_by = HIDDEN_BY_CONTAINER;
+        TEXT_FORMAT(gpu->hidden_reason, "the container's device cgroup denies it (EPERM on %s)",
+                    path.text);
+    } else if (cause != 0) {
+        gpu->hidden_by = HIDDEN_BY_PERMISSION;
+        TEXT_FORMAT(gpu->hidden_reason, "%s can't be opened: %s (%s)", path.text, strerror(cause),
+                    errno_name(cause));
+    }
+}
+
 static bool read_node(struct reader *reader, struct node *node, struct error *error)
 {
     char name[FILE_NAME_BYTES];
@@ -172,6 +191,7 @@ static bool read_node(struct reader *reader, struct node *node, struct error *er
     node->hive_id = keys[HIVE].value;
     if (node->kind == NODE_GPU) {
         describe_gpu(reader, name, keys, node);
+        hide_unreachable(reader->machine, node);
         if (!read_gpu_id(reader, node, error))
             return false;
     }
@@ -194,6 +214,7 @@ bool read_nodes(struct reader *reader, struct error *error)
     for (size_t i = 0; i < machine->node_count; i++)
         if (!read_node(reader, &machine->nodes[i], error))
             return false;
+    check_link_limits(reader);
     for (size_t i = 0; i < machine->node_count; i++)
         settle_links(reader, &machine->nodes[i]);
     return true;

@@ -31,6 +31,9 @@ bool read_nodes(struct reader *reader, struct error *error);
 /* `declared` is the node's own io_links_count and p2p_links_count. */
 bool read_links(struct reader *reader, struct node *node, const struct property declared[2],
                 struct error *error);
+/* Needs the links as they were read, and the GPUs hidden by nothing but access. Sets link_overflow.
+ */
+void check_link_limits(struct reader *reader);
 /* Once every node's kind is known: sorts its links, and drops repeated and stray ones. */
 void settle_links(struct reader *reader, struct node *node);
 

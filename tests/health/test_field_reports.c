@@ -4,8 +4,8 @@
  *
  * Queues wired to the wrong GPU (ROCm/mori pull request 623), in bench/test_bench_visibility.c:
  *     physical_gpus_5_and_2_use_their_own_link_however_they_are_chosen
- * More links than peers (ROCm/rocm-systems pull request 9588), in topology/test_sysfs.c:
- *     repeated_links_drop_no_other
+ * More links than peers (ROCm/rocm-systems pull request 9588), in topology/test_link_limits.c:
+ *     an_overflow_is_refused_before_the_driver_is_used
  * NUMA nodes without memory (ROCm/TransferBench pull request 296), in route/test_engine_rules.c:
  *     host_passes_over_a_numa_node_that_cannot_hold_buffers
  * Copies of 256 MiB to 4 GiB (ROCm/rocm-systems pull request 9927), in sdma/test_packets.c:

@@ -14,3 +14,7 @@ if(HIP_LIBRARY)
   add_cmocka_test(visibility_hip)
   add_dependencies(test_visibility_hip list_hip_gpus)
 endif()
+
+add_cmocka_test(link_limits)
+add_dependencies(test_link_limits rules_client)
+target_compile_definitions(test_link_limits PRIVATE LIBRARY_CLIENT="$<TARGET_FILE:rules_client>")
