@@ -42,6 +42,8 @@ static const struct provocation PROVOCATIONS[] = {
     {"render-node-denied", "error", "--group-add render", "fails /dev/dri/renderD129 EACCES", ""},
     {"render-node-missing", "warning", "renderD129 (node 3)", "fails /dev/dri/renderD129 ENOENT",
      ""},
+    {"too-many-link-records", "error", "6 lead to node 2",
+     "for n in 3 4 5; do cp -r nodes/$n/io_links/{1,4}; key $n io_links_count 5; done", ""},
     {"gpus-hidden", "info", "cgroup (EPERM) hides 1 of 4 GPUs: node 4",
      "fails nodes/4/properties EPERM", ""},
     {"gpus-hidden", "info", "CUDA_VISIBLE_DEVICES=3,1 hides 2", "", "CUDA_VISIBLE_DEVICES=3,1"},
