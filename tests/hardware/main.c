@@ -200,6 +200,8 @@ static void relay_log(FILE *log, struct error *reason)
     while (getline(&line, &capacity_bytes, log) > 0) {
         fputs(line, stdout);
         line[strcspn(line, "\n")] = '\0';
+        if (strstr(line, ": warning: "))
+            continue;
         for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
             if (strncmp(line, PREFIXES[i], strlen(PREFIXES[i])) == 0)
                 TEXT_FORMAT(reason->message, "%s", line + strlen(PREFIXES[i]));
