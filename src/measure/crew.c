@@ -189,13 +189,16 @@ static int index_of(const struct node *gpu)
     return gpu ? gpu->visible_index : NO_GPU;
 }
 
-/* How the method's first trial on the route copies it; NULL if none does. */
-static const struct transfer_settings *first_settings(const struct stage *stage,
-                                                      enum method_id method, size_t route)
+/* How the method's first trial on the route copies it; NULL if none does, or none may any more. */
+static const struct transfer_settings *first_settings(const struct crew *crew,
+                                                      const struct stage *stage, size_t route)
 {
     for (size_t i = 0; i < stage->trial_count; i++) {
         const struct trial_route *styled = &stage->trials[i].routes[route];
-        if (stage->trials[i].method == method && styled->settings.is_active && !styled->skip_reason)
+        if (stage->trials[i].method == crew->method && styled->settings.is_active &&
+            !styled->skip_reason &&
+            hangs_allow(crew->hangs, crew->method, &stage->routes[route].resolved,
+                        &styled->settings, &(struct error){0}))
             return &styled->settings;
     }
     return NULL;
@@ -207,7 +210,7 @@ static struct transfer_spec describe_transfer(const struct crew *crew, const str
 {
     const struct resolved_route *resolved = &stage->routes[route].resolved;
     int executor = index_of(stage->routes[stage->is_broadcast ? 0 : route].resolved.executor);
-    const struct transfer_settings *settings = first_settings(stage, crew->method, route);
+    const struct transfer_settings *settings = first_settings(crew, stage, route);
     bool gets = settings && settings->ucx.operation == OPERATION_GET;
     /* UCX's transports between host and GPU memory, rocm_copy and cuda_copy, reach only their own
      * process; between two it would emulate the copy with small messages. */

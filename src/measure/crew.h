@@ -3,6 +3,7 @@
 #define SDMABENCH_MEASURE_CREW_H
 
 #include "measure/child.h"
+#include "measure/hangs.h"
 #include "measure/runner.h"
 
 /* Starting a runtime, pinning memory or creating a queue can take long without being a hang. */
@@ -18,6 +19,7 @@ struct crew {
     enum method_id method;
     const struct machine *machine;
     const struct runner_settings *settings;
+    const struct hangs *hangs;
     enum {
         CREW_IDLE,
         CREW_STARTING,

@@ -148,6 +148,7 @@ struct culprit {
     int gpu;
     bool has_engine;
     uint32_t engine;
+    uint64_t hung_engines; /* a mask, since the stripes of one copy can hang together */
     uint64_t offset_bytes; /* of the first wrong byte in its block */
     uint8_t wrong_bits;
 };

@@ -6,22 +6,32 @@
 #include "base/stop.h"
 #include "measure/turn.h"
 
-/* Host-facing engines first, and none that is known or reported to be bad, while there is choice.
- */
+static size_t take_staging_engines(struct staging_engines *staging, const struct node *gpu,
+                                   uint64_t excluded_engines)
+{
+    size_t count = 0;
+    for (uint32_t engine = 0; engine < node_engine_count(gpu) && count < STAGING_WAY_COUNT;
+         engine++)
+        if (!(excluded_engines >> engine & 1))
+            staging->engines[count++] = (uint8_t)engine;
+    if (count == 1)
+        staging->engines[1] = staging->engines[0];
+    return count;
+}
+
+/* Host-facing engines first; never one that hung, nor a doubtful one while there is choice. */
 static void choose_staging_engines(struct runner *runner, const struct node *gpu)
 {
     struct staging_engines *staging = &runner->staging[gpu->visible_index];
     *staging = (struct staging_engines){.by_driver = node_engine_count(gpu) == 0 ||
                                                      !machine_can_pin_engines(runner->machine)};
-    size_t count = 0;
-    for (uint32_t engine = 0; engine < node_engine_count(gpu) && count < STAGING_WAY_COUNT;
-         engine++)
-        if (!((runner->avoided_engines[gpu->visible_index] | engine_mask_reserved(gpu)) >> engine &
-              1) &&
-            !engine_hang_report(gpu, engine, RUNG_BY_HOST))
-            staging->engines[count++] = (uint8_t)engine;
-    if (count == 1)
-        staging->engines[1] = staging->engines[0];
+    uint64_t hung = runner->hangs.engines[gpu->visible_index];
+    uint64_t doubtful = runner->avoided_engines[gpu->visible_index] | engine_mask_reserved(gpu);
+    for (uint32_t engine = 0; engine < node_engine_count(gpu); engine++)
+        if (engine_hang_report(gpu, engine, RUNG_BY_HOST))
+            doubtful |= UINT64_C(1) << engine;
+    if (take_staging_engines(staging, gpu, hung | doubtful) == 0)
+        take_staging_engines(staging, gpu, hung);
 }
 
 bool runner_create(const struct machine *machine, struct runner_settings settings,
@@ -37,8 +47,10 @@ bool runner_create(const struct machine *machine, struct runner_settings setting
     made->machine = machine;
     made->settings = settings;
     for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        made->crews[method] =
-            (struct crew){.method = method, .machine = machine, .settings = &made->settings};
+        made->crews[method] = (struct crew){.method = method,
+                                            .machine = machine,
+                                            .settings = &made->settings,
+                                            .hangs = &made->hangs};
     for (size_t i = 0; i < machine->gpu_count; i++)
         choose_staging_engines(made, machine->gpus[i]);
     *runner = made;
@@ -50,6 +62,22 @@ void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t
     runner->avoided_engines[gpu->visible_index] |= UINT64_C(1) << engine;
     choose_staging_engines(runner, gpu);
     runner->crews[METHOD_SDMA].needs_new_buffers = true;
+}
+
+void runner_absorb_hang(struct runner *runner, struct crew *crew)
+{
+    bool is_placed = false;
+    for (size_t i = 0; runner->settings.keep_going && i < crew->transfer_count; i++)
+        if (crew->reports[i].error.kind == ERROR_HANG)
+            is_placed |= hangs_record(&runner->hangs, crew->method, &crew->specs[i],
+                                      &crew->reports[i].culprit);
+    /* Going on is safe, and sure to end, only if each hang rules out an engine or a GPU. A worker
+     * that fell silent names neither. */
+    runner->has_stopped_for_hang |= !is_placed;
+    for (size_t i = 0; i < runner->machine->gpu_count; i++)
+        choose_staging_engines(runner, runner->machine->gpus[i]);
+    runner->crews[METHOD_SDMA].needs_new_buffers = true;
+    crew_end(crew, &(struct error){0});
 }
 
 void runner_start(struct runner *runner, enum method_id method)
@@ -159,7 +187,7 @@ static bool deliver_rows(struct run *run, struct results *results, struct error 
            results_add_totals(results, results->rows.items + first, count, error);
 }
 
-static bool run_group(struct run first, size_t trial_count, bool *has_hung, struct results *results,
+static bool run_group(struct run first, size_t trial_count, struct results *results,
                       struct error *error)
 {
     size_t route_count = first.stage->route_count;
@@ -175,7 +203,6 @@ static bool run_group(struct run first, size_t trial_count, bool *has_hung, stru
         runs[i].crew = &first.runner->crews[trial->method];
         runs[i].rows = rows + i * route_count;
         runs[i].settings = settings + i * route_count;
-        runs[i].has_hung = has_hung + trial->method * route_count;
         for (size_t route = 0; route < route_count; route++) {
             result_start(first.plan, first.stage, trial, route, &runs[i].rows[route]);
             const struct remote_workers *remote = first.runner->settings.remote;
@@ -213,8 +240,7 @@ static void release_other_buffers(struct runner *runner, const struct plan *plan
 static bool run_stage(struct runner *runner, const struct plan *plan, const struct stage *stage,
                       struct results *results, struct error *error)
 {
-    bool *has_hung = calloc(METHOD_COUNT * stage->route_count, sizeof *has_hung);
-    bool going = has_hung || FAIL_NO_MEMORY(error);
+    bool going = true;
     release_other_buffers(runner, plan, stage);
     for (size_t first = 0, end = 0;
          going && first < stage->trial_count && !runner_has_stopped(runner); first = end) {
@@ -222,9 +248,8 @@ static bool run_stage(struct runner *runner, const struct plan *plan, const stru
             end++;
         struct run run = {
             .runner = runner, .plan = plan, .stage = stage, .trial = &stage->trials[first]};
-        going = run_group(run, end - first, has_hung, results, error);
+        going = run_group(run, end - first, results, error);
     }
-    free(has_hung);
     return going;
 }
 

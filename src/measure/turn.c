@@ -14,7 +14,6 @@ static void fail_route(struct run *run, size_t route, const struct error *error)
         if (i == route || error->kind != ERROR_CORRUPT)
             result_fail(&run->rows[i], error);
         run->settings[i].is_active = false;
-        run->has_hung[i] |= error->kind == ERROR_HANG;
     }
 }
 
@@ -37,6 +36,13 @@ static bool absorb_reports(struct run *run)
         const struct transfer_report *report = &run->crew->reports[i];
         struct result *row = &run->rows[i];
         bool is_hang = report->error.kind == ERROR_HANG;
+        if (is_hang && !run->trial->routes[i].settings.is_active) {
+            /* Its buffers were being made for another trial, so it has no row to say so. */
+            struct error error = report->error;
+            error_prefix(&error, "preparing %s", row->route);
+            fail_all(run, &error);
+            all_sound = false;
+        }
         if (!run->trial->routes[i].settings.is_active ||
             (!run->settings[i].is_active && !is_hang && report->checked_count == 0))
             continue;
@@ -50,11 +56,6 @@ static bool absorb_reports(struct run *run)
             continue;
         if (row->status == STATUS_OK || is_hang)
             row->culprit = report->culprit;
-        if (is_hang && report->culprit.has_engine) {
-            const struct node *gpu = run->runner->machine->gpus[report->culprit.gpu];
-            run->runner->hung_engines[gpu->visible_index] |= UINT64_C(1) << report->culprit.engine;
-            runner_avoid_engine(run->runner, gpu, report->culprit.engine);
-        }
         bool is_wrong_copy =
             report->error.kind == ERROR_CORRUPT && report->culprit.step == STEP_COPY;
         if (is_wrong_copy && run->plan->sampling.counts_wrong_copies) {
@@ -81,16 +82,6 @@ static void note_host_placement(struct run *run)
     }
 }
 
-static bool uses_hung_engine(const struct run *run, size_t route)
-{
-    const struct transfer_settings *settings = &run->settings[route];
-    const struct node *executor = run->stage->routes[route].resolved.executor;
-    for (size_t i = 0; i < settings->engine_count; i++)
-        if (run->runner->hung_engines[executor->visible_index] >> settings->engines[i] & 1)
-            return true;
-    return false;
-}
-
 /* Drops the routes that can't run, before any buffer is made for them. */
 static void drop_impossible_routes(struct run *run)
 {
@@ -102,8 +93,10 @@ static void drop_impossible_routes(struct run *run)
             continue;
         if (opened->info.version[0])
             memcpy(run->rows[i].library_version, opened->info.version, sizeof opened->info.version);
-        if (run->has_hung[i] || uses_hung_engine(run, i))
-            fail_route(run, i, &(struct error){ERROR_UNAVAILABLE, "not tried again after a hang"});
+        struct error error;
+        if (!hangs_allow(&run->runner->hangs, run->trial->method, &run->stage->routes[i].resolved,
+                         &run->settings[i], &error))
+            fail_route(run, i, &error);
         else if (run->stage->routes[i].resolved.executor &&
                  opened->info.no_gpu_memory.kind != ERROR_NONE)
             fail_route(run, i, &opened->info.no_gpu_memory);
@@ -212,8 +205,7 @@ void take_turn(struct run *run, uint32_t untimed_count, uint32_t timed_count,
         if (!is_ready)
             ready_count = active_count(run);
         if (run->crew->has_hung) {
-            runner->has_stopped_for_hang = !runner->settings.keep_going;
-            crew_end(run->crew, &error);
+            runner_absorb_hang(runner, run->crew);
             ready_count = 0;
         }
     }

@@ -15,7 +15,7 @@ struct runner {
     struct crew crews[METHOD_COUNT];
     struct staging_engines staging[GPU_LIMIT];
     uint64_t avoided_engines[GPU_LIMIT];
-    uint64_t hung_engines[GPU_LIMIT];
+    struct hangs hangs;
     bool has_stopped_for_hang;
     struct error release_error; /* from between stages, where no row can carry it */
     double done_work;
@@ -32,8 +32,10 @@ struct run {
     struct crew *crew;
     struct result *rows;                /* one for each of the stage's routes */
     struct transfer_settings *settings; /* likewise; a route that fails becomes inactive */
-    bool *has_hung;                     /* likewise, for this method in this stage */
 };
+
+/* Ends the crew that has hung, and keeps the rest of the run off what it hung on, or stops it. */
+void runner_absorb_hang(struct runner *runner, struct crew *crew);
 
 /* Whatever goes wrong ends up in the rows. `samples` is room for one request's. */
 void take_turn(struct run *run, uint32_t untimed_count, uint32_t timed_count,

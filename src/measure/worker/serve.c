@@ -35,6 +35,8 @@ bool worker_blame(struct worker *worker, struct transfer *transfer, enum step st
     report->culprit.has_engine = lane && lane->has_engine;
     report->culprit.engine = lane ? lane->engine : 0;
     if (report->error.kind == ERROR_HANG) {
+        report->culprit.hung_engines |= (uint64_t)report->culprit.has_engine
+                                        << report->culprit.engine;
         worker->has_hung = true;
         worker->must_not_free = worker->must_not_free || !worker->method->survives_hang;
     }
@@ -180,7 +182,8 @@ static void handle(struct worker *worker, const struct message *message)
 {
     worker->last_sign_of_life_ns = clock_now_ns();
     for (size_t i = 0; i < worker->transfer_count; i++)
-        worker->reports[i] = (struct transfer_report){.host_numa_node = -1};
+        worker->reports[i] = (struct transfer_report){
+            .culprit.gpu = worker->transfers[i].spec.source.executor, .host_numa_node = -1};
     switch (message->type) {
     case REQUEST_OPEN:
         handle_open(worker, message->body);

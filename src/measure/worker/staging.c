@@ -27,10 +27,10 @@ static bool open_lane(struct worker *worker, int gpu, int way, struct error *err
         return false;
     /* Staging is not what is measured, so another engine will do. */
     spec.engine = stager->engines.engines[1];
-    if (!method->open_lane(&spec, &stager->lanes[0], error))
-        return false;
     stager->engines.engines[1] = stager->engines.engines[0];
     stager->engines.engines[0] = (uint8_t)spec.engine;
+    if (!method->open_lane(&spec, &stager->lanes[0], error))
+        return false;
     *error = (struct error){0};
     return true;
 }
