@@ -1,7 +1,9 @@
 add_layer(base SOURCES clock.c descriptors.c error.c file.c stop.c suggestion.c text.c units.c USES m)
 target_compile_definitions(base PUBLIC SDMABENCH_VERSION="${PROJECT_VERSION}")
+add_library(program_start OBJECT program_start.c)
+target_include_directories(program_start PRIVATE ..)
 set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
-target_sources(base INTERFACE $<${is_program}:${CMAKE_CURRENT_SOURCE_DIR}/program_start.c>)
+target_sources(base INTERFACE $<${is_program}:$<TARGET_OBJECTS:program_start>>)
 
 add_layer(test_data SOURCES test_data.c USES base Threads::Threads)
 target_compile_options(test_data PRIVATE -O3) # its loops must be vectorised in every build type

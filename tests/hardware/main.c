@@ -196,7 +196,8 @@ static void relay_log(FILE *log, struct error *reason)
     static const char *const PREFIXES[] = {FAIL_PREFIX, "sdmabench: "};
     char *line = NULL;
     size_t capacity_bytes = 0;
-    rewind(log);
+    if (fseek(log, 0, SEEK_SET) != 0)
+        return;
     while (getline(&line, &capacity_bytes, log) > 0) {
         fputs(line, stdout);
         line[strcspn(line, "\n")] = '\0';
