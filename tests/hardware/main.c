@@ -42,13 +42,13 @@ static struct ending end_with(int code, const char *reason)
 
 static struct ending end_by(const struct error *error)
 {
-    return end_with(exit_code_for_error(error->kind), error->message);
+    return end_with((int)exit_code_for_error(error->kind), error->message);
 }
 
 static int fail_by(const struct error *error)
 {
     printf(FAIL_PREFIX "%s\n", error->message);
-    return exit_code_for_error(error->kind);
+    return (int)exit_code_for_error(error->kind);
 }
 
 static bool is_set(const char *variable)
