@@ -80,11 +80,15 @@ static bool has_rate(const struct checked_route *route)
 static double sibling_gbps(const struct checkup *checkup, const struct checked_route *route,
                            double *rates)
 {
+    bool by_host = has_rate(route) && route->row.device_gbps.median == 0;
     size_t count = 0;
     for (size_t i = 0; i < checkup->route_count; i++) {
         const struct checked_route *other = &checkup->routes[i];
-        if (other != route && has_rate(other) && routes_are_siblings(route, other))
-            rates[count++] = result_judged_gbps(&other->row).median;
+        if (other == route || !has_rate(other) || !routes_are_siblings(route, other))
+            continue;
+        double gbps = by_host ? other->row.gbps.median : other->row.device_gbps.median;
+        if (gbps > 0)
+            rates[count++] = gbps;
     }
     return summarise(rates, count).high;
 }

@@ -164,6 +164,12 @@ struct transfer_report {
     char path[PATH_TEXT_BYTES];
 };
 
+enum device_clock {
+    DEVICE_CLOCK_PLAUSIBLE,
+    DEVICE_CLOCK_ABSENT,   /* it did not advance, or its rate is unknown */
+    DEVICE_CLOCK_TOO_FAST, /* by it, the work took longer than the host waited */
+};
+
 /* One transfer's part in one submission. Host times count from `start_ns`, common to them all. */
 struct sample {
     uint64_t start_ns;
@@ -174,6 +180,7 @@ struct sample {
     double device_start_ns; /* from a moment common to the transfers of one executor */
     double device_end_ns;
     double load_ns; /* by the device's clock */
+    enum device_clock device_clock;
     uint64_t source_address;
     uint64_t destination_address;
 };

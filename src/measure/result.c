@@ -149,26 +149,40 @@ static bool summarise_samples(struct result *result, uint64_t bytes, struct erro
     return true;
 }
 
+/* A clock that was wrong once is believed for none of the row's samples. */
+static void drop_implausible_device_times(struct result *result)
+{
+    size_t absent_count = 0;
+    size_t too_fast_count = 0;
+    for (size_t i = 0; i < result->sample_count; i++) {
+        absent_count += result->samples[i].device_clock == DEVICE_CLOCK_ABSENT;
+        too_fast_count += result->samples[i].device_clock == DEVICE_CLOCK_TOO_FAST;
+    }
+    if (absent_count + too_fast_count == 0)
+        return;
+    result_warn(result, "the GPU's clock %s, so only the host's clock is used",
+                too_fast_count > absent_count
+                    ? "measured more time than the host waited"
+                    : "did not advance, or the driver does not give its rate");
+    for (size_t i = 0; i < result->sample_count; i++) {
+        struct sample *sample = &result->samples[i];
+        sample->device_start_ns = sample->device_end_ns = sample->load_ns = 0;
+    }
+}
+
 bool result_finish(struct result *result, bool simulated, struct error *error)
 {
+    if (result_has_rate(result) && result->method != METHOD_UCX) /* which has no device clock */
+        drop_implausible_device_times(result);
     if (result_has_rate(result) && !summarise_samples(result, result->bytes * result->batch, error))
         return false;
     if (result->method == METHOD_UCX && result->link_gbps > 0)
         result->link_share = result->gbps.median / result->link_gbps;
     if (result->method == METHOD_UCX)
         ucx_warn(result, simulated);
-    /* The simulator's two clocks have nothing to do with each other. */
-    if (simulated || !result_has_rate(result))
-        return true;
-    const double clock_tolerance = 1.05;
     if (result->link_gbps > 0 && result_judged_gbps(result).median > result->link_gbps)
         result_warn(result, "the rate is above the link's %g GB/s: a cache or a wrong clock",
                     result->link_gbps);
-    /* Only our own stamps lie wholly within the host's span. */
-    if (method_picks_engines(result->method) && result->device_gbps.median > 0 &&
-        result->device_gbps.median * clock_tolerance < result->gbps.median)
-        result_warn(result, "the timestamps span more time than the host's clock, so their rate "
-                            "must be wrong");
     return true;
 }
 
@@ -182,6 +196,7 @@ static bool add_total(struct results *results, const struct result *rows, size_t
         return FAIL_NO_MEMORY(error);
     total.copy_count = total.checked_count = 0;
     uint64_t member_count = 0;
+    bool has_device_clock = executor != NULL; /* the stamps of different GPUs don't compare */
     for (const struct result *row = rows; row < rows + count; row++) {
         if (executor && row->resolved.executor != executor)
             continue;
@@ -191,15 +206,16 @@ static bool add_total(struct results *results, const struct result *rows, size_t
             if (member_count == 0)
                 *whole = *part;
             whole->done_ns = fmax(whole->done_ns, part->done_ns);
-            /* The stamps of different GPUs don't compare. */
-            whole->device_start_ns =
-                executor ? fmin(whole->device_start_ns, part->device_start_ns) : 0;
-            whole->device_end_ns = executor ? fmax(whole->device_end_ns, part->device_end_ns) : 0;
+            has_device_clock &= part->device_end_ns > part->device_start_ns;
+            whole->device_start_ns = fmin(whole->device_start_ns, part->device_start_ns);
+            whole->device_end_ns = fmax(whole->device_end_ns, part->device_end_ns);
         }
         member_count++;
         total.copy_count += row->copy_count;
         total.checked_count += row->checked_count;
     }
+    for (size_t i = 0; !has_device_clock && i < total.sample_count; i++)
+        total.samples[i].device_end_ns = total.samples[i].device_start_ns;
     total.route_count = member_count;
     total.resolved.executor = executor;
     if (executor)

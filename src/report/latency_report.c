@@ -20,7 +20,7 @@ struct section {
 
 static bool has_phases(const struct result *row)
 {
-    return row && row->method == METHOD_SDMA && row->batch == 1 && result_has_rate(row);
+    return row && row->method == METHOD_SDMA && row->batch == 1 && row->device_gbps.median > 0;
 }
 
 static double packets_per_second(const struct result *row, double gbps)

@@ -42,7 +42,7 @@ static bool find_meeting(const struct result_list *rows, const struct result *al
     if (!overlap_load_ns(beside - 1, &meeting->load_alone_ns, error) ||
         !overlap_load_ns(beside, &meeting->load_beside_ns, error))
         return false;
-    meeting->is_measured = meeting->load_beside_ns > 0;
+    meeting->is_measured = meeting->load_alone_ns > 0 && meeting->load_beside_ns > 0;
     return true;
 }
 

@@ -1,6 +1,7 @@
 add_cmocka_test(bench_run)
 add_cmocka_test(bench_visibility)
 add_cmocka_test(bench_faults)
+add_cmocka_test(bench_clocks)
 add_cmocka_test(bench_keep_going)
 add_cmocka_test(bench_usage)
 add_cmocka_test(bench_suspension)

@@ -196,6 +196,9 @@ bool contest_run(struct arena *arena, size_t size, struct contender *const *cont
     size_t first_row = rows->count;
     size_t first_total = tuner->results->totals.count;
     bool going = runner_run(tuner->runner, plan, tuner->results, error);
+    for (size_t i = first_row; i < rows->count; i++)
+        tuner->by_device_clock &=
+            !result_has_rate(&rows->items[i]) || rows->items[i].device_gbps.median > 0;
     for (uint32_t i = 0; going && i < count; i++) {
         struct heat heat = {arena, NULL, NULL, i,
                             trial_iteration_count(plan, plan->stages->trials)};

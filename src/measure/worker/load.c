@@ -62,6 +62,8 @@ static bool copy_until_load_ends(struct worker *worker, const struct load *load,
         total.posted_ns += sample->posted_ns;
         total.done_ns += sample->done_ns;
         total.device_end_ns += sample->device_end_ns - sample->device_start_ns;
+        if (sample->device_clock != DEVICE_CLOCK_PLAUSIBLE)
+            total.device_clock = sample->device_clock;
         if (load->kind == LOAD_IDLE) {
             ended = count + 1 >= load->copy_count;
             continue;
@@ -76,6 +78,7 @@ static bool copy_until_load_ends(struct worker *worker, const struct load *load,
     sample->built_ns = total.built_ns / count;
     sample->posted_ns = total.posted_ns / count;
     sample->done_ns = total.done_ns / count;
+    sample->device_clock = total.device_clock;
     sample->device_start_ns = 0;
     sample->device_end_ns = total.device_end_ns / count;
     return true;
@@ -90,10 +93,13 @@ bool load_submit(struct worker *worker, const struct load *load, struct sample *
         return copy_until_load_ends(worker, load, samples, error);
     if (!prepare(worker, load, transfer->spec.source.executor, error))
         return worker_blame(worker, transfer, STEP_ALLOCATE, NULL);
+    uint64_t launched_ns = clock_now_ns();
     if (launch_all(worker, load, error) && copy_until_load_ends(worker, load, samples, error) &&
         gpu_stream_times(&worker->load_stream, &worker->load_stream, &(double){0},
-                         &samples->load_ns, error))
+                         &samples->load_ns, error)) {
+        timing_judge_clock(0, samples->load_ns, launched_ns, samples);
         return true;
+    }
     /* Kernels may still be running on the scratch memory. */
     if (error->kind == ERROR_HANG ||
         !gpu_stream_finish(&worker->load_stream, worker->config.timeout_ns, &(struct error){0}))

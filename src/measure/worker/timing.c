@@ -126,7 +126,17 @@ static void declare_hangs(struct worker *worker)
     }
 }
 
-static bool read_device_times(struct worker *worker, struct sample *samples)
+void timing_judge_clock(double start_ns, double end_ns, uint64_t since_ns, struct sample *sample)
+{
+    /* NTP slews the host's clock, and a runtime's events are good to about a microsecond. */
+    double longest_ns = 1.02 * (double)(clock_now_ns() - since_ns) + NS_PER_US;
+    if (!(end_ns > start_ns))
+        sample->device_clock = DEVICE_CLOCK_ABSENT;
+    else if (fmax(end_ns, 0) - fmin(start_ns, 0) > longest_ns)
+        sample->device_clock = DEVICE_CLOCK_TOO_FAST;
+}
+
+static bool read_device_times(struct worker *worker, uint64_t armed_ns, struct sample *samples)
 {
     struct lane *origins[GPU_LIMIT + 1] = {0}; /* by executor, after one place for NO_GPU */
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
@@ -138,6 +148,7 @@ static bool read_device_times(struct worker *worker, struct sample *samples)
                                           &transfer->report->error))
             return worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
         struct sample *sample = &samples[transfer - worker->transfers];
+        timing_judge_clock(start_ns, end_ns, armed_ns, sample);
         bool is_first = stripe == transfer->stripes;
         sample->device_start_ns = is_first ? start_ns : fmin(sample->device_start_ns, start_ns);
         sample->device_end_ns = is_first ? end_ns : fmax(sample->device_end_ns, end_ns);
@@ -185,6 +196,7 @@ bool timing_submit(struct worker *worker, bool watch_start, struct sample *sampl
     const struct method *method = worker->method;
     for (size_t i = 0; i < worker->transfer_count; i++)
         samples[i] = (struct sample){0};
+    uint64_t armed_ns = clock_now_ns();
     run_phase(worker, method->arm);
 
     /* Everything is built before anything is posted, so that concurrent copies start together. */
@@ -202,7 +214,7 @@ bool timing_submit(struct worker *worker, bool watch_start, struct sample *sampl
         }
         in_time = spin_again(&spin);
     }
-    if (worker->has_hung || worker->must_not_free || !read_device_times(worker, samples))
+    if (worker->has_hung || worker->must_not_free || !read_device_times(worker, armed_ns, samples))
         return false;
     finish_samples(worker, common, samples);
     return all_are_sound(worker);

@@ -125,6 +125,9 @@ void verify_copies(struct worker *worker, const struct copy_request *request);
 /* timing.c. `samples` has an element for each transfer. */
 bool timing_prepare(struct worker *worker, struct shape shape, struct slot slot);
 bool timing_submit(struct worker *worker, bool watch_start, struct sample *samples);
+/* Notes in the sample if work that was queued after `since_ns` can't have had these device times.
+ */
+void timing_judge_clock(double start_ns, double end_ns, uint64_t since_ns, struct sample *sample);
 
 /* load.c */
 bool load_submit(struct worker *worker, const struct load *load, struct sample *samples);

@@ -1,0 +1,138 @@
+/* What the two clocks time, and when the GPU's is not believed. */
+#include "support/bench.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+
+#define ABSENT "did not advance"
+#define TOO_FAST "more time than the host waited"
+#define STOPPED_CLOCK "kfdsim --gpus 2 --fault clock:gpu=0"
+/* The host waits far longer for the simulator than the model says, most of all for a kernel. */
+#define RACING_CLOCK STOPPED_CLOCK ",factor=100000"
+#define BOTH_WAYS "--route gpu0:gpu1 --route gpu1:gpu0 -b 64K -e 64K"
+
+static void assert_clock_dropped(const json_t *rows, const char *why)
+{
+    assert_all_checked(rows);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        assert_contains(text_at(row, "warning"), why);
+        assert_true(json_number_value(json_object_get(row, "device_gbps")) == 0);
+    }
+}
+
+static void assert_clock_used(const json_t *rows)
+{
+    assert_all_checked(rows);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        assert_true(number_at(json_array_get(rows, i), "device_gbps") > 0);
+        assert_null(json_object_get(json_array_get(rows, i), "warning"));
+    }
+}
+
+static void every_method_drops_a_wrong_clock_and_keeps_a_right_one(void **state)
+{
+    (void)state;
+    const char *faults[][2] = {{STOPPED_CLOCK, ABSENT}, {RACING_CLOCK, TOO_FAST}};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        json_t *rows =
+            run_simulated(0, faults[i][0], "--method sdma,runtime,kernel,sdma-gpu " BOTH_WAYS).rows;
+        assert_clock_dropped(select_all(rows, "{'route': 'gpu0:gpu1'}"), faults[i][1]);
+        assert_clock_used(select_all(rows, "{'route': 'gpu1:gpu0'}"));
+    }
+}
+
+/* With copies this slow, the host's wait is close to the model's time. */
+static void the_check_is_tight(void **state)
+{
+    (void)state;
+    const char *slow = "kfdsim --gpus 2 --fault slow:peer=1,factor=0.001";
+    const char *arguments = "--method sdma --route gpu0:gpu1 -b 4M -e 4M";
+    assert_clock_used(run_simulated(0, slow, "%s", arguments).rows);
+    assert_clock_dropped(
+        run_simulated(0, format_text("%s --fault clock:factor=2", slow), "%s", arguments).rows,
+        TOO_FAST);
+}
+
+static void a_total_has_no_device_rate_either(void **state)
+{
+    (void)state;
+    json_t *totals = array_at(run_simulated(0, "kfdsim --gpus 3 --fault no-clock-rate:gpu=0",
+                                            "--method sdma --pattern one-to-all -b 64K")
+                                  .document,
+                              "totals");
+    assert_true(json_number_value(
+                    json_object_get(select_one(totals, "{'route': 'gpu0'}"), "device_gbps")) == 0);
+    assert_true(number_at(select_one(totals, "{'route': 'gpu1'}"), "device_gbps") > 0);
+}
+
+static void latency_gives_no_phases_and_no_kernel_times(void **state)
+{
+    (void)state;
+    const char *arguments = "latency --method sdma,sdma-gpu --route gpu0:gpu1 --batch 1 -n 5";
+    const char *simulators[] = {"kfdsim --gpus 2 --fault no-clock-rate", RACING_CLOCK};
+    for (size_t i = 0; i < COUNT_OF(simulators); i++) {
+        json_t *rows = select_all(run_simulated(0, simulators[i], "%s", arguments).rows,
+                                  "{'route': 'gpu0:gpu1'}");
+        assert_clock_dropped(rows, i ? TOO_FAST : ABSENT);
+        assert_null(json_object_get(select_one(rows, "{'method': 'sdma'}"), "copy_us"));
+        for (size_t j = 0; j < json_array_size(rows); j++)
+            assert_null(json_object_get(json_array_get(rows, j), "device_p50_us"));
+    }
+    const char *table = run_expecting(0, "%s -- sdmabench %s", simulators[0], arguments).out;
+    assert_lacks(table, "sdma's phases");
+    assert_contains(table, "GPU's clock");
+}
+
+static void overlap_gives_no_loss_for_its_load(void **state)
+{
+    (void)state;
+    json_t *rows = select_all(
+        run_simulated(0, RACING_CLOCK, "overlap --method sdma --route gpu0:gpu1 -b 64K -e 64K")
+            .rows,
+        "{'role': 'beside'}");
+    assert_clock_dropped(rows, TOO_FAST);
+    assert_null(json_object_get(json_array_get(rows, 0), "load_loss"));
+}
+
+static void engines_and_tune_go_by_the_hosts_clock(void **state)
+{
+    (void)state;
+    assert_clock_dropped(run_simulated(0, RACING_CLOCK, "engines --route gpu0:gpu1").rows,
+                         TOO_FAST);
+    struct simulated_run tune =
+        run_simulated(0, STOPPED_CLOCK, "tune --method sdma --route gpu0:gpu1 -b 64K -e 64K");
+    assert_clock_dropped(tune.rows, ABSENT);
+    assert_contains(tune.outcome.out, "\"clock\": \"host\"");
+}
+
+/* On the simulator a rate by the host's clock is far below the siblings' by the GPU's. */
+static void check_compares_rates_of_one_clock(void **state)
+{
+    (void)state;
+    json_t *rows = run_simulated(0, "kfdsim --gpus 3 --fault clock:gpu=0",
+                                 "check --floor xgmi=0,host=0 --sibling-tolerance 100")
+                       .rows;
+    json_t *suspects = select_all(rows, "{'route': 'gpu0:gpu1'}");
+    assert_clock_dropped(suspects, ABSENT);
+    double fastest_by_host_gbps = 0;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        fastest_by_host_gbps =
+            fmax(fastest_by_host_gbps, number_at(json_array_get(rows, i), "gbps"));
+    assert_true(number_at(json_array_get(suspects, 0), "sibling_gbps") <= fastest_by_host_gbps);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_method_drops_a_wrong_clock_and_keeps_a_right_one),
+        cmocka_unit_test(the_check_is_tight),
+        cmocka_unit_test(a_total_has_no_device_rate_either),
+        cmocka_unit_test(latency_gives_no_phases_and_no_kernel_times),
+        cmocka_unit_test(overlap_gives_no_loss_for_its_load),
+        cmocka_unit_test(engines_and_tune_go_by_the_hosts_clock),
+        cmocka_unit_test(check_compares_rates_of_one_clock),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
