@@ -10,6 +10,7 @@ void check_engines(const struct evidence *evidence, struct findings *findings);
 void check_host(const struct evidence *evidence, struct findings *findings);
 void check_fabric(const struct evidence *evidence, struct findings *findings);
 void check_software(const struct evidence *evidence, struct findings *findings);
+void check_ucx_transports(const struct evidence *evidence, struct findings *findings);
 
 /* The cases of one kind of finding: all are counted, and the first few are named. */
 struct cases {

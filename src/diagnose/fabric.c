@@ -188,7 +188,12 @@ static void check_dmabuf(const struct evidence *evidence, struct findings *findi
     bool is_found = ucx_looks_beyond_boot(evidence)
                         ? fabric->kernel_config == KERNEL_HAS_DMABUF || fabric->has_dmabuf_symbols
                         : fabric->kernel_config == KERNEL_HAS_DMABUF && fabric->is_config_in_boot;
-    if (!is_found && fabric->kernel_config == KERNEL_LACKS_DMABUF)
+    if (evidence->ucx.version[0] && strverscmp(evidence->ucx.version, "1.15") < 0)
+        findings_add(findings, SEVERITY_WARNING, "gpu-rdma-unavailable",
+                     "Use UCX 1.15 or later, or install the NIC vendor's RDMA stack.",
+                     NO_PEER_MEMORY "UCX %s can't use dma-buf for ROCm memory.",
+                     evidence->ucx.version);
+    else if (!is_found && fabric->kernel_config == KERNEL_LACKS_DMABUF)
         findings_add(findings, SEVERITY_WARNING, "gpu-rdma-unavailable",
                      "Boot a kernel with those options and set UCX_ROCM_COPY_DMABUF=yes, or "
                      "install the NIC vendor's RDMA stack.",

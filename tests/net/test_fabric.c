@@ -32,7 +32,7 @@ static void write_node(void)
 
 static json_t *fabric_findings(const char *command)
 {
-    static const char *const STARTS[] = {"verbs-", "ucx-net-", "roce-", "gpu-rdma-"};
+    static const char *const STARTS[] = {"verbs-", "ucx-net-", "ucx-rc-", "roce-", "gpu-rdma-"};
     json_t *all = array_at(parse_json(run("%s --format json", command).out), "findings");
     json_t *found = parse_json("[]");
     for (size_t i = 0; i < json_array_size(all); i++)
@@ -87,6 +87,20 @@ static void net_devices_must_name_a_live_port(void **state)
     expect("UCX_NET_DEVICES=mlx5_0:1", "ucx-net-devices-dead", "mlx5_0:1", "among bnxt_re0:1.");
     expect("UCX_NET_DEVICES=bnxt_re1:1", "ucx-net-devices-dead", "no live port", "bnxt_re0:1");
     expect("UCX_NET_DEVICES=eth0", "ucx-net-devices-tcp", "uses TCP", "bnxt_re0:1");
+}
+
+static void rc_needs_a_transport_to_wire_it_up(void **state)
+{
+    (void)state;
+    write_node();
+    tree_put("node/root/sys/class/net/lo/operstate", "unknown");
+    expect(HEALTHY " UCX_TLS=rc_verbs,sm,self", "ucx-rc-no-wire-up", "neither UD nor TCP", "tcp");
+    expect(HEALTHY " UCX_TLS=rc_verbs,tcp,self UCX_NET_DEVICES=bnxt_re0:1,lo", "ucx-rc-no-wire-up",
+           "leaves TCP no interface", "UCX_NET_DEVICES");
+    expect(HEALTHY " UCX_TLS=rc_verbs,tcp,self UCX_NET_DEVICES=bnxt_re0:1,eth0", NULL, NULL, NULL);
+    expect(HEALTHY " UCX_TLS=rc_verbs,ud:aux UCX_NET_DEVICES=bnxt_re0:1", NULL, NULL, NULL);
+    expect(HEALTHY " UCX_TLS=rc,self UCX_NET_DEVICES=bnxt_re0:1", NULL, NULL, NULL);
+    expect(HEALTHY " UCX_TLS=^rc_verbs", NULL, NULL, NULL);
 }
 
 static void a_gid_that_cannot_be_routed_is_found(void **state)
@@ -144,6 +158,7 @@ static void a_later_ucx_finds_dmabuf_without_boot(void **state)
     TEXT_FORMAT(evidence.ucx.version, "1.9.0");
     check_fabric(&evidence, &findings);
     assert_int_equal(findings_count(&findings, SEVERITY_WARNING), 1);
+    assert_lacks(findings.items[0].fix, "UCX_ROCM_COPY_DMABUF"); /* which came with 1.15 */
 }
 
 /* Runs doctor with live/sys/class and live/dev in place of this machine's. */
@@ -197,6 +212,7 @@ int main(void)
         cmocka_unit_test(a_healthy_fabric_has_no_finding_and_its_capture_no_address),
         cmocka_unit_test(a_faulty_provider_is_named),
         cmocka_unit_test(net_devices_must_name_a_live_port),
+        cmocka_unit_test(rc_needs_a_transport_to_wire_it_up),
         cmocka_unit_test(a_gid_that_cannot_be_routed_is_found),
         cmocka_unit_test(gpu_memory_needs_dmabuf_or_peer_memory),
         cmocka_unit_test(a_later_ucx_finds_dmabuf_without_boot),
