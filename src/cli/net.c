@@ -127,13 +127,14 @@ static bool take_place(struct rank *rank, const struct options *options, struct 
     if (!open_link(rank, &launch, error))
         return false;
     rank->station.rank = launch.rank;
-    station_open(
-        &rank->station,
-        (struct seat_wishes){.gpu = options_has(options, "gpu") ? (int)options->gpu : NO_GPU,
-                             .nics = options->nics,
-                             .interface = rank->request.interface,
-                             .line_gbps = options->line_gigabits / BITS_PER_BYTE,
-                             .local_rank = launch.local_rank});
+    station_open(&rank->station,
+                 (struct seat_wishes){
+                     .gpu = options_has(options, "gpu") ? (int)options->gpu : NO_GPU,
+                     .nics = options->nics,
+                     .interface = rank->request.interface,
+                     .line_gbps = options->line_gigabits / BITS_PER_BYTE,
+                     .local_rank = launch.local_rank,
+                     .names_memory = options_has(options, "from") && options_has(options, "to")});
     return true;
 }
 

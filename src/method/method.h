@@ -13,6 +13,7 @@
 enum {
     NO_GPU = -1,
     PATH_TEXT_BYTES = 200,
+    NET_DEVICES_TEXT_BYTES = 4096,
     PEER_LIMIT = 64,
     PEER_ADDRESS_LIMIT = 16384,
     PEER_KEY_LIMIT = 1024
@@ -24,9 +25,10 @@ struct method_config {
     bool allow_experimental;
     bool needs_kernels; /* the caller will launch kernels beside the method's copies */
     uint64_t timeout_ns;
-    bool is_rank;          /* of net, so that the other end of every copy is in another process */
-    char net_devices[128]; /* overrides UCX_NET_DEVICES, unless it is empty */
-    uint32_t home_gpu;     /* the one that ucx opens first */
+    bool is_rank; /* of net, so that the other end of every copy is in another process */
+    char net_devices[NET_DEVICES_TEXT_BYTES]; /* overrides UCX_NET_DEVICES, unless it is empty */
+    uint32_t rail_count; /* how many of those devices should carry each copy; 0 is any */
+    uint32_t home_gpu;   /* the one that ucx opens first */
     uint32_t gpu_count;
     struct node gpus[GPU_LIMIT]; /* the visible ones, without their links */
 };

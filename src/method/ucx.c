@@ -52,14 +52,31 @@ static bool open_gpu_memory(struct method_info *info, struct error *error)
            gpu_find(&config->gpus[config->home_gpu], &gpu, error);
 }
 
+/* By default UCX spreads a put or get over one NIC, and a send over two. */
+static bool start_context(const struct method_config *config, struct error *error)
+{
+    char rails[16] = "";
+    if (config->rail_count > 1)
+        TEXT_FORMAT(rails, "%u", config->rail_count);
+    bool has_rma_rails = getenv("UCX_MAX_RMA_RAILS") || getenv("UCX_MAX_RMA_LANES");
+    bool has_send_rails = getenv("UCX_MAX_RNDV_RAILS") || getenv("UCX_MAX_RNDV_LANES");
+    const char *const settings[] = {"NET_DEVICES",
+                                    config->net_devices,
+                                    "MAX_RMA_RAILS",
+                                    has_rma_rails ? "" : rails,
+                                    "MAX_RNDV_RAILS",
+                                    has_send_rails ? "" : rails,
+                                    NULL};
+    return ucx_start(UCP_FEATURE_RMA | UCP_FEATURE_TAG, settings, &ucx.context, error);
+}
+
 static bool open_ucx(const struct method_config *config, struct method_info *info,
                      struct error *error)
 {
     ucx.config = config;
     TEXT_FORMAT(info->component, "ucx");
     TEXT_FORMAT(info->version, "%s", ucp_get_version_string());
-    const char *const settings[] = {"NET_DEVICES", config->net_devices, NULL};
-    if (!ucx_start(UCP_FEATURE_RMA | UCP_FEATURE_TAG, settings, &ucx.context, error))
+    if (!start_context(config, error))
         return false;
     if (open_gpu_memory(info, &no_gpu_memory))
         no_gpu_memory = (struct error){0};
@@ -161,6 +178,7 @@ static void explain_hang(struct lane *lane, struct error *error)
     (void)lane;
     error_set(error, ERROR_HANG, "UCX did not finish within %g s",
               seconds_from_ns(ucx.config->timeout_ns));
+    ucx_add_last_error(error);
 }
 
 static bool device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,

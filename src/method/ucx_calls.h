@@ -6,6 +6,10 @@
 
 #include "method/method.h"
 
+/* Ends the message with the last error that UCX logged, unless an earlier message has it. */
+void ucx_add_last_error(struct error *error);
+#define FAIL_IN_UCX(error, ...) (error_set(error, __VA_ARGS__), ucx_add_last_error(error), false)
+
 bool ucx_check(ucs_status_t status, enum error_kind kind, const char *action, struct error *error);
 
 /* `settings` are names without "UCX_", each followed by its value, and then NULL. They override

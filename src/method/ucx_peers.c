@@ -28,8 +28,8 @@ static bool finish(void *request, const char *action, struct error *error)
         ucp_worker_progress(ucx.worker);
     ucp_request_free(request);
     if (status == UCS_INPROGRESS)
-        return FAIL(error, ERROR_HANG, "UCX did not %s within %g s", action,
-                    seconds_from_ns(ucx.config->timeout_ns));
+        return FAIL_IN_UCX(error, ERROR_HANG, "UCX did not %s within %g s", action,
+                           seconds_from_ns(ucx.config->timeout_ns));
     return ucx_check(status, ERROR_FAULT, action, error);
 }
 
@@ -43,10 +43,11 @@ static bool add_endpoint(struct peer *peer, struct error *error)
     ucs_status_t status = ucp_ep_create(ucx.worker, &parameters, &added->handle);
     if (status != UCS_OK) {
         free(added);
-        return FAIL(error, ERROR_UNAVAILABLE,
-                    "UCX can't reach the other process (%s): UCX_TLS and UCX_NET_DEVICES must "
-                    "leave both a transport for messages, such as sm, rc or tcp",
-                    ucs_status_string(status));
+        return FAIL_IN_UCX(
+            error, ERROR_UNAVAILABLE,
+            "UCX can't reach the other process (%s): UCX_TLS and UCX_NET_DEVICES must "
+            "leave both a transport for messages, such as sm, rc or tcp",
+            ucs_status_string(status));
     }
     added->next = peer->endpoints;
     peer->endpoints = added;

@@ -78,6 +78,10 @@ void team_label(void *context, size_t route, struct result *row)
     row->source = end_at(source, scheme->is_from_gpu);
     row->destination = end_at(destination, scheme->is_to_gpu);
     row->fits_in_cache = fits_in_cache(scheme, destination);
+    const struct seat *blind = source->no_gpu_reason[0] ? source : destination;
+    if (blind->no_gpu_reason[0])
+        result_warn(row, "this is host memory, not GPU memory: on %s, %s", blind->host,
+                    blind->no_gpu_reason);
     bool is_local = seats_share_node(source, destination);
     TEXT_FORMAT(row->link, "%s", is_local ? "node" : NETWORK_LINK_NAME);
     if (is_local)

@@ -13,6 +13,10 @@ static bool choose_gpu(struct station *station, struct seat_wishes wishes, struc
     const struct machine *machine = station->machine;
     struct seat *seat = &station->card.seat;
     bool needs_gpu = station->scheme.is_from_gpu || station->scheme.is_to_gpu;
+    struct error hidden;
+    if (machine->gpu_count == 0 && machine_hidden_count(machine) > 0 && !wishes.names_memory &&
+        !machine_require_gpu(machine, &hidden))
+        TEXT_FORMAT(seat->no_gpu_reason, "%s", hidden.message);
     if (machine->gpu_count == 0 && wishes.gpu == NO_GPU)
         return !needs_gpu || FAIL(error, ERROR_UNAVAILABLE,
                                   "it sees no GPU; see 'sdmabench doctor', or give every rank "
@@ -31,29 +35,78 @@ static bool choose_gpu(struct station *station, struct seat_wishes wishes, struc
     return true;
 }
 
-static void take_nic(struct seat *seat, const struct nic *nic)
+static void allow_device(struct seat *seat, const char *name)
+{
+    TEXT_APPEND(seat->net_devices, "%s%s", seat->net_devices[0] ? "," : "", name);
+}
+
+static void add_rail(struct seat *seat, const struct nic *nic)
 {
     TEXT_APPEND(seat->nic, "%s%s", seat->nic[0] ? "," : "", nic->name);
+    allow_device(seat, nic->name);
+    seat->rail_count++;
     seat->line_gbps += nic->line_gbps;
     if (seat->numa_node < 0)
         seat->numa_node = nic->numa_node;
 }
 
-static bool take_named_nics(struct seat *seat, const struct nics *nics, const char *names,
+/*
+ * RC queue pairs are wired up over another transport, which is TCP where the NIC or UCX_TLS has no
+ * UD. So a rank on RDMA ports keeps the interfaces of `allowed`, a UCX_NET_DEVICES list.
+ */
+static void keep_interfaces(struct seat *seat, const struct nics *nics, const char *allowed)
+{
+    for (const struct nic *nic = nics->items; nic < nics->items + nics->count; nic++)
+        if (!nic->port && nic->is_live && nic_is_allowed(nic, allowed))
+            allow_device(seat, nic->name);
+}
+
+static const char *interfaces_for_wire_up(struct seat_wishes wishes)
+{
+    const char *allowed = getenv("UCX_NET_DEVICES");
+    return allowed ? allowed : wishes.interface[0] ? wishes.interface : "all";
+}
+
+static bool find_named_nics(const struct nics *nics, const char *names, bool is_named[NIC_LIMIT],
                             struct error *error)
 {
-    char list[sizeof seat->nic];
+    char list[sizeof((struct seat){0}).nic];
     if (!TEXT_FORMAT(list, "%s", names))
         return FAIL(error, ERROR_INPUT, "the list of --nic is too long");
     char *rest = list;
     for (const char *name; (name = strsep(&rest, ","));) {
-        const struct nic *nic = nics->items;
-        while (nic < nics->items + nics->count && !(nic->is_live && nic_is_allowed(nic, name)))
-            nic++;
-        if (nic == nics->items + nics->count)
+        size_t i = 0;
+        while (i < nics->count &&
+               !(nics->items[i].is_live && nic_is_allowed(&nics->items[i], name)))
+            i++;
+        if (i == nics->count)
             return FAIL(error, ERROR_UNAVAILABLE, "it has no live port or interface '%s'", name);
-        take_nic(seat, nic);
+        is_named[i] = true;
     }
+    return true;
+}
+
+/* An interface that is named beside an RDMA port is for wire-up, and is no rail. */
+static bool take_named_nics(struct seat *seat, const struct nics *nics, struct seat_wishes wishes,
+                            struct error *error)
+{
+    bool is_named[NIC_LIMIT] = {0};
+    if (!find_named_nics(nics, wishes.nics, is_named, error))
+        return false;
+    bool has_port = false;
+    bool has_interface = false;
+    for (size_t i = 0; i < nics->count; i++) { /* ports come first */
+        const struct nic *nic = &nics->items[i];
+        if (!is_named[i])
+            continue;
+        *(nic->port ? &has_port : &has_interface) = true;
+        if (nic->port || !has_port)
+            add_rail(seat, nic);
+        else
+            allow_device(seat, nic->name);
+    }
+    if (!has_interface)
+        keep_interfaces(seat, nics, interfaces_for_wire_up(wishes));
     return true;
 }
 
@@ -63,7 +116,7 @@ static bool choose_nic(struct station *station, struct seat_wishes wishes, struc
     struct seat *seat = &station->card.seat;
     nics_read(NULL, &nics);
     if (wishes.nics)
-        return take_named_nics(seat, &nics, wishes.nics, error);
+        return take_named_nics(seat, &nics, wishes, error);
     const char *allowed = getenv("UCX_NET_DEVICES");
     const struct node *gpu = station->gpu == NO_GPU ? NULL : station->machine->gpus[station->gpu];
     /* Not the GPU's number, which is 0 for every rank that a scheduler shows only its own. */
@@ -74,10 +127,14 @@ static bool choose_nic(struct station *station, struct seat_wishes wishes, struc
                     "UCX_NET_DEVICES=%.200s names no live port; see 'sdmabench doctor'", allowed);
     if (!nic && wishes.interface[0])
         nic = nic_nearest(NULL, &nics, gpu, wishes.interface, 0);
-    if (nic)
-        take_nic(seat, nic);
-    else
+    if (!nic) {
         TEXT_FORMAT(seat->nic, "%s", wishes.interface);
+        allow_device(seat, wishes.interface);
+        return true;
+    }
+    add_rail(seat, nic);
+    if (nic->port)
+        keep_interfaces(seat, &nics, interfaces_for_wire_up(wishes));
     return true;
 }
 

@@ -34,7 +34,8 @@ static bool start_worker(struct station *station, struct error *error)
     else
         request.config = (struct method_config){.timeout_ns = request.config.timeout_ns};
     request.config.is_rank = true;
-    TEXT_FORMAT(request.config.net_devices, "%s", seat->nic);
+    TEXT_FORMAT(request.config.net_devices, "%s", seat->net_devices);
+    request.config.rail_count = seat->rail_count;
     if (!child_start(METHOD_UCX, station->settings.verbose, &station->worker, error))
         return false;
     child_send(&station->worker, REQUEST_OPEN, &(struct message_part){&request, sizeof request}, 1);

@@ -29,6 +29,7 @@ struct seat_wishes {
     const char *interface; /* where there is no RDMA port; may be empty */
     double line_gbps;      /* 0 takes it from sysfs */
     uint32_t local_rank;
+    bool names_memory; /* at both ends, by --from and --to */
 };
 
 /* Fills in the card and starts the worker. What stands in the way goes on the card as well. */

@@ -41,6 +41,8 @@ void card_clean(struct card *card)
     CLEAN_TEXT(seat->gpu);
     CLEAN_TEXT(seat->gpu_pci);
     CLEAN_TEXT(seat->nic);
+    CLEAN_TEXT(seat->net_devices);
+    CLEAN_TEXT(seat->no_gpu_reason);
     CLEAN_TEXT(seat->ucx_version);
     seat->line_gbps = is_amount(seat->line_gbps) ? seat->line_gbps : 0;
     card->scheme[sizeof card->scheme - 1] = '\0';

@@ -36,7 +36,10 @@ struct seat {
     char boot_id[40];
     char gpu[16]; /* empty if it has none */
     char gpu_pci[PCI_TEXT_BYTES];
-    char nic[128]; /* empty where UCX chooses */
+    char nic[128];                            /* empty where UCX chooses */
+    char net_devices[NET_DEVICES_TEXT_BYTES]; /* those, and the interfaces kept for wire-up */
+    uint32_t rail_count;                      /* of `nic` */
+    char no_gpu_reason[256]; /* empty unless it copies host memory because its GPUs are hidden */
     char ucx_version[32];
     int32_t numa_node;
     double line_gbps; /* 0 is unknown */

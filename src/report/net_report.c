@@ -20,12 +20,12 @@ void document_add_ranks(json_t *document, const struct team *team)
     for (uint32_t rank = 0; rank < team->station->scheme.rank_count; rank++) {
         const struct seat *seat = &team->members[rank].card.seat;
         json_array_append_new(
-            ranks,
-            json_pack("{si so so so so so so}", "rank", (int)rank, "host",
-                      json_printable(seat->host), "gpu", text_or_null(seat->gpu), "pci",
-                      text_or_null(seat->gpu_pci), "nic", text_or_null(seat->nic), "line_gbps",
-                      seat->line_gbps > 0 ? json_real(seat->line_gbps) : json_null(), "ucx",
-                      json_printable(seat->ucx_version)));
+            ranks, json_pack("{si so so so so so so so}", "rank", (int)rank, "host",
+                             json_printable(seat->host), "gpu", text_or_null(seat->gpu), "pci",
+                             text_or_null(seat->gpu_pci), "nic", text_or_null(seat->nic),
+                             "net_devices", text_or_null(seat->net_devices), "line_gbps",
+                             seat->line_gbps > 0 ? json_real(seat->line_gbps) : json_null(), "ucx",
+                             json_printable(seat->ucx_version)));
     }
     json_object_set_new(document, "ranks", ranks);
     document_set_version(document, "ucx", team->members[0].card.seat.ucx_version);

@@ -1,5 +1,8 @@
 /* net with --listen and --connect, between two network namespaces. */
+#include <stdlib.h>
+
 #include "base/numbers.h"
+#include "net/ports.h"
 #include "net/spy.h"
 #include "support/bench.h"
 
@@ -74,6 +77,73 @@ static void pairs_that_miss_the_network_are_warned_of(void **state)
     (void)state;
     assert_contains(complaints_of_four_ranks(2, 1), "some pairs lie within one node");
     assert_lacks(complaints_of_four_ranks(1, 2), "some pairs lie within one node");
+}
+
+static const char *devices_of_rank_0(const char *variables, const char *options)
+{
+    on_two_nodes(0, format_text("cp -a /sys/class/net node/sys/class\n"
+                                "mount --bind node/sys/class /sys/class\n"
+                                "on_beta " CONNECT SMALL " &\n"
+                                "UCX_TLS=rc_verbs,tcp,self %s " LISTEN SMALL " %s && wait $!",
+                                variables, options));
+    assert_all_checked(array_at(saved(), "results"));
+    json_t *rank = select_one(array_at(saved(), "ranks"),
+                              "{'rank': 0, 'nic': 'ionic_0:1', 'line_gbps': 50.0}");
+    return text_at(rank, "net_devices");
+}
+
+/* The port exists only in sysfs, so these runs have no transport but the one for wire-up. */
+static void a_rank_on_an_rdma_port_keeps_an_interface_for_wire_up(void **state)
+{
+    (void)state;
+    port_write("node", "ionic_0");
+    port_write("node", "ionic_1");
+    static const char *const CASES[][2] = {{"UCX_NET_DEVICES=ionic_0:1,ionic_1:1,eth_alpha", ""},
+                                           {"UCX_NET_DEVICES=^lo,ionic_1:1", "--nic ionic_0"},
+                                           {"", ""},
+                                           {"", "--nic eth_alpha,ionic_0:1"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++)
+        assert_string_equal(devices_of_rank_0(CASES[i][0], CASES[i][1]), "ionic_0:1,eth_alpha");
+}
+
+static void every_named_nic_carries_its_part(void **state)
+{
+    (void)state;
+    static const char *const OPERATIONS[] = {"put", "send"};
+    for (size_t i = 0; i < COUNT_OF(OPERATIONS); i++) {
+        const char *sent =
+            on_two_nodes(
+                0, format_text(
+                       "join_nodes alpha1 beta1 198.51.100; join_nodes alpha2 beta2 203.0.113\n"
+                       "plan='--from host --to host --rotate 8M -n 3 -w 0 -b 4M -e 4M "
+                       "--operation %s'\n"
+                       "on_beta " CONNECT " $plan --nic eth_beta,beta1,beta2 &\n" LISTEN
+                       " $plan --nic eth_alpha,alpha1,alpha2 && wait $! &&\n"
+                       "sort -n /sys/class/net/*alpha*/statistics/tx_bytes | head -n 1",
+                       OPERATIONS[i]))
+                .out;
+        assert_all_checked(array_at(saved(), "results"));
+        assert_near(strtod(sent, NULL), 4 * MIB, 0.25);
+    }
+}
+
+static const char *table_with_gpus_hidden(const char *options)
+{
+    return on_two_nodes(0, format_text("hidden='env ROCR_VISIBLE_DEVICES= kfdsim --gpus 2 --'\n"
+                                       "plan='--rotate 1M -n 1 -e 4K %s'\n"
+                                       "on_beta $hidden " CONNECT " $plan &\n"
+                                       "$hidden sdmabench net --listen 192.0.2.1:18515 $plan",
+                                       options))
+        .out;
+}
+
+static void host_memory_in_place_of_hidden_gpus_is_warned_of(void **state)
+{
+    (void)state;
+    const char *table = table_with_gpus_hidden("");
+    assert_contains(table, "this is host");
+    assert_contains(table, "ROCR_VISIBLE_DEVICES");
+    assert_lacks(table_with_gpus_hidden("--from host --to host"), "ROCR_VISIBLE_DEVICES");
 }
 
 static void the_listener_binds_only_its_address(void **state)
@@ -212,6 +282,9 @@ int main(void)
         cmocka_unit_test(two_nodes_copy_and_show_their_share_of_the_line),
         cmocka_unit_test(three_ranks_share_a_nic_and_print_a_table),
         cmocka_unit_test(pairs_that_miss_the_network_are_warned_of),
+        cmocka_unit_test(a_rank_on_an_rdma_port_keeps_an_interface_for_wire_up),
+        cmocka_unit_test(every_named_nic_carries_its_part),
+        cmocka_unit_test(host_memory_in_place_of_hidden_gpus_is_warned_of),
         cmocka_unit_test(the_listener_binds_only_its_address),
         cmocka_unit_test(a_peer_killed_in_mid_sweep_is_named_and_the_rows_are_kept),
         cmocka_unit_test(a_peers_dead_worker_is_named),

@@ -109,6 +109,20 @@ static void routes_share_the_signals_of_the_rocm_transports(void **state)
     select_one(rows, "{'route': 'gpu0:gpu1', 'in_flight': 511}");
 }
 
+static void a_failed_call_carries_ucxs_last_error(void **state)
+{
+    (void)state;
+    static const char *const CASES[][2] = {{"UCX_TLS=self", "no active messages transport"},
+                                           {"UCX_TLS=absent", "no usable transports"},
+                                           {"UCX_ZCOPY_THRESH=large", "ZCOPY_THRESH"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        json_t *rows = between_hosts(5, CASES[i][0], "-e 4K");
+        const char *reason = text_at(json_array_get(rows, 0), "reason");
+        assert_contains(reason, "(UCX's last error: ");
+        assert_contains(reason, CASES[i][1]);
+    }
+}
+
 static void options_that_contradict_are_refused(void **state)
 {
     (void)state;
@@ -282,6 +296,7 @@ int main(void)
         cmocka_unit_test(the_receiver_finds_a_lost_put),
         cmocka_unit_test(each_route_gets_the_operation_that_suits_it),
         cmocka_unit_test(routes_share_the_signals_of_the_rocm_transports),
+        cmocka_unit_test(a_failed_call_carries_ucxs_last_error),
         cmocka_unit_test(options_that_contradict_are_refused),
         cmocka_unit_test(gpu_memory_crosses_rocm_ipc),
         cmocka_unit_test(gpu_memory_crosses_to_and_from_the_host),
