@@ -35,7 +35,7 @@ static void every_command_gives_up_on_a_gpu_after_two_hangs(void **state)
 {
     (void)state;
     const char *commands[] = {
-        "--method sdma --together --route gpu0:gpu1 --route gpu1:gpu0 " SMALL,
+        ("--method sdma --together --route gpu0:gpu1 --route gpu1:gpu0 " SMALL),
         "--method sdma --pattern all-to-all -b 4K -e 1M",
         "check",
         "engines --contention",
