@@ -27,6 +27,12 @@ struct gpu {
 /* Does nothing if it is already open. */
 bool gpu_open(enum gpu_vendor vendor, struct error *error);
 
+/*
+ * Loads HIP, if there is one, without starting it. A process has one ROCr, and HIP works only with
+ * its own, so call this before any other library that links ROCr can bring in an older one.
+ */
+void gpu_preload_hip(void);
+
 /* "HIP" or "CUDA", and the version, which is known even when the runtime found no GPU. */
 const char *gpu_runtime_name(void);
 const char *gpu_runtime_version(void);

@@ -90,6 +90,11 @@ static bool load_library(const struct symbol *symbols, struct error *error)
            FAIL_WITHIN(error, "can't load HIP (set ROCM_PATH if ROCm is not in /opt/rocm)");
 }
 
+void gpu_preload_hip(void)
+{
+    load_library((const struct symbol[]){{0}}, &(struct error){0});
+}
+
 bool hip_load(struct gpu_table *table, struct error *error)
 {
     *table = (struct gpu_table){.name = "HIP",

@@ -76,6 +76,8 @@ static bool open_ucx(const struct method_config *config, struct method_info *inf
     ucx.config = config;
     TEXT_FORMAT(info->component, "ucx");
     TEXT_FORMAT(info->version, "%s", ucp_get_version_string());
+    if (config->vendor == VENDOR_AMD && config->gpu_count > 0)
+        gpu_preload_hip();
     if (!start_context(config, error))
         return false;
     if (open_gpu_memory(info, &no_gpu_memory))

@@ -267,6 +267,18 @@ static void leaving_rocm_out_of_ucx_tls_is_warned_of(void **state)
     assert_contains(text_at(json_array_get(rows, 0), "warning"), "allow rocm_ipc");
 }
 
+/* A distribution's UCX depends on the distribution's ROCr, which can be older than HIP's. */
+static void ucx_shares_the_rocr_that_belongs_to_hip(void **state)
+{
+    (void)state;
+    need_rocm_ucx();
+    run_simulated(0, "LD_DEBUG=libs LD_DEBUG_OUTPUT=loader kfdsim --gpus 2",
+                  "--route gpu0:gpu1 --method runtime,ucx -e 4K -n 1");
+    const char *loaded =
+        run_expecting(0, "grep -ho 'init: .*/libhsa-runtime64' loader.* | sort -u").out;
+    assert_int_equal(count_parts(loaded, "\n"), 1);
+}
+
 static void ranks_take_their_own_gpus(void **state)
 {
     (void)state;
@@ -306,6 +318,7 @@ int main(void)
         cmocka_unit_test(more_than_1024_operations_get_through),
         cmocka_unit_test(the_default_between_gpus_avoids_the_emulated_put),
         cmocka_unit_test(leaving_rocm_out_of_ucx_tls_is_warned_of),
+        cmocka_unit_test(ucx_shares_the_rocr_that_belongs_to_hip),
         cmocka_unit_test(ranks_take_their_own_gpus),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
