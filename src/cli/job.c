@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cli/progress.h"
 #include "cli/tracing.h"
+#include "measure/compute_queues.h"
 #include "report/plan_report.h"
 #include "report/table_parts.h"
 #include "topology/users.h"
@@ -94,6 +95,10 @@ bool job_start(struct job *job, bool needs_kernels, struct error *error)
                                        .needs_kernels = needs_kernels,
                                        .show_progress = options->verbose ? NULL : progress_show,
                                        .show_rows = tracing_add};
+    compute_queues_share(&job->machine, job->sweep.has_method, needs_kernels,
+                         job->hardware_queue_limits);
+    memcpy(settings.hardware_queue_limits, job->hardware_queue_limits,
+           sizeof job->hardware_queue_limits);
     if (!runner_create(&job->machine, settings, &job->runner, error))
         return false;
     job->budget.can_run[METHOD_SDMA] = job->machine.vendor == VENDOR_AMD;
@@ -216,6 +221,18 @@ void job_print_dry_run(const struct job *job, FILE *out)
     json_decref(document);
 }
 
+static void record_hardware_queues(const struct job *job, json_t *document)
+{
+    json_t *limits = json_object();
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        if (job->hardware_queue_limits[method] > 0)
+            json_object_set_new(limits, METHOD_NAMES[method],
+                                json_integer(job->hardware_queue_limits[method]));
+    if (json_object_size(limits) > 0)
+        json_object_set(json_object_get(document, "system"), "hardware_queues", limits);
+    json_decref(limits);
+}
+
 json_t *job_finish(struct job *job)
 {
     end_workers(job);
@@ -225,6 +242,7 @@ json_t *job_finish(struct job *job)
         if (opened && opened->info.version[0])
             document_set_version(document, opened->info.component, opened->info.version);
     }
+    record_hardware_queues(job, document);
     bool has_stopped = job->runner && runner_has_stopped(job->runner);
     json_object_set_new(document, "complete", json_boolean(!has_stopped));
     if (has_stopped)

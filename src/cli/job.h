@@ -17,6 +17,7 @@ struct job {
     struct plan plan;
     struct budget budget;
     struct runner *runner;
+    uint32_t hardware_queue_limits[METHOD_COUNT];
     struct results results;
     bool has_run;
     enum exit_code exit_code; /* from what went wrong outside the rows */

@@ -1,7 +1,7 @@
 add_layer(protocol SOURCES layout.c protocol.c USES base method_settings)
 add_layer(measure
-  SOURCES budget.c child.c crew.c estimate.c hangs.c nvidia.c pattern.c plan.c published.c ringer.c
-          result.c runner.c statistics.c turn.c ucx_warnings.c winners.c
+  SOURCES budget.c child.c compute_queues.c crew.c estimate.c hangs.c nvidia.c pattern.c plan.c
+          published.c ringer.c result.c runner.c statistics.c turn.c ucx_warnings.c winners.c
   USES protocol route tuning)
 target_sources(measure PRIVATE latency.c overlap.c tune/assignment.c tune/contest.c tune/gains.c
                                tune/search.c tune/tuner.c)

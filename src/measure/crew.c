@@ -13,9 +13,7 @@
 /* The workers that this process starts. */
 static size_t side_count(const struct crew *crew)
 {
-    if (crew->settings->remote)
-        return 0;
-    return crew->method == METHOD_UCX ? 2 : 1;
+    return crew->settings->remote ? 0 : method_worker_count(crew->method);
 }
 
 static void forget_buffers(struct crew *crew)
@@ -83,6 +81,7 @@ void crew_start(struct crew *crew)
         return;
     static struct open_request request;
     crew_fill_open_request(crew->machine, crew->settings, &request);
+    request.hardware_queue_limit = crew->settings->hardware_queue_limits[crew->method];
     crew->state = CREW_STARTING;
     for (size_t side = 0; side < side_count(crew); side++) {
         struct error error;

@@ -35,8 +35,11 @@ enum message_type {
     REPLY_ALIVE,  /* a long request is making progress */
 };
 
+#define HARDWARE_QUEUES_VARIABLE "GPU_MAX_HW_QUEUES"
+
 struct open_request {
     char build[32];
+    uint32_t hardware_queue_limit; /* for that variable, unless it is set; 0 leaves it alone */
     struct method_config config;
 };
 

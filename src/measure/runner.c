@@ -163,6 +163,21 @@ static void warn_of_shared_engine(const struct run *run, size_t route)
     }
 }
 
+static void warn_of_shared_hardware_queues(const struct run *run, size_t route)
+{
+    uint32_t limit = run->runner->settings.hardware_queue_limits[run->trial->method];
+    uint32_t stream_count = 0;
+    for (size_t i = 0; i < run->stage->route_count; i++)
+        if (run->settings[i].is_active &&
+            run->rows[i].resolved.executor == run->rows[route].resolved.executor)
+            stream_count += settings_lane_count(&run->settings[i]);
+    if (method_copies_on_streams(run->trial->method) && limit > 0 && stream_count > limit)
+        result_warn(&run->rows[route],
+                    "%u streams take turns on %u hardware queues: run fewer methods at once, or "
+                    "raise " HARDWARE_QUEUES_VARIABLE,
+                    stream_count, limit);
+}
+
 /* Moves the run's rows to the results, but for those that a stop came before. */
 static bool deliver_rows(struct run *run, struct results *results, struct error *error)
 {
@@ -174,8 +189,10 @@ static bool deliver_rows(struct run *run, struct results *results, struct error 
         if (!run->trial->routes[i].settings.is_active ||
             (row->status == STATUS_OK && row->sample_count == 0))
             continue;
-        if (result_has_rate(row))
+        if (result_has_rate(row)) {
             warn_of_shared_engine(run, i);
+            warn_of_shared_hardware_queues(run, i);
+        }
         if (!result_finish(row, run->plan->machine->simulated, error) ||
             !result_list_add(&results->rows, row, error))
             return false;

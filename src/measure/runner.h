@@ -13,9 +13,10 @@ struct progress {
 struct runner_settings {
     uint64_t timeout_ns;
     bool allow_experimental;
-    bool keep_going;    /* after a hang */
-    bool verbose;       /* pass the workers' output on to stderr */
-    bool needs_kernels; /* for a load, or for sampling.read_by_kernel */
+    bool keep_going;                              /* after a hang */
+    bool verbose;                                 /* pass the workers' output on to stderr */
+    bool needs_kernels;                           /* for a load, or for sampling.read_by_kernel */
+    uint32_t hardware_queue_limits[METHOD_COUNT]; /* from compute_queues_share() */
     void (*show_progress)(const struct progress *progress); /* may be NULL */
     /* Each trial's rows, while they still have their samples. May be NULL. */
     void (*show_rows)(const struct machine *machine, const struct result *rows, size_t count);

@@ -18,10 +18,14 @@ static void choose_shape(const struct lane *lane, struct kernel_copy *copy)
         return;
     }
     /* TransferBench's published sweeps fill a link with 2 to 8 compute units, and need them all for
-     * HBM. A copy is not read again soon, so it should not displace what the caches hold. */
+     * HBM. So copies that run together over links divide them, and none waits for another's groups.
+     * A copy is not read again soon, so it should not displace what the caches hold. */
+    const uint32_t link_filling_count = 8;
+    uint64_t share = compute_units / max_u64(1, stream_concurrent_count(lane));
     copy->unroll = 4;
     copy->is_streaming = true;
-    copy->max_group_count = is_local ? 8 * compute_units : compute_units;
+    copy->max_group_count =
+        is_local ? 8 * compute_units : (uint32_t)max_u64(share, link_filling_count);
 }
 
 static struct kernel_copy describe_copy(const struct lane *lane,

@@ -36,9 +36,6 @@ static bool open_method(const struct method_config *config, struct method_info *
     if (config->vendor != VENDOR_AMD)
         return FAIL(error, ERROR_UNAVAILABLE, "SDMA queues need an AMD GPU");
     state.config = config;
-    /* Each lane's kernel stays until its copy ends. HIP deals its streams onto four hardware queues
-     * by default, and lanes that shared one would take turns. */
-    setenv("GPU_MAX_HW_QUEUES", "16", false);
     /* HIP must come first: it can't start once the process has a queue. */
     const bool leave_events_to_hip = true;
     return stream_method_open(config, info, error) && sdma_open(leave_events_to_hip, error);

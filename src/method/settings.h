@@ -74,6 +74,17 @@ static inline bool method_picks_engines(enum method_id method)
     return method == METHOD_SDMA || method == METHOD_SDMA_GPU;
 }
 
+/* Whether each of its concurrent copies has a stream of the runtime's. */
+static inline bool method_copies_on_streams(enum method_id method)
+{
+    return method == METHOD_RUNTIME || method == METHOD_KERNEL || method == METHOD_SDMA_GPU;
+}
+
+static inline uint32_t method_worker_count(enum method_id method)
+{
+    return method == METHOD_UCX ? 2 : 1;
+}
+
 static inline enum doorbell_ringer method_ringer(enum method_id method)
 {
     return method == METHOD_SDMA_GPU ? RUNG_BY_GPU : RUNG_BY_HOST;

@@ -11,6 +11,7 @@
 #define LEAST_HELD_BYTES (64 * MIB)
 
 static const struct method_config *config;
+static uint32_t timed_lane_counts[GPU_LIMIT];
 
 bool stream_method_open(const struct method_config *given, struct method_info *info,
                         struct error *error)
@@ -72,8 +73,15 @@ bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct e
         gpu_stream_close(&stream);
         return FAIL_NO_MEMORY(error);
     }
-    **lane = (struct lane){.stream = stream, .link_class = spec->link_class};
+    **lane = (struct lane){
+        .stream = stream, .link_class = spec->link_class, .is_timed = !spec->is_staging};
+    timed_lane_counts[gpu->ordinal] += (*lane)->is_timed;
     return true;
+}
+
+uint32_t stream_concurrent_count(const struct lane *lane)
+{
+    return timed_lane_counts[lane->stream.gpu->ordinal];
 }
 
 static void free_list(struct lane *lane)
@@ -85,6 +93,7 @@ static void free_list(struct lane *lane)
 bool stream_close_lane(struct lane *lane, struct error *error)
 {
     (void)error;
+    timed_lane_counts[lane->stream.gpu->ordinal] -= lane->is_timed;
     free_list(lane);
     gpu_stream_close(&lane->stream);
     free(lane);

@@ -7,6 +7,7 @@
 struct lane {
     struct gpu_stream stream;
     enum link_class link_class;
+    bool is_timed;
     /* A batch in the form that the method hands over: in pinned memory. */
     uint64_t host_list;
     uint64_t list_bytes;
@@ -23,6 +24,9 @@ bool stream_poll(struct lane *lane, enum lane_state *state, struct error *error)
 void stream_explain_hang(struct lane *lane, struct error *error);
 bool stream_device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
                          struct error *error);
+
+/* How many timed lanes are open on this one's GPU, and so copy at the same time. */
+uint32_t stream_concurrent_count(const struct lane *lane);
 
 /* Checks the submission's ranges, makes room for its list, and marks the start. */
 bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,

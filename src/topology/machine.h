@@ -91,7 +91,8 @@ struct node {
     uint32_t host_engine_count;      /* engines 0 to this - 1 */
     uint32_t xgmi_engine_count;      /* the engines after those */
     uint32_t queues_per_engine;
-    bool can_reset_engine; /* a hung engine does not cost a GPU reset */
+    uint32_t compute_queue_count; /* for all processes together; 0 is unknown */
+    bool can_reset_engine;        /* a hung engine does not cost a GPU reset */
     bool has_large_bar;
     uint32_t firmware_version;
     uint32_t sdma_firmware_version;

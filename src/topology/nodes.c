@@ -31,6 +31,7 @@ enum node_key {
     HOST_ENGINES,
     XGMI_ENGINES,
     QUEUES_PER_ENGINE,
+    COMPUTE_QUEUES,
     CAPABILITY2,
     FIRMWARE,
     SDMA_FIRMWARE,
@@ -53,6 +54,7 @@ static const struct property NODE_KEYS[NODE_KEY_COUNT] = {
     [HOST_ENGINES] = {.key = "num_sdma_engines"},
     [XGMI_ENGINES] = {.key = "num_sdma_xgmi_engines"},
     [QUEUES_PER_ENGINE] = {.key = "num_sdma_queues_per_engine"},
+    [COMPUTE_QUEUES] = {.key = "num_cp_queues"},
     [CAPABILITY2] = {.key = "capability2"},
     [FIRMWARE] = {.key = "fw_version"},
     [SDMA_FIRMWARE] = {.key = "sdma_fw_version"},
@@ -94,6 +96,7 @@ static void describe_gpu(struct reader *reader, const char *name, const struct p
     gpu->render_minor = (uint32_t)keys[RENDER_MINOR].value;
     gpu->compute_units = (uint32_t)(keys[SIMDS].value / max_u64(keys[SIMDS_PER_CU].value, 1));
     gpu->queues_per_engine = (uint32_t)keys[QUEUES_PER_ENGINE].value;
+    gpu->compute_queue_count = (uint32_t)keys[COMPUTE_QUEUES].value;
     gpu->can_reset_engine = keys[CAPABILITY2].value & CAPABILITY2_SDMA_QUEUE_RESET;
     gpu->firmware_version = (uint32_t)keys[FIRMWARE].value;
     gpu->sdma_firmware_version = (uint32_t)keys[SDMA_FIRMWARE].value;

@@ -56,14 +56,12 @@ static struct stager *ready_stager(struct worker *worker, struct region region)
     const uint64_t page_bytes = 4096;
     struct stager *stager = &worker->stagers[region.buffer->spec.gpu];
     struct error *error = &region.transfer->report->error;
-    struct gpu *gpu;
-    bool ready =
-        stager->has_proved_kernels ||
-        (gpu_find(&worker->config.gpus[region.buffer->spec.gpu], &gpu, error) &&
-         (stager->kernel_stream.gpu || gpu_stream_open(gpu, &stager->kernel_stream, error)) &&
-         (stager->verdict_address ||
-          gpu_allocate_host(gpu, -1, page_bytes, &stager->verdict_address, error)) &&
-         prove_kernels(worker, stager, error));
+    bool ready = (stager->kernel_stream.gpu ||
+                  (gpu_find(&worker->config.gpus[region.buffer->spec.gpu], &stager->gpu, error) &&
+                   gpu_stream_open(stager->gpu, &stager->kernel_stream, error))) &&
+                 (stager->verdict_address || gpu_allocate_host(stager->gpu, -1, page_bytes,
+                                                               &stager->verdict_address, error)) &&
+                 (stager->has_proved_kernels || prove_kernels(worker, stager, error));
     return ready ? stager : NULL;
 }
 

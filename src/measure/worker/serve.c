@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "base/stop.h"
+#include "base/text.h"
 #include "measure/worker/worker.h"
 
 #define LIFE_SIGN_INTERVAL_NS (250 * NS_PER_MS)
@@ -84,6 +85,10 @@ static void handle_open(struct worker *worker, const struct open_request *reques
         reply_failed(&reply.error);
         return;
     }
+    char limit[16];
+    TEXT_FORMAT(limit, "%u", request->hardware_queue_limit);
+    if (request->hardware_queue_limit > 0)
+        setenv(HARDWARE_QUEUES_VARIABLE, limit, false);
     worker->config = request->config;
     worker->is_open = check_simulation(&worker->config, &reply.error) &&
                       worker->method->open(&worker->config, &worker->info, &reply.error);

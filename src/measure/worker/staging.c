@@ -148,6 +148,17 @@ bool staging_read(struct worker *worker, int way, struct region *region, const u
     return move(worker, *region, STEP_READ_BACK, way);
 }
 
+void staging_close_streams(struct worker *worker)
+{
+    for (struct stager *stager = worker->stagers; stager < worker->stagers + GPU_LIMIT; stager++) {
+        for (int way = 0; way < STAGING_WAY_COUNT; way++)
+            if (worker->method->staging[way]->runs_on_runtime)
+                worker_close_lane(worker, worker->method->staging[way], &stager->lanes[way],
+                                  &(struct error){0});
+        gpu_stream_close(&stager->kernel_stream);
+    }
+}
+
 bool staging_release(struct worker *worker, struct error *error)
 {
     bool closed = true;
@@ -160,7 +171,7 @@ bool staging_release(struct worker *worker, struct error *error)
     for (struct stager *stager = worker->stagers; stager < worker->stagers + GPU_LIMIT; stager++) {
         if (stager->buffer.state)
             worker->method->staging[0]->release(&stager->buffer);
-        gpu_free_host(stager->kernel_stream.gpu, stager->verdict_address);
+        gpu_free_host(stager->gpu, stager->verdict_address);
         gpu_stream_close(&stager->kernel_stream);
         *stager = (struct stager){0};
     }

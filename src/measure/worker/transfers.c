@@ -157,6 +157,10 @@ static void open_stripes(struct worker *worker, struct transfer *transfer)
     uint32_t count = wanted_stripe_count(worker, transfer);
     if (count == 0 || transfer->stripe_count > 0)
         return;
+    /* HIP gives a new stream the hardware queue with the fewest streams, busy or not. With the
+     * untimed ones gone, no two timed ones share a queue while there are enough. */
+    if (worker->method->runs_on_runtime)
+        staging_close_streams(worker);
     transfer->stripes = calloc(count, sizeof *transfer->stripes);
     if (!transfer->stripes) {
         (void)FAIL_NO_MEMORY(error);

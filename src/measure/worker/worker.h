@@ -33,6 +33,7 @@ struct stager {
     struct staging_engines engines;
     struct buffer buffer;
     struct lane *lanes[STAGING_WAY_COUNT];
+    struct gpu *gpu; /* once a kernel has been needed */
     struct gpu_stream kernel_stream;
     uint64_t verdict_address;
     bool has_proved_kernels;
@@ -107,6 +108,8 @@ bool staging_write(struct worker *worker, struct region region, struct content c
 /* Reads as much as fits of the region, and gives the part that was read and where it now is. */
 bool staging_read(struct worker *worker, int way, struct region *region, const uint8_t **memory);
 struct lane_spec staging_lane_spec(const struct worker *worker, int gpu, int way);
+/* They are opened again when next needed. */
+void staging_close_streams(struct worker *worker);
 bool staging_release(struct worker *worker, struct error *error);
 
 /* kernel_check.c */
