@@ -163,6 +163,8 @@ bool sweep_from_options(const struct options *options, bool simulated,
             .warmup_count = options_has(options, "warmup_iters") ? (uint32_t)options->warmup_count
                                                                  : defaults.warmup_count,
             .round_count = simulated ? 2 : ROUND_COUNT,
+            .ranks_methods =
+                options->command == COMMAND_BENCH || options->command == COMMAND_LATENCY,
             .memory = options->memory,
             .rotation_bytes = options->rotation_bytes || !simulated ? options->rotation_bytes
                                                                     : no_rotation_bytes}};

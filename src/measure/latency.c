@@ -58,5 +58,5 @@ void latency_count_bins(const struct result *row, uint32_t counts[LATENCY_BIN_CO
 {
     memset(counts, 0, LATENCY_BIN_COUNT * sizeof *counts);
     for (size_t i = 0; i < row->sample_count; i++)
-        counts[latency_bin_of(row->samples[i].done_ns / NS_PER_US)]++;
+        counts[latency_bin_of(sample_as_ranked(row->samples[i]).done_ns / NS_PER_US)]++;
 }

@@ -52,6 +52,7 @@ struct sampling {
     uint32_t round_count;
     enum memory_kind memory;
     uint64_t rotation_bytes; /* for each GPU; 0 is twice its last-level cache */
+    bool ranks_methods;      /* by the host's clock, so none may pay for being timed by the GPU's */
     bool watch_start;
     bool read_by_kernel;
     bool counts_wrong_copies; /* go on after a wrong copy, to see how often it happens */

@@ -132,6 +132,7 @@ struct copy_request {
     struct slot first_slot;
     uint32_t count;
     bool watch_start;    /* time the moment that each copy is seen to start */
+    bool is_bare;        /* time them by the host's clock alone */
     bool read_by_kernel; /* have a kernel check the destination too */
     struct load load;
 };
@@ -186,7 +187,25 @@ struct sample {
     enum device_clock device_clock;
     uint64_t source_address;
     uint64_t destination_address;
+    /* Of the same copy made again without timestamps; all 0 if it was not. */
+    struct {
+        double built_ns;
+        double posted_ns;
+        double done_ns;
+    } bare;
 };
+
+/* The sample with the host times that its method is ranked by. */
+static inline struct sample sample_as_ranked(struct sample sample)
+{
+    if (sample.bare.done_ns > 0) {
+        sample.built_ns = sample.bare.built_ns;
+        sample.posted_ns = sample.bare.posted_ns;
+        sample.done_ns = sample.bare.done_ns;
+        sample.bare.done_ns = 0;
+    }
+    return sample;
+}
 
 /* On the socket, before each body. */
 struct message_header {

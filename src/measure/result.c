@@ -128,8 +128,10 @@ static double quantity_of(const struct sample *sample, enum quantity quantity, u
 static struct summary summarise_quantity(const struct result *result, enum quantity quantity,
                                          uint64_t bytes, double *values)
 {
-    for (size_t i = 0; i < result->sample_count; i++)
-        values[i] = quantity_of(&result->samples[i], quantity, bytes);
+    for (size_t i = 0; i < result->sample_count; i++) {
+        struct sample sample = sample_as_ranked(result->samples[i]);
+        values[i] = quantity_of(&sample, quantity, bytes);
+    }
     return summarise(values, result->sample_count);
 }
 
@@ -201,14 +203,14 @@ static bool add_total(struct results *results, const struct result *rows, size_t
         if (executor && row->resolved.executor != executor)
             continue;
         for (size_t i = 0; i < total.sample_count; i++) {
-            const struct sample *part = &row->samples[i];
+            const struct sample part = sample_as_ranked(row->samples[i]);
             struct sample *whole = &total.samples[i];
             if (member_count == 0)
-                *whole = *part;
-            whole->done_ns = fmax(whole->done_ns, part->done_ns);
-            has_device_clock &= part->device_end_ns > part->device_start_ns;
-            whole->device_start_ns = fmin(whole->device_start_ns, part->device_start_ns);
-            whole->device_end_ns = fmax(whole->device_end_ns, part->device_end_ns);
+                *whole = part;
+            whole->done_ns = fmax(whole->done_ns, part.done_ns);
+            has_device_clock &= part.device_end_ns > part.device_start_ns;
+            whole->device_start_ns = fmin(whole->device_start_ns, part.device_start_ns);
+            whole->device_end_ns = fmax(whole->device_end_ns, part.device_end_ns);
         }
         member_count++;
         total.copy_count += row->copy_count;

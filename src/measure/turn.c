@@ -5,6 +5,16 @@
 #include "base/array.h"
 #include "base/stop.h"
 
+/* From here on, the 2 us of a timestamp packet are under 0.3% of the fastest copy. */
+#define LEAST_BYTES_THAT_HIDE_A_STAMP (64 * MIB)
+
+/* The copies that a turn has yet to make, in this order. */
+struct copies_left {
+    uint32_t untimed_count;
+    uint32_t timed_count;
+    uint32_t bare_count;
+};
+
 static void fail_route(struct run *run, size_t route, const struct error *error)
 {
     /* The two routes of a broadcast can only run together. */
@@ -136,18 +146,39 @@ static bool keep_samples(struct run *run, const struct sample *samples, uint32_t
     return true;
 }
 
+/* The bare copies repeat the turn's timed ones, which are the last of each row's samples. */
+static void keep_bare_times(struct run *run, const struct sample *samples, uint32_t count,
+                            uint32_t left_count)
+{
+    size_t route_count = run->stage->route_count;
+    for (size_t i = 0; i < route_count; i++) {
+        struct result *row = &run->rows[i];
+        if (!run->trial->routes[i].settings.is_active || row->status != STATUS_OK)
+            continue;
+        for (uint32_t j = 0; j < count; j++) {
+            const struct sample *bare = &samples[j * route_count + i];
+            struct sample *kept = &row->samples[row->sample_count - left_count + j];
+            kept->bare.built_ns = bare->built_ns;
+            kept->bare.posted_ns = bare->posted_ns;
+            kept->bare.done_ns = bare->done_ns;
+        }
+    }
+}
+
 /* Makes and checks as many of the copies left as fit in the buffers. Only checked copies count. */
-static bool copy_some(struct run *run, uint32_t *untimed_left, uint32_t *timed_left,
-                      struct sample *samples, struct error *error)
+static bool copy_some(struct run *run, struct copies_left *left, struct sample *samples,
+                      struct error *error)
 {
     const struct sampling *sampling = &run->plan->sampling;
     struct crew *crew = run->crew;
+    bool is_bare = left->timed_count == 0;
     struct copy_request request = {.shape = run->trial->shape,
-                                   .watch_start = sampling->watch_start,
+                                   .watch_start = sampling->watch_start && !is_bare,
+                                   .is_bare = is_bare,
                                    .read_by_kernel = sampling->read_by_kernel,
                                    .load = run->trial->load};
-    crew_take_slots(crew, (uint32_t)min_u64(*untimed_left + *timed_left, MOST_COPIES_PER_REQUEST),
-                    &request);
+    uint32_t wanted_count = is_bare ? left->bare_count : left->untimed_count + left->timed_count;
+    crew_take_slots(crew, (uint32_t)min_u64(wanted_count, MOST_COPIES_PER_REQUEST), &request);
     if (!crew_copy(crew, &request, samples, error))
         return false;
     if (!absorb_reports(run)) {
@@ -163,10 +194,33 @@ static bool copy_some(struct run *run, uint32_t *untimed_left, uint32_t *timed_l
                                        crew->reports[i].culprit.step != STEP_COPY;
         absorb_reports(run);
     }
-    uint32_t untimed_count = (uint32_t)min_u64(*untimed_left, request.count);
-    *untimed_left -= untimed_count;
-    *timed_left -= request.count - untimed_count;
-    return crew->has_hung || keep_samples(run, samples, untimed_count, request.count, error);
+    if (crew->has_hung)
+        return true; /* any routes that go on make these copies again */
+    if (is_bare) {
+        keep_bare_times(run, samples, request.count, left->bare_count);
+        left->bare_count -= request.count;
+        return true;
+    }
+    uint32_t untimed_count = (uint32_t)min_u64(left->untimed_count, request.count);
+    left->untimed_count -= untimed_count;
+    left->timed_count -= request.count - untimed_count;
+    return keep_samples(run, samples, untimed_count, request.count, error);
+}
+
+/*
+ * The other methods mark their start before the host's clock runs, but sdma's first timestamp must
+ * be in the ring right before the copy. So where that would show, each copy is made a second time
+ * with nothing but its fence, and the host's clock times that one.
+ */
+static bool needs_bare_copies(const struct run *run)
+{
+    return run->plan->sampling.ranks_methods && run->trial->method == METHOD_SDMA &&
+           shape_bytes(run->trial->shape) < LEAST_BYTES_THAT_HIDE_A_STAMP;
+}
+
+static double count_of(struct copies_left left)
+{
+    return (double)left.untimed_count + left.timed_count + left.bare_count;
 }
 
 static size_t active_count(const struct run *run)
@@ -191,16 +245,18 @@ void take_turn(struct run *run, uint32_t untimed_count, uint32_t timed_count,
 {
     struct runner *runner = run->runner;
     size_t ready_count = 0;
-    const double copy_count = (double)untimed_count + timed_count;
-    while (timed_count > 0 && active_count(run) > 0 && !runner_has_stopped(runner)) {
-        show_progress(run, 1 - ((double)untimed_count + timed_count) / copy_count);
+    const struct copies_left all = {untimed_count, timed_count,
+                                    needs_bare_copies(run) ? timed_count : 0};
+    struct copies_left left = all;
+    while (left.timed_count + left.bare_count > 0 && active_count(run) > 0 &&
+           !runner_has_stopped(runner)) {
+        show_progress(run, 1 - count_of(left) / count_of(all));
         drop_impossible_routes(run);
         struct error error;
         bool is_ready = active_count(run) == ready_count && !run->crew->needs_new_buffers;
         if (active_count(run) == 0)
             break;
-        if (!(is_ready ? copy_some(run, &untimed_count, &timed_count, samples, &error)
-                       : get_ready(run, &error)))
+        if (!(is_ready ? copy_some(run, &left, samples, &error) : get_ready(run, &error)))
             fail_all(run, &error);
         if (!is_ready)
             ready_count = active_count(run);

@@ -102,6 +102,7 @@ struct submission {
     uint64_t row_count;   /* 0 unless the one block is strided */
     uint64_t pitch_bytes;
     uint64_t chunk_bytes;
+    bool is_bare; /* its device times are not wanted */
     struct kernel_shape kernel;
     enum ping_pong_role ping_pong_role;
 };
@@ -133,7 +134,7 @@ struct method {
     void (*explain_hang)(struct lane *lane, struct error *error);
 
     /* By the executor's clock, from the start of `origin`, a lane of the same GPU. Equal times
-     * mean that the method has no such clock. */
+     * mean that the method has no such clock. The host's clock has stopped, so this may wait. */
     bool (*device_times)(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
                          struct error *error);
     /* What moved the bytes of the last submission. */

@@ -24,6 +24,7 @@ struct shared_queue {
 struct lane {
     struct shared_queue *shared;
     bool is_staging;
+    uint32_t copy_fence; /* the one right behind the copies */
 };
 
 static struct {
@@ -130,7 +131,7 @@ static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct e
     struct lane *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY(error);
-    *made = (struct lane){queue_to_share(gpu, spec), spec->is_staging};
+    *made = (struct lane){.shared = queue_to_share(gpu, spec), .is_staging = spec->is_staging};
     if (!made->shared && !(made->shared = create_queue(gpu, spec, error))) {
         free(made);
         return false;
@@ -191,16 +192,17 @@ static bool add_copies(struct sdma_queue *queue, const struct submission *submis
 /*
  * A packet costs the engine about 2 us, so a whole submission has one pair of stamps. AMD's code
  * relies on a fence waiting for the data; that a timestamp does is only implied, hence the fence
- * before it. The last fence says that the stamp has been written.
+ * before it. The host's clock stops at that fence; the last says that the stamp has been written.
  */
 static bool build(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct sdma_queue *queue = &lane->shared->queue;
-    if (lane->is_staging)
-        return add_copies(queue, submission, error) && sdma_queue_fence(queue, error);
-    return sdma_queue_stamp(queue, START_STAMP, error) && add_copies(queue, submission, error) &&
-           sdma_queue_fence(queue, error) && sdma_queue_stamp(queue, END_STAMP, error) &&
-           sdma_queue_fence(queue, error);
+    bool is_bare = submission->is_bare;
+    if ((!is_bare && !sdma_queue_stamp(queue, START_STAMP, error)) ||
+        !add_copies(queue, submission, error) || !sdma_queue_fence(queue, error))
+        return false;
+    lane->copy_fence = queue->last_fence;
+    return is_bare || (sdma_queue_stamp(queue, END_STAMP, error) && sdma_queue_fence(queue, error));
 }
 
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
@@ -214,7 +216,7 @@ static bool poll_lane(struct lane *lane, enum lane_state *lane_state, struct err
 {
     (void)error;
     const struct sdma_queue *queue = &lane->shared->queue;
-    if (sdma_queue_has_reached(queue, queue->last_fence))
+    if (sdma_queue_has_reached(queue, lane->copy_fence))
         *lane_state = LANE_DONE;
     else
         *lane_state = sdma_queue_stamp_ticks(queue, START_STAMP) ? LANE_STARTED : LANE_WAITING;
@@ -229,8 +231,9 @@ static void explain_hang(struct lane *lane, struct error *error)
 static bool device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
                          struct error *error)
 {
-    (void)error;
-    const struct sdma_queue *queue = &lane->shared->queue;
+    struct sdma_queue *queue = &lane->shared->queue;
+    if (!sdma_queue_wait(queue, queue->last_fence, error))
+        return false;
     uint64_t origin_ticks = sdma_queue_stamp_ticks(&origin->shared->queue, START_STAMP);
     int64_t start_ticks = (int64_t)(sdma_queue_stamp_ticks(queue, START_STAMP) - origin_ticks);
     int64_t end_ticks = (int64_t)(sdma_queue_stamp_ticks(queue, END_STAMP) - origin_ticks);

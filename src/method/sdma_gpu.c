@@ -17,12 +17,15 @@ struct submitter {
     uint64_t signal; /* uncached GPU memory, where AMD's device code keeps its signals too */
     struct submit_outcome *outcome;
     struct submit_arguments arguments;
+    enum submit_kernel kernel;
 };
 
 static struct {
     const struct method_config *config;
     uint32_t last_value;
     struct submitter *players[PING_PONG_ROLE_COUNT]; /* armed, and not yet launched */
+    uint64_t paired_ns;
+    bool may_relaunch; /* the host paused between the launches of a ping-pong's two sides */
 } state;
 
 static struct submitter *submitter_of(struct lane *lane)
@@ -134,10 +137,11 @@ static bool arm(struct lane *lane, const struct submission *submission, struct e
         !export_range(submitter, destination->address, destination->spec.bytes,
                       &arguments->destination, error) ||
         !export_range(submitter, submitter->signal, sizeof(uint32_t), &arguments->signal, error) ||
-        !stream_arm(submitter->lane, submission, submission->block_count * sizeof(struct block),
-                    error))
+        !stream_prepare(submitter->lane, submission, submission->block_count * sizeof(struct block),
+                        error))
         return false;
     state.players[submission->ping_pong_role] = submitter;
+    state.may_relaunch = false;
     return true;
 }
 
@@ -149,6 +153,7 @@ static bool pair_players(struct error *error)
     if (!server || !returner || server->gpu.node == returner->gpu.node)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "a ping-pong needs a working queue on each of two GPUs");
+    state.paired_ns = clock_now_ns();
     server->arguments.value = returner->arguments.value = state.last_value;
     return export_range(server, returner->signal, sizeof(uint32_t), &server->arguments.peer_signal,
                         error) &&
@@ -172,13 +177,17 @@ static bool build(struct lane *lane, const struct submission *submission, struct
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct submitter *submitter = submitter_of(lane);
-    struct gpu_stream *stream = &submitter->lane->stream;
-    enum submit_kernel kernel = submitter->arguments.block_count > 1 ? SUBMIT_BLOCKS : SUBMIT_ONE;
-    if (submission->ping_pong_role != PING_PONG_NONE)
-        kernel = SUBMIT_PING_PONG;
+    bool is_ping_pong = submission->ping_pong_role != PING_PONG_NONE;
+    submitter->kernel = is_ping_pong                           ? SUBMIT_PING_PONG
+                        : submitter->arguments.block_count > 1 ? SUBMIT_BLOCKS
+                                                               : SUBMIT_ONE;
     state.players[submission->ping_pong_role] = NULL;
-    return gpu_launch_submit(stream, kernel, &submitter->arguments, error) &&
-           gpu_stream_mark_end(stream, error);
+    if (!gpu_launch_submit(&submitter->lane->stream, submitter->kernel, &submitter->arguments,
+                           error))
+        return false;
+    if (is_ping_pong)
+        state.may_relaunch = clock_now_ns() - state.paired_ns > state.config->timeout_ns / 2;
+    return true;
 }
 
 /* The kernel's own deadline comes a moment after the host's. */
@@ -191,13 +200,9 @@ static void explain_hang(struct lane *lane, struct error *error)
     TEXT_APPEND(error->message, "; the kernel %s", has_ended ? "has ended" : "is still running");
 }
 
-static bool poll_lane(struct lane *lane, enum lane_state *lane_state, struct error *error)
+static bool explain_status(struct lane *lane, struct error *error)
 {
-    struct submitter *submitter = submitter_of(lane);
-    if (!stream_poll(submitter->lane, lane_state, error))
-        return false;
-    if (*lane_state != LANE_DONE || submitter->outcome->status == SDMABENCH_DEVICE_OK)
-        return true;
+    const struct submitter *submitter = submitter_of(lane);
     if (submitter->outcome->status != SDMABENCH_DEVICE_HUNG)
         return FAIL(error, ERROR_FAULT, "the kernel on gpu%d refused a copy, with status %" PRIu32,
                     submitter->gpu.model.visible_index, submitter->outcome->status);
@@ -205,12 +210,40 @@ static bool poll_lane(struct lane *lane, enum lane_state *lane_state, struct err
     return false;
 }
 
+/* A kernel's deadline runs on while the host is suspended, so one side of a ping-pong can give up
+ * before the other has been launched. */
+static bool relaunch(struct submitter *submitter, struct error *error)
+{
+    state.may_relaunch = false;
+    *submitter->outcome = (struct submit_outcome){0};
+    return gpu_launch_submit(&submitter->lane->stream, submitter->kernel, &submitter->arguments,
+                             error);
+}
+
+/* The kernel says itself when it has seen the signal, so the host's time has no event in it. */
+static bool poll_lane(struct lane *lane, enum lane_state *lane_state, struct error *error)
+{
+    struct submitter *submitter = submitter_of(lane);
+    const volatile struct submit_outcome *outcome = submitter->outcome;
+    *lane_state = outcome->is_done ? LANE_DONE : LANE_WAITING;
+    if (outcome->status == SDMABENCH_DEVICE_OK)
+        return true;
+    if (state.may_relaunch &&
+        gpu_stream_finish(&submitter->lane->stream, state.config->timeout_ns, error) &&
+        outcome->was_alone)
+        return relaunch(submitter, error);
+    return explain_status(lane, error);
+}
+
 /* By the kernel's clock, from just before its first put until it has seen the signal. */
 static bool device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
                          struct error *error)
 {
-    (void)error;
     const struct submitter *submitter = submitter_of(lane);
+    if (!gpu_stream_finish(&submitter->lane->stream, state.config->timeout_ns, error))
+        return false;
+    if (submitter->outcome->status != SDMABENCH_DEVICE_OK)
+        return explain_status(lane, error);
     uint64_t origin_ticks = submitter_of(origin)->outcome->start_ticks;
     double ns_per_tick = submitter->gpu.ns_per_tick;
     *start_ns = (double)(int64_t)(submitter->outcome->start_ticks - origin_ticks) * ns_per_tick;

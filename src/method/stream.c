@@ -115,8 +115,8 @@ static bool check_ranges(const struct submission *submission, struct error *erro
     return true;
 }
 
-bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
-                struct error *error)
+bool stream_prepare(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
+                    struct error *error)
 {
     struct gpu *gpu = lane->stream.gpu;
     if (submission->second_destination)
@@ -127,7 +127,13 @@ bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t
             return false;
         lane->list_bytes = list_bytes;
     }
-    if (!check_ranges(submission, error))
+    return check_ranges(submission, error);
+}
+
+bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
+                struct error *error)
+{
+    if (!stream_prepare(lane, submission, list_bytes, error))
         return false;
     if (submission->block_bytes * max_u64(submission->block_count, submission->row_count) >=
         LEAST_HELD_BYTES)

@@ -28,7 +28,11 @@ bool stream_device_times(struct lane *lane, struct lane *origin, double *start_n
 /* How many timed lanes are open on this one's GPU, and so copy at the same time. */
 uint32_t stream_concurrent_count(const struct lane *lane);
 
-/* Checks the submission's ranges, makes room for its list, and marks the start. */
+/* Checks the submission's ranges, and makes room for its list. */
+bool stream_prepare(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
+                    struct error *error);
+
+/* The same, and marks the start. */
 bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
                 struct error *error);
 

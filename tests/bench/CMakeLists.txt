@@ -11,3 +11,16 @@ target_include_directories(without_numa_calls PRIVATE ${PROJECT_SOURCE_DIR}/src)
 if(TARGET worker-ucx)
   target_compile_definitions(test_bench_suspension PRIVATE HAS_UCX)
 endif()
+
+if(HIP_LIBRARY)
+  # It is found as HIP when ROCM_PATH is slow-rocm.
+  set(slow_rocm ${CMAKE_CURRENT_BINARY_DIR}/slow-rocm)
+  add_library(slow_hip MODULE slow_hip.c)
+  target_link_libraries(slow_hip PRIVATE ${HIP_LIBRARY} ${CMAKE_DL_LIBS})
+  set_target_properties(slow_hip PROPERTIES C_VISIBILITY_PRESET default OUTPUT_NAME amdhip64
+                        LIBRARY_OUTPUT_DIRECTORY ${slow_rocm}/lib)
+  foreach(test test_bench_clocks test_bench_suspension)
+    target_compile_definitions(${test} PRIVATE SLOW_ROCM="${slow_rocm}")
+    add_dependencies(${test} slow_hip)
+  endforeach()
+endif()

@@ -2,6 +2,7 @@
 #include "support/bench.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/numbers.h"
 
@@ -123,9 +124,60 @@ static void check_compares_rates_of_one_clock(void **state)
     assert_true(number_at(json_array_get(suspects, 0), "sibling_gbps") <= fastest_by_host_gbps);
 }
 
+/* The first letters of the packets on the route's engine, from the first timed copy on. */
+static const char *packets_of(const char *arguments)
+{
+    struct simulated_run run = run_simulated(
+        0, "kfdsim --gpus 2 --log-packets", "%s --route gpu0:gpu1 --engine 4 -n 1 -w 0", arguments);
+    json_t *packets = select_all(run.events, "{'event': 'packet', 'gpu': 0, 'engine': 4}");
+    const char *letters = "";
+    for (size_t i = 0; i < json_array_size(packets); i++)
+        letters = format_text("%s%c", letters, *text_at(json_array_get(packets, i), "name"));
+    return letters + strcspn(letters, "t");
+}
+
+static void sdma_is_ranked_by_a_copy_with_nothing_but_its_fence(void **state)
+{
+    (void)state;
+    assert_string_equal(packets_of("bench --method sdma -b 4K -e 4K"), "tcftfcf");
+    assert_string_equal(packets_of("latency --method sdma --batch 1"), "tcftfcf");
+    assert_string_equal(packets_of("engines"), "tcftf");
+}
+
+static void the_hosts_clock_stops_at_the_first_fence(void **state)
+{
+    (void)state;
+    const char *simulator = "kfdsim --gpus 2 --fault slow-stamp";
+    const double stamp_us = 50000;
+    json_t *rows = run_simulated(0, simulator, "--method sdma --route gpu0:gpu1 -b 4K -e 4K").rows;
+    assert_true(number_at(select_one(rows, "{}"), "p50_us") < stamp_us);
+    /* engines makes no bare copies, so it waits for the first timestamp, but not for the second. */
+    rows = run_simulated(0, simulator, "engines --route gpu0:gpu1 --engine 4 -b 4K -e 4K").rows;
+    assert_between((long long)(number_at(select_one(rows, "{}"), "p50_us") / stamp_us), 1, 1);
+}
+
+#ifdef SLOW_ROCM
+static void sdma_gpu_pays_for_no_event(void **state)
+{
+    (void)state;
+    json_t *rows =
+        run_simulated(0, "ROCM_PATH=" SLOW_ROCM " EVENT_PAUSE_MS=100 kfdsim --gpus 2",
+                      "--method runtime,sdma-gpu --route gpu0:gpu1 -b 4K -e 4K -n 3 -w 0")
+            .rows;
+    assert_true(number_at(select_one(rows, "{'method': 'sdma-gpu'}"), "p50_us") < 100000);
+    /* An event is how the runtime's copy is seen to end. */
+    assert_true(number_at(select_one(rows, "{'method': 'runtime'}"), "p50_us") >= 100000);
+}
+#endif
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sdma_is_ranked_by_a_copy_with_nothing_but_its_fence),
+        cmocka_unit_test(the_hosts_clock_stops_at_the_first_fence),
+#ifdef SLOW_ROCM
+        cmocka_unit_test(sdma_gpu_pays_for_no_event),
+#endif
         cmocka_unit_test(every_method_drops_a_wrong_clock_and_keeps_a_right_one),
         cmocka_unit_test(the_check_is_tight),
         cmocka_unit_test(a_total_has_no_device_rate_either),

@@ -87,6 +87,19 @@ static void ucx_waits_for_either_of_its_workers(void **state)
 }
 #endif
 
+#ifdef SLOW_ROCM
+/* A real GPU runs on while its process is stopped, so the first kernel's deadline passes. */
+static void a_ping_pong_survives_a_pause_between_its_two_launches(void **state)
+{
+    (void)state;
+    struct simulated_run run =
+        run_simulated(0, "ROCM_PATH=" SLOW_ROCM " FIRST_GPU1_LAUNCH_PAUSE_MS=2500 kfdsim --gpus 2",
+                      "latency --method sdma-gpu --route gpu0:gpu1 --batch 1 -n 3 --timeout 1");
+    assert_true(run.outcome.seconds > 2.5);
+    assert_all_checked(select_all(run.rows, "{'pattern': 'ping-pong'}"));
+}
+#endif
+
 static void the_clock_of_deadlines_skips_a_pause_but_not_a_wait(void **state)
 {
     (void)state;
@@ -118,6 +131,9 @@ int main(void)
         cmocka_unit_test(a_suspended_parent_finds_its_answer_waiting),
 #ifdef HAS_UCX
         cmocka_unit_test(ucx_waits_for_either_of_its_workers),
+#endif
+#ifdef SLOW_ROCM
+        cmocka_unit_test(a_ping_pong_survives_a_pause_between_its_two_launches),
 #endif
         cmocka_unit_test(the_clock_of_deadlines_skips_a_pause_but_not_a_wait),
         cmocka_unit_test(reserved_address_space_is_left_to_hip),

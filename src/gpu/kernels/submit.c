@@ -34,11 +34,14 @@ INLINE int put_signal(const struct submit_arguments *work, sdmabench_device_buff
                                                       signal, 0, value));
 }
 
-/* Both are stored only now, so that no store to the host lies within the span. */
-INLINE void record_span(const struct submit_arguments *work, uint64_t start_ticks)
+/* All is stored only now, so that no store to the host lies within the span. */
+INLINE void record_span(const struct submit_arguments *work, uint64_t start_ticks,
+                        uint64_t end_ticks)
 {
-    outcome_of(work)->end_ticks = __builtin_amdgcn_s_memrealtime();
-    outcome_of(work)->start_ticks = start_ticks;
+    volatile GLOBAL struct submit_outcome *outcome = outcome_of(work);
+    outcome->is_done = 1;
+    outcome->start_ticks = start_ticks;
+    outcome->end_ticks = end_ticks;
 }
 
 KERNEL submit_one(struct submit_arguments work)
@@ -47,7 +50,7 @@ KERNEL submit_one(struct submit_arguments work)
         return;
     uint64_t start_ticks = __builtin_amdgcn_s_memrealtime();
     if (put_signal(&work, work.signal, work.value) && wait_for(&work, work.value))
-        record_span(&work, start_ticks);
+        record_span(&work, start_ticks, __builtin_amdgcn_s_memrealtime());
 }
 
 INLINE int put_block(const struct submit_arguments *work, uint64_t index)
@@ -75,7 +78,7 @@ KERNEL submit_blocks(struct submit_arguments work)
     if (THREAD_IN_GROUP == 0 &&
         succeeds(&work, sdmabench_device_signal(work.queue, work.signal, 0, work.value)) &&
         wait_for(&work, work.value))
-        record_span(&work, start_ticks);
+        record_span(&work, start_ticks, __builtin_amdgcn_s_memrealtime());
 }
 
 /*
@@ -92,15 +95,15 @@ KERNEL ping_pong(struct submit_arguments work)
     if (!work.is_server &&
         !succeeds(&work, sdmabench_device_signal(work.queue, work.peer_signal, 0, first)))
         return;
-    if (!wait_for(&work, first))
+    if (!wait_for(&work, first)) {
+        outcome_of(&work)->was_alone = 1;
         return;
+    }
     uint64_t start_ticks = __builtin_amdgcn_s_memrealtime();
     if (!put_signal(&work, work.peer_signal, work.is_server ? first : second) ||
         !wait_for(&work, second))
         return;
     uint64_t end_ticks = __builtin_amdgcn_s_memrealtime();
-    if (work.is_server)
-        put_signal(&work, work.peer_signal, second);
-    outcome_of(&work)->start_ticks = start_ticks;
-    outcome_of(&work)->end_ticks = end_ticks;
+    if (!work.is_server || put_signal(&work, work.peer_signal, second))
+        record_span(&work, start_ticks, end_ticks);
 }

@@ -10,7 +10,9 @@
 struct submit_outcome {
     uint64_t start_ticks;
     uint64_t end_ticks;
-    uint32_t status; /* an sdmabench_device_status */
+    uint32_t status;    /* an sdmabench_device_status */
+    uint32_t was_alone; /* in a ping-pong: it gave up on the other side before it put anything */
+    uint32_t is_done;   /* stops the host's clock; the ticks are there once the kernel has ended */
 };
 
 struct submit_arguments {

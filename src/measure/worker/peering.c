@@ -43,8 +43,7 @@ bool peering_connect(struct worker *worker, const struct peer_counts *counts, st
 void peering_expect(struct worker *worker, const struct copy_request *request)
 {
     for (uint32_t i = 0; i < request->count; i++) {
-        if (!timing_prepare(worker, request->shape,
-                            slot_after(request->first_slot, request->shape, i)))
+        if (!timing_prepare(worker, request, i))
             return;
         for (size_t j = 0; j < worker->transfer_count; j++) {
             struct transfer *transfer = &worker->transfers[j];

@@ -155,9 +155,7 @@ static void handle_copy(struct worker *worker, const struct copy_request *reques
     bool going = !worker->method->peer || kernel_wake_gpus(worker);
     for (uint32_t i = 0; going && i < request->count; i++) {
         struct sample *row = samples + i * worker->transfer_count;
-        going = timing_prepare(worker, request->shape,
-                               slot_after(request->first_slot, request->shape, i)) &&
-                peering_meet(worker) &&
+        going = timing_prepare(worker, request, i) && peering_meet(worker) &&
                 (request->load.kind == LOAD_NONE ? timing_submit(worker, request->watch_start, row)
                                                  : load_submit(worker, &request->load, row));
         worker_show_life(worker);

@@ -90,7 +90,8 @@ static bool move(struct worker *worker, struct region region, enum step step, in
                                     .destination = is_fill ? region.buffer : &stager->buffer,
                                     .blocks = &block,
                                     .block_count = 1,
-                                    .block_bytes = region.bytes};
+                                    .block_bytes = region.bytes,
+                                    .is_bare = true};
     bool moved =
         open_lane(worker, gpu, way, error) &&
         copy_and_wait(worker, worker->method->staging[way], stager->lanes[way], &submission, error);

@@ -51,8 +51,10 @@ static struct transfer *second_destination_of(const struct worker *worker,
     return exists && next->spec.is_second_destination ? next : NULL;
 }
 
-bool timing_prepare(struct worker *worker, struct shape shape, struct slot slot)
+bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy)
 {
+    struct shape shape = request->shape;
+    struct slot slot = slot_after(request->first_slot, shape, copy);
     for (size_t i = 0; i < worker->transfer_count; i++) {
         struct transfer *transfer = &worker->transfers[i];
         if (transfer->stripe_count == 0)
@@ -68,6 +70,7 @@ bool timing_prepare(struct worker *worker, struct shape shape, struct slot slot)
                                     .destination = &transfer->destination,
                                     .second_destination = second ? &second->destination : NULL,
                                     .chunk_bytes = transfer->settings.chunk_bytes,
+                                    .is_bare = request->is_bare,
                                     .ping_pong_role = transfer->settings.ping_pong_role,
                                     .kernel = transfer->settings.kernel};
             share_out(transfer, &transfer->stripes[j], shape);
@@ -140,13 +143,17 @@ static bool read_device_times(struct worker *worker, uint64_t armed_ns, struct s
 {
     struct lane *origins[GPU_LIMIT + 1] = {0}; /* by executor, after one place for NO_GPU */
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
+        if (stripe->submission.is_bare)
+            continue;
         struct lane **origin = &origins[stripe->spec.executor + 1];
         *origin = *origin ? *origin : stripe->lane;
         double start_ns;
         double end_ns;
         if (!worker->method->device_times(stripe->lane, *origin, &start_ns, &end_ns,
-                                          &transfer->report->error))
+                                          &transfer->report->error)) {
+            worker->must_not_free |= !worker->method->survives_hang; /* it may still be at work */
             return worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+        }
         struct sample *sample = &samples[transfer - worker->transfers];
         timing_judge_clock(start_ns, end_ns, armed_ns, sample);
         bool is_first = stripe == transfer->stripes;

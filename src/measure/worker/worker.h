@@ -126,7 +126,7 @@ bool verify_fill(struct worker *worker, struct region region, struct content con
 void verify_copies(struct worker *worker, const struct copy_request *request);
 
 /* timing.c. `samples` has an element for each transfer. */
-bool timing_prepare(struct worker *worker, struct shape shape, struct slot slot);
+bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy);
 bool timing_submit(struct worker *worker, bool watch_start, struct sample *samples);
 /* Notes in the sample if work that was queued after `since_ns` can't have had these device times.
  */

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "device/faults.h"
@@ -60,6 +61,10 @@ static bool run_fence(struct queue *queue, const char *name)
 
 static bool run_timestamp(struct queue *queue, const char *name)
 {
+    const uint64_t slow_stamp_ns = 50 * NS_PER_MS;
+    for (const struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++)
+        if (fault->kind == FAULT_SLOW_STAMP && key_matches(fault->gpu, queue->gpu))
+            clock_sleep_ns(slow_stamp_ns);
     uint64_t *target = operand(queue, sizeof *target, ACCESS_WRITE, name);
     if (target)
         __atomic_store_n(target, device_stamp_ticks(queue->gpu), __ATOMIC_RELEASE);

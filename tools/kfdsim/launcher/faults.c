@@ -28,6 +28,7 @@ static const char *const kind_keys[FAULT_KIND_COUNT] = {
     [FAULT_IOCTL] = " name after count ",
     [FAULT_CLOCK] = " gpu factor ",
     [FAULT_NO_CLOCK_RATE] = " gpu ",
+    [FAULT_SLOW_STAMP] = " gpu ",
 };
 
 bool parse_kfd_version(const char *text, uint32_t *minor, struct error *error)

@@ -75,6 +75,7 @@ enum fault_kind {
     FAULT_IOCTL,
     FAULT_CLOCK,
     FAULT_NO_CLOCK_RATE,
+    FAULT_SLOW_STAMP,
     FAULT_KIND_COUNT,
 };
 
