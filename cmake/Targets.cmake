@@ -5,6 +5,10 @@ add_custom_target(programs) # all that a run needs, without the tests
 function(sanitize target)
   if(SDMABENCH_SANITIZE)
     set(flags -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    # An older clang stops at NULL + 0, the end of an empty array, which C has since defined.
+    if(CMAKE_C_COMPILER_ID STREQUAL "Clang" AND CMAKE_C_COMPILER_VERSION VERSION_LESS 20)
+      list(APPEND flags -fno-sanitize=pointer-overflow)
+    endif()
     target_compile_options(${target} PRIVATE ${flags})
     # The runtimes go into programs alone, and statically: GCC's shared ones load the system's
     # libstdc++, which can be too old for HIP's.

@@ -20,7 +20,8 @@ static const char *const kind_names[] = {"vram", "gtt", "userptr", "doorbell", "
 /* Raw system calls: UCX patches the C library's, and its hooks must not run under our lock. */
 bool backing_map(int descriptor, uint64_t bytes, struct backing *backing)
 {
-    long view = syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    /* The offset goes on the stack, where an int would leave its upper half unset. */
+    long view = syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0L);
     if (view == -1) {
         close(descriptor);
         return false;
