@@ -10,12 +10,14 @@ function(sanitize target)
       list(APPEND flags -fno-sanitize=pointer-overflow)
     endif()
     target_compile_options(${target} PRIVATE ${flags})
+    target_compile_definitions(${target} PRIVATE SDMABENCH_SANITIZE) # clang defines no macro itself
     # The runtimes go into programs alone, and statically: GCC's shared ones load the system's
     # libstdc++, which can be too old for HIP's.
     get_target_property(type ${target} TYPE)
     if(type STREQUAL "EXECUTABLE")
       target_link_options(${target} PRIVATE ${flags}
-                          "$<$<C_COMPILER_ID:GNU>:SHELL:-static-libasan -static-libubsan>")
+        "$<$<C_COMPILER_ID:GNU>:SHELL:-static-libasan -static-libubsan>"
+        "$<$<C_COMPILER_ID:Clang>:LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/sanitizer.map>")
     endif()
   endif()
 endfunction()

@@ -6,7 +6,7 @@ int main(void)
     return worker_main(&WORKER_METHOD);
 }
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SDMABENCH_SANITIZE
 /* HIP and ROCr keep memory until exit. All C++ here is theirs, so our own leaks still show. */
 const char *__lsan_default_suppressions(void);
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void)
