@@ -25,3 +25,5 @@ add_subdirectory(bench)
 add_subdirectory(tuning)
 add_subdirectory(net)
 add_subdirectory(report)
+
+add_test_run(pinned ${CMAKE_CURRENT_SOURCE_DIR}/pinned/run)
