@@ -22,9 +22,14 @@ function(sanitize target)
   endif()
 endfunction()
 
-# add_layer(<name> SOURCES ... USES ...): a static library whose headers are included from src/.
+# add_layer(<name> [SOURCES ...] [FOLDERS ...] USES ...): a static library whose headers are included
+# from src/. It has the SOURCES, and every C file in the FOLDERS.
 function(add_layer name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  cmake_parse_arguments(ARG "" "" "SOURCES;FOLDERS;USES" ${ARGN})
+  foreach(folder IN LISTS ARG_FOLDERS)
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.c)
+    list(APPEND ARG_SOURCES ${found})
+  endforeach()
   add_library(${name} STATIC ${ARG_SOURCES})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PUBLIC ${ARG_USES})

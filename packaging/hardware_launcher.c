@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "cli/commands.h"
 #include "cli/spare_libraries.h"
+#include "commands/command.h"
 
 int main(int word_count, char **words)
 {

@@ -1,6 +1,6 @@
 # The man pages and bash completion, written from the option tables into the installed layout.
 add_executable(write_manual completion.c main.c man.c)
-target_link_libraries(write_manual PRIVATE cli_help kfdsim_launcher)
+target_link_libraries(write_manual PRIVATE cli kfdsim_launcher)
 sanitize(write_manual)
 
 set(share ${PROJECT_BINARY_DIR}/share)

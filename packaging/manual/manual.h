@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/commands.h"
+#include "commands/command.h"
 
 void man_print_overview(FILE *out);
 void man_print_command(enum command_id id, FILE *out);

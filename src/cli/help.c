@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "report/wrap.h"
+#include "output/wrap.h"
 
 enum {
     HELP_COLUMN = 28,

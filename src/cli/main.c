@@ -8,10 +8,10 @@
 #include "base/file.h"
 #include "base/stop.h"
 #include "cli/help.h"
-#include "cli/run.h"
 #include "cli/spare_libraries.h"
-#include "cli/tracing.h"
-#include "report/output_file.h"
+#include "commands/run.h"
+#include "commands/tracing.h"
+#include "output/file.h"
 
 static enum exit_code (*const RUNNERS[COMMAND_COUNT])(const struct options *, FILE *) = {
     [COMMAND_BENCH] = run_bench,     [COMMAND_TOPO] = run_topo,
@@ -68,15 +68,15 @@ static enum exit_code run_command(const struct options *options)
         !tracing_start(options, &error))
         return complain(&error);
     offer_spare_libraries();
-    struct draft draft;
-    if (!draft_open(&draft, &error))
+    struct output_buffer buffer;
+    if (!output_buffer_open(&buffer, &error))
         return complain(&error);
-    enum exit_code code = RUNNERS[options->command](options, draft.out);
-    if (!draft_close(&draft, &error))
+    enum exit_code code = RUNNERS[options->command](options, buffer.out);
+    if (!output_buffer_close(&buffer, &error))
         code = worse_exit_code(code, complain(&error));
-    else if (draft.bytes > 0)
-        code = worse_exit_code(code, deliver(options->output_path, draft.data, draft.bytes));
-    free(draft.data);
+    else if (buffer.bytes > 0)
+        code = worse_exit_code(code, deliver(options->output_path, buffer.data, buffer.bytes));
+    free(buffer.data);
     if (options->command == COMMAND_NET)
         end_net(code);
     return worse_exit_code(code, tracing_finish(options));

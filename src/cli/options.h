@@ -2,9 +2,9 @@
 #ifndef SDMABENCH_CLI_OPTIONS_H
 #define SDMABENCH_CLI_OPTIONS_H
 
-#include "cli/commands.h"
-#include "measure/pattern.h"
+#include "commands/command.h"
 #include "method/settings.h"
+#include "run/pattern.h"
 
 enum {
     OPTION_LIMIT = 96,

@@ -2,9 +2,9 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "cli/commands.h"
-#include "measure/result.h"
-#include "report/result_fields.h"
+#include "commands/command.h"
+#include "result/fields.h"
+#include "result/result.h"
 #include "support/support.h"
 
 #define SCHEMA TESTS_DIR "/../docs/schema-1.json"

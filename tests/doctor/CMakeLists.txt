@@ -1,2 +1,2 @@
-add_cmocka_test(findings USES test_trees diagnose)
+add_cmocka_test(findings USES test_trees commands)
 add_cmocka_test(doctor)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "diagnose/findings.h"
+#include "commands/doctor/findings.h"
 
 #define GPU1_PCI "root/sys/bus/pci/devices/0000:0d:00.0"
 

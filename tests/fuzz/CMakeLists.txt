@@ -1,2 +1,2 @@
-add_cmocka_test(fuzz_topology SOURCES mutate.c USES test_trees report)
-add_cmocka_test(fuzz_options SOURCES mutate.c USES options)
+add_cmocka_test(fuzz_topology SOURCES mutate.c USES test_trees commands)
+add_cmocka_test(fuzz_options SOURCES mutate.c USES cli)

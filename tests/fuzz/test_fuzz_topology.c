@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "diagnose/findings.h"
+#include "commands/doctor/findings.h"
+#include "commands/topo/report.h"
 #include "fuzz/mutate.h"
-#include "report/topo_report.h"
 #include "topology/visibility.h"
 
 static const char *no_variable(const char *name)

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "report/output_file.h"
+#include "output/file.h"
 #include "steps.h"
 
 #define FIRST_LINE "# Written by sdmabench-hardware."
@@ -60,13 +60,13 @@ static bool write_part(const struct suite *suite, const char *name,
     for (const char *at = suite->folder; *at; at++)
         TEXT_APPEND(path, *at == '%' ? "%c%%" : "%c", *at);
     TEXT_APPEND(path, "/%s", name);
-    struct draft draft;
-    if (!draft_open(&draft, error))
+    struct output_buffer buffer;
+    if (!output_buffer_open(&buffer, error))
         return false;
-    print(suite, draft.out);
-    bool written =
-        draft_close(&draft, error) && output_file_write(path, draft.data, draft.bytes, error);
-    free(draft.data);
+    print(suite, buffer.out);
+    bool written = output_buffer_close(&buffer, error) &&
+                   output_file_write(path, buffer.data, buffer.bytes, error);
+    free(buffer.data);
     return written;
 }
 

@@ -1,6 +1,6 @@
 foreach(name check check_outputs check_seeded compare failed_calls field_reports health_rules
              interruptions)
-  add_cmocka_test(${name} USES health)
+  add_cmocka_test(${name} USES commands)
 endforeach()
 add_cmocka_test(first_contact USES hardware_steps)
 target_compile_definitions(test_first_contact PRIVATE CTEST="${CMAKE_CTEST_COMMAND}")

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "health/faults.h"
-#include "report/document.h"
+#include "result/document.h"
 
 #define CORRUPT "kfdsim --gpus 2 --fault corrupt:gpu=1,peer=0 -- sdmabench " QUICK_CHECK
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/test_data.h"
-#include "measure/winners.h"
+#include "result/winners.h"
 
 static void any_flipped_bit_is_found_at_its_offset(void **state)
 {

@@ -1,6 +1,6 @@
-add_cmocka_test(ucx_warnings USES measure)
+add_cmocka_test(ucx_warnings USES commands)
 add_cmocka_test(nics SOURCES ports.c USES test_trees)
-add_cmocka_test(fabric SOURCES ports.c USES test_trees diagnose)
+add_cmocka_test(fabric SOURCES ports.c USES test_trees commands)
 
 if(TARGET worker-verbs)
   add_library(fake_verbs MODULE fake_verbs.c)
@@ -21,7 +21,7 @@ if(TARGET worker-ucx)
   add_dependencies(test_net_launcher ucp_spy)
   add_dependencies(test_net_by_hand ucp_spy)
   # It starts workers, which it finds as the installed program does.
-  add_cmocka_test(net_peers USES net)
+  add_cmocka_test(net_peers USES commands)
   set_target_properties(test_net_peers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # These should pass with any UCX from 1.16 on that comes first in LD_LIBRARY_PATH.
   set_tests_properties(ucx ucx_to_itself net_launcher net_by_hand net_peers PROPERTIES LABELS ucx)

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "diagnose/checks.h"
-#include "diagnose/verbs.h"
+#include "commands/doctor/checks.h"
+#include "commands/doctor/verbs.h"
 #include "net/ports.h"
 #include "topology/tree.h"
 

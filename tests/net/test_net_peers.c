@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "net/team.h"
+#include "run/remote/team.h"
 #include "support/support.h"
 
 static const struct machine NO_GPUS;

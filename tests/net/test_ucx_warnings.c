@@ -1,6 +1,6 @@
 /* Which warning each of UCX's paths gets. Most of these need hardware to occur. */
 #include "base/text.h"
-#include "measure/ucx_warnings.h"
+#include "run/ucx_warnings.h"
 #include "support/support.h"
 
 #define RC "zero-copy 50% on rc_mlx5/mlx5_0:1 and 50% on rc_mlx5/mlx5_1:1"

@@ -1,4 +1,4 @@
-add_cmocka_test(manual USES cli_help kfdsim_launcher)
+add_cmocka_test(manual USES cli kfdsim_launcher)
 add_dependencies(test_manual manual programs)
 
 # A sanitized build is never packaged, and is set up like any other.

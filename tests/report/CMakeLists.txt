@@ -4,10 +4,10 @@ sanitize(test_pages)
 
 add_cmocka_test(report_browser USES test_pages)
 add_cmocka_test(report_charts USES test_pages)
-add_cmocka_test(report_commands USES test_pages report)
+add_cmocka_test(report_commands USES test_pages commands)
 add_cmocka_test(report_strings USES test_pages)
 add_cmocka_test(report_terminal)
-add_cmocka_test(report_trace USES report)
+add_cmocka_test(report_trace USES commands)
 
 add_library(odd_host_name MODULE odd_host_name.c)
 add_dependencies(test_report_strings odd_host_name)

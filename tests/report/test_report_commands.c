@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "report/html/page.h"
+#include "output/html/page.h"
 #include "report/odd_text.h"
 #include "report/pages.h"
 
@@ -143,17 +143,17 @@ static void a_damaged_run_still_gives_a_sound_page(void **state)
             format_text("%s/%s.json", scratch_dir(), RUNS[seed % COUNT_OF(RUNS)].name);
         struct saved_run run = {path, json_load_file(path, 0, NULL)};
         damage(run.document, &(uint64_t){seed});
-        struct draft draft;
+        struct output_buffer buffer;
         struct error error;
-        assert_true(draft_open(&draft, &error));
+        assert_true(output_buffer_open(&buffer, &error));
         assert_true(
-            page_write_html(&(struct page){.runs = &run, .run_count = 1}, draft.out, &error));
-        fputc('\0', draft.out);
-        assert_true(draft_close(&draft, &error));
-        assert_plain_lines(draft.data);
-        assert_lacks(draft.data, "<x");
-        assert_lacks(draft.data, "nan");
-        free(draft.data);
+            page_write_html(&(struct page){.runs = &run, .run_count = 1}, buffer.out, &error));
+        fputc('\0', buffer.out);
+        assert_true(output_buffer_close(&buffer, &error));
+        assert_plain_lines(buffer.data);
+        assert_lacks(buffer.data, "<x");
+        assert_lacks(buffer.data, "nan");
+        free(buffer.data);
         json_decref(run.document);
     }
 }

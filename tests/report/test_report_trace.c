@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
-#include "report/trace.h"
+#include "output/trace.h"
 #include "support/bench.h"
 
 #define ONE_ROUTE "--route gpu0:gpu1 "
@@ -171,8 +171,8 @@ static void a_run_that_copies_nothing_keeps_the_earlier_trace(void **state)
 static const char *text_of(struct trace *trace)
 {
     assert_true(trace_end(trace, &(struct error){0}));
-    const char *text = format_text("%.*s", (int)trace->draft.bytes, trace->draft.data);
-    free(trace->draft.data);
+    const char *text = format_text("%.*s", (int)trace->buffer.bytes, trace->buffer.data);
+    free(trace->buffer.data);
     return text;
 }
 

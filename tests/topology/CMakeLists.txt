@@ -4,7 +4,7 @@ sanitize(test_trees)
 
 add_cmocka_test(sysfs USES test_trees)
 add_cmocka_test(visibility USES test_trees)
-add_cmocka_test(topo USES test_trees report)
+add_cmocka_test(topo USES test_trees commands)
 add_cmocka_test(captures USES test_trees)
 add_cmocka_test(machines USES test_trees)
 

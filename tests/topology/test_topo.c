@@ -5,7 +5,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "report/topo_report.h"
+#include "commands/topo/report.h"
 
 static void assert_fits_a_terminal(const char *text, size_t most_lines)
 {

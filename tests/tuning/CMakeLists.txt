@@ -1,8 +1,8 @@
-add_cmocka_test(assignment USES measure)
+add_cmocka_test(assignment USES commands)
 add_cmocka_test(planted_rates)
 add_cmocka_test(tuning_file)
 add_cmocka_test(engines_and_tune)
-add_cmocka_test(latency_and_overlap USES measure)
+add_cmocka_test(latency_and_overlap USES commands)
 add_cmocka_test(patterns USES topology)
 
 add_library(fake_cuda SHARED fake_cuda.c)

@@ -1,5 +1,5 @@
-#include "measure/latency.h"
-#include "measure/overlap.h"
+#include "commands/latency/phases.h"
+#include "commands/overlap/loads.h"
 #include "support/bench.h"
 
 #define ONE "kfdsim --gpus 1"

@@ -1,7 +1,7 @@
 # Benchmarks of sdmabench's own overheads. They are built but not installed, and are not tests.
 function(add_speed_program name)
   add_executable(${name} ${name}.c)
-  target_link_libraries(${name} PRIVATE measure ${ARGN})
+  target_link_libraries(${name} PRIVATE commands ${ARGN})
   sanitize(${name})
 endfunction()
 

@@ -7,7 +7,7 @@
 #include "base/numbers.h"
 #include "base/test_data.h"
 #include "base/units.h"
-#include "measure/statistics.h"
+#include "result/statistics.h"
 
 enum {
     MEMCPY,

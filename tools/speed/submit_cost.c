@@ -8,7 +8,7 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "measure/statistics.h"
+#include "result/statistics.h"
 #include "route/engine.h"
 #include "sdma/queue.h"
 

@@ -1,0 +1,170 @@
+/* The verdict, and a check's part of the JSON document. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "commands/check/judge.h"
+#include "commands/check/report.h"
+#include "result/document.h"
+#include "result/fields.h"
+
+enum {
+    MOST_FAULTS_IN_LINE = 3,
+    MOST_MESSAGE_BYTES_IN_LINE = 120
+};
+
+static bool is_failure(const struct fault *fault)
+{
+    return fault->is_missing ||
+           (fault->status != STATUS_BUSY && fault->status != STATUS_UNAVAILABLE);
+}
+
+const char *checkup_verdict(const struct checkup *checkup)
+{
+    const char *verdict = checkup->was_cut_short ? "incomplete" : "pass";
+    for (size_t i = checkup->fault_count; i-- > 0;) {
+        if (is_failure(&checkup->faults[i]))
+            return "fail";
+        verdict = STATUS_NAMES[checkup->faults[i].status];
+    }
+    return verdict;
+}
+
+const char *fault_problem(const struct fault *fault)
+{
+    return fault->is_missing ? "missing" : STATUS_NAMES[fault->status];
+}
+
+static void append_fault(struct verdict_line *line, const struct fault *fault)
+{
+    if (!fault->gpu) {
+        int length = (int)strnlen(fault->message, MOST_MESSAGE_BYTES_IN_LINE);
+        while (length > 0 && fault->message[length] && fault->message[length] != ' ')
+            length--;
+        TEXT_APPEND(line->text, "%s %s: %.*s%s", fault->name, fault_problem(fault), length,
+                    fault->message, fault->message[length] ? " ..." : "");
+        return;
+    }
+    TEXT_APPEND(line->text, "%s (%s%s%s) %s", fault->name, fault->gpu->pci, fault->peer ? ", " : "",
+                fault->peer ? fault->peer->pci : "", fault_problem(fault));
+}
+
+struct verdict_line checkup_line(const struct checkup *checkup)
+{
+    struct verdict_line line;
+    TEXT_FORMAT(line.text, "%s: ", host_name());
+    for (const char *letter = checkup_verdict(checkup); *letter; letter++)
+        TEXT_APPEND(line.text, "%c", toupper(*letter));
+    TEXT_APPEND(line.text, "%s: ", checkup->machine->simulated ? " (SIMULATED)" : "");
+    for (size_t i = 0; i < checkup->fault_count && i < MOST_FAULTS_IN_LINE; i++) {
+        append_fault(&line, &checkup->faults[i]);
+        TEXT_APPEND(line.text, "; ");
+    }
+    if (checkup->fault_count > MOST_FAULTS_IN_LINE)
+        TEXT_APPEND(line.text, "%zu more; ", checkup->fault_count - MOST_FAULTS_IN_LINE);
+    size_t ok_count = 0;
+    for (size_t i = 0; i < checkup->route_count; i++)
+        ok_count += checked_route_is(&checkup->routes[i], STATUS_OK);
+    TEXT_APPEND(line.text, "%zu of %zu routes ok on %zu GPU%s", ok_count, checkup->route_count,
+                checkup->machine->gpu_count, checkup->machine->gpu_count == 1 ? "" : "s");
+    if (checkup->is_soak)
+        TEXT_APPEND(line.text, " after %" PRIu64 " pass%s", checkup->pass_count,
+                    checkup->pass_count == 1 ? "" : "es");
+    text_make_printable(line.text);
+    return line;
+}
+
+static void set_if_any(json_t *object, const char *key, double amount)
+{
+    if (amount > 0)
+        json_object_set_new(object, key, json_real(amount));
+}
+
+static void add_soak(json_t *row, const struct tally *tally)
+{
+    struct interval interval = failure_interval(tally->wrong_count, tally->checked_count);
+    json_object_set_new(row, "failure_rate_low", json_real(interval.low));
+    json_object_set_new(row, "failure_rate_high", json_real(interval.high));
+    set_if_any(row, "lowest_gbps", tally->lowest_gbps);
+    set_if_any(row, "highest_gbps", tally->highest_gbps);
+    if (tally->rate_count > 1)
+        json_object_set_new(row, "drift", json_real(tally_drift(tally)));
+}
+
+static void add_judgement(const struct checkup *checkup, const struct checked_route *route,
+                          json_t *row)
+{
+    const struct tally *tally = &route->tally;
+    json_object_set_new(row, "read_by_kernel", json_boolean(route->was_read_by_kernel));
+    set_if_any(row, "floor_gbps", route->floor_gbps);
+    set_if_any(row, "sibling_gbps", route->sibling_gbps);
+    set_if_any(row, "baseline_gbps", route->baseline_gbps);
+    if (tally->wrong_count > 0)
+        json_object_update_new(
+            row, json_pack("{sI sI si}", "first_wrong_pass", (json_int_t)tally->first_wrong_pass,
+                           "first_wrong_offset", (json_int_t)tally->first_wrong.offset_bytes,
+                           "first_wrong_bits", tally->first_wrong.wrong_bits));
+    if (checkup->is_soak)
+        add_soak(row, tally);
+}
+
+static void add_floor(const struct checkup *checkup, const struct checked_route *route,
+                      json_t *floors)
+{
+    struct floor floor = floor_for(&checkup->criteria, &route->row);
+    json_t *entry =
+        json_pack("{ss so so ss}", "link", route->row.link, "product",
+                  json_printable(route->resolved.executor->product), "gbps",
+                  floor.gbps > 0 ? json_real(floor.gbps) : json_null(), "source", floor.source);
+    bool is_new = result_has_rate(&route->row);
+    for (size_t i = 0; is_new && i < json_array_size(floors); i++)
+        is_new = !json_equal(entry, json_array_get(floors, i));
+    if (is_new)
+        json_array_append(floors, entry);
+    json_decref(entry);
+}
+
+static json_t *fault_json(const struct fault *fault)
+{
+    json_t *routes = json_array();
+    for (const char *at = fault->routes; *at; at += strspn(at, " ")) {
+        json_array_append_new(routes, json_stringn(at, strcspn(at, " ")));
+        at += strcspn(at, " ");
+    }
+    return json_pack("{ss ss ss so* so* so* so* so ss}", "part", PART_NAMES[fault->part], "name",
+                     fault->name, "problem", fault_problem(fault), "gpu",
+                     fault->gpu ? json_sprintf("gpu%d", fault->gpu->visible_index) : NULL, "pci",
+                     fault->gpu ? json_printable(fault->gpu->pci) : NULL, "peer_pci",
+                     fault->peer ? json_printable(fault->peer->pci) : NULL, "engine",
+                     fault->has_engine ? json_integer(fault->engine) : NULL, "routes", routes,
+                     "message", fault->message);
+}
+
+void checkup_add_to_document(const struct checkup *checkup, json_t *document)
+{
+    json_t *rows = json_object_get(document, "results");
+    json_t *floors = json_array();
+    json_t *unmeasured = json_array();
+    for (size_t i = 0, row = 0; i < checkup->route_count; i++) {
+        const struct checked_route *route = &checkup->routes[i];
+        if (!route->has_row) {
+            json_array_append_new(unmeasured, json_string(route_name(route->resolved.route).text));
+            continue;
+        }
+        add_judgement(checkup, route, json_array_get(rows, row++));
+        add_floor(checkup, route, floors);
+    }
+    json_t *faults = json_array();
+    for (size_t i = 0; i < checkup->fault_count; i++)
+        json_array_append_new(faults, fault_json(&checkup->faults[i]));
+    json_t *retests = json_array();
+    for (size_t i = 0; i < checkup->retests.count; i++)
+        json_array_append_new(retests, result_to_json(&checkup->retests.items[i]));
+    json_object_update_new(
+        document,
+        json_pack("{sb ss ss so so so so sI sf}", "complete", !checkup->was_cut_short, "verdict",
+                  checkup_verdict(checkup), "summary", checkup_line(checkup).text, "faults", faults,
+                  "floors", floors, "retests", retests, "unmeasured", unmeasured, "passes",
+                  (json_int_t)checkup->pass_count, "seconds", checkup->seconds));
+}

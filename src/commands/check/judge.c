@@ -1,0 +1,149 @@
+#include "commands/check/judge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "commands/check/baseline.h"
+#include "run/published.h"
+
+/* Below this a copy's time is mostly overhead, for which too little is published. */
+#define LEAST_FLOOR_BYTES MIB
+
+static bool parse_floor(char *item, struct criteria *criteria, struct error *error)
+{
+    const double most_gbps = 100000;
+    const char *name = strsep(&item, "=");
+    char names[128] = "";
+    for (enum link_class link_class = 0; link_class < LINK_CLASS_NO_PATH; link_class++) {
+        TEXT_APPEND(names, "%s%s", link_class ? ", " : "", link_class_name(link_class));
+        if (!item || strcmp(name, link_class_name(link_class)) != 0)
+            continue;
+        criteria->has_own_floor[link_class] = true;
+        return parse_decimal(item, 0, most_gbps, &criteria->own_floor_gbps[link_class], error);
+    }
+    return FAIL(error, ERROR_INPUT, "'%s' is not CLASS=GBPS with a class among %s", name, names);
+}
+
+bool criteria_parse_floors(const char *text, struct criteria *criteria, struct error *error)
+{
+    char copy[256];
+    if (!TEXT_FORMAT(copy, "%s", text))
+        return FAIL(error, ERROR_INPUT, "--floor: the list is too long");
+    for (char *rest = copy, *item; (item = strsep(&rest, ","));)
+        if (!parse_floor(item, criteria, error))
+            return FAIL_WITHIN(error, "--floor");
+    return true;
+}
+
+struct floor floor_for(const struct criteria *criteria, const struct result *row)
+{
+    enum link_class link_class = row->resolved.link_class;
+    if (criteria->has_own_floor[link_class])
+        return (struct floor){criteria->own_floor_gbps[link_class], "set by --floor"};
+    const struct published_rate *published = published_rate_for(&row->resolved);
+    if (!published)
+        return (struct floor){0, "no rate is published for this part and link"};
+    if (row->bytes < LEAST_FLOOR_BYTES)
+        return (struct floor){0, "the published rate is for copies of 1 MiB or more"};
+    double gbps = published_gbps_at(published->gbps, row->bytes, row->settings.chunk_bytes);
+    struct floor floor = {.gbps = FLOOR_SHARE_OF_PUBLISHED * gbps};
+    TEXT_FORMAT(floor.source, "%g x %.1f GB/s, the achievable %g less the packets' cost at %s (%s)",
+                FLOOR_SHARE_OF_PUBLISHED, gbps, published->gbps, format_size(row->bytes).text,
+                published->source);
+    return floor;
+}
+
+bool routes_are_siblings(const struct checked_route *a, const struct checked_route *b)
+{
+    const struct resolved_route *first = &a->resolved;
+    const struct resolved_route *second = &b->resolved;
+    if (first->link_class != second->link_class || !first->source_gpu != !second->source_gpu ||
+        first->executor->device_id != second->executor->device_id ||
+        node_engine_count(first->executor) != node_engine_count(second->executor))
+        return false;
+    /* Some parts join GPUs by one, two or four links. A PCIe link's width is not excused in this
+     * way, since one that has trained narrow is a fault. */
+    if (first->link_class == LINK_CLASS_XGMI)
+        return a->row.link_gbps == b->row.link_gbps;
+    /* Healthy engines differ in how fast they reach the host. */
+    return route_joins_gpus(first) || a->row.settings.engines[0] == b->row.settings.engines[0];
+}
+
+static bool has_rate(const struct checked_route *route)
+{
+    return route->has_row && result_has_rate(&route->row);
+}
+
+/* The upper quartile, since a slow GPU among few drags the median down with it. */
+static double sibling_gbps(const struct checkup *checkup, const struct checked_route *route,
+                           double *rates)
+{
+    bool by_host = has_rate(route) && route->row.device_gbps.median == 0;
+    size_t count = 0;
+    for (size_t i = 0; i < checkup->route_count; i++) {
+        const struct checked_route *other = &checkup->routes[i];
+        if (other == route || !has_rate(other) || !routes_are_siblings(route, other))
+            continue;
+        double gbps = by_host ? other->row.gbps.median : other->row.device_gbps.median;
+        if (gbps > 0)
+            rates[count++] = gbps;
+    }
+    return summarise(rates, count).high;
+}
+
+static void hold_against(struct result *row, double reference_gbps, double tolerance,
+                         const char *whose)
+{
+    double gbps = result_judged_gbps(row).median;
+    if (gbps >= reference_gbps * (1 - tolerance))
+        return;
+    if (row->status == STATUS_SLOW)
+        TEXT_APPEND(row->reason, ", and");
+    else
+        TEXT_FORMAT(row->reason, "%.1f GB/s is", gbps);
+    TEXT_APPEND(row->reason, " %.1f%% below %s %.1f", 100 * (1 - gbps / reference_gbps), whose,
+                reference_gbps);
+    row->status = STATUS_SLOW;
+}
+
+void judge_row(const struct criteria *criteria, const struct checked_route *route,
+               struct result *row)
+{
+    if (row->status != STATUS_OK)
+        return;
+    hold_against(row, route->sibling_gbps, criteria->sibling_tolerance, "its siblings'");
+    hold_against(row, route->baseline_gbps, criteria->baseline_tolerance, "the baseline's");
+    hold_against(row, route->floor_gbps, 0, "the floor of");
+}
+
+/* A soak is judged by its last pass, so that a route which was slow for a while would go unsaid. */
+static void warn_of_slow_pass(const struct criteria *criteria, struct checked_route *route)
+{
+    struct result lowest = {.gbps.median = route->tally.lowest_gbps};
+    if (route->row.status != STATUS_OK || route->tally.rate_count < 2)
+        return;
+    judge_row(criteria, route, &lowest);
+    if (lowest.status == STATUS_SLOW)
+        result_warn(&route->row, "in its slowest pass, %s", lowest.reason);
+}
+
+bool judge_routes(struct checkup *checkup, struct error *error)
+{
+    double *rates = calloc(checkup->route_count + 1, sizeof *rates);
+    if (!rates)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < checkup->route_count; i++) {
+        struct checked_route *route = &checkup->routes[i];
+        if (!has_rate(route))
+            continue;
+        route->floor_gbps = floor_for(&checkup->criteria, &route->row).gbps;
+        route->sibling_gbps = sibling_gbps(checkup, route, rates);
+        route->baseline_gbps = baseline_gbps(checkup->criteria.baseline, &route->row);
+        judge_row(&checkup->criteria, route, &route->row);
+        warn_of_slow_pass(&checkup->criteria, route);
+    }
+    free(rates);
+    return true;
+}

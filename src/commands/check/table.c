@@ -1,0 +1,195 @@
+/* A check's outcome for a person: a line for each kind of route, and the detail of what failed. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "commands/check/judge.h"
+#include "commands/check/report.h"
+#include "output/table_parts.h"
+#include "output/wrap.h"
+
+enum {
+    LABEL_COLUMNS = 13,
+    MOST_FAULTS_SHOWN = 24
+};
+
+static struct cell kind_of(const struct checked_route *route)
+{
+    const struct resolved_route *resolved = &route->resolved;
+    struct cell kind;
+    TEXT_FORMAT(kind.text, "%s%s",
+                !resolved->source_gpu        ? "from "
+                : !resolved->destination_gpu ? "to "
+                                             : "",
+                link_class_name(resolved->link_class));
+    return kind;
+}
+
+static bool is_same_kind(const struct checked_route *a, const struct checked_route *b)
+{
+    return strcmp(kind_of(a).text, kind_of(b).text) == 0 &&
+           a->resolved.executor->device_id == b->resolved.executor->device_id;
+}
+
+static void print_kind(const struct checkup *checkup, const struct checked_route *first, FILE *out)
+{
+    size_t count = 0;
+    size_t ok_count = 0;
+    const struct checked_route *slowest = NULL;
+    double highest_gbps = 0;
+    for (const struct checked_route *route = first; route < checkup->routes + checkup->route_count;
+         route++) {
+        if (!is_same_kind(first, route))
+            continue;
+        count++;
+        ok_count += checked_route_is(route, STATUS_OK);
+        if (!route->has_row || !result_has_rate(&route->row))
+            continue;
+        double gbps = result_judged_gbps(&route->row).median;
+        highest_gbps = fmax(highest_gbps, gbps);
+        if (!slowest || gbps < result_judged_gbps(&slowest->row).median)
+            slowest = route;
+    }
+    fprintf(out, "%-13s %6zu %4zu %8s %8s %7s %7s  %s\n", kind_of(first).text, count, ok_count,
+            format_amount(slowest ? result_judged_gbps(&slowest->row).median : 0).text,
+            format_amount(highest_gbps).text, format_amount(slowest ? slowest->floor_gbps : 0).text,
+            format_amount(slowest ? slowest->row.link_gbps : 0).text,
+            slowest ? slowest->row.route : "-");
+}
+
+static void print_kinds(const struct checkup *checkup, FILE *out)
+{
+    fprintf(out, "\n%-13s %6s %4s %8s %8s %7s %7s  %s\n", "GB/s", "routes", "ok", "lowest",
+            "highest", "floor", "raw", "slowest");
+    for (size_t i = 0; i < checkup->route_count; i++) {
+        bool is_first = true;
+        for (size_t j = 0; is_first && j < i; j++)
+            is_first = !is_same_kind(&checkup->routes[j], &checkup->routes[i]);
+        if (is_first)
+            print_kind(checkup, &checkup->routes[i], out);
+    }
+    fputc('\n', out);
+}
+
+static void print_floors(const struct checkup *checkup, FILE *out)
+{
+    const struct node *shown[LINK_CLASS_LIMIT] = {0};
+    for (size_t i = 0; i < checkup->route_count; i++) {
+        const struct checked_route *route = &checkup->routes[i];
+        const struct node **last = &shown[route->resolved.link_class];
+        if (!route->has_row || !result_has_rate(&route->row) ||
+            (*last && (*last)->device_id == route->resolved.executor->device_id))
+            continue;
+        *last = route->resolved.executor;
+        struct floor floor = floor_for(&checkup->criteria, &route->row);
+        char text[sizeof floor.source + 32];
+        TEXT_FORMAT(text, "%s: %s", route->row.link, floor.source);
+        print_wrapped(out, floor.gbps > 0 ? "floor" : "no floor", LABEL_COLUMNS, text);
+    }
+}
+
+static void print_soak(const struct checkup *checkup, FILE *out)
+{
+    fprintf(out, "%-12s %7s %7s %10s %21s %7s %8s\n", "route", "engine", "wrong", "of",
+            "95% interval", "lowest", "drift");
+    for (size_t i = 0; i < checkup->route_count; i++) {
+        const struct checked_route *route = &checkup->routes[i];
+        const struct tally *tally = &route->tally;
+        if (tally->checked_count == 0)
+            continue;
+        struct interval interval = failure_interval(tally->wrong_count, tally->checked_count);
+        struct cell range;
+        struct cell drift = {"-"};
+        TEXT_FORMAT(range.text, "%.3g%% to %.3g%%", 100 * interval.low, 100 * interval.high);
+        if (tally->rate_count > 1)
+            TEXT_FORMAT(drift.text, "%+.1f%%", 100 * tally_drift(tally));
+        fprintf(out, "%-12s %7s %7" PRIu64 " %10" PRIu64 " %21s %7s %8s\n", route->row.route,
+                format_engines(&route->row.settings).text, tally->wrong_count, tally->checked_count,
+                range.text, format_amount(tally->lowest_gbps).text, drift.text);
+        if (tally->wrong_count > 0)
+            fprintf(out, "  first in pass %" PRIu64 ", at offset %" PRId64 ", bits 0x%02x\n",
+                    tally->first_wrong_pass, (int64_t)tally->first_wrong.offset_bytes,
+                    tally->first_wrong.wrong_bits);
+    }
+    fputc('\n', out);
+}
+
+static void print_coverage(const struct checkup *checkup, FILE *out)
+{
+    uint64_t checked_count = 0;
+    uint64_t bytes = 0;
+    size_t kernel_count = 0;
+    size_t unmatched_count = 0;
+    size_t unmeasured_count = 0;
+    size_t unjudged_count = 0;
+    for (size_t i = 0; i < checkup->route_count; i++) {
+        const struct checked_route *route = &checkup->routes[i];
+        checked_count += route->tally.checked_count;
+        bytes = max_u64(bytes, route->row.bytes);
+        kernel_count += route->was_read_by_kernel;
+        unmatched_count += checked_route_is(route, STATUS_OK) && route->baseline_gbps == 0;
+        unjudged_count += checked_route_is(route, STATUS_OK) && !checked_route_has_standard(route);
+        unmeasured_count += !route->has_row;
+    }
+    char text[2 * ERROR_MESSAGE_BYTES];
+    TEXT_FORMAT(text, "%" PRIu64 " copies of %s, byte for byte. ", checked_count,
+                format_size(bytes).text);
+    if (kernel_count > 0)
+        TEXT_APPEND(text, "A kernel also read what was written on %zu routes.", kernel_count);
+    else
+        TEXT_APPEND(text, "No kernel read what was written%s%s.",
+                    checkup->no_kernels_reason[0] ? ": " : "", checkup->no_kernels_reason);
+    if (checked_count > 0)
+        print_wrapped(out, "checked", LABEL_COLUMNS, text);
+    if (checkup->criteria.baseline) {
+        TEXT_FORMAT(text, "%s, within %g%%", checkup->criteria.baseline_path,
+                    100 * checkup->criteria.baseline_tolerance);
+        if (unmatched_count > 0)
+            TEXT_APPEND(text, "; it has no rate for %zu of these routes", unmatched_count);
+        text_make_printable(text);
+        print_wrapped(out, "baseline", LABEL_COLUMNS, text);
+    }
+    if (unjudged_count > 0)
+        fprintf(out, "%-*sthe rates of %zu routes, with no sibling, floor or baseline\n",
+                LABEL_COLUMNS, "not judged", unjudged_count);
+    if (checkup->pathless_count > 0)
+        fprintf(out, "%-*s%zu routes with no peer path\n", LABEL_COLUMNS, "left out",
+                checkup->pathless_count);
+    if (unmeasured_count > 0)
+        fprintf(out, "%-*s%zu routes, since the check stopped early\n", LABEL_COLUMNS,
+                "not reached", unmeasured_count);
+}
+
+static void print_faults(const struct checkup *checkup, FILE *out)
+{
+    char text[sizeof checkup->faults->message + 128];
+    for (size_t i = 0; i < checkup->route_count; i++) {
+        const struct result *row = &checkup->routes[i].row;
+        TEXT_FORMAT(text, "%s: %s", row->route, row->warning);
+        if (row->warning[0])
+            print_wrapped(out, "warning", LABEL_COLUMNS, text);
+    }
+    for (size_t i = 0; i < checkup->fault_count && i < MOST_FAULTS_SHOWN; i++) {
+        const struct fault *fault = &checkup->faults[i];
+        TEXT_FORMAT(text, "%s: %s", fault->name, fault->message);
+        print_wrapped(out, fault_problem(fault), LABEL_COLUMNS, text);
+    }
+    if (checkup->fault_count > MOST_FAULTS_SHOWN)
+        fprintf(out, "%zu more faults; --format json has them all.\n",
+                checkup->fault_count - MOST_FAULTS_SHOWN);
+}
+
+void checkup_print_table(const struct checkup *checkup, FILE *out)
+{
+    table_print_heading(checkup->machine, out);
+    if (checkup->route_count > 0)
+        print_kinds(checkup, out);
+    if (checkup->is_soak && checkup->pass_count > 0)
+        print_soak(checkup, out);
+    print_floors(checkup, out);
+    print_coverage(checkup, out);
+    print_faults(checkup, out);
+    fputc('\n', out);
+}

@@ -1,0 +1,264 @@
+#include "commands/compare/comparison.h"
+
+#include <math.h>
+
+#include "base/array.h"
+
+enum {
+    LEAST_FLEET_COUNT = 3
+};
+
+/* A robust z-score of 3.5 (Iglewicz and Hoaglin, 1993), in median absolute deviations. */
+#define OUTLIER_DEVIATIONS (3.5 / 0.6745)
+
+static bool is_broken(enum status status)
+{
+    return status == STATUS_CORRUPT || status == STATUS_HUNG || status == STATUS_FAILED;
+}
+
+static bool add_change(struct comparison *comparison, struct change change)
+{
+    if (!ARRAY_MAKE_ROOM(comparison->changes, comparison->change_count,
+                         comparison->change_capacity))
+        return false;
+    comparison->changes[comparison->change_count++] = change;
+    return true;
+}
+
+static bool add_unmatched(struct comparison *comparison, struct unmatched unmatched)
+{
+    if (!ARRAY_MAKE_ROOM(comparison->unmatched, comparison->unmatched_count,
+                         comparison->unmatched_capacity))
+        return false;
+    comparison->unmatched[comparison->unmatched_count++] = unmatched;
+    return true;
+}
+
+static bool compare_rows(struct comparison *comparison, const struct row_summary *before,
+                         const struct row_summary *after)
+{
+    struct change change = {.run = 1,
+                            .row = after,
+                            .before = before,
+                            .is_by_device = before->device.gbps > 0 && after->device.gbps > 0};
+    struct rate was = change.is_by_device ? before->device : before->host;
+    struct rate is = change.is_by_device ? after->device : after->host;
+    comparison->matched_count++;
+    if (was.gbps == 0 || is.gbps == 0) {
+        /* Someone else's job is no regression of the node's. */
+        change.is_regression = is_broken(after->status)
+                                   ? !is_broken(before->status)
+                                   : was.gbps > 0 && after->status == STATUS_UNAVAILABLE;
+        return before->status == after->status || add_change(comparison, change);
+    }
+    change.gbps = is.gbps;
+    change.reference_gbps = was.gbps;
+    change.is_regression = is.gbps < was.gbps;
+    return fabs(change_fraction(&change)) <= fmax(comparison->tolerance, was.spread + is.spread) ||
+           add_change(comparison, change);
+}
+
+static bool compare_pair(struct comparison *comparison)
+{
+    const struct run_summary *before = &comparison->runs[0];
+    const struct run_summary *after = &comparison->runs[1];
+    const struct row_summary **waiting =
+        calloc(json_array_size(comparison->names->texts) + 1, sizeof *waiting);
+    bool going = waiting != NULL;
+    for (size_t i = 0; going && i < before->row_count; i++)
+        waiting[before->rows[i].identity] = &before->rows[i];
+    for (size_t i = 0; going && i < after->row_count; i++) {
+        uint32_t identity = after->rows[i].identity;
+        going = waiting[identity]
+                    ? compare_rows(comparison, waiting[identity], &after->rows[i])
+                    : add_unmatched(comparison, (struct unmatched){1, identity, false});
+        waiting[identity] = NULL;
+    }
+    for (size_t i = 0; going && i < before->row_count; i++)
+        if (waiting[before->rows[i].identity])
+            going =
+                add_unmatched(comparison, (struct unmatched){0, before->rows[i].identity, false});
+    free(waiting);
+    return going;
+}
+
+/* The fleet's rows of one identity, or of one kind. */
+struct cohort {
+    size_t run_count;
+    size_t last_run; /* from 1 */
+    double *rates;
+    size_t rate_count;
+    size_t rate_capacity;
+    double median_gbps;
+    double deviation_gbps;
+};
+
+static struct rate judged_rate(const struct row_summary *row)
+{
+    return row->device.gbps > 0 ? row->device : row->host;
+}
+
+static bool join_cohort(struct cohort *cohort, size_t run, double gbps)
+{
+    cohort->run_count += cohort->last_run != run + 1;
+    cohort->last_run = run + 1;
+    if (gbps == 0)
+        return true;
+    if (!ARRAY_MAKE_ROOM(cohort->rates, cohort->rate_count, cohort->rate_capacity))
+        return false;
+    cohort->rates[cohort->rate_count++] = gbps;
+    return true;
+}
+
+static void settle_cohort(struct cohort *cohort)
+{
+    cohort->median_gbps = median_of(cohort->rates, cohort->rate_count);
+    for (size_t i = 0; i < cohort->rate_count; i++)
+        cohort->rates[i] = fabs(cohort->rates[i] - cohort->median_gbps);
+    cohort->deviation_gbps = median_of(cohort->rates, cohort->rate_count);
+    cohort->last_run = 0;
+}
+
+static bool can_judge(const struct cohort *cohort)
+{
+    return cohort->run_count >= LEAST_FLEET_COUNT && cohort->rate_count >= LEAST_FLEET_COUNT;
+}
+
+static bool compare_with_fleet(struct comparison *comparison, const struct cohort *cohorts,
+                               size_t run, const struct row_summary *row)
+{
+    /* Virtual machines and mixed boards have PCI addresses of their own. */
+    const struct cohort *cohort =
+        &cohorts[can_judge(&cohorts[row->identity]) ? row->identity : row->kind];
+    struct change change = {.run = run, .row = row, .is_by_device = row->device.gbps > 0};
+    struct rate rate = judged_rate(row);
+    if (!is_broken(row->status) && cohort->run_count < LEAST_FLEET_COUNT)
+        return add_unmatched(comparison, (struct unmatched){run, row->identity, false});
+    comparison->matched_count++;
+    if (rate.gbps == 0) {
+        bool works_elsewhere = cohort->rate_count > 0;
+        change.is_regression =
+            is_broken(row->status) || (works_elsewhere && row->status == STATUS_UNAVAILABLE);
+        return (!change.is_regression && !works_elsewhere) || add_change(comparison, change);
+    }
+    change.gbps = rate.gbps;
+    change.reference_gbps = cohort->median_gbps;
+    change.is_regression = true;
+    double noise =
+        fmax(rate.spread, OUTLIER_DEVIATIONS * cohort->deviation_gbps / cohort->median_gbps);
+    return -change_fraction(&change) <= fmax(comparison->tolerance, noise) ||
+           add_change(comparison, change);
+}
+
+/* Lists what each run lacks of the identities that most of the fleet has. */
+static bool find_missing_rows(struct comparison *comparison, struct cohort *cohorts)
+{
+    uint32_t *common = NULL;
+    size_t common_count = 0;
+    size_t common_capacity = 0;
+    bool going = true;
+    for (size_t run = 0; going && run < comparison->run_count; run++) {
+        for (size_t i = 0; going && i < comparison->runs[run].row_count; i++) {
+            uint32_t identity = comparison->runs[run].rows[i].identity;
+            if (2 * cohorts[identity].run_count <= comparison->run_count ||
+                cohorts[identity].last_run == SIZE_MAX)
+                continue;
+            cohorts[identity].last_run = SIZE_MAX;
+            going = ARRAY_MAKE_ROOM(common, common_count, common_capacity);
+            if (going)
+                common[common_count++] = identity;
+        }
+    }
+    for (size_t run = 0; going && run < comparison->run_count; run++) {
+        for (size_t i = 0; i < comparison->runs[run].row_count; i++)
+            cohorts[comparison->runs[run].rows[i].identity].last_run = run + 1;
+        for (size_t i = 0; going && i < common_count; i++)
+            if (cohorts[common[i]].last_run != run + 1)
+                going = add_unmatched(comparison, (struct unmatched){run, common[i], true});
+    }
+    free(common);
+    return going;
+}
+
+static bool compare_fleet(struct comparison *comparison)
+{
+    size_t name_count = json_array_size(comparison->names->texts);
+    struct cohort *cohorts = calloc(name_count + 1, sizeof *cohorts);
+    if (!cohorts)
+        return false;
+    bool going = true;
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        for (size_t i = 0; going && i < comparison->runs[run].row_count; i++) {
+            const struct row_summary *row = &comparison->runs[run].rows[i];
+            going = join_cohort(&cohorts[row->identity], run, judged_rate(row).gbps) &&
+                    join_cohort(&cohorts[row->kind], run, judged_rate(row).gbps);
+        }
+    }
+    for (size_t i = 0; i < name_count; i++)
+        settle_cohort(&cohorts[i]);
+    for (size_t run = 0; run < comparison->run_count; run++)
+        for (size_t i = 0; going && i < comparison->runs[run].row_count; i++)
+            going = compare_with_fleet(comparison, cohorts, run, &comparison->runs[run].rows[i]);
+    going = going && find_missing_rows(comparison, cohorts);
+    for (size_t i = 0; i < name_count; i++)
+        free(cohorts[i].rates);
+    free(cohorts);
+    return going;
+}
+
+/* Of two runs, the second is the worse only for what the first did not lack too. */
+static bool add_absences(struct comparison *comparison)
+{
+    const struct run_summary *runs = comparison->runs;
+    bool is_pair = comparison->run_count < LEAST_FLEET_COUNT;
+    for (size_t run = is_pair; run < comparison->run_count; run++) {
+        bool is_old = is_pair && runs[0].has_absence &&
+                      runs[0].absence.route == runs[1].absence.route &&
+                      runs[0].row_count <= runs[1].row_count;
+        struct change change = {.run = run, .row = &runs[run].absence, .is_regression = true};
+        if (runs[run].has_absence && !is_old && !add_change(comparison, change))
+            return false;
+    }
+    return true;
+}
+
+/* A row that no longer works has lost everything. */
+static double gain_of(const struct change *change)
+{
+    return change->is_regression && change->gbps == 0 ? -1 : change_fraction(change);
+}
+
+static int worst_first(const void *a, const void *b)
+{
+    const struct change *left = a;
+    const struct change *right = b;
+    if (gain_of(left) != gain_of(right))
+        return gain_of(left) < gain_of(right) ? -1 : 1;
+    if (left->run != right->run)
+        return left->run < right->run ? -1 : 1;
+    return (left->row > right->row) - (left->row < right->row);
+}
+
+bool comparison_make(struct comparison *comparison, struct error *error)
+{
+    const struct run_summary *first = comparison->runs;
+    for (const struct run_summary *run = first; run < first + comparison->run_count; run++)
+        if (run->is_simulated != first->is_simulated)
+            return FAIL(error, ERROR_INPUT,
+                        "%s is simulated and %s is from real hardware; they can't be compared",
+                        (run->is_simulated ? run : first)->path,
+                        (run->is_simulated ? first : run)->path);
+    if (!(comparison->run_count < LEAST_FLEET_COUNT ? compare_pair : compare_fleet)(comparison) ||
+        !add_absences(comparison))
+        return FAIL_NO_MEMORY(error);
+    if (comparison->change_count > 1)
+        qsort(comparison->changes, comparison->change_count, sizeof *comparison->changes,
+              worst_first);
+    return true;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    free(comparison->changes);
+    free(comparison->unmatched);
+}

@@ -1,0 +1,62 @@
+/* Why copies can't run or are slow on a machine, and the fix. Reads no file and prints nothing. */
+#ifndef SDMABENCH_COMMANDS_DOCTOR_FINDINGS_H
+#define SDMABENCH_COMMANDS_DOCTOR_FINDINGS_H
+
+#include "topology/fabric.h"
+#include "topology/host.h"
+
+enum severity {
+    SEVERITY_ERROR, /* copies can't run */
+    SEVERITY_WARNING,
+    SEVERITY_INFO,
+};
+
+const char *severity_name(enum severity severity);
+
+/* Its texts are printable. */
+struct finding {
+    const char *id;
+    enum severity severity;
+    char message[900];
+    char fix[400];
+};
+
+enum {
+    MAX_FINDINGS = 128 /* a check sums up what it finds on many GPUs in one finding */
+};
+
+struct findings {
+    struct finding items[MAX_FINDINGS]; /* the gravest first */
+    size_t count;
+};
+
+/* What a worker said of the library that it runs on. */
+struct library_state {
+    enum {
+        LIBRARY_NOT_ASKED,
+        LIBRARY_MISSING,
+        LIBRARY_PRESENT,
+    } presence;
+    char version[64];
+    char problem[400]; /* why it is missing, or can't use the GPUs; empty if it can */
+};
+
+struct evidence {
+    const struct machine *machine; /* has no nodes where no driver was found */
+    const struct host_state *host;
+    const struct fabric *fabric; /* NULL if the machine has none of its own */
+    struct pci_gpus pci;
+    const char *(*variable)(const char *name); /* the environment; NULL is unset */
+    struct library_state runtime;              /* HIP, or the CUDA driver */
+    struct library_state ucx;
+    struct error load_error; /* why the machine has no nodes */
+};
+
+void findings_collect(const struct evidence *evidence, struct findings *findings);
+
+void findings_add(struct findings *findings, enum severity severity, const char *id,
+                  const char *fix, const char *format, ...) __attribute__((format(printf, 5, 6)));
+
+size_t findings_count(const struct findings *findings, enum severity severity);
+
+#endif

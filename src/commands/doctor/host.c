@@ -1,0 +1,97 @@
+/* The way between the GPUs and host memory. Nothing here stops a copy. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "commands/doctor/checks.h"
+
+static bool reaches_host_by_xgmi(const struct machine *machine, const struct node *gpu)
+{
+    const struct node *cpu = machine_cpu_node(machine, gpu->numa_node);
+    const struct link *link = cpu ? node_link_to(gpu, cpu->id) : NULL;
+    return link && link->type == LINK_TYPE_XGMI;
+}
+
+static void check_pcie(const struct evidence *evidence, struct findings *findings)
+{
+    const struct machine *machine = evidence->machine;
+    struct cases degraded = {0};
+    struct cases resting = {0};
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        const struct node *gpu = machine->gpus[i];
+        struct pcie_link link = evidence->host->gpus[i].pcie;
+        bool is_narrow = link.lanes > 0 && link.lanes < link.capable_lanes;
+        bool is_slow = link.speed_gts > 0 && link.speed_gts < link.capable_speed_gts;
+        if ((!is_narrow && !is_slow) || reaches_host_by_xgmi(machine, gpu))
+            continue;
+        /* Radeon and NVIDIA cards lower the speed of an idle link to save power. */
+        bool may_rest = strncmp(gpu->product, "MI", strlen("MI")) != 0;
+        cases_add(may_rest && !is_narrow ? &resting : &degraded,
+                  "gpu%zu (%s) runs at %g GT/s x%" PRIu32 " and can do %g GT/s x%" PRIu32, i,
+                  gpu->pci, link.speed_gts, link.lanes, link.capable_speed_gts, link.capable_lanes);
+    }
+    findings_add_cases(findings, SEVERITY_WARNING, "pcie-link-degraded", &degraded,
+                       "A PCIe link is trained below its capability, which caps host copies",
+                       "Compare LnkCap and LnkSta in `sudo lspci -vv` for the GPU and its bridges. "
+                       "Check the slot's generation and lanes in the BIOS, and reseat the card.");
+    findings_add_cases(findings, SEVERITY_INFO, "pcie-link-degraded", &resting,
+                       "A PCIe link is below its top speed, as an idle card's may be",
+                       "Run doctor again during a copy; if the speed stays low, check the slot's "
+                       "generation in the BIOS.");
+}
+
+static void check_mappings(const struct evidence *evidence, struct findings *findings)
+{
+    struct gpu_names translated = {0};
+    struct gpu_names small_bar = {0};
+    for (size_t i = 0; i < evidence->machine->gpu_count; i++) {
+        const struct gpu_state *state = &evidence->host->gpus[i];
+        if (strncmp(state->iommu_domain, "DMA", strlen("DMA")) == 0)
+            gpu_names_add(&translated, i);
+        if (state->has_small_bar)
+            gpu_names_add(&small_bar, i);
+    }
+    if (translated.count > 0)
+        findings_add(findings, SEVERITY_WARNING, "iommu-translating",
+                     "Add iommu=pt to the kernel's command line and reboot.",
+                     "The IOMMU translates every access of %s, which can slow host copies and "
+                     "break PCIe peer copies.",
+                     translated.text);
+    if (small_bar.count > 0)
+        findings_add(findings, SEVERITY_WARNING, "small-bar",
+                     "Enable Above 4G Decoding and Resizable BAR in the BIOS.",
+                     "The BAR of %s is small: the CPU and PCIe peers reach only part of the VRAM, "
+                     "so PCIe peer copies and UCX's copies through the BAR can't run.",
+                     small_bar.text);
+}
+
+static void check_numa(const struct evidence *evidence, struct findings *findings)
+{
+    const struct machine *machine = evidence->machine;
+    if (evidence->host->is_numa_balancing_on && machine->vendor == VENDOR_AMD)
+        findings_add(findings, SEVERITY_WARNING, "numa-balancing",
+                     "Run `sudo sysctl kernel.numa_balancing=0`, and keep it in /etc/sysctl.d.",
+                     "Automatic NUMA balancing is on. Each time it moves a page that a GPU has "
+                     "mapped, the driver stops that process's queues, so rates dip and vary.");
+    struct cases unusable = {0};
+    for (size_t n = 0; n < machine->node_count; n++) {
+        const struct node *cpu = &machine->nodes[n];
+        struct gpu_names near = {0};
+        for (size_t i = 0; cpu->unusable_reason && i < machine->gpu_count; i++)
+            if (machine->gpus[i]->numa_node == cpu->numa_node)
+                gpu_names_add(&near, i);
+        if (near.count > 0)
+            cases_add(&unusable, "host%d, nearest to %s (%s)", cpu->numa_node, near.text,
+                      cpu->unusable_reason);
+    }
+    findings_add_cases(findings, SEVERITY_WARNING, "near-memory-unusable", &unusable,
+                       "Host buffers go to a farther NUMA node, because these can't hold them",
+                       "Give the job that node's memory (Docker: --cpuset-mems; Slurm: "
+                       "--exclusive), or fit memory to that socket.");
+}
+
+void check_host(const struct evidence *evidence, struct findings *findings)
+{
+    check_pcie(evidence, findings);
+    check_mappings(evidence, findings);
+    check_numa(evidence, findings);
+}

@@ -1,0 +1,191 @@
+#include "commands/driver.h"
+#include "commands/engines/contention.h"
+#include "commands/engines/map.h"
+#include "output/terminal.h"
+
+#include <unistd.h>
+
+static bool check_can_pin(const struct run_context *run, struct error *error)
+{
+    const struct machine *machine = &run->machine;
+    if (machine->vendor != VENDOR_AMD)
+        return FAIL(error, ERROR_UNAVAILABLE, "only AMD GPUs have SDMA engines to choose from");
+    return machine_can_pin_engines(machine) ||
+           FAIL(error, ERROR_UNAVAILABLE,
+                "KFD %u.%u can't put a queue on a given engine: that needs KFD 1.17",
+                machine->kfd_major, machine->kfd_minor);
+}
+
+static const char *reason_to_skip(const struct options *options, const struct resolved_route *route,
+                                  uint32_t engine, bool is_choice)
+{
+    if (!options->host_engines && !is_choice && engine_needs_opt_in(route, engine))
+        return "a host-facing engine on an xGMI route needs --host-engines";
+    return options_has(options, "engine") ? NULL : engine_warning(route, engine, RUNG_BY_HOST);
+}
+
+static bool add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,
+                             uint64_t bytes, struct error *error)
+{
+    const struct options *options = run->options;
+    const struct resolved_route *route = &stage->routes->resolved;
+    struct copy_style style = {.chunk_bytes = options->chunk_bytes};
+    struct trial *trial;
+    if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, sweep_shape(options, bytes, 1), &style,
+                         &trial, error))
+        return false;
+    struct trial_route chosen = *trial->routes;
+    if (chosen.skip_reason)
+        return true;
+    bool is_choice = chosen.settings.engine_count > 0 && chosen.settings.engines[0] == engine;
+    style.engines[style.engine_count++] = (uint8_t)engine;
+    style.allows_host_engines = true;
+    if (!trial_style_route(&run->plan, stage, trial, 0, &style, error))
+        return false;
+    trial->tag = is_choice ? ENGINE_IS_CHOICE : 0;
+    trial->routes->rule = is_choice ? chosen.rule : RULE_PINNED;
+    trial->routes->skip_reason = reason_to_skip(options, route, engine, is_choice);
+    /* An engine that nobody asked for and that the route may not use gets no row. */
+    trial->routes->settings.is_active = options_has(options, "engine") || options->host_engines ||
+                                        is_choice || !engine_needs_opt_in(route, engine);
+    return true;
+}
+
+/* All sizes follow each other on an engine, so that it costs one queue, and only one is held. */
+static bool add_map_stage(struct run_context *run, const struct listed_route *route,
+                          struct error *error)
+{
+    struct stage *stage;
+    if (!plan_add_stage(&run->plan, "single", route, 1, &stage, error))
+        return false;
+    uint64_t engines = study_named_engines(run->options);
+    if (stage->routes->resolved.link_class == LINK_CLASS_NO_PATH)
+        engines = 1;
+    else if (!engines)
+        engines = engine_mask_all(stage->routes->resolved.executor);
+    for (uint32_t engine = 0; engine < MACHINE_MAX_ENGINES; engine++)
+        for (size_t size = 0; engines >> engine & 1 && size < run->sweep.size_count; size++)
+            if (!add_engine_trial(run, stage, engine, run->sweep.sizes_bytes[size], error))
+                return false;
+    return true;
+}
+
+/* What one GPU sends and receives, which is where its engines and links are shared. */
+static bool add_routes_around_gpu0(struct run_context *run, struct error *error)
+{
+    const uint32_t most_peers = 7;
+    const struct machine *machine = &run->machine;
+    const struct place gpu = {PLACE_GPU, 0};
+    const struct place host = {PLACE_NEAR_HOST, 0};
+    bool pull = run->options->pull;
+    struct route routes[16] = {{host, gpu, false}, {gpu, host, false}};
+    size_t count = 2;
+    for (const struct node *cpu = machine->nodes;
+         count == 2 && cpu < machine->nodes + machine->node_count; cpu++)
+        if (cpu->kind == NODE_CPU && !cpu->unusable_reason && cpu->numa_node >= 0 &&
+            cpu->numa_node != machine->gpus[0]->numa_node)
+            routes[count++] =
+                (struct route){gpu, {PLACE_NUMA_HOST, (uint32_t)cpu->numa_node}, false};
+    routes[count++] = (struct route){gpu, gpu, false};
+    for (uint32_t peer = 1; peer < machine->gpu_count && peer <= most_peers; peer++)
+        routes[count++] = (struct route){gpu, {PLACE_GPU, peer}, pull};
+    if (machine->gpu_count > 1)
+        routes[count++] = (struct route){{PLACE_GPU, 1}, gpu, pull};
+    for (size_t i = 0; i < count; i++)
+        if (!route_list_add(&run->routes, routes[i], (uint32_t)i, error))
+            return false;
+    return true;
+}
+
+/* A stage of its own, so that two queues are held however many routes there are. */
+static bool add_pair_stage(struct run_context *run, size_t first, size_t second,
+                           struct error *error)
+{
+    const struct listed_route pair[] = {run->routes.items[first], run->routes.items[second]};
+    struct shape shape = sweep_shape(run->options, run->sweep.sizes_bytes[0], 1);
+    struct stage *stage;
+    if (!plan_add_stage(&run->plan, "contention", pair, 2, &stage, error))
+        return false;
+    for (enum pair_part part = 0; part < PAIR_PART_COUNT; part++) {
+        struct trial *trial;
+        if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, shape, &run->sweep.style, &trial,
+                             error))
+            return false;
+        trial->tag = pair_tag(first, second, part);
+        for (size_t i = 0; i < 2; i++) {
+            struct trial_route *route = &trial->routes[i];
+            route->settings.is_active = part != (i ? PAIR_FIRST_ALONE : PAIR_SECOND_ALONE);
+            if (!route->skip_reason && route->settings.engine_count > 0)
+                route->skip_reason = reason_to_skip(run->options, &stage->routes[i].resolved,
+                                                    route->settings.engines[0], true);
+        }
+    }
+    return true;
+}
+
+static bool plan_contention(struct run_context *run, struct error *error)
+{
+    if (run->routes.count < 2 || run->routes.count > PAIRED_ROUTE_LIMIT)
+        return FAIL(error, ERROR_INPUT, "--contention takes 2 to %d routes, not %zu",
+                    PAIRED_ROUTE_LIMIT, run->routes.count);
+    if (run->sweep.size_count > 1)
+        return FAIL(error, ERROR_INPUT, "--contention takes one size");
+    for (size_t first = 0; first < run->routes.count; first++)
+        for (size_t second = first + 1; second < run->routes.count; second++)
+            if (!add_pair_stage(run, first, second, error))
+                return false;
+    return true;
+}
+
+static bool prepare(struct run_context *run, void *unused, struct error *error)
+{
+    (void)unused;
+    const struct options *options = run->options;
+    enum traffic traffic = TRAFFIC_SINGLE;
+    if (options_has(options, "pattern"))
+        traffic_from_name(PATTERN_NAMES[options->pattern], &traffic);
+    if (traffic != TRAFFIC_SINGLE)
+        return FAIL(error, ERROR_INPUT, "the patterns of 'engines' are host, local and pairs");
+    if (options->engines.by_driver)
+        return FAIL(error, ERROR_INPUT, "'engines' takes engine numbers, not --engine driver");
+    bool has_routes = options->routes.count > 0 || options_has(options, "pattern");
+    if (!check_can_pin(run, error) ||
+        !(has_routes            ? sweep_routes(options, &run->machine, &run->routes, error)
+          : options->contention ? add_routes_around_gpu0(run, error)
+                                : study_add_every_route(run, error)))
+        return false;
+    if (options->contention)
+        return plan_contention(run, error);
+    for (size_t i = 0; i < run->routes.count; i++)
+        if (!add_map_stage(run, &run->routes.items[i], error))
+            return false;
+    return true;
+}
+
+static bool report(struct run_context *run, void *unused, json_t *document, FILE *table,
+                   struct error *error)
+{
+    (void)unused, (void)error;
+    const struct result_list *rows = &run->results.rows;
+    if (run->options->contention)
+        contention_report(rows, document, table);
+    else
+        engine_report(rows, run->sweep.sizes_bytes, run->sweep.size_count,
+                      !run->options->output_path && terminal_takes_colour(STDOUT_FILENO), document,
+                      table);
+    if (table)
+        table_print_notes(rows, run->machine.simulated, table);
+    return true;
+}
+
+enum exit_code run_engines(const struct options *given, FILE *out)
+{
+    const struct study study = {.on_hardware = {64 * MIB, 64 * MIB, 8, 1},
+                                .simulated = {512 * KIB, 512 * KIB, 5, 0},
+                                .needs_idle_gpus = true,
+                                .prepare = prepare,
+                                .report = report};
+    struct options options = *given;
+    options.methods = (struct number_list){{METHOD_SDMA}, 1};
+    return study_run(&study, &options, NULL, out);
+}

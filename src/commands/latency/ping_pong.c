@@ -1,0 +1,50 @@
+#include "commands/latency/ping_pong.h"
+
+static bool joins(struct route route, struct place a, struct place b)
+{
+    return route.source.kind == PLACE_GPU && route.destination.kind == PLACE_GPU &&
+           ((route.source.index == a.index && route.destination.index == b.index) ||
+            (route.source.index == b.index && route.destination.index == a.index));
+}
+
+static bool is_new_pair(const struct route_list *routes, size_t index)
+{
+    struct route route = routes->items[index].route;
+    size_t first = 0;
+    while (first <= index && !joins(routes->items[first].route, route.source, route.destination))
+        first++;
+    return first == index && route.source.index != route.destination.index &&
+           joins(route, route.source, route.destination);
+}
+
+static bool add_stage(struct run_context *run, struct route route, struct error *error)
+{
+    const struct listed_route both_ways[] = {{{route.source, route.destination, false}, 0},
+                                             {{route.destination, route.source, false}, 0}};
+    /* Each side has one queue, whatever the options or a tuning file say. */
+    struct copy_style style = run->sweep.style;
+    style.queue_count = 1;
+    struct stage *stage;
+    if (!plan_add_stage(&run->plan, "ping-pong", both_ways, COUNT_OF(both_ways), &stage, error))
+        return false;
+    for (size_t size = 0; size < run->sweep.size_count; size++) {
+        struct shape shape = sweep_shape(run->options, run->sweep.sizes_bytes[size], 1);
+        struct trial *trial;
+        shape.row_bytes = shape.pitch_bytes = 0;
+        if (!stage_add_trial(&run->plan, stage, METHOD_SDMA_GPU, shape, &style, &trial, error))
+            return false;
+        for (struct trial_route *side = trial->routes; side < trial->routes + 2; side++)
+            side->settings.engine_count = side->settings.engine_count > 0;
+        trial->routes[0].settings.ping_pong_role = PING_PONG_SERVER;
+        trial->routes[1].settings.ping_pong_role = PING_PONG_RETURNER;
+    }
+    return true;
+}
+
+bool ping_pong_add_stages(struct run_context *run, struct error *error)
+{
+    for (size_t i = 0; run->sweep.has_method[METHOD_SDMA_GPU] && i < run->routes.count; i++)
+        if (is_new_pair(&run->routes, i) && !add_stage(run, run->routes.items[i].route, error))
+            return false;
+    return true;
+}

@@ -1,0 +1,51 @@
+#include "commands/run.h"
+
+#include <unistd.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "commands/progress.h"
+#include "output/terminal.h"
+
+__attribute__((format(printf, 2, 0))) static void
+print_message(const char *label, const char *format, va_list arguments)
+{
+    char message[2 * ERROR_MESSAGE_BYTES] = "";
+    text_append_list(message, sizeof message, format, arguments);
+    text_make_printable(message);
+    progress_clear();
+    fprintf(stderr, "sdmabench: %s%s\n", label, message);
+}
+
+void tell(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message("", format, arguments);
+    va_end(arguments);
+}
+
+void warn(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_message(terminal_takes_colour(STDERR_FILENO) ? "\033[1;33mwarning:\033[0m " : "warning: ",
+                  format, arguments);
+    va_end(arguments);
+}
+
+enum exit_code complain(const struct error *error)
+{
+    tell("%s", error->message);
+    return exit_code_for_error(error->kind);
+}
+
+enum exit_code worse_exit_code(enum exit_code a, enum exit_code b)
+{
+    static const enum exit_code WORST_FIRST[] = {EXIT_HANG_OR_FAULT, EXIT_WRONG_DATA, EXIT_TOO_SLOW,
+                                                 EXIT_BAD_INPUT, EXIT_CANNOT_RUN};
+    for (size_t i = 0; i < COUNT_OF(WORST_FIRST); i++)
+        if (a == WORST_FIRST[i] || b == WORST_FIRST[i])
+            return WORST_FIRST[i];
+    return EXIT_FINE;
+}

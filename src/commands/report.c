@@ -1,0 +1,66 @@
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "commands/run.h"
+#include "output/html/page.h"
+
+static bool write_page(const struct options *options, struct page page, FILE *out,
+                       struct error *error)
+{
+    page.wanted_count = options->routes.count;
+    page.wanted = calloc(page.wanted_count + 1, sizeof *page.wanted);
+    if (!page.wanted)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < page.wanted_count; i++)
+        page.wanted[i].name = route_name(options->routes.items[i].route);
+    size_t left_out_count = 0;
+    bool written = options->format == FORMAT_SVG
+                       ? page_write_svg(&page, out, &left_out_count, error)
+                       : page_write_html(&page, out, error);
+    if (left_out_count > 0)
+        warn("%zu more charts are not in the picture; choose with --route", left_out_count);
+    free(page.wanted);
+    return written;
+}
+
+static bool is_same_file(const char *output_name, const char *input_path)
+{
+    char output_path[PATH_MAX];
+    struct stat output;
+    struct stat input;
+    return output_path_expand(output_name, output_path, sizeof output_path, &(struct error){0}) &&
+           stat(output_path, &output) == 0 && stat(input_path, &input) == 0 &&
+           S_ISREG(input.st_mode) && output.st_dev == input.st_dev && output.st_ino == input.st_ino;
+}
+
+static bool load_run(const char *path, const char *output_path, struct saved_run *run,
+                     struct error *error)
+{
+    if (output_path && is_same_file(output_path, path))
+        return FAIL(error, ERROR_INPUT, "the report would replace %s; give -o another name", path);
+    run->path = path;
+    return saved_load_results_or_topo(path, &run->document, error);
+}
+
+enum exit_code run_report(const struct options *options, FILE *out)
+{
+    size_t count = options->operand_count;
+    if (count == 0 || (!options->output_path && isatty(STDOUT_FILENO))) {
+        tell("'report' needs %s: sdmabench report RESULTS.json -o report.html",
+             count == 0 ? "saved results" : "a file to write");
+        return EXIT_BAD_INPUT;
+    }
+    struct error error;
+    struct saved_run *runs = calloc(count, sizeof *runs);
+    bool went_well = runs || FAIL_NO_MEMORY(&error);
+    for (size_t i = 0; went_well && i < count; i++)
+        went_well = load_run(options->operands[i], options->output_path, &runs[i], &error);
+    went_well = went_well &&
+                write_page(options, (struct page){.runs = runs, .run_count = count}, out, &error);
+    for (size_t i = 0; runs && i < count; i++)
+        json_decref(runs[i].document);
+    free(runs);
+    return went_well ? EXIT_FINE : complain(&error);
+}

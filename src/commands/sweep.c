@@ -1,0 +1,260 @@
+#include "commands/sweep.h"
+
+#include "base/units.h"
+
+enum {
+    DEFAULT_STEP_FACTOR = 4,
+    ROUND_COUNT = 4
+};
+
+static bool list_has(const struct number_list *list, uint64_t value)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i] == value)
+            return true;
+    return false;
+}
+
+bool method_is_named(const struct options *options, enum method_id method)
+{
+    return list_has(&options->methods, method) ||
+           (method == METHOD_SDMA && options->methods.count == 0 && options_has(options, "engine"));
+}
+
+static bool check_no_repeats(const char *name, const struct number_list *list, struct error *error)
+{
+    for (struct number_list earlier = *list; earlier.count > 0;) {
+        earlier.count--;
+        if (list_has(&earlier, list->items[earlier.count]))
+            return FAIL(error, ERROR_INPUT, "--%s has the same value twice", name);
+    }
+    return true;
+}
+
+static bool check_methods_use_options(const struct options *options, struct error *error)
+{
+    static const struct {
+        const char *option;
+        enum method_id method;
+    } USERS[] = {
+        {"engine", METHOD_SDMA},          {"chunk", METHOD_SDMA},
+        {"host-engines", METHOD_SDMA},    {"broadcast", METHOD_SDMA},
+        {"kernel-groups", METHOD_KERNEL}, {"kernel-unroll", METHOD_KERNEL},
+        {"kernel-access", METHOD_KERNEL}, {"operation", METHOD_UCX},
+        {"in-flight", METHOD_UCX},
+    };
+    for (size_t i = 0; options->methods.count > 0 && i < COUNT_OF(USERS); i++)
+        if (options_has(options, USERS[i].option) &&
+            !list_has(&options->methods, USERS[i].method) &&
+            !(USERS[i].method == METHOD_SDMA && list_has(&options->methods, METHOD_SDMA_GPU)))
+            return FAIL(error, ERROR_INPUT, "--%s applies to the method %s, which --method omits",
+                        USERS[i].option, METHOD_NAMES[USERS[i].method]);
+    return true;
+}
+
+static bool check_shape(const struct options *options, struct error *error)
+{
+    if (options->pitch_bytes && !options->row_bytes)
+        return FAIL(error, ERROR_INPUT, "--pitch needs --row-bytes");
+    if (options->pitch_bytes && options->pitch_bytes < options->row_bytes)
+        return FAIL(error, ERROR_INPUT, "--pitch is less than --row-bytes");
+    if (options->row_bytes && (options->batches.count > 0 || options->broadcast))
+        return FAIL(error, ERROR_INPUT,
+                    "--row-bytes can't be combined with --batch or --broadcast");
+    if (options->misalignment_bytes.count > 2)
+        return FAIL(error, ERROR_INPUT, "--misalign takes one or two values");
+    if (options->min_bytes && options->max_bytes && options->min_bytes > options->max_bytes)
+        return FAIL(error, ERROR_INPUT, "-b %s is more than -e %s",
+                    format_size(options->min_bytes).text, format_size(options->max_bytes).text);
+    if (options->kernel_unroll && !is_power_of_two(options->kernel_unroll))
+        return FAIL(error, ERROR_INPUT, "--kernel-unroll must be 1, 2, 4 or 8");
+    return true;
+}
+
+static bool check_routes(const struct options *options, struct error *error)
+{
+    const struct route_list *routes = &options->routes;
+    if (routes->count > 0 && options_has(options, "pattern"))
+        return FAIL(error, ERROR_INPUT, "give --route or --pattern, not both");
+    if (options->together && routes->count < 2)
+        return FAIL(error, ERROR_INPUT, "--together needs at least two --route options");
+    if (options->broadcast &&
+        (routes->count != 2 || options->pull ||
+         routes->items[0].route.source.kind != routes->items[1].route.source.kind ||
+         routes->items[0].route.source.index != routes->items[1].route.source.index))
+        return FAIL(error, ERROR_INPUT,
+                    "--broadcast needs two --route options that push from one source");
+    if (options->tuning_path && (options->together || options->broadcast))
+        return FAIL(error, ERROR_INPUT,
+                    "a tuning file has entries for single routes and for --pattern, but none for "
+                    "--together or --broadcast");
+    bool has_gpu_route = routes->count == 0;
+    for (size_t i = 0; i < routes->count; i++) {
+        struct route route = routes->items[i].route;
+        has_gpu_route |= route_has_gpu(route);
+        bool has_ucx = options->methods.count == 0 || list_has(&options->methods, METHOD_UCX);
+        if (!route_has_gpu(route) && (!has_ucx || options->broadcast))
+            return FAIL(error, ERROR_INPUT, "only the method ucx copies %s",
+                        route_name(route).text);
+    }
+    static const char *const NEED_A_GPU[] = {
+        "engine", "chunk", "memory", "kernel-groups", "kernel-unroll", "kernel-access", "tuning"};
+    for (size_t i = 0; !has_gpu_route && i < COUNT_OF(NEED_A_GPU); i++)
+        if (options_has(options, NEED_A_GPU[i]))
+            return FAIL(error, ERROR_INPUT, "--%s needs a route with a GPU", NEED_A_GPU[i]);
+    return true;
+}
+
+bool sweep_check_options(const struct options *options, struct error *error)
+{
+    if (options->engines.numbers.count > STRIPE_ENGINE_LIMIT)
+        return FAIL(error, ERROR_INPUT, "--engine takes at most %d engines", STRIPE_ENGINE_LIMIT);
+    return check_no_repeats("engine", &options->engines.numbers, error) &&
+           check_no_repeats("method", &options->methods, error) &&
+           check_no_repeats("batch", &options->batches, error) &&
+           check_methods_use_options(options, error) && check_shape(options, error) &&
+           check_routes(options, error);
+}
+
+static bool list_sizes(const struct options *options, struct sweep_defaults defaults,
+                       struct sweep *sweep, struct error *error)
+{
+    uint64_t min_bytes = options->min_bytes;
+    uint64_t max_bytes = options->max_bytes;
+    /* A command with one size takes a lone -b or -e as that size. */
+    if (defaults.min_bytes == defaults.max_bytes && (min_bytes || max_bytes))
+        defaults.min_bytes = defaults.max_bytes = max_u64(min_bytes, max_bytes);
+    if (!min_bytes)
+        min_bytes =
+            round_up(max_bytes ? min_u64(defaults.min_bytes, max_bytes) : defaults.min_bytes,
+                     max_u64(options->row_bytes, 1));
+    max_bytes = max_u64(max_bytes ? max_bytes : defaults.max_bytes, min_bytes);
+    if (options->row_bytes && min_bytes % options->row_bytes != 0)
+        return FAIL(error, ERROR_INPUT, "%s is not a whole number of rows of %s",
+                    format_size(min_bytes).text, format_size(options->row_bytes).text);
+    uint64_t factor = options->step_factor ? options->step_factor : DEFAULT_STEP_FACTOR;
+    for (uint64_t bytes = min_bytes; sweep->size_count < SIZE_LIMIT; bytes *= factor) {
+        sweep->sizes_bytes[sweep->size_count++] = bytes;
+        if (bytes > max_bytes / factor)
+            break;
+    }
+    return true;
+}
+
+bool sweep_from_options(const struct options *options, bool simulated,
+                        struct sweep_defaults defaults, struct sweep *sweep, struct error *error)
+{
+    const uint64_t no_rotation_bytes = 1;
+    *sweep = (struct sweep){
+        .batches = options->batches.count ? options->batches : (struct number_list){{1}, 1},
+        .style = {.by_driver = options->engines.by_driver,
+                  .engine_count = (uint8_t)options->engines.numbers.count,
+                  .allows_host_engines = options->host_engines,
+                  .queue_count = (uint32_t)options->queue_count,
+                  .chunk_bytes = options->chunk_bytes,
+                  .has_ucx_operation = options_has(options, "operation"),
+                  .ucx = {options->pull ? OPERATION_GET : options->operation,
+                          (uint32_t)options->in_flight_count},
+                  .kernel = {(uint32_t)options->kernel_group_count,
+                             (uint32_t)options->kernel_unroll, options->kernel_access}},
+        .sampling = {
+            .iteration_count = options->iteration_count ? (uint32_t)options->iteration_count
+                                                        : defaults.iteration_count,
+            .warmup_count = options_has(options, "warmup_iters") ? (uint32_t)options->warmup_count
+                                                                 : defaults.warmup_count,
+            .round_count = simulated ? 2 : ROUND_COUNT,
+            .ranks_methods =
+                options->command == COMMAND_BENCH || options->command == COMMAND_LATENCY,
+            .memory = options->memory,
+            .rotation_bytes = options->rotation_bytes || !simulated ? options->rotation_bytes
+                                                                    : no_rotation_bytes}};
+    for (size_t i = 0; i < options->engines.numbers.count; i++)
+        sweep->style.engines[i] = (uint8_t)options->engines.numbers.items[i];
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        sweep->has_method[method] =
+            options->methods.count
+                ? list_has(&options->methods, method)
+                : method == METHOD_SDMA || (!options->broadcast && method != METHOD_SDMA_GPU);
+    return list_sizes(options, defaults, sweep, error);
+}
+
+struct shape sweep_shape(const struct options *options, uint64_t bytes, uint64_t batch)
+{
+    return (struct shape){
+        .block_bytes = bytes,
+        .block_count = (uint32_t)batch,
+        .row_bytes = options->row_bytes,
+        .pitch_bytes = options->pitch_bytes ? options->pitch_bytes : 2 * options->row_bytes,
+        .source_shift_bytes = (uint32_t)options->misalignment_bytes.items[0],
+        .destination_shift_bytes = (uint32_t)options->misalignment_bytes.items[1]};
+}
+
+bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct stage *stage,
+                      struct shape shape, struct error *error)
+{
+    uint32_t group = (uint32_t)stage->trial_count;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        struct trial *trial;
+        if (!sweep->has_method[method])
+            continue;
+        if (!stage_add_trial(plan, stage, method, shape, &sweep->style, &trial, error))
+            return false;
+        trial->group = group;
+        for (size_t i = 0; method != METHOD_UCX && i < stage->route_count; i++)
+            trial->routes[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
+    }
+    return true;
+}
+
+static bool add_default_routes(const struct machine *machine, bool pull, struct route_list *routes,
+                               struct error *error)
+{
+    const struct route to_peer = {{PLACE_GPU, 0}, {PLACE_GPU, 1}, pull};
+    return pattern_routes(PATTERN_HOST, 1, false, routes, error) &&
+           pattern_routes(PATTERN_LOCAL, 1, false, routes, error) &&
+           (machine->gpu_count < 2 ||
+            route_list_add(routes, to_peer, (uint32_t)routes->count, error));
+}
+
+static bool add_pattern(const struct options *options, const struct machine *machine,
+                        struct route_list *routes, struct error *error)
+{
+    if (!pattern_needs_peers(options->pattern) || machine->gpu_count > 1)
+        return pattern_routes(options->pattern, (uint32_t)machine->gpu_count, options->pull, routes,
+                              error);
+    /* Asking for the peer gives the reason that there is none. */
+    route_resolve(machine, (struct route){{PLACE_GPU, 0}, {PLACE_GPU, 1}, false},
+                  &(struct resolved_route){0}, error);
+    return FAIL_WITHIN(error, "the pattern %s needs two GPUs", PATTERN_NAMES[options->pattern]);
+}
+
+static bool check_pull_applies(const struct options *options, const struct route_list *routes,
+                               struct error *error)
+{
+    bool applies = !options->pull || options_has(options, "operation") ||
+                   list_has(&options->methods, METHOD_UCX);
+    for (size_t i = 0; i < routes->count; i++) {
+        struct route route = routes->items[i].route;
+        applies |= !route_has_gpu(route) ||
+                   (route.source.kind == PLACE_GPU && route.destination.kind == PLACE_GPU &&
+                    route.source.index != route.destination.index);
+    }
+    return applies || FAIL(error, ERROR_INPUT, "--pull needs a route between two GPUs");
+}
+
+bool sweep_routes(const struct options *options, const struct machine *machine,
+                  struct route_list *routes, struct error *error)
+{
+    bool listed = true;
+    for (size_t i = 0; listed && i < options->routes.count; i++) {
+        struct route route = options->routes.items[i].route;
+        route.pull = options->pull;
+        listed = route_list_add(routes, route,
+                                options->together || options->broadcast ? 0 : (uint32_t)i, error);
+    }
+    if (options_has(options, "pattern"))
+        listed = add_pattern(options, machine, routes, error);
+    else if (options->routes.count == 0)
+        listed = add_default_routes(machine, options->pull, routes, error);
+    return listed && check_pull_applies(options, routes, error);
+}

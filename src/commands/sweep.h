@@ -1,0 +1,58 @@
+/* From options to what is copied: routes, methods, sizes and style. */
+#ifndef SDMABENCH_COMMANDS_SWEEP_H
+#define SDMABENCH_COMMANDS_SWEEP_H
+
+#include "cli/options.h"
+#include "run/plan.h"
+
+enum {
+    SIZE_LIMIT = 48
+};
+
+/* A command's defaults. Those for the simulator are small, since it copies slowly. */
+struct sweep_defaults {
+    uint64_t min_bytes;
+    uint64_t max_bytes;
+    uint32_t iteration_count;
+    uint32_t warmup_count;
+};
+
+struct sweep {
+    uint64_t sizes_bytes[SIZE_LIMIT];
+    size_t size_count;
+    struct number_list batches;
+    bool has_method[METHOD_COUNT];
+    struct copy_style style;
+    struct sampling sampling;
+};
+
+/* Refuses options that contradict each other or would have no effect. Needs no machine. */
+bool sweep_check_options(const struct options *options, struct error *error);
+
+bool sweep_from_options(const struct options *options, bool simulated,
+                        struct sweep_defaults defaults, struct sweep *sweep, struct error *error);
+
+struct shape sweep_shape(const struct options *options, uint64_t bytes, uint64_t batch);
+
+static inline uint64_t sweep_largest_bytes(const struct sweep *sweep)
+{
+    return sweep->sizes_bytes[sweep->size_count - 1];
+}
+
+/* Adds a trial for each of the sweep's methods. They take turns. */
+bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct stage *stage,
+                      struct shape shape, struct error *error);
+
+/* The routes of --route or --pattern; with neither, one of each kind from gpu0. */
+bool sweep_routes(const struct options *options, const struct machine *machine,
+                  struct route_list *routes, struct error *error);
+
+/* Whether the user named the method, so that its being unavailable is a failure. */
+bool method_is_named(const struct options *options, enum method_id method);
+
+static inline bool route_has_gpu(struct route route)
+{
+    return route.source.kind == PLACE_GPU || route.destination.kind == PLACE_GPU;
+}
+
+#endif

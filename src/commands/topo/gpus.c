@@ -1,0 +1,232 @@
+/* The list of GPUs, and of those that are hidden. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "commands/topo/grid.h"
+#include "commands/topo/report.h"
+#include "output/wrap.h"
+#include "result/document.h"
+
+enum column {
+    NAME,
+    NODE,
+    PCI,
+    PRODUCT,
+    PACKAGE,
+    PARTITION,
+    NUMA,
+    HIVE, /* from here on, for AMD only */
+    ENGINES,
+    FIRMWARE,
+    COLUMN_COUNT,
+};
+
+struct row {
+    char cells[COLUMN_COUNT][28];
+};
+
+static bool is_same_model(const struct node *a, const struct node *b)
+{
+    return strcmp(a->product, b->product) == 0 && strcmp(a->gfx, b->gfx) == 0 &&
+           (a->partition_count > 1) == (b->partition_count > 1);
+}
+
+static void append_model(const struct machine *machine, size_t first, char *text, size_t text_bytes)
+{
+    const struct node *gpu = machine->gpus[first];
+    size_t count = 0;
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        if (i < first && is_same_model(gpu, machine->gpus[i]))
+            return;
+        count += is_same_model(gpu, machine->gpus[i]);
+    }
+    const char *name = gpu->product[0] ? gpu->product : gpu->gfx[0] ? gpu->gfx : "AMD GPU";
+    text_append(text, text_bytes, "%s%zu x %s%s", first > 0 ? ", " : "", count, name,
+                gpu->partition_count > 1 ? " partition" : "");
+    if (gpu->product[0] && gpu->gfx[0])
+        text_append(text, text_bytes, " (%s)", gpu->gfx);
+}
+
+void topo_describe_machine(const struct machine *machine, char *text, size_t text_bytes)
+{
+    text_format(text, text_bytes, "%s", machine->gpu_count == 0 ? "no visible GPU" : "");
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        append_model(machine, i, text, text_bytes);
+    if (machine_hidden_count(machine) > 0)
+        text_append(text, text_bytes, "; %zu hidden", machine_hidden_count(machine));
+    if (machine->kfd_major != 0)
+        text_append(text, text_bytes, "; KFD %" PRIu32 ".%" PRIu32, machine->kfd_major,
+                    machine->kfd_minor);
+    if (machine->files)
+        text_append(text, text_bytes, "; from a capture");
+}
+
+/* Hives are numbered in node order: their ids are 20 digits long. */
+static size_t hive_number(const struct machine *machine, uint64_t hive_id)
+{
+    uint64_t seen[MACHINE_MAX_NODES];
+    size_t count = 0;
+    for (size_t i = 0; i < machine->node_count && machine->nodes[i].hive_id != hive_id; i++) {
+        size_t place = 0;
+        while (place < count && seen[place] != machine->nodes[i].hive_id)
+            place++;
+        if (place == count && machine->nodes[i].hive_id != 0)
+            seen[count++] = machine->nodes[i].hive_id;
+    }
+    return count;
+}
+
+/* How many GPUs from `first` on are one package's partitions, in order, and so share a row. */
+static size_t run_length(const struct machine *machine, size_t first, bool is_grouped)
+{
+    const struct node *gpu = machine->gpus[first];
+    size_t count = 1;
+    for (; is_grouped && first + count < machine->gpu_count; count++) {
+        const struct node *next = machine->gpus[first + count];
+        if (next->package != gpu->package || next->id != gpu->id + count ||
+            next->partition != gpu->partition + count || next->numa_node != gpu->numa_node ||
+            next->host_engine_count != gpu->host_engine_count ||
+            next->xgmi_engine_count != gpu->xgmi_engine_count)
+            break;
+    }
+    return count;
+}
+
+static struct row make_row(const struct machine *machine, size_t first, size_t count)
+{
+    const struct node *gpu = machine->gpus[first];
+    const struct node *last = machine->gpus[first + count - 1];
+    struct row row = {
+        {[PARTITION] = "-", [NUMA] = "?", [HIVE] = "-", [ENGINES] = "-", [FIRMWARE] = "-"}};
+    TEXT_FORMAT(row.cells[NAME], "gpu%zu", first);
+    TEXT_FORMAT(row.cells[NODE], "%" PRIu32, gpu->id);
+    TEXT_FORMAT(row.cells[PCI], "%s", gpu->pci);
+    TEXT_FORMAT(row.cells[PRODUCT], "%s",
+                gpu->product[0] ? gpu->product
+                : gpu->gfx[0]   ? gpu->gfx
+                                : "?");
+    TEXT_FORMAT(row.cells[PACKAGE], "%" PRIu32, gpu->package);
+    if (gpu->partition_count > 1)
+        TEXT_FORMAT(row.cells[PARTITION], "%" PRIu32, gpu->partition);
+    if (gpu->numa_node >= 0)
+        TEXT_FORMAT(row.cells[NUMA], "%d", gpu->numa_node);
+    if (gpu->hive_id != 0)
+        TEXT_FORMAT(row.cells[HIVE], "%zu", hive_number(machine, gpu->hive_id));
+    if (node_engine_count(gpu) > 0)
+        TEXT_FORMAT(row.cells[ENGINES], "%" PRIu32 "+%" PRIu32, gpu->host_engine_count,
+                    gpu->xgmi_engine_count);
+    if (gpu->firmware_version != 0)
+        TEXT_FORMAT(row.cells[FIRMWARE], "%" PRIu32 "/%" PRIu32, gpu->firmware_version,
+                    gpu->sdma_firmware_version);
+    if (count > 1) {
+        TEXT_APPEND(row.cells[NAME], "-%d", last->visible_index);
+        TEXT_APPEND(row.cells[NODE], "-%" PRIu32, last->id);
+        TEXT_APPEND(row.cells[PCI], "-%" PRIu32, last->partition);
+        TEXT_APPEND(row.cells[PARTITION], "-%" PRIu32, last->partition);
+    }
+    return row;
+}
+
+static void write_row(FILE *out, const struct row *row, const size_t *widths, size_t column_count)
+{
+    for (size_t column = 0; column + 1 < column_count; column++)
+        fprintf(out, "%-*s", (int)widths[column], row->cells[column]);
+    fprintf(out, "%s\n", row->cells[column_count - 1]);
+}
+
+static void write_visible(FILE *out, const struct machine *machine)
+{
+    static const struct row HEADINGS = {
+        {"GPU", "node", "PCI", "product", "pkg", "part", "NUMA", "hive", "engines", "firmware"}};
+    bool is_grouped = topo_groups_by_package(machine);
+    size_t column_count = machine->vendor == VENDOR_AMD ? COLUMN_COUNT : HIVE;
+    size_t widths[COLUMN_COUNT] = {0};
+    for (size_t first = 0, count; first < machine->gpu_count; first += count) {
+        count = run_length(machine, first, is_grouped);
+        struct row row = make_row(machine, first, count);
+        for (size_t c = 0; c < column_count; c++)
+            widths[c] =
+                max_u64(widths[c], max_u64(strlen(row.cells[c]), strlen(HEADINGS.cells[c])));
+    }
+    size_t total = 0;
+    for (size_t c = 0; c < column_count; c++)
+        total += widths[c];
+    for (size_t c = 0; c < column_count; c++)
+        widths[c] += total + 2 * (column_count - 1) <= TOPO_COLUMNS ? 2 : 1;
+
+    fputc('\n', out);
+    write_row(out, &HEADINGS, widths, column_count);
+    for (size_t first = 0, count; first < machine->gpu_count; first += count) {
+        count = run_length(machine, first, is_grouped);
+        struct row row = make_row(machine, first, count);
+        write_row(out, &row, widths, column_count);
+    }
+    if (machine->vendor == VENDOR_AMD)
+        fprintf(out, "pkg, part: package, partition. engines: host-facing + xGMI. "
+                     "firmware: MEC/SDMA.\n");
+}
+
+/* One line for all the GPUs that one filter hides, unless the reason names each one's own file. */
+static void write_hidden_by(FILE *out, const struct machine *machine, enum hider hider)
+{
+    bool is_shared = hider == HIDDEN_BY_CONTAINER || hider >= HIDDEN_BY_ROCR_VARIABLE;
+    const struct node *first = NULL;
+    char text[4096] = "";
+    size_t count = 0;
+    for (size_t i = 0; i < machine->node_count; i++) {
+        const struct node *node = &machine->nodes[i];
+        if (node->hidden_by != hider)
+            continue;
+        if (!is_shared) {
+            TEXT_FORMAT(text, "node %" PRIu32 ": %s", node->id, node->hidden_reason);
+            print_wrapped(out, "Hidden:", LABEL_COLUMNS, text);
+            continue;
+        }
+        size_t start = i;
+        while (i + 1 < machine->node_count && machine->nodes[i + 1].hidden_by == hider &&
+               machine->nodes[i + 1].id == machine->nodes[i].id + 1)
+            i++;
+        TEXT_APPEND(text, "%s%" PRIu32, first ? ", " : "", node->id);
+        if (i > start)
+            TEXT_APPEND(text, "-%" PRIu32, machine->nodes[i].id);
+        count += i - start + 1;
+        first = first ? first : node;
+    }
+    if (!first)
+        return;
+    char line[sizeof text + 200];
+    if (count == 1)
+        TEXT_FORMAT(line, "node %s: %s", text, first->hidden_reason);
+    else
+        TEXT_FORMAT(line, "nodes %s, each like node %" PRIu32 ": %s", text, first->id,
+                    first->hidden_reason);
+    print_wrapped(out, "Hidden:", LABEL_COLUMNS, line);
+}
+
+void topo_write_heading(FILE *out, const struct machine *machine)
+{
+    char text[600];
+    topo_describe_machine(machine, text, sizeof text);
+    if (machine->simulated)
+        fprintf(out, "%s\n", SIMULATED_BANNER);
+    print_wrapped(out, "Machine:", LABEL_COLUMNS, text);
+}
+
+void topo_write_gpus(FILE *out, const struct machine *machine)
+{
+    char text[200];
+    if (machine->gpu_count > 0)
+        write_visible(out, machine);
+    if (machine_hidden_count(machine) > 0)
+        fputc('\n', out);
+    for (enum hider hider = HIDDEN_BY_CONTAINER; hider <= HIDDEN_BY_HIP_VARIABLE; hider++)
+        write_hidden_by(out, machine, hider);
+    for (size_t i = 0; i < machine->node_count; i++) {
+        const struct node *cpu = &machine->nodes[i];
+        if (cpu->unusable_reason &&
+            TEXT_FORMAT(text, "host%d: %s", cpu->numa_node, cpu->unusable_reason))
+            print_wrapped(out, "Skipped:", LABEL_COLUMNS, text);
+    }
+}

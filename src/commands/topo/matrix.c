@@ -1,0 +1,122 @@
+/* The matrix of link and engine. */
+#include <string.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "commands/topo/grid.h"
+#include "commands/topo/report.h"
+#include "output/wrap.h"
+
+enum {
+    ROW_NAME_COLUMNS = 6,
+    MAX_ENGINE_LIST_COLUMNS = 12,
+};
+
+struct symbol {
+    const char *mark;
+    const char *meaning;
+};
+
+static const struct symbol LINK_SYMBOLS[] = {
+    [LINK_CLASS_LOCAL] = {"L", "local"},
+    [LINK_CLASS_HOST] = {"H", "host"},
+    [LINK_CLASS_FAR_HOST] = {"F", "far host"},
+    [LINK_CLASS_PACKAGE] = {"S", "same package"},
+    [LINK_CLASS_XGMI] = {"X", "xGMI"},
+    [LINK_CLASS_PCIE_PEER] = {"P", "PCIe"},
+    [LINK_CLASS_NO_PATH] = {"-", "no peer path"},
+};
+
+static const struct symbol RULE_SYMBOLS[] = {
+    [RULE_NONE] = {"", NULL},
+    [RULE_PINNED] = {"=", "pinned"},
+    [RULE_DRIVER] = {"?", "driver (it picks an engine and does not say which)"},
+    [RULE_TUNED] = {"t", "tuned"},
+    [RULE_RECOMMENDED] = {"", "recommended"},
+    [RULE_POOL] = {"+", "pool"},
+    [RULE_FALLBACK] = {"*", "fallback"},
+};
+
+struct cell_text {
+    char text[40];
+};
+
+static struct cell_text cell_text(const struct grid_cell *cell)
+{
+    struct cell_text result = {""};
+    for (size_t i = 0; i < COUNT_OF(LINK_SYMBOLS); i++)
+        if (cell->link_classes >> i & 1)
+            TEXT_APPEND(result.text, "%s", LINK_SYMBOLS[i].mark);
+    struct engine_list engines = engine_mask_text(cell->engines);
+    if (strlen(engines.text) > MAX_ENGINE_LIST_COLUMNS)
+        TEXT_APPEND(result.text, "%d..%d", __builtin_ctzll(cell->engines),
+                    63 - __builtin_clzll(cell->engines));
+    else if (cell->engines)
+        TEXT_APPEND(result.text, "%s", engines.text);
+    for (size_t i = 0; i < COUNT_OF(RULE_SYMBOLS); i++)
+        if (cell->rules >> i & 1)
+            TEXT_APPEND(result.text, "%s", RULE_SYMBOLS[i].mark);
+    return result;
+}
+
+static void write_row(FILE *out, const struct grid *grid, const size_t *from, size_t first,
+                      size_t end, int width)
+{
+    char line[2 * TOPO_COLUMNS];
+    TEXT_FORMAT(line, "%-*s", ROW_NAME_COLUMNS, from ? grid_name(grid, *from).text : "");
+    for (size_t to = first; to < end; to++)
+        TEXT_APPEND(line, "%-*s", width,
+                    from ? cell_text(grid_cell(grid, *from, to)).text : grid_name(grid, to).text);
+    int length = (int)strlen(line);
+    while (length > 0 && line[length - 1] == ' ')
+        length--;
+    fprintf(out, "%.*s\n", length, line);
+}
+
+static void write_legend(FILE *out, const char *title, const struct symbol *symbols, size_t count,
+                         unsigned used)
+{
+    char text[300] = "";
+    for (size_t i = 0; i < count; i++)
+        if ((used >> i & 1) && symbols[i].meaning)
+            TEXT_APPEND(text, "%s%s %s", text[0] ? ", " : "",
+                        symbols[i].mark[0] ? symbols[i].mark : "unmarked", symbols[i].meaning);
+    print_wrapped(out, title, (int)strlen(title) + 1, text);
+}
+
+bool topo_write_matrix(FILE *out, const struct machine *machine, const struct survey *survey,
+                       struct error *error)
+{
+    struct grid grid;
+    if (!grid_make(machine, survey, &grid, error))
+        return false;
+    size_t side = grid.host + 1;
+    struct grid_cell used = {0};
+    size_t width = 0;
+    for (size_t i = 0; i < side * side; i++) {
+        used.link_classes |= grid.cells[i].link_classes;
+        used.rules |= grid.cells[i].rules;
+        width = max_u64(width, strlen(cell_text(&grid.cells[i]).text));
+        width = max_u64(width, strlen(grid_name(&grid, i % side).text));
+    }
+    width += ROW_NAME_COLUMNS + side * (width + 2) <= TOPO_COLUMNS ? 2 : 1;
+    size_t block_count = divide_up(side, max_u64((TOPO_COLUMNS - ROW_NAME_COLUMNS) / width, 1));
+    size_t block_size = divide_up(side, block_count);
+
+    fprintf(out, "\nLink and SDMA engine%s, from the row to the column:\n",
+            grid.is_by_package ? "s of each package's partitions" : "");
+    for (size_t first = 0; first < side; first += block_size) {
+        size_t end = min_u64(first + block_size, side);
+        write_row(out, &grid, NULL, first, end, (int)width);
+        for (size_t from = 0; from < side; from++)
+            write_row(out, &grid, &from, first, end, (int)width);
+        fputc('\n', out);
+    }
+    write_legend(out, "Links:", LINK_SYMBOLS, COUNT_OF(LINK_SYMBOLS), used.link_classes);
+    if (machine->vendor == VENDOR_NVIDIA && (used.link_classes >> LINK_CLASS_PCIE_PEER & 1))
+        fprintf(out, "       P may also be NVLink; the CUDA driver does not say which.\n");
+    write_legend(out, "Rules:", RULE_SYMBOLS, COUNT_OF(RULE_SYMBOLS), used.rules);
+    fprintf(out, "`sdmabench topo --route SRC:DST` explains one choice.\n");
+    grid_free(&grid);
+    return true;
+}

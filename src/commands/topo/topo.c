@@ -1,0 +1,137 @@
+#include <limits.h>
+#include <stdlib.h>
+
+#include "commands/doctor/verbs.h"
+#include "commands/run.h"
+#include "commands/topo/report.h"
+#include "output/file.h"
+#include "result/document.h"
+#include "topology/capture.h"
+
+static bool check_options(const struct options *options, struct error *error)
+{
+    if (options->engines.numbers.count > 1)
+        return FAIL(error, ERROR_INPUT, "topo's --engine takes one engine");
+    if (options->format == FORMAT_DOT && options->routes.count > 0)
+        return FAIL(error, ERROR_INPUT, "--format dot draws the whole fabric; leave out --route");
+    return true;
+}
+
+static bool apply_engine_option(const struct options *options, const struct machine *machine,
+                                struct survey *survey, struct error *error)
+{
+    struct engine_wish wish = {options->engines.by_driver ? WISH_DRIVER : WISH_PINNED,
+                               (uint32_t)options->engines.numbers.items[0]};
+    for (size_t i = 0; options_has(options, "engine") && i < survey->count; i++)
+        if (!engine_choose(machine, &survey->routes[i].route, wish, &survey->routes[i].choice,
+                           error))
+            return false;
+    return true;
+}
+
+static bool apply_tuning(const struct options *options, const struct machine *machine,
+                         struct survey *survey, struct error *error)
+{
+    struct tuning *tuning;
+    bool is_applied = load_tuning(options, machine, &tuning, error) &&
+                      tuning_apply_to_survey(tuning, survey, error);
+    tuning_free(tuning);
+    return is_applied;
+}
+
+static bool make_survey(const struct options *options, const struct machine *machine,
+                        struct survey *survey, struct error *error)
+{
+    size_t count = options->routes.count;
+    if (count == 0)
+        return survey_machine(machine, options->pull, survey, error);
+    struct route *routes = calloc(count, sizeof *routes);
+    if (!routes)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < count; i++) {
+        routes[i] = options->routes.items[i].route;
+        routes[i].pull = options->pull;
+    }
+    bool is_made = survey_routes(machine, routes, count, survey, error);
+    free(routes);
+    return is_made;
+}
+
+static bool save(const char *name, const struct machine *machine, const json_t *document,
+                 struct error *error)
+{
+    char dir[PATH_MAX];
+    json_t *environment = json_object_get(json_object_get(document, "system"), "environment");
+    if (!output_path_expand(name, dir, sizeof dir, error) ||
+        !capture_save(machine, fabric_examine(machine), dir, environment, error))
+        return false;
+    tell("saved a capture in %s; --topology replays it", dir);
+    return true;
+}
+
+static bool write_table(const struct options *options, const struct machine *machine,
+                        const struct survey *survey, FILE *out, struct error *error)
+{
+    topo_write_heading(out, machine);
+    if (options->routes.count == 0) {
+        topo_write_gpus(out, machine);
+        return survey->count == 0 || topo_write_matrix(out, machine, survey, error);
+    }
+    for (size_t i = 0; i < survey->count; i++)
+        topo_write_explanation(out, machine, &survey->routes[i]);
+    return true;
+}
+
+static bool write_report(const struct options *options, const struct machine *machine,
+                         const struct survey *survey, json_t *document, FILE *out,
+                         struct error *error)
+{
+    switch (options->format) {
+    case FORMAT_JSON:
+        if (!topo_add_json(document, machine, survey, error))
+            return false;
+        document_print(document, out);
+        return true;
+    case FORMAT_CSV:
+        topo_write_csv(out, survey, machine->simulated);
+        return true;
+    case FORMAT_DOT:
+        return topo_write_dot(out, machine, survey, error);
+    default:
+        return write_table(options, machine, survey, out, error);
+    }
+}
+
+static bool show(const struct options *options, const struct machine *machine, FILE *out,
+                 struct error *error)
+{
+    /* Hidden GPUs are worth showing, but a machine without any has nothing to show. */
+    if (machine->gpu_count + machine_hidden_count(machine) == 0)
+        return machine_require_gpu(machine, error);
+    for (size_t i = 0; i < machine->warning_count; i++)
+        warn("%s", machine->warnings[i]);
+    struct error obstacle;
+    if (!machine_require_gpu(machine, &obstacle))
+        warn("%s", obstacle.message);
+
+    struct survey survey = {0};
+    json_t *document = topo_document_new(COMMANDS[options->command].name, machine);
+    bool is_shown = make_survey(options, machine, &survey, error) &&
+                    apply_tuning(options, machine, &survey, error) &&
+                    apply_engine_option(options, machine, &survey, error) &&
+                    (!options->save_path || save(options->save_path, machine, document, error)) &&
+                    write_report(options, machine, &survey, document, out, error);
+    json_decref(document);
+    survey_free(&survey);
+    return is_shown;
+}
+
+enum exit_code run_topo(const struct options *options, FILE *out)
+{
+    struct machine machine = {0};
+    struct error error;
+    bool is_shown = check_options(options, &error) && load_machine(options, &machine, &error) &&
+                    show(options, &machine, out, &error);
+    machine_free(&machine);
+    return is_shown ? EXIT_FINE : complain(&error);
+}

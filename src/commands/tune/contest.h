@@ -1,0 +1,75 @@
+/* Measuring ways to copy one set of routes against each other. */
+#ifndef SDMABENCH_COMMANDS_TUNE_CONTEST_H
+#define SDMABENCH_COMMANDS_TUNE_CONTEST_H
+
+#include "commands/tune/tuner.h"
+
+/* Scores are kept for the routes of each executing GPU, and here for all together. */
+enum {
+    WHOLE_SET = GPU_LIMIT
+};
+
+/* The most that a launch can have, which leaves each workgroup one tile. */
+#define UNLIMITED_GROUPS (16 * MIB - 1)
+
+/* Routes that run together. */
+struct arena {
+    struct tuner *tuner;
+    enum traffic traffic;
+    const struct listed_route *listed;
+    const struct planned_route *routes;
+    size_t route_count;
+    size_t member_counts[WHOLE_SET + 1];
+    uint64_t search_deadline_ns;
+    bool was_cut_short;
+};
+
+/* One way to copy them at one size. */
+struct contender {
+    enum method_id method;
+    enum tuning_role role;
+    struct copy_style *styles;            /* one for each route */
+    struct summary scores[WHOLE_SET + 1]; /* GB/s; 0 where a route gave no rate */
+};
+
+static inline int arena_executor(const struct arena *arena, size_t route)
+{
+    return arena->routes[route].resolved.executor->visible_index;
+}
+
+/* Whether the search may go on. */
+bool arena_has_time(struct arena *arena);
+
+/* With every setting left to the method. */
+bool contender_make(const struct arena *arena, enum method_id method, struct contender *contender,
+                    struct error *error);
+
+/* False for an engine that has failed here, or that has a warning and was not named. */
+bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route *route,
+                         uint32_t engine);
+
+/* Scores the contenders, which take turns. Those of ROLE_SEARCH get few samples. */
+bool contest_run(struct arena *arena, size_t size, struct contender *const *contenders,
+                 size_t count, struct error *error);
+
+/* search.c. These fill in `best`, which has a contender for each size. */
+bool search_sdma(struct arena *arena, struct contender *best, struct error *error);
+bool search_kernel(struct arena *arena, struct contender *best, struct error *error);
+
+/* One route's rates alone, by size and engine; 0 is unknown. */
+struct screened_route {
+    struct screened_route *next;
+    struct resolved_route route;
+    double gbps[TUNED_SIZE_LIMIT][MACHINE_MAX_ENGINES];
+};
+
+/* The kernel shapes found for one kind of route. */
+struct known_shapes {
+    struct known_shapes *next;
+    enum traffic traffic;
+    enum link_class link_class;
+    bool reads_remotely;
+    struct kernel_shape shapes[TUNED_SIZE_LIMIT];
+};
+
+#endif

@@ -1,0 +1,88 @@
+#include "commands/tune/gains.h"
+
+#include "base/array.h"
+#include "base/text.h"
+
+static void append_engines(const struct arena *arena, int judge, const struct contender *contender,
+                           struct gain *gain)
+{
+    const char *separator = " ";
+    for (size_t route = 0; route < arena->route_count; route++) {
+        const struct copy_style *style = &contender->styles[route];
+        if (arena_executor(arena, route) != judge)
+            continue;
+        if (style->engine_count == 0)
+            TEXT_APPEND(gain->change, "%s%u", separator, arena->routes[route].automatic.engine);
+        for (size_t i = 0; i < style->engine_count; i++)
+            TEXT_APPEND(gain->change, "%s%u", i ? "+" : separator, style->engines[i]);
+        separator = ",";
+    }
+}
+
+static void describe_settings(const struct arena *arena, int judge, const struct contender *before,
+                              const struct contender *after, struct gain *gain)
+{
+    const struct copy_style *style = after->styles;
+    bool has_new_engines = false;
+    for (size_t route = 0; route < arena->route_count; route++) {
+        if (arena_executor(arena, route) == judge) {
+            style = &after->styles[route];
+            has_new_engines |= style->engine_count > 0;
+        }
+    }
+    if (has_new_engines) {
+        TEXT_APPEND(gain->change, " engine%s", arena->member_counts[judge] > 1 ? "s" : "");
+        append_engines(arena, judge, before, gain);
+        TEXT_APPEND(gain->change, " ->");
+        append_engines(arena, judge, after, gain);
+    }
+    if (style->queue_count)
+        TEXT_APPEND(gain->change, " queues=%u", style->queue_count);
+    if (style->chunk_bytes)
+        TEXT_APPEND(gain->change, " chunk=%lluK", (unsigned long long)(style->chunk_bytes / KIB));
+    if (style->kernel.group_count == UNLIMITED_GROUPS)
+        TEXT_APPEND(gain->change, " groups=unlimited");
+    else if (style->kernel.group_count)
+        TEXT_APPEND(gain->change, " groups=%u", style->kernel.group_count);
+    if (style->kernel.unroll)
+        TEXT_APPEND(gain->change, " unroll=%u", style->kernel.unroll);
+    if (style->kernel.access)
+        TEXT_APPEND(gain->change, " %s", KERNEL_ACCESS_NAMES[style->kernel.access]);
+}
+
+static void name_routes(const struct arena *arena, int judge, struct gain *gain)
+{
+    TEXT_FORMAT(gain->routes, judge == WHOLE_SET ? "all" : "gpu%d", judge);
+    /* Where a pattern has several sets, each is known by a GPU or a pair. */
+    struct route first = arena->routes->resolved.route;
+    if (judge == WHOLE_SET && arena->traffic == TRAFFIC_ONE_TO_ALL)
+        TEXT_FORMAT(gain->routes, "gpu%u:all", first.source.index);
+    if (judge == WHOLE_SET && arena->traffic == TRAFFIC_ALL_TO_ONE)
+        TEXT_FORMAT(gain->routes, "all:gpu%u", first.destination.index);
+    if (judge == WHOLE_SET && (arena->traffic == TRAFFIC_BIDIR || arena->route_count == 1))
+        TEXT_FORMAT(gain->routes, "%s", route_name(first).text);
+    for (size_t route = 0; route < arena->route_count; route++)
+        if (arena_executor(arena, route) == judge && arena->member_counts[judge] == 1)
+            TEXT_FORMAT(gain->routes, "%s", route_name(arena->routes[route].resolved.route).text);
+}
+
+bool gains_add(const struct arena *arena, size_t size, int judge, const struct contender *before,
+               const struct contender *after, struct error *error)
+{
+    struct tuning_outcome *outcome = &arena->tuner->outcome;
+    if (!ARRAY_MAKE_ROOM(outcome->gains, outcome->gain_count, outcome->gain_capacity))
+        return FAIL_NO_MEMORY(error);
+    struct gain *gain = &outcome->gains[outcome->gain_count++];
+    *gain = (struct gain){.traffic = arena->traffic,
+                          .bytes = arena->tuner->sizes_bytes[size],
+                          .method = after->method,
+                          .default_gbps = before->scores[judge].median,
+                          .tuned_gbps = after->scores[judge].median};
+    name_routes(arena, judge, gain);
+    TEXT_FORMAT(gain->change, "%s", METHOD_NAMES[before->method]);
+    if (before->method != after->method)
+        TEXT_APPEND(gain->change, " -> %s", METHOD_NAMES[after->method]);
+    if (before->method == after->method || after->method == METHOD_KERNEL)
+        describe_settings(arena, judge, before, after, gain);
+    return true;
+}

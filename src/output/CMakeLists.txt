@@ -1,0 +1,1 @@
+add_layer(output FOLDERS . html USES run)

@@ -1,0 +1,359 @@
+/* Bandwidth against size: a line for each method, the link's limit, and who wins where. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "output/html/figure.h"
+#include "output/table_parts.h"
+#include "result/winners.h"
+
+enum {
+    PLOT_LEFT = 56,
+    PLOT_RIGHT = FIGURE_WIDTH - FIGURE_MARGIN,
+    PLOT_TOP = 84,
+    PLOT_BOTTOM = 302,
+    PLOT_INSET = 24,
+    STRIP_TOP = 328,
+    STRIP_HEIGHT = 20,
+    SIZE_LABEL_WIDTH = 54,
+    MOST_CHARTS_BESIDE_TOTAL = 4,
+};
+
+/* One route's rows, or one set's totals, by rising size. A row's tag is its place in `saved`. */
+struct chart {
+    const json_t *saved;
+    struct result_list rows;
+    struct scale x; /* of log2(bytes) */
+    struct scale y;
+    double tick_gbps;
+    FILE *out;
+};
+
+#define FOR_EACH_ROW(row, chart) \
+    for (const struct result *(row) = (chart)->rows.items; \
+         (row) < (chart)->rows.items + (chart)->rows.count; (row)++)
+
+static int by_size_and_method(const void *left, const void *right)
+{
+    const struct result *a = left;
+    const struct result *b = right;
+    return a->bytes != b->bytes ? (a->bytes > b->bytes) - (a->bytes < b->bytes)
+                                : (int)a->method - (int)b->method;
+}
+
+/* False if memory has run out. */
+static bool read_rows(struct chart *chart)
+{
+    const json_t *saved;
+    FOR_EACH_IN (saved, chart->saved) {
+        double gbps = saved_number(saved, "gbps");
+        double low_gbps = saved_number(saved, "gbps_low");
+        bool is_total = !json_object_get(saved, "status");
+        struct result row = {
+            .method = row_method(saved),
+            .bytes = saved_bytes(saved, "bytes"),
+            .link_gbps = saved_number(saved, "link_gbps"),
+            .status = row_has_rate(saved) || (is_total && gbps > 0) ? STATUS_OK : STATUS_FAILED,
+            .gbps = {gbps, low_gbps > 0 ? low_gbps : gbps,
+                     fmax(gbps, saved_number(saved, "gbps_high"))},
+            .tag = (uint32_t)saved_index};
+        if (row.method != METHOD_COUNT && (result_has_rate(&row) || row_is_fault(saved)) &&
+            !result_list_add(&chart->rows, &row, &(struct error){0}))
+            return false;
+    }
+    if (chart->rows.count > 0)
+        qsort(chart->rows.items, chart->rows.count, sizeof *chart->rows.items, by_size_and_method);
+    return true;
+}
+
+static double x_of(const struct chart *chart, uint64_t bytes)
+{
+    return scale_at(chart->x, log2((double)bytes));
+}
+
+static void choose_scales(struct chart *chart)
+{
+    double most_gbps = 1e-6;
+    FOR_EACH_ROW (row, chart)
+        most_gbps = fmax(most_gbps, result_has_rate(row) ? row->gbps.high : 0);
+    /* A limit far above the lines would flatten them, so it is then only named. */
+    double link_gbps = chart->rows.items->link_gbps;
+    most_gbps = 1.04 * (link_gbps < 4 * most_gbps ? fmax(most_gbps, link_gbps) : most_gbps);
+    double decade = pow(10, floor(log10(most_gbps)));
+    double digits = most_gbps / decade;
+    chart->tick_gbps = decade * (digits > 7 ? 2 : digits > 3.5 ? 1 : digits > 1.4 ? 0.5 : 0.2);
+    chart->y = (struct scale){0, most_gbps, PLOT_BOTTOM, PLOT_TOP};
+    chart->x = (struct scale){log2((double)chart->rows.items[0].bytes),
+                              log2((double)chart->rows.items[chart->rows.count - 1].bytes),
+                              PLOT_LEFT + PLOT_INSET, PLOT_RIGHT - PLOT_INSET};
+}
+
+static void draw_axes(const struct chart *chart)
+{
+    FILE *out = chart->out;
+    struct label label;
+    for (int tick = 0; tick < 10 && tick * chart->tick_gbps <= chart->y.high; tick++) {
+        double y = scale_at(chart->y, tick * chart->tick_gbps);
+        draw_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, tick ? "rule" : "axis");
+        TEXT_FORMAT(label.text, "%g", tick * chart->tick_gbps);
+        draw_text(out, PLOT_LEFT - 6, y + 4, "quiet end", label.text);
+    }
+    draw_text(out, PLOT_LEFT - 6, PLOT_TOP - 16, "quiet end", "GB/s");
+    double free_from_x = 0;
+    FOR_EACH_ROW (row, chart) {
+        double x = x_of(chart, row->bytes);
+        if (x < free_from_x)
+            continue;
+        draw_line(out, x, PLOT_BOTTOM, x, PLOT_BOTTOM + 4, "axis");
+        draw_text(out, x, PLOT_BOTTOM + 17, "quiet middle", format_size(row->bytes).text);
+        free_from_x = x + SIZE_LABEL_WIDTH;
+    }
+    double link_gbps = chart->rows.items->link_gbps;
+    if (link_gbps <= 0)
+        return;
+    bool is_on_scale = link_gbps <= chart->y.high;
+    double y = scale_at(chart->y, link_gbps);
+    if (is_on_scale)
+        draw_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, "limit");
+    TEXT_FORMAT(label.text, "link: %.3g GB/s raw%s", link_gbps,
+                is_on_scale ? "" : ", off the scale");
+    draw_text(out, PLOT_LEFT + 6, is_on_scale ? y + 14 : PLOT_TOP - 1,
+              is_on_scale ? "halo" : "quiet small halo", label.text);
+}
+
+/* Returns whether the method has a row. A failed size breaks the line, and gets a cross. */
+static bool draw_method(const struct chart *chart, enum method_id method)
+{
+    FILE *out = chart->out;
+    const char *colour = METHOD_COLOURS[method];
+    const struct result *last = NULL;
+    FOR_EACH_ROW (row, chart) {
+        if (row->method != method)
+            continue;
+        double x = x_of(chart, row->bytes);
+        double y = scale_at(chart->y, row->gbps.median);
+        if (!result_has_rate(row)) {
+            markup(out,
+                   "<path class='fault' d='M%.1f %d l10 10m0-10l-10 10' stroke='%s' "
+                   "stroke-width='3'/>",
+                   x - 5, PLOT_BOTTOM - 14 - 12 * (int)method, colour);
+        } else {
+            markup(out, "<path d='M%.1f %.1fV%.1f' stroke='%s' stroke-width='5' opacity='.3'/>", x,
+                   scale_at(chart->y, row->gbps.low), scale_at(chart->y, row->gbps.high), colour);
+            if (last && result_has_rate(last))
+                markup(out, "<path d='M%.1f %.1fL%.1f %.1f' stroke='%s' stroke-width='2'/>",
+                       x_of(chart, last->bytes), scale_at(chart->y, last->gbps.median), x, y,
+                       colour);
+            draw_marker(out, method, x, y);
+        }
+        last = row;
+    }
+    return last != NULL;
+}
+
+/* Halfway from a size to the next larger one, or the plot's edge. */
+static double edge_after(const struct chart *chart, uint64_t bytes)
+{
+    FOR_EACH_ROW (row, chart)
+        if (row->bytes > bytes)
+            return (x_of(chart, bytes) + x_of(chart, row->bytes)) / 2;
+    return PLOT_RIGHT;
+}
+
+static double edge_before(const struct chart *chart, const struct result *row)
+{
+    while (row > chart->rows.items && row[-1].bytes == row->bytes)
+        row--;
+    return row > chart->rows.items ? edge_after(chart, row[-1].bytes) : PLOT_LEFT;
+}
+
+static void draw_winner(const struct chart *chart, const struct winner *winner)
+{
+    FILE *out = chart->out;
+    double left = edge_before(chart, winner->first);
+    double width = edge_after(chart, winner->max_bytes) - left;
+    struct label names = {""};
+    enum method_id only = 0;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        if (!(winner->methods >> method & 1))
+            continue;
+        TEXT_APPEND(names.text, "%s%s", names.text[0] ? " = " : "", METHOD_NAMES[method]);
+        only = method;
+    }
+    bool is_tie = !is_power_of_two(winner->methods);
+    markup(out,
+           "<rect class='winner' x='%.1f' y='%d' width='%.1f' height='%d' fill='%s' "
+           "fill-opacity='.25'><title>Fastest from %s to %s: %s</title></rect>",
+           left + 1, STRIP_TOP, fmax(width - 2, 1), STRIP_HEIGHT,
+           is_tie ? "#8c959f" : METHOD_COLOURS[only], format_size(winner->first->bytes).text,
+           format_size(winner->max_bytes).text, names.text);
+    if (6.5 * (double)strlen(names.text) < width || (is_tie && width > 20))
+        draw_text(out, left + width / 2, STRIP_TOP + 14, "middle",
+                  6.5 * (double)strlen(names.text) < width ? names.text : "tie");
+    else if (!is_tie)
+        draw_marker(out, only, left + width / 2, STRIP_TOP + STRIP_HEIGHT / 2.0);
+    if (left > PLOT_LEFT)
+        draw_line(out, left, PLOT_TOP, left, PLOT_BOTTOM, "crossover");
+}
+
+/* False if memory has run out. */
+static bool draw_winners(const struct chart *chart)
+{
+    struct winners winners;
+    bool is_whole = winners_find(&chart->rows, &winners, &(struct error){0});
+    if (winners.count > 0)
+        draw_text(chart->out, PLOT_LEFT - 2, STRIP_TOP + 14, "quiet end", "fastest");
+    for (size_t i = 0; i < winners.count; i++)
+        draw_winner(chart, &winners.items[i]);
+    free(winners.items);
+    return is_whole;
+}
+
+static void append_value(const struct chart *chart, const struct result *row, struct tooltip *tip)
+{
+    const json_t *saved = json_array_get(chart->saved, row->tag);
+    TEXT_APPEND(tip->text, "\n%s: ", METHOD_NAMES[row->method]);
+    if (!result_has_rate(row)) {
+        TEXT_APPEND(tip->text, "%s: %.200s", saved_text(saved, "status"),
+                    saved_text(saved, "reason"));
+        return;
+    }
+    TEXT_APPEND(tip->text, "%s GB/s (%s to %s)", format_amount(row->gbps.median).text,
+                format_amount(row->gbps.low).text, format_amount(row->gbps.high).text);
+    if (saved_number(saved, "device_gbps") > 0)
+        TEXT_APPEND(tip->text, "; %s by the GPU's clock",
+                    format_amount(saved_number(saved, "device_gbps")).text);
+    if (row_engine(saved) >= 0)
+        TEXT_APPEND(tip->text, "; engine %d", row_engine(saved));
+    if (json_is_true(json_object_get(saved, "fits_in_cache")))
+        TEXT_APPEND(tip->text, "; fits in cache");
+}
+
+/* The whole column above a size shows every method's value there. */
+static void draw_hover_columns(const struct chart *chart)
+{
+    const struct result *end = chart->rows.items + chart->rows.count;
+    for (const struct result *row = chart->rows.items; row < end;) {
+        const struct result *first = row;
+        struct tooltip tip;
+        TEXT_FORMAT(tip.text, "%s", row_size(json_array_get(chart->saved, row->tag)).text);
+        for (; row < end && row->bytes == first->bytes; row++)
+            append_value(chart, row, &tip);
+        double left = edge_before(chart, first);
+        markup(chart->out,
+               "<rect class='hover' x='%.1f' y='%d' width='%.1f' height='%d'><title>%s</title>"
+               "</rect>\n",
+               left, PLOT_TOP, edge_after(chart, first->bytes) - left, PLOT_BOTTOM - PLOT_TOP,
+               tip.text);
+    }
+}
+
+static bool has_totals(const struct saved_run *run)
+{
+    return json_array_size(json_object_get(run->document, "totals")) > 0;
+}
+
+static struct label title_of(const struct saved_run *run, const json_t *row)
+{
+    struct label title;
+    if (saved_is(row, "route", "all")) {
+        TEXT_FORMAT(title.text, "%s: %.0f routes in total", describe_set(run->document, row).text,
+                    saved_number(row, "routes"));
+    } else {
+        TEXT_FORMAT(title.text, "%s → %s", row_ends(row).source, row_ends(row).destination);
+        if (saved_is(row, "link", "xgmi"))
+            TEXT_APPEND(title.text, " over xGMI");
+        /* Its rate is not that of the route alone. */
+        if (has_totals(run))
+            TEXT_APPEND(title.text, ", beside other routes");
+    }
+    if (saved_number(row, "batch") > 1)
+        TEXT_APPEND(title.text, ", batches of %.0f", saved_number(row, "batch"));
+    return title;
+}
+
+static void draw_chart(struct gallery *gallery, const struct saved_run *run, struct chart *chart,
+                       bool is_detail)
+{
+    struct figure figure = {.run = run,
+                            .kind = "bandwidth",
+                            .title = title_of(run, json_array_get(chart->saved, 0)),
+                            .width = FIGURE_WIDTH,
+                            .height = SHEET_FIGURE_HEIGHT,
+                            .is_detail = is_detail};
+    FOR_EACH_ROW (row, chart)
+        figure.shows_fault |= !result_has_rate(row);
+    chart->out = figure_begin(gallery, &figure);
+    if (!chart->out)
+        return;
+    choose_scales(chart);
+    draw_axes(chart);
+    gallery->has_lacked_memory |= !draw_winners(chart);
+    double legend_x = PLOT_LEFT + PLOT_INSET;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        if (!draw_method(chart, method))
+            continue;
+        draw_marker(chart->out, method, legend_x, PLOT_TOP - 20);
+        draw_text(chart->out, legend_x + 10, PLOT_TOP - 16, "", METHOD_NAMES[method]);
+        legend_x += 36 + 7 * (double)strlen(METHOD_NAMES[method]);
+    }
+    if (figure.shows_fault)
+        draw_text(chart->out, legend_x, PLOT_TOP - 16, "bold", "✕ failed");
+    draw_hover_columns(chart);
+    draw_text(
+        chart->out, PLOT_LEFT, SHEET_FIGURE_HEIGHT - 13, "quiet small",
+        "Medians by the host's clock, with their quartiles. Methods tie where those overlap.");
+    figure_end(chart->out, &figure);
+}
+
+/* Notes that the route has a chart, and returns whether that is wanted. */
+static bool offer_route(struct gallery *gallery, const json_t *row)
+{
+    bool is_wanted = gallery->wanted_count == 0;
+    for (size_t i = 0; i < gallery->wanted_count; i++)
+        if (saved_is(row, "route", gallery->wanted[i].name.text))
+            is_wanted = gallery->wanted[i].is_drawn = true;
+    return is_wanted;
+}
+
+/* A pattern's routes at one size are left to its matrix, and one GPU's total to the table. */
+static bool is_worth_a_chart(const struct chart *chart, bool is_total)
+{
+    const json_t *first = json_array_get(chart->saved, 0);
+    const struct result *rows = chart->rows.items;
+    if (chart->rows.count == 0)
+        return false;
+    if (is_total)
+        return saved_is(first, "route", "all");
+    return rows[0].bytes != rows[chart->rows.count - 1].bytes ||
+           saved_is(first, "pattern", "single");
+}
+
+static void draw_charts(struct gallery *gallery, const struct saved_run *run, const char *list)
+{
+    json_t *groups = rows_group_by(json_object_get(run->document, list),
+                                   (const char *[]){"set", "wave", "route", "batch", NULL});
+    bool is_total = strcmp(list, "totals") == 0;
+    bool is_detail = !is_total && has_totals(run) && gallery->wanted_count == 0 &&
+                     json_object_size(groups) > MOST_CHARTS_BESIDE_TOTAL;
+    const char *key;
+    json_t *group;
+    json_object_foreach (groups, key, group) {
+        struct chart chart = {.saved = group};
+        if (!read_rows(&chart))
+            gallery->has_lacked_memory = true;
+        else if (is_worth_a_chart(&chart, is_total) &&
+                 offer_route(gallery, json_array_get(group, 0)))
+            draw_chart(gallery, run, &chart, is_detail);
+        result_list_free(&chart.rows);
+    }
+    json_decref(groups);
+}
+
+void draw_bandwidth(struct gallery *gallery, const struct saved_run *run)
+{
+    if (!saved_is(run->document, "command", "bench") && !saved_is(run->document, "command", "net"))
+        return;
+    draw_charts(gallery, run, "totals");
+    draw_charts(gallery, run, "results");
+}

@@ -1,0 +1,348 @@
+/* The two grids of rates: engines against routes, and sources against destinations. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "output/html/figure.h"
+#include "result/statistics.h"
+
+enum {
+    AXIS_LIMIT = 264,
+    WIDEST_GRID = 1080,
+    LEAST_CELL = 14,
+    LEAST_CELL_WITH_TEXT = 28,
+    LEGEND_HEIGHT = 62,
+    MOST_ROUTES_DOWN = 24,
+    CELLS_BETWEEN_GUIDES = 8,
+};
+
+/* From light to dark, so that the order survives any colour blindness, and a loss stands out. */
+static const struct {
+    double least_share;
+    const char *colour;
+    const char *name;
+} SHADES[] = {{0.95, "#d9e9f5", "95% up"},
+              {0.9, "#b0d0e8", "90–95%"},
+              {0.75, "#78b0d8", "75–90%"},
+              {0.5, "#2f74b0", "50–75%"},
+              {0, "#0b3670", "under 50%"}};
+
+struct axis {
+    char names[AXIS_LIMIT][32];
+    size_t count;
+};
+
+struct heat_map {
+    struct figure figure;
+    const json_t *rows;
+    bool is_of_engines;
+    bool has_routes_across;
+    bool by_host_clock;
+    struct axis down;
+    struct axis across;
+    json_t *yardsticks_gbps; /* by the text that rows have under peer_key() */
+    double left;
+    double top;
+    double cell_width;
+    double cell_height;
+};
+
+static size_t axis_place(struct axis *axis, const char *name)
+{
+    char kept[sizeof axis->names[0]];
+    TEXT_FORMAT(kept, "%s", name);
+    size_t place = 0;
+    while (place < axis->count && strcmp(axis->names[place], kept) != 0)
+        place++;
+    if (place == axis->count && place < AXIS_LIMIT)
+        memcpy(axis->names[axis->count++], kept, sizeof kept);
+    return place;
+}
+
+/* False if the axes are full. */
+static bool locate(struct heat_map *map, const json_t *row, size_t *line, size_t *column)
+{
+    struct route_ends ends = row_ends(row);
+    const char *down = ends.source;
+    const char *across = ends.destination;
+    char engine[16];
+    if (map->is_of_engines) {
+        TEXT_FORMAT(engine, map->has_routes_across ? "engine %d" : "%d", row_engine(row));
+        down = map->has_routes_across ? engine : saved_text(row, "route");
+        across = map->has_routes_across ? saved_text(row, "route") : engine;
+    }
+    *line = axis_place(&map->down, down);
+    *column = axis_place(&map->across, across);
+    return *line < AXIS_LIMIT && *column < AXIS_LIMIT;
+}
+
+static double gbps_of(const struct heat_map *map, const json_t *row)
+{
+    return !row_has_rate(row)   ? 0
+           : map->by_host_clock ? saved_number(row, "gbps")
+                                : row_judged_gbps(row);
+}
+
+/* One scale for all would show only that local copies are fast. */
+static const char *peer_key(const struct heat_map *map)
+{
+    return map->is_of_engines ? "route" : "link";
+}
+
+/*
+ * An engine is held against the route's best. Routes are many, and one lucky one would darken all
+ * the others, so they are held against their upper quartile. False if memory has run out.
+ */
+static bool find_yardsticks(struct heat_map *map)
+{
+    double *rates_gbps = calloc(json_array_size(map->rows), sizeof *rates_gbps);
+    if (!rates_gbps)
+        return false;
+    json_t *groups = rows_group_by(map->rows, (const char *[]){peer_key(map), NULL});
+    const char *key;
+    json_t *group;
+    json_object_foreach (groups, key, group) {
+        size_t count = 0;
+        const json_t *row;
+        FOR_EACH_IN (row, group)
+            if (gbps_of(map, row) > 0)
+                rates_gbps[count++] = gbps_of(map, row);
+        sort_values(rates_gbps, count);
+        json_object_set_new(map->yardsticks_gbps,
+                            saved_text(json_array_get(group, 0), peer_key(map)),
+                            json_real(quantile(rates_gbps, count, map->is_of_engines ? 1 : 0.75)));
+    }
+    json_decref(groups);
+    free(rates_gbps);
+    return true;
+}
+
+static int by_version(const void *a, const void *b)
+{
+    return strverscmp(a, b);
+}
+
+static size_t longest_name(const struct axis *axis)
+{
+    size_t longest = 0;
+    for (size_t i = 0; i < axis->count; i++)
+        longest = max_u64(longest, strlen(axis->names[i]));
+    return longest;
+}
+
+static bool has_upright_names(const struct heat_map *map)
+{
+    return 6.5 * (double)longest_name(&map->across) > map->cell_width;
+}
+
+static void lay_out(struct heat_map *map)
+{
+    map->figure.shows_fault = rows_have_fault(map->rows);
+    const json_t *row;
+    FOR_EACH_IN (row, map->rows)
+        locate(map, row, &(size_t){0}, &(size_t){0});
+    qsort(map->down.names, map->down.count, sizeof map->down.names[0], by_version);
+    qsort(map->across.names, map->across.count, sizeof map->across.names[0], by_version);
+    double columns = (double)map->across.count;
+    map->left = FIGURE_MARGIN + 6 + 7 * (double)longest_name(&map->down);
+    map->cell_width = fmin(64, floor((FIGURE_WIDTH - FIGURE_MARGIN - map->left) / columns));
+    if (map->cell_width < LEAST_CELL_WITH_TEXT)
+        map->cell_width = fmin(40, fmax(LEAST_CELL, floor(WIDEST_GRID / columns)));
+    map->cell_height = fmin(22, map->cell_width);
+    map->top = FIGURE_HEAD_HEIGHT + 18 +
+               (has_upright_names(map) ? 5.6 * (double)longest_name(&map->across) - 8 : 0);
+    map->figure.width = fmax(FIGURE_WIDTH, map->left + columns * map->cell_width + FIGURE_MARGIN);
+    map->figure.height = map->top + (double)map->down.count * map->cell_height + LEGEND_HEIGHT;
+}
+
+static void draw_names(const struct heat_map *map, FILE *out)
+{
+    for (size_t i = 0; i < map->down.count; i++)
+        draw_text(out, map->left - 6, map->top + ((double)i + 0.5) * map->cell_height + 3.5,
+                  map->cell_height < 20 ? "end small" : "end", map->down.names[i]);
+    for (size_t i = 0; i < map->across.count; i++) {
+        double x = map->left + ((double)i + 0.5) * map->cell_width;
+        if (has_upright_names(map))
+            markup(out, "<text class='small' transform='translate(%.1f %.1f)rotate(-90)'>%s</text>",
+                   x + 3, map->top - 5, map->across.names[i]);
+        else
+            draw_text(out, x, map->top - 6, "middle", map->across.names[i]);
+    }
+    if (!map->has_routes_across)
+        draw_text(out, map->left - 6, map->top - 6, "quiet end small",
+                  map->is_of_engines ? "engine →" : "from ↓");
+}
+
+/* In a large grid the eye can't follow a line from a cell to its names unaided. */
+static void draw_guides(const struct heat_map *map, FILE *out)
+{
+    if (map->cell_width >= LEAST_CELL_WITH_TEXT)
+        return;
+    double right = map->left + (double)map->across.count * map->cell_width;
+    double bottom = map->top + (double)map->down.count * map->cell_height;
+    for (size_t i = 0; i < map->down.count; i += CELLS_BETWEEN_GUIDES) {
+        double y = map->top + (double)i * map->cell_height - 0.5;
+        draw_line(out, map->left, y, right, y, "guide");
+    }
+    for (size_t i = 0; i < map->across.count; i += CELLS_BETWEEN_GUIDES) {
+        double x = map->left + (double)i * map->cell_width - 0.5;
+        draw_line(out, x, map->top, x, bottom, "guide");
+    }
+}
+
+static struct label cell_text(const struct heat_map *map, const json_t *row)
+{
+    struct label label = {""};
+    double gbps = gbps_of(map, row);
+    bool is_wide = map->cell_width >= 40;
+    if (gbps <= 0 || (row_is_fault(row) && map->cell_width < LEAST_CELL_WITH_TEXT))
+        TEXT_FORMAT(label.text, "%s", !row_is_fault(row) ? "–" : gbps > 0 ? "!" : "✕");
+    else if (map->cell_width >= LEAST_CELL_WITH_TEXT)
+        TEXT_FORMAT(label.text, "%.*f%s",
+                    gbps < 1 && is_wide ? 3 : gbps < 9.95 || (gbps < 99.95 && is_wide), gbps,
+                    row_is_fault(row) ? "!" : "");
+    return label;
+}
+
+static void draw_cell(struct heat_map *map, const json_t *row, FILE *out)
+{
+    size_t line;
+    size_t column;
+    if (!locate(map, row, &line, &column))
+        return;
+    double x = map->left + (double)column * map->cell_width;
+    double y = map->top + (double)line * map->cell_height;
+    double gbps = gbps_of(map, row);
+    double yardstick_gbps = saved_number(map->yardsticks_gbps, saved_text(row, peer_key(map)));
+    double share = gbps > 0 && yardstick_gbps > 0 ? gbps / yardstick_gbps : 1;
+    size_t shade = 0;
+    while (share < SHADES[shade].least_share)
+        shade++;
+    bool is_choice = json_is_true(json_object_get(row, "is_choice"));
+    struct tooltip tip = row_tooltip(row);
+    if (gbps > 0)
+        TEXT_APPEND(tip.text, "\n%.0f%% of the %s", 100 * share,
+                    map->is_of_engines ? "best engine" : "upper quartile");
+    markup(out,
+           "<rect class='cell' x='%.0f' y='%.0f' width='%.0f' height='%.0f' fill='%s'>"
+           "<title>%s%s</title></rect>",
+           x, y, map->cell_width - 1, map->cell_height - 1,
+           row_is_fault(row) ? FAULT_COLOUR
+           : gbps > 0        ? SHADES[shade].colour
+                             : "#f6f6f6",
+           tip.text, is_choice ? "\nThe rule's choice" : "");
+    struct label text = cell_text(map, row);
+    bool is_dark = row_is_fault(row) || SHADES[shade].least_share <= 0.5;
+    if (text.text[0])
+        draw_text(out, x + (map->cell_width - 1) / 2, y + map->cell_height / 2 + 3,
+                  is_dark ? "middle small light" : "middle small", text.text);
+    if (is_choice)
+        markup(out, "<rect class='chosen' x='%.0f' y='%.0f' width='%.0f' height='%.0f'/>", x + 1,
+               y + 1, map->cell_width - 3, map->cell_height - 3);
+}
+
+static void draw_legend(const struct heat_map *map, FILE *out)
+{
+    double y = map->figure.height - LEGEND_HEIGHT + 12;
+    double x = FIGURE_MARGIN;
+    for (size_t i = 0; i <= COUNT_OF(SHADES); i++) {
+        bool is_shade = i < COUNT_OF(SHADES);
+        const char *name = is_shade ? SHADES[i].name : "! slow, ✕ failed";
+        markup(out, "<rect x='%.0f' y='%.0f' width='14' height='14' fill='%s'/>", x, y,
+               is_shade ? SHADES[i].colour : FAULT_COLOUR);
+        draw_text(out, x + 18, y + 11, "small", name);
+        x += i + 1 < COUNT_OF(SHADES) ? 76 : 88;
+    }
+    struct label note;
+    TEXT_FORMAT(note.text, "GB/s by the %s clock, shaded by its share of %s",
+                map->by_host_clock ? "host's" : "GPU's",
+                map->is_of_engines ? "the route's best engine. A frame marks the rule's choice."
+                                   : "the upper quartile of that kind of link.");
+    draw_text(out, FIGURE_MARGIN, y + 35, "quiet small", note.text);
+}
+
+static void draw_map(struct gallery *gallery, struct heat_map *map)
+{
+    map->yardsticks_gbps = json_object();
+    gallery->has_lacked_memory |= !find_yardsticks(map);
+    lay_out(map);
+    FILE *out = figure_begin(gallery, &map->figure);
+    if (out) {
+        draw_names(map, out);
+        draw_guides(map, out);
+        const json_t *row;
+        FOR_EACH_IN (row, map->rows)
+            draw_cell(map, row, out);
+        draw_legend(map, out);
+        figure_end(out, &map->figure);
+    }
+    json_decref(map->yardsticks_gbps);
+}
+
+/* Engines are numbered within the GPU that copies, so each has a map of its own. */
+void draw_engine_maps(struct gallery *gallery, const struct saved_run *run)
+{
+    json_t *groups = json_object();
+    json_t *row;
+    FOR_EACH_IN (row, json_object_get(run->document, "results")) {
+        if (!json_object_get(row, "is_choice") || row_engine(row) < 0)
+            continue;
+        struct route_ends ends = row_ends(row);
+        struct label title;
+        TEXT_FORMAT(title.text, "Engines of %s, copying %s",
+                    saved_is(row, "direction", "pull") ? ends.destination : ends.source,
+                    row_size(row).text);
+        group_add(groups, title.text, row);
+    }
+    const char *title;
+    json_t *group;
+    json_object_foreach (groups, title, group) {
+        json_t *routes = rows_group_by(group, (const char *[]){"route", NULL});
+        struct heat_map map = {.figure = {.run = run, .kind = "engines"},
+                               .rows = group,
+                               .is_of_engines = true,
+                               .has_routes_across = json_object_size(routes) > MOST_ROUTES_DOWN};
+        TEXT_FORMAT(map.figure.title.text, "%s", title);
+        draw_map(gallery, &map);
+        json_decref(routes);
+    }
+    json_decref(groups);
+}
+
+void draw_pair_matrices(struct gallery *gallery, const struct saved_run *run)
+{
+    bool is_check = saved_is(run->document, "command", "check");
+    if (!is_check && !saved_is(run->document, "command", "bench") &&
+        !saved_is(run->document, "command", "net"))
+        return;
+    const json_t *rows = json_object_get(run->document, "results");
+    double largest_bytes = 0;
+    json_t *row;
+    FOR_EACH_IN (row, rows)
+        largest_bytes = fmax(largest_bytes, saved_number(row, "bytes"));
+    /* A check's row may be from the pass that failed, at any size. */
+    json_t *groups = json_object();
+    FOR_EACH_IN (row, rows) {
+        struct label title;
+        if (is_check)
+            TEXT_FORMAT(title.text, "Every checked route");
+        else
+            TEXT_FORMAT(title.text, "%s by %s, %s", saved_text(row, "pattern"),
+                        saved_text(row, "method"), row_size(row).text);
+        if (is_check ||
+            (!saved_is(row, "pattern", "single") && !saved_is(row, "status", "unavailable")))
+            group_add(groups, title.text, row);
+    }
+    const char *title;
+    json_t *group;
+    json_object_foreach (groups, title, group) {
+        struct heat_map map = {
+            .figure = {.run = run, .kind = "matrix"}, .rows = group, .by_host_clock = !is_check};
+        TEXT_FORMAT(map.figure.title.text, "%s", title);
+        if (is_check || saved_number(json_array_get(group, 0), "bytes") == largest_bytes ||
+            rows_have_fault(group))
+            draw_map(gallery, &map);
+    }
+    json_decref(groups);
+}

@@ -1,0 +1,313 @@
+/* What the runs found, in words. It repeats their own judgements, and makes none. */
+#include "base/text.h"
+#include "output/html/summary.h"
+#include "output/table_parts.h"
+
+enum {
+    MOST_LINES = 8
+};
+
+/* From the worst. */
+enum grade {
+    GRADE_FAULT,
+    GRADE_PARTIAL,
+    GRADE_FINE,
+    GRADE_COUNT
+};
+
+static const char *const GRADE_CLASSES[] = {"bad", "partial", "fine"};
+static const char *const GRADE_SIGNS[] = {"✕", "!", "✓"};
+
+static size_t count_status(const json_t *document, const char *status)
+{
+    size_t count = 0;
+    const json_t *row;
+    FOR_EACH_IN (row, json_object_get(document, "results"))
+        count += saved_is(row, "status", status);
+    return count;
+}
+
+static enum grade grade_of(const json_t *document)
+{
+    if (rows_have_fault(json_object_get(document, "results")) ||
+        saved_is(document, "verdict", "fail") || saved_text(document, "failure")[0])
+        return GRADE_FAULT;
+    if (saved_is(document, "command", "topo") || saved_is(document, "verdict", "pass"))
+        return GRADE_FINE;
+    bool is_partial = json_is_false(json_object_get(document, "complete")) ||
+                      saved_text(document, "verdict")[0] || count_status(document, "busy") > 0 ||
+                      count_status(document, "ok") == 0;
+    return is_partial ? GRADE_PARTIAL : GRADE_FINE;
+}
+
+static void write_tally(FILE *out, const json_t *document)
+{
+    if (saved_text(document, "summary")[0]) {
+        markup(out, "<p>%s</p>\n", saved_text(document, "summary"));
+        return;
+    }
+    if (saved_is(document, "command", "topo")) {
+        markup(out, "<p>%s, %zu hidden. It made no copies.</p>\n", describe_gpus(document).text,
+               json_array_size(json_object_get(document, "hidden")));
+        return;
+    }
+    markup(out, "<p>%zu of %zu measurements ok", count_status(document, "ok"),
+           json_array_size(json_object_get(document, "results")));
+    for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++)
+        if (count_status(document, STATUS_NAMES[status]) > 0)
+            markup(out, ", %zu %s", count_status(document, STATUS_NAMES[status]),
+                   STATUS_NAMES[status]);
+    markup(out, ".%s %s</p>\n",
+           json_is_false(json_object_get(document, "complete")) ? " The run stopped early." : "",
+           saved_text(document, "failure"));
+}
+
+/* Counts a line of a list, and returns whether it is among those to write. */
+static bool has_room(size_t *line_count)
+{
+    return ++*line_count <= MOST_LINES;
+}
+
+static void end_lines(FILE *out, size_t line_count)
+{
+    if (line_count > MOST_LINES)
+        markup(out, "<li>and %zu more like these</li>\n", line_count - MOST_LINES);
+}
+
+/* Each distinct text of `key` once, with the first row that has it. */
+static void write_remarks(FILE *out, const json_t *document, const char *key, bool of_faults)
+{
+    json_t *groups = json_object();
+    json_t *row;
+    FOR_EACH_IN (row, json_object_get(document, "results"))
+        if (saved_text(row, key)[0] && row_is_fault(row) == of_faults)
+            group_add(groups, saved_text(row, key), row);
+    size_t line_count = 0;
+    const char *text;
+    json_t *group;
+    json_object_foreach (groups, text, group) {
+        row = json_array_get(group, 0);
+        if (!has_room(&line_count))
+            continue;
+        markup(out, "<li class='%s'><b>%s</b>: %s by %s at %s", of_faults ? "" : "aside",
+               strcmp(key, "warning") == 0 ? key : saved_text(row, "status"),
+               saved_text(row, "route"), saved_text(row, "method"), row_size(row).text);
+        if (json_array_size(group) > 1)
+            markup(out, " and %zu more", json_array_size(group) - 1);
+        markup(out, ": %s</li>\n", text);
+    }
+    end_lines(out, line_count);
+    json_decref(groups);
+}
+
+static void write_faults(FILE *out, const json_t *faults)
+{
+    size_t line_count = 0;
+    const json_t *fault;
+    FOR_EACH_IN (fault, faults)
+        if (has_room(&line_count))
+            markup(out, "<li><b>%s, %s</b>: %s</li>\n", saved_text(fault, "name"),
+                   saved_text(fault, "problem"), saved_text(fault, "message"));
+    end_lines(out, line_count);
+}
+
+static void write_range(FILE *out, const json_t *range)
+{
+    const json_t *method;
+    FOR_EACH_IN (method, json_object_get(range, "methods"))
+        markup(out, "%s%s", method_index ? " = " : " ",
+               json_is_string(method) ? json_string_value(method) : "");
+    uint64_t min_bytes = saved_bytes(range, "min_bytes");
+    uint64_t max_bytes = saved_bytes(range, "max_bytes");
+    markup(out, " %s %s", min_bytes == max_bytes ? "at" : "from", format_size(min_bytes).text);
+    if (min_bytes != max_bytes)
+        markup(out, " to %s", format_size(max_bytes).text);
+}
+
+/* A series' ranges lie together, by rising size. */
+static bool continues_series(const json_t *before, const json_t *range)
+{
+    return before && range && saved_is(before, "route", saved_text(range, "route")) &&
+           saved_number(before, "set") == saved_number(range, "set") &&
+           saved_number(before, "wave") == saved_number(range, "wave") &&
+           saved_number(before, "batch") == saved_number(range, "batch") &&
+           saved_number(before, "max_bytes") < saved_number(range, "min_bytes");
+}
+
+static void write_winners(FILE *out, const json_t *document)
+{
+    const json_t *winners = json_object_get(document, "winners");
+    size_t line_count = 0;
+    const json_t *before = NULL;
+    const json_t *range;
+    FOR_EACH_IN (range, winners) {
+        if (!continues_series(before, range) && has_room(&line_count)) {
+            markup(out, "<li>Fastest on <b>%s</b>",
+                   saved_is(range, "route", "all") ? describe_set(document, range).text
+                                                   : saved_text(range, "route"));
+            if (saved_number(range, "batch") > 1)
+                markup(out, " in batches of %.0f", saved_number(range, "batch"));
+            markup(out, ":");
+        }
+        before = range;
+        if (line_count > MOST_LINES)
+            continue;
+        write_range(out, range);
+        if (continues_series(range, json_array_get(winners, range_index + 1)))
+            markup(out, ";");
+        else
+            markup(out, ".</li>\n");
+    }
+    end_lines(out, line_count);
+}
+
+static void write_choices(FILE *out, const json_t *choices)
+{
+    size_t losing_count = 0;
+    const json_t *worst = NULL;
+    const json_t *choice;
+    FOR_EACH_IN (choice, choices) {
+        if (!json_is_true(json_object_get(choice, "beyond_noise")))
+            continue;
+        losing_count++;
+        if (!worst || saved_number(choice, "loss") > saved_number(worst, "loss"))
+            worst = choice;
+    }
+    if (json_array_size(choices) > 0)
+        markup(out, "<li>The rule's engine is as fast as any in <b>%zu of %zu</b> cases.</li>\n",
+               json_array_size(choices) - losing_count, json_array_size(choices));
+    if (worst)
+        markup(out,
+               "<li>It loses most on <b>%s</b>, where engine %.0f is %.0f%% slower than engine "
+               "%.0f. <code>sdmabench tune</code> saves the better choices.</li>\n",
+               saved_text(worst, "route"), saved_number(worst, "engine"),
+               100 * saved_number(worst, "loss"), saved_number(worst, "best_engine"));
+}
+
+/* What has no chart. A table takes the elements of `list` that have `needed`, and not as false. */
+static const struct finding_table {
+    const char *caption;
+    const char *list;
+    const char *needed;
+    struct column columns[8];
+} TABLES[] = {
+    {"What a copy and a kernel cost each other",
+     "results",
+     "load_loss",
+     {{"Route", "route", COLUMN_TEXT},
+      {"Size", "bytes", COLUMN_SIZE},
+      {"Method", "method", COLUMN_TEXT},
+      {"Kernel is bound by", "load", COLUMN_TEXT},
+      {"GB/s alone", "alone_gbps", COLUMN_AMOUNT},
+      {"Copy loses", "copy_loss", COLUMN_PERCENT},
+      {"Kernel loses", "load_loss", COLUMN_PERCENT}}},
+    {"Routes that slow each other",
+     "contention",
+     "slowed",
+     {{"Routes", "routes", COLUMN_TEXT},
+      {"Losses", "loss", COLUMN_PERCENT},
+      {"Same engine", "shares_engine", COLUMN_TEXT},
+      {"Same link", "shares_link", COLUMN_TEXT}}},
+    {"What tuning gained",
+     "gains",
+     "route",
+     {{"Route", "route", COLUMN_TEXT},
+      {"Size", "bytes", COLUMN_SIZE},
+      {"Method", "method", COLUMN_TEXT},
+      {"Default GB/s", "default_gbps", COLUMN_AMOUNT},
+      {"Tuned GB/s", "tuned_gbps", COLUMN_AMOUNT},
+      {"Gain", "gain", COLUMN_PERCENT},
+      {"Change", "change", COLUMN_TEXT}}},
+    {"Ranks",
+     "ranks",
+     "host",
+     {{"Rank", "rank", COLUMN_TEXT},
+      {"Host", "host", COLUMN_TEXT},
+      {"GPU", "gpu", COLUMN_TEXT},
+      {"NIC", "nic", COLUMN_TEXT},
+      {"Line GB/s", "line_gbps", COLUMN_AMOUNT},
+      {"UCX", "ucx", COLUMN_TEXT}}},
+    {"Hidden GPUs",
+     "hidden",
+     "reason",
+     {{"Node", "node", COLUMN_TEXT}, {"Reason", "reason", COLUMN_TEXT}}},
+};
+
+static void write_finding_table(FILE *out, const json_t *document,
+                                const struct finding_table *table)
+{
+    json_t *rows = json_array();
+    json_t *row;
+    FOR_EACH_IN (row, json_object_get(document, table->list)) {
+        const json_t *needed = json_object_get(row, table->needed);
+        if (needed && !json_is_false(needed))
+            json_array_append(rows, row);
+    }
+    write_table(out, table->caption, rows, table->columns);
+    json_decref(rows);
+}
+
+static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
+{
+    const json_t *document = run->document;
+    markup(out, "<article class='%s'><h3>%s %s on %s <span>%s%s</span></h3>\n",
+           GRADE_CLASSES[grade], GRADE_SIGNS[grade], saved_text(document, "command"),
+           saved_host(document), run->path, saved_is_simulated(document) ? ", SIMULATED" : "");
+    write_tally(out, document);
+    markup(out, "<ul>");
+    /* A check has traced its failed rows to the parts at fault. */
+    if (json_array_size(json_object_get(document, "faults")) > 0)
+        write_faults(out, json_object_get(document, "faults"));
+    else
+        write_remarks(out, document, "reason", true);
+    write_winners(out, document);
+    write_choices(out, json_object_get(document, "choices"));
+    write_remarks(out, document, "reason", false);
+    write_remarks(out, document, "warning", false);
+    const json_t *warning;
+    FOR_EACH_IN (warning, json_object_get(document, "warnings"))
+        if (json_is_string(warning))
+            markup(out, "<li class='aside'>%s</li>\n", json_string_value(warning));
+    markup(out, "</ul>");
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++)
+        write_finding_table(out, document, &TABLES[i]);
+    markup(out, "</article>\n");
+}
+
+static void write_headline(FILE *out, const size_t counts[GRADE_COUNT], size_t run_count,
+                           bool has_copies)
+{
+    static const char *const FINDINGS[] = {"found a fault", "did not measure everything"};
+    enum grade worst = 0;
+    while (worst < GRADE_FINE && counts[worst] == 0)
+        worst++;
+    markup(out, "<p id='headline' class='%s'>%s ", GRADE_CLASSES[worst], GRADE_SIGNS[worst]);
+    if (worst == GRADE_FINE)
+        markup(out, "%s", has_copies ? "No fault was found" : "Topology only: nothing was tested");
+    else if (run_count == 1)
+        markup(out, "The run %s", FINDINGS[worst]);
+    else
+        markup(out, "%zu of %zu runs %s", counts[worst], run_count, FINDINGS[worst]);
+    markup(out, "</p>\n");
+}
+
+void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count)
+{
+    size_t counts[GRADE_COUNT] = {0};
+    bool has_copies = false;
+    for (size_t i = 0; i < run_count; i++) {
+        counts[grade_of(runs[i].document)]++;
+        has_copies |= !saved_is(runs[i].document, "command", "topo");
+    }
+    write_headline(out, counts, run_count, has_copies);
+    for (enum grade grade = 0; grade < GRADE_COUNT; grade++) {
+        bool is_folded = grade == GRADE_FINE && counts[grade] > MOST_LINES;
+        if (is_folded)
+            markup(out, "<details><summary>%zu runs found no fault</summary>", counts[grade]);
+        for (size_t i = 0; i < run_count; i++)
+            if (grade_of(runs[i].document) == grade)
+                write_run(out, &runs[i], grade);
+        if (is_folded)
+            markup(out, "</details>\n");
+    }
+}

@@ -1,0 +1,188 @@
+#include "output/table_parts.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "output/wrap.h"
+#include "result/document.h"
+
+enum {
+    MOST_NOTES = 40
+};
+
+struct cell format_amount(double amount)
+{
+    struct cell cell = {"-"};
+    int decimals = amount >= 1000 ? 0 : amount >= 100 ? 1 : amount >= 1 ? 2 : amount >= 0.1 ? 3 : 4;
+    if (amount > 0)
+        TEXT_FORMAT(cell.text, amount < 0.0001 ? "%.*e" : "%.*f", amount < 0.0001 ? 0 : decimals,
+                    amount);
+    return cell;
+}
+
+struct cell format_rate_or_status(const struct result *row, double gbps)
+{
+    struct cell cell = format_amount(gbps);
+    if (!result_has_rate(row))
+        TEXT_FORMAT(cell.text, "%s",
+                    row->status == STATUS_UNAVAILABLE ? "n/a" : STATUS_NAMES[row->status]);
+    return cell;
+}
+
+struct cell format_engines(const struct transfer_settings *settings)
+{
+    struct cell cell = {""};
+    for (size_t i = 0; i < settings->engine_count; i++)
+        TEXT_APPEND(cell.text, "%s%u", i ? "," : "", settings->engines[i]);
+    return settings->engine_count ? cell : (struct cell){"unknown"};
+}
+
+struct cell format_set(const struct result *total)
+{
+    struct route route = total->resolved.route;
+    struct cell cell = {"all"};
+    if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_BIDIR]) == 0)
+        TEXT_FORMAT(cell.text, "gpu%u and gpu%u", route.source.index, route.destination.index);
+    else if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_ONE_TO_ALL]) == 0)
+        TEXT_FORMAT(cell.text, "from gpu%u", route.source.index);
+    else if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_ALL_TO_ONE]) == 0)
+        TEXT_FORMAT(cell.text, "to gpu%u", route.destination.index);
+    else if (total->wave_count > 1)
+        cell.text[0] = '\0';
+    if (total->wave_count > 1)
+        TEXT_APPEND(cell.text, "%swave %" PRIu64 " of %" PRIu64, cell.text[0] ? ", " : "",
+                    total->wave, total->wave_count);
+    return cell;
+}
+
+void table_print_heading(const struct machine *machine, FILE *out)
+{
+    if (machine->simulated)
+        fputs(SIMULATED_BANNER "\n", out);
+    fprintf(out, "sdmabench " SDMABENCH_VERSION " on %s: %zu visible GPU%s", host_name(),
+            machine->gpu_count, machine->gpu_count == 1 ? "" : "s");
+    if (machine->gpu_count > 0) {
+        const struct node *gpu = machine->gpus[0];
+        fprintf(out, "; gpu0 is %s%s(%s)", gpu->product, gpu->product[0] ? " " : "", gpu->gfx);
+    }
+    fputc('\n', out);
+}
+
+static struct cell format_end(const struct route_end *end)
+{
+    struct cell cell = {"host"};
+    if (end->pci[0])
+        TEXT_FORMAT(cell.text, "%s", end->pci);
+    else if (end->numa_node >= 0)
+        TEXT_FORMAT(cell.text, "NUMA node %d", end->numa_node);
+    return cell;
+}
+
+void table_print_route(const struct result *row, FILE *out)
+{
+    fprintf(out, "\n%s  %s -> %s, %s link", row->route, format_end(&row->source).text,
+            format_end(&row->destination).text, row->link);
+    if (row->link_gbps > 0)
+        fprintf(out, ", %g GB/s raw", row->link_gbps);
+    fputs(row->resolved.route.pull ? ", pull\n" : "\n", out);
+}
+
+static void describe_engines(const struct result *row, char *text, size_t text_bytes)
+{
+    text_format(text, text_bytes, "engine%s %s", row->settings.engine_count > 1 ? "s" : "",
+                format_engines(&row->settings).text);
+    if (row->settings.queue_count > 1)
+        text_append(text, text_bytes, " with %u queues%s", row->settings.queue_count,
+                    row->settings.engine_count > 1 ? " each" : "");
+    text_append(text, text_bytes, ", %s%s%s", row->rule, row->rule_reason[0] ? ": " : "",
+                row->rule_reason);
+}
+
+/* A tuning file may name other engines at each size. A path is that of the largest copy. */
+void table_print_paths(const struct result *first, const struct result *end, FILE *out)
+{
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        char text[1024] = "";
+        char earlier[320] = "";
+        for (const struct result *row = first; row < end; row++) {
+            char engines[sizeof earlier];
+            if (row->method != method || row->status == STATUS_UNAVAILABLE)
+                continue;
+            if (!row->rule[0]) {
+                TEXT_FORMAT(text, "%s", row->copy_count > 0 ? row->path : "");
+                continue;
+            }
+            describe_engines(row, engines, sizeof engines);
+            if (!earlier[0])
+                TEXT_FORMAT(text, "%s", engines);
+            else if (strcmp(earlier, engines) != 0)
+                TEXT_APPEND(text, "; from %s %s", format_size(row->bytes * row->batch).text,
+                            engines);
+            TEXT_FORMAT(earlier, "%s", engines);
+        }
+        char label[16];
+        TEXT_FORMAT(label, "  %s", METHOD_NAMES[method]);
+        if (text[0])
+            print_wrapped(out, label, 11, text);
+    }
+}
+
+static bool is_same_note(const struct result *a, const struct result *b)
+{
+    return a->method == b->method && a->status == b->status && strcmp(a->reason, b->reason) == 0 &&
+           strcmp(a->warning, b->warning) == 0;
+}
+
+static void print_note(const struct result *row, const struct result *end, FILE *out)
+{
+    size_t count = 0;
+    bool is_one_route = true;
+    for (const struct result *other = row; other < end; other++) {
+        count += is_same_note(row, other);
+        is_one_route &= !is_same_note(row, other) || strcmp(row->route, other->route) == 0;
+    }
+    char text[2 * ERROR_MESSAGE_BYTES];
+    TEXT_FORMAT(text, "%s on %s%s", METHOD_NAMES[row->method], row->route,
+                is_one_route ? "" : " and others");
+    if (row->status != STATUS_UNAVAILABLE || count == 1)
+        TEXT_APPEND(text, count == 1 ? " at %s" : " from %s", format_size(row->bytes).text);
+    TEXT_APPEND(text, ": %s%s%s", row->reason, row->reason[0] && row->warning[0] ? "; " : "",
+                row->warning);
+    char label[16];
+    TEXT_FORMAT(label, "%s", row->status == STATUS_OK ? "warning" : STATUS_NAMES[row->status]);
+    print_wrapped(out, label, 13, text);
+}
+
+void table_print_notes(const struct result_list *rows, bool simulated, FILE *out)
+{
+    const struct result *noted[MOST_NOTES];
+    size_t note_count = 0;
+    size_t unshown_count = 0;
+    struct result sum = {0};
+    fputc('\n', out);
+    for (const struct result *row = rows->items; row < rows->items + rows->count; row++) {
+        sum.copy_count += row->copy_count;
+        sum.checked_count += row->checked_count;
+        sum.wrong_count += row->wrong_count;
+        sum.fits_in_cache |= row->fits_in_cache && result_has_rate(row);
+        bool is_new = row->status != STATUS_OK || row->warning[0];
+        for (size_t i = 0; is_new && i < note_count; i++)
+            is_new = !is_same_note(noted[i], row);
+        unshown_count += is_new && note_count == MOST_NOTES;
+        if (is_new && note_count < MOST_NOTES) {
+            noted[note_count++] = row;
+            print_note(row, rows->items + rows->count, out);
+        }
+    }
+    if (unshown_count > 0)
+        fprintf(out, "%zu more rows have notes; --format json has them all.\n", unshown_count);
+    fprintf(out, "%" PRIu64 " copies made, %" PRIu64 " checked byte for byte, %" PRIu64 " wrong.\n",
+            sum.copy_count, sum.checked_count, sum.wrong_count);
+    if (sum.fits_in_cache)
+        fputs(simulated
+                  ? "The buffers fit in the last-level cache.\n"
+                  : "The buffers fit in the last-level cache, which may have served copies.\n",
+              out);
+}

@@ -1,0 +1,37 @@
+/* What the tables of results have in common. They fit in 80 columns. */
+#ifndef SDMABENCH_OUTPUT_TABLE_PARTS_H
+#define SDMABENCH_OUTPUT_TABLE_PARTS_H
+
+#include <stdio.h>
+
+#include "result/result.h"
+
+struct cell {
+    char text[64];
+};
+
+/* Four significant digits in at most six columns; "-" for 0. */
+struct cell format_amount(double amount);
+
+/* The rate, or else the status. */
+struct cell format_rate_or_status(const struct result *row, double gbps);
+
+/* "14", "2,4" or "unknown". */
+struct cell format_engines(const struct transfer_settings *settings);
+
+/* What was copied together in a total: "all", "from gpu0" or "gpu0 and gpu1", and its wave. */
+struct cell format_set(const struct result *total);
+
+/* The SIMULATED banner where it applies, the host and its GPUs. */
+void table_print_heading(const struct machine *machine, FILE *out);
+
+/* The route's ends and link. */
+void table_print_route(const struct result *row, FILE *out);
+
+/* How each method copied the route, from the rows of that route. */
+void table_print_paths(const struct result *first, const struct result *end, FILE *out);
+
+/* Each distinct reason and warning once, and how many copies were checked. */
+void table_print_notes(const struct result_list *rows, bool simulated, FILE *out);
+
+#endif

@@ -1,0 +1,1 @@
+add_layer(result FOLDERS . USES method_settings route dep::jansson)

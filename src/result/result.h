@@ -1,0 +1,138 @@
+/* The one result model: every command's measurements are rows of it. */
+#ifndef SDMABENCH_RESULT_RESULT_H
+#define SDMABENCH_RESULT_RESULT_H
+
+#include "result/statistics.h"
+#include "run/plan.h"
+
+enum status {
+    STATUS_OK,
+    STATUS_SLOW,
+    STATUS_CORRUPT,
+    STATUS_HUNG,
+    STATUS_FAILED,
+    STATUS_BUSY,
+    STATUS_UNAVAILABLE,
+    STATUS_COUNT,
+};
+
+extern const char *const STATUS_NAMES[STATUS_COUNT + 1];
+
+/* The `link` of a route between two nodes. */
+#define NETWORK_LINK_NAME "network"
+
+/* One end of a route, physically: gpuN is another GPU in each job. */
+struct route_end {
+    char pci[PCI_TEXT_BYTES]; /* empty at a host end */
+    int numa_node;            /* at a host end; else, or if unknown, -1 */
+    char host[72];            /* of net, like the next */
+    char nic[64];
+};
+
+struct result {
+    /* What was copied. */
+    char route[32];
+    enum method_id method;
+    uint64_t bytes; /* of one block */
+    uint64_t batch;
+    uint64_t row_bytes;
+    uint64_t pitch_bytes;
+    uint64_t source_shift_bytes;
+    uint64_t destination_shift_bytes;
+    struct route_end source;
+    struct route_end destination;
+    char link[16];
+    double link_gbps;           /* raw, as the topology states it; 0 is unknown */
+    uint64_t link_sharer_count; /* of net: the routes on this one's busier NIC */
+    char pattern[16];
+    bool is_pull;
+    enum memory_kind memory;
+    uint64_t set; /* rows of one set, wave and trial were copied at the same time */
+    uint64_t wave;
+    uint64_t wave_count;
+    uint64_t route_count; /* in a total */
+
+    /* How. */
+    char rule[16];
+    char rule_reason[200];
+    struct transfer_settings settings;
+    char path[PATH_TEXT_BYTES];
+    char operation[8];        /* of ucx */
+    char library_version[32]; /* so that advice suits it; empty if it is not known */
+    uint64_t in_flight_count;
+    bool fits_in_cache;
+
+    /* What came of it. Rates and times are 0 unless the status is ok or slow. */
+    enum status status;
+    char reason[ERROR_MESSAGE_BYTES];
+    char warning[512];
+    struct summary gbps;
+    struct summary device_gbps;
+    double link_share; /* of ucx: gbps over link_gbps */
+    double p50_us;
+    double p99_us;
+    double prepare_us;
+    double post_us;
+    double transfer_us;
+    uint64_t copy_count;
+    uint64_t checked_count;
+    uint64_t wrong_count;
+
+    /* For the command that ran it; not saved. */
+    struct resolved_route resolved;
+    uint32_t tag;
+    bool was_skipped; /* by the plan, so its being unavailable is no failure */
+    bool was_read_by_kernel;
+    struct culprit culprit;
+    struct sample *samples;
+    size_t sample_count;
+    size_t sample_capacity;
+};
+
+struct result_list {
+    struct result *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct results {
+    struct result_list rows;
+    /* For routes copied together. The route is "all", by the host's clock, or "gpuN", for those
+     * that one GPU executes, which has a device rate too. */
+    struct result_list totals;
+};
+
+static inline bool result_has_rate(const struct result *result)
+{
+    return result->status == STATUS_OK || result->status == STATUS_SLOW;
+}
+
+/* What an engine or link is judged by: the device's clock, where the method has one. */
+static inline struct summary result_judged_gbps(const struct result *result)
+{
+    return result->device_gbps.median > 0 ? result->device_gbps : result->gbps;
+}
+
+/* A row that says what is to be copied, with nothing measured yet. */
+void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
+                  size_t route, struct result *result);
+
+/* Keeps the first failure, unless this one is a hang. */
+void result_fail(struct result *result, const struct error *error);
+
+void result_warn(struct result *result, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* Works out rates and times from the samples. */
+bool result_finish(struct result *result, bool simulated, struct error *error);
+
+/* Adds the totals of rows that were copied together. */
+bool results_add_totals(struct results *results, const struct result *rows, size_t count,
+                        struct error *error);
+
+/* Takes over the row's samples. */
+bool result_list_add(struct result_list *list, struct result *result, struct error *error);
+void result_list_free(struct result_list *list);
+void results_free(struct results *results);
+
+#endif

@@ -1,0 +1,25 @@
+/* Which method is fastest for which sizes. */
+#ifndef SDMABENCH_RESULT_WINNERS_H
+#define SDMABENCH_RESULT_WINNERS_H
+
+#include "result/result.h"
+
+struct winner {
+    const struct result *first; /* a row of the range's smallest size: its route, batch and set */
+    uint64_t max_bytes;
+    uint32_t methods; /* a bit for each; several are a tie */
+};
+
+struct winners {
+    struct winner *items;
+    size_t count;
+    size_t capacity;
+};
+
+/*
+ * Ranks by the host's clock, the same for every method. A method ties with the fastest if their
+ * spreads overlap. Sizes that only one method ran have no winner.
+ */
+bool winners_find(const struct result_list *rows, struct winners *winners, struct error *error);
+
+#endif

@@ -1,0 +1,38 @@
+/* Holding a plan against the machine's memory and queue slots. */
+#ifndef SDMABENCH_RUN_BUDGET_H
+#define SDMABENCH_RUN_BUDGET_H
+
+#include "run/plan.h"
+
+struct budget {
+    uint64_t host_bytes;
+    char host_limit[64]; /* what sets it */
+    uint64_t vram_bytes[GPU_LIMIT];
+    bool can_run[METHOD_COUNT]; /* a method that can't run here needs nothing */
+};
+
+/* What is free now. `max_host_bytes` lowers that, unless it is 0. */
+void budget_read(const struct machine *machine, uint64_t max_host_bytes, struct budget *budget);
+
+/*
+ * Sizes each stage's buffers, and splits a stage that does not fit at once into waves. Fails, with
+ * ERROR_UNAVAILABLE, if one route alone does not fit.
+ */
+bool plan_fit(struct plan *plan, const struct budget *budget, struct error *error);
+
+/* What a queue made by engine id is taken to cost. */
+uint64_t queue_host_bytes(const struct node *gpu);
+
+struct stage_needs {
+    uint32_t queue_count;
+    uint64_t host_bytes;
+    uint64_t vram_bytes; /* on the GPU that needs most */
+};
+
+struct stage_needs stage_needs(const struct plan *plan, const struct stage *stage,
+                               const struct budget *budget);
+
+/* Whether all that the trial's copies touch on a GPU could stay in its last-level cache. */
+bool trial_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route);
+
+#endif

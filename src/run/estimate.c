@@ -1,0 +1,71 @@
+#include "run/estimate.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "commands/overlap/loads.h"
+#include "run/published.h"
+
+/* Where nothing is published. The other is the mori project's figure for an MI355X. */
+#define ASSUMED_GBPS 50.0
+#define SUBMISSION_NS 6000.0
+
+static double link_gbps(const struct resolved_route *route)
+{
+    const struct published_rate *published = published_rate_for(route);
+    return published ? published->gbps : ASSUMED_GBPS;
+}
+
+/* The time to move a byte of each GPU end between host and GPU, one route after another. */
+static double staging_ns_per_byte(const struct node *gpu)
+{
+    return gpu ? 1 / link_gbps(
+                         &(struct resolved_route){.executor = gpu, .link_class = LINK_CLASS_HOST})
+               : 0;
+}
+
+static double submission_ns(const struct stage *stage, const struct trial *trial)
+{
+    /* A destination is read back, poisoned again, and that is read back too. */
+    const double passes_per_check = 3;
+    double copy_ns = 0;
+    double check_ns = 0;
+    for (size_t i = 0; i < stage->route_count; i++) {
+        const struct resolved_route *route = &stage->routes[i].resolved;
+        if (!trial->routes[i].settings.is_active || trial->routes[i].skip_reason)
+            continue;
+        double gbps = published_gbps_at(link_gbps(route), trial->shape.block_bytes,
+                                        trial->routes[i].settings.chunk_bytes);
+        copy_ns = fmax(copy_ns, SUBMISSION_NS + (double)shape_bytes(trial->shape) / gbps);
+        check_ns += passes_per_check * (double)shape_slot_bytes(trial->shape) *
+                    staging_ns_per_byte(route->destination_gpu);
+    }
+    const struct load *load = &trial->load;
+    if (load->kind == LOAD_IDLE)
+        copy_ns *= load->copy_count;
+    else if (load->kind != LOAD_NONE)
+        copy_ns += load->launch_count * LOAD_LAUNCH_NS;
+    return copy_ns + (load->is_alone ? 0 : check_ns);
+}
+
+double stage_estimate_seconds(const struct plan *plan, const struct stage *stage,
+                              const struct budget *budget)
+{
+    double total_ns = 0;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        for (size_t i = 0;
+             budget->can_run[method] && stage_uses_method(stage, method) && i < stage->route_count;
+             i++) {
+            const struct resolved_route *route = &stage->routes[i].resolved;
+            total_ns += 2 * (double)stage->buffer_bytes *
+                        (staging_ns_per_byte(route->source_gpu) +
+                         staging_ns_per_byte(route->destination_gpu));
+        }
+    }
+    for (size_t i = 0; i < stage->trial_count; i++)
+        if (budget->can_run[stage->trials[i].method])
+            total_ns +=
+                submission_ns(stage, &stage->trials[i]) *
+                (trial_iteration_count(plan, &stage->trials[i]) + plan->sampling.warmup_count);
+    return total_ns / (double)NS_PER_SECOND;
+}

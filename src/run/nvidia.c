@@ -1,0 +1,95 @@
+/* The machine model where the GPUs are NVIDIA's: there is no KFD, so a worker asks their driver. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "run/crew.h"
+#include "topology/pci.h"
+
+enum {
+    NUMA_NODE_LIMIT = 64
+};
+
+static size_t add_cpu_nodes(struct node *nodes)
+{
+    size_t count = 0;
+    for (int numa_node = 0; numa_node < NUMA_NODE_LIMIT; numa_node++) {
+        char path[64];
+        TEXT_FORMAT(path, "/sys/devices/system/node/node%d", numa_node);
+        if (numa_node > 0 && access(path, F_OK) != 0)
+            continue;
+        nodes[count] = (struct node){
+            .id = (uint32_t)count, .kind = NODE_CPU, .numa_node = numa_node, .visible_index = -1};
+        count++;
+    }
+    return count;
+}
+
+/* Without NUMA the kernel says -1, which means the only node. */
+static const struct node *nearest_cpu(const struct machine *machine, const char *pci)
+{
+    char path[PATH_MAX];
+    char text[16];
+    TEXT_FORMAT(path, PCI_DEVICES_PATH "/%s/numa_node", pci);
+    file_read_line(path, text, sizeof text);
+    const struct node *cpu = machine_cpu_node(machine, (int)strtol(text, NULL, 10));
+    return cpu ? cpu : machine->nodes;
+}
+
+static bool build_machine(const struct device_list *list, struct machine *machine,
+                          struct error *error)
+{
+    *machine = (struct machine){.vendor = VENDOR_NVIDIA,
+                                .nodes = calloc(NUMA_NODE_LIMIT + list->count, sizeof(struct node)),
+                                .gpus = calloc(list->count + 1, sizeof(struct node *))};
+    if (!machine->nodes || !machine->gpus)
+        return FAIL_NO_MEMORY(error);
+    machine->node_count = add_cpu_nodes(machine->nodes);
+    uint32_t first_gpu_id = (uint32_t)machine->node_count;
+    for (uint32_t i = 0; i < list->count; i++) {
+        const struct node *cpu = nearest_cpu(machine, list->gpus[i].pci);
+        struct node *gpu = &machine->nodes[machine->node_count++];
+        *gpu = list->gpus[i];
+        gpu->id = first_gpu_id + i;
+        gpu->kind = NODE_GPU;
+        gpu->numa_node = cpu->numa_node;
+        gpu->visible_index = (int)i;
+        gpu->package = i;
+        gpu->partition_count = 1;
+        text_make_printable(gpu->product);
+        machine->gpus[machine->gpu_count++] = gpu;
+        gpu->links = calloc(list->count + 1, sizeof *gpu->links);
+        if (!gpu->links)
+            return FAIL_NO_MEMORY(error);
+        gpu->links[gpu->link_count++] = (struct link){.to_node = cpu->id, .type = LINK_TYPE_PCIE};
+        for (uint32_t peer = 0; peer < list->count; peer++)
+            if (list->reaches[i][peer])
+                gpu->links[gpu->link_count++] = (struct link){.to_node = first_gpu_id + peer};
+    }
+    return true;
+}
+
+bool machine_load_nvidia(struct machine *machine, struct error *error)
+{
+    const struct runner_settings settings = {.timeout_ns = 30 * NS_PER_SECOND};
+    struct crew crew = {.method = METHOD_RUNTIME,
+                        .machine = &(struct machine){.vendor = VENDOR_NVIDIA},
+                        .settings = &settings};
+    struct child *child = &crew.children[ACTIVE_SIDE];
+    *machine = (struct machine){0};
+    if (!crew_probe(&crew)) {
+        *error = crew.opened.error;
+        return false;
+    }
+    child_send(child, REQUEST_DEVICES, NULL, 0);
+    bool loaded = child_await(child, NULL, settings.timeout_ns, error) &&
+                  build_machine(child->reply.body, machine, error);
+    crew_end(&crew, &(struct error){0});
+    if (!loaded)
+        machine_free(machine);
+    return loaded;
+}

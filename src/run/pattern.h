@@ -1,0 +1,43 @@
+/* Traffic patterns: which routes run, and which of them run at the same time. */
+#ifndef SDMABENCH_RUN_PATTERN_H
+#define SDMABENCH_RUN_PATTERN_H
+
+#include "route/route.h"
+
+enum pattern {
+    PATTERN_HOST,
+    PATTERN_LOCAL,
+    PATTERN_PAIRS,
+    PATTERN_BIDIR,
+    PATTERN_ONE_TO_ALL,
+    PATTERN_ALL_TO_ONE,
+    PATTERN_ALL_TO_ALL,
+    PATTERN_RING,
+    PATTERN_COUNT,
+};
+
+extern const char *const PATTERN_NAMES[PATTERN_COUNT + 1];
+
+/* Consecutive routes with the same set number run together. */
+struct route_list {
+    struct listed_route {
+        struct route route;
+        uint32_t set;
+    } *items;
+    size_t count;
+    size_t capacity;
+};
+
+bool route_list_add(struct route_list *list, struct route route, uint32_t set, struct error *error);
+void route_list_free(struct route_list *list);
+
+/* How many routes from `first` on are in its set. */
+size_t route_list_set_size(const struct route_list *list, size_t first);
+
+bool pattern_needs_peers(enum pattern pattern);
+
+/* Appends the pattern's routes over gpu0 to gpu<gpu_count - 1>. */
+bool pattern_routes(enum pattern pattern, uint32_t gpu_count, bool pull, struct route_list *list,
+                    struct error *error);
+
+#endif

@@ -1,0 +1,89 @@
+/*
+ * What ranks say to each other: rank 0's steps through the plan, and the workers' reports. Ranks
+ * of different builds get no further than a greeting, so the rest are plain structs. Each starts
+ * with its kind. The receiver checks every field, since the sender is another machine.
+ */
+#ifndef SDMABENCH_RUN_REMOTE_WIRE_H
+#define SDMABENCH_RUN_REMOTE_WIRE_H
+
+#include "run/remote/scheme.h"
+
+/* These two values, struct greeting and struct verdict are kept for good, so that any two versions
+ * can tell each other that they differ. */
+#define WIRE_CARD UINT64_C(0x74656e2d616d6473) /* "sdma-net" */
+#define WIRE_END UINT64_C(0x646e652d616d6473)  /* "sdma-end" */
+
+enum {
+    WIRE_SETUP = 1, /* struct setup_order */
+    WIRE_CONNECT,   /* the kind, and then the body of a REQUEST_CONNECT */
+    WIRE_LANES,     /* struct lanes_order */
+    WIRE_SERVE,     /* struct copy_order */
+    WIRE_COPY,      /* the same */
+    WIRE_VERIFY,    /* the same */
+    WIRE_DONE,      /* the kind, and then the worker's reply */
+    WIRE_FAILED,    /* struct verdict */
+};
+
+struct greeting {
+    uint64_t kind;
+    char build[32];
+    uint64_t rank;
+};
+
+/* Where a rank is, and what it copies with. */
+struct seat {
+    char host[72];
+    char boot_id[40];
+    char gpu[16]; /* empty if it has none */
+    char gpu_pci[PCI_TEXT_BYTES];
+    char nic[128];                            /* empty where UCX chooses */
+    char net_devices[NET_DEVICES_TEXT_BYTES]; /* those, and the interfaces kept for wire-up */
+    uint32_t rail_count;                      /* of `nic` */
+    char no_gpu_reason[256]; /* empty unless it copies host memory because its GPUs are hidden */
+    char ucx_version[32];
+    int32_t numa_node;
+    double line_gbps; /* 0 is unknown */
+    uint64_t gpu_cache_bytes;
+    uint64_t cpu_cache_bytes;
+};
+
+struct verdict {
+    uint64_t kind;
+    uint64_t code; /* of WIRE_END, the exit code; otherwise an enum error_kind */
+    char message[768];
+};
+
+struct card {
+    struct greeting greeting;
+    struct seat seat;
+    char scheme[SCHEME_TEXT_BYTES];
+    struct verdict obstacle; /* its code is 0 if the rank is ready */
+};
+
+struct setup_order {
+    uint64_t kind;
+    uint64_t rank_count;
+    uint64_t seed;
+};
+
+struct lanes_order {
+    uint64_t kind;
+    uint64_t active_flows; /* a bit for each */
+};
+
+struct copy_order {
+    uint64_t kind;
+    uint64_t shape; /* its number in the scheme */
+    struct slot first_slot;
+    uint64_t count;
+};
+
+struct verdict verdict_of(uint64_t kind, uint64_t code, const char *message);
+
+/* These take what came from a peer: they end each text, and bring each value into range. */
+struct error verdict_error(struct verdict verdict);
+void card_clean(struct card *card);
+void report_clean(struct transfer_report *report);
+bool sample_is_sound(const struct sample *sample);
+
+#endif

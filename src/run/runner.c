@@ -1,0 +1,285 @@
+#include "run/runner.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/stop.h"
+#include "run/turn.h"
+
+static size_t take_staging_engines(struct staging_engines *staging, const struct node *gpu,
+                                   uint64_t excluded_engines)
+{
+    size_t count = 0;
+    for (uint32_t engine = 0; engine < node_engine_count(gpu) && count < STAGING_WAY_COUNT;
+         engine++)
+        if (!(excluded_engines >> engine & 1))
+            staging->engines[count++] = (uint8_t)engine;
+    if (count == 1)
+        staging->engines[1] = staging->engines[0];
+    return count;
+}
+
+/* Host-facing engines first; never one that hung, nor a doubtful one while there is choice. */
+static void choose_staging_engines(struct runner *runner, const struct node *gpu)
+{
+    struct staging_engines *staging = &runner->staging[gpu->visible_index];
+    *staging = (struct staging_engines){.by_driver = node_engine_count(gpu) == 0 ||
+                                                     !machine_can_pin_engines(runner->machine)};
+    uint64_t hung = runner->hangs.engines[gpu->visible_index];
+    uint64_t doubtful = runner->avoided_engines[gpu->visible_index] | engine_mask_reserved(gpu);
+    for (uint32_t engine = 0; engine < node_engine_count(gpu); engine++)
+        if (engine_hang_report(gpu, engine, RUNG_BY_HOST))
+            doubtful |= UINT64_C(1) << engine;
+    if (take_staging_engines(staging, gpu, hung | doubtful) == 0)
+        take_staging_engines(staging, gpu, hung);
+}
+
+bool runner_create(const struct machine *machine, struct runner_settings settings,
+                   struct runner **runner, struct error *error)
+{
+    if (machine->gpu_count > GPU_LIMIT)
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "copies can use %d visible GPUs and there are %zu: set HIP_VISIBLE_DEVICES",
+                    GPU_LIMIT, machine->gpu_count);
+    struct runner *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY(error);
+    made->machine = machine;
+    made->settings = settings;
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        made->crews[method] = (struct crew){.method = method,
+                                            .machine = machine,
+                                            .settings = &made->settings,
+                                            .hangs = &made->hangs};
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        choose_staging_engines(made, machine->gpus[i]);
+    *runner = made;
+    return true;
+}
+
+void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t engine)
+{
+    runner->avoided_engines[gpu->visible_index] |= UINT64_C(1) << engine;
+    choose_staging_engines(runner, gpu);
+    runner->crews[METHOD_SDMA].needs_new_buffers = true;
+}
+
+void runner_absorb_hang(struct runner *runner, struct crew *crew)
+{
+    bool is_placed = false;
+    for (size_t i = 0; runner->settings.keep_going && i < crew->transfer_count; i++)
+        if (crew->reports[i].error.kind == ERROR_HANG)
+            is_placed |= hangs_record(&runner->hangs, crew->method, &crew->specs[i],
+                                      &crew->reports[i].culprit);
+    /* Going on is safe, and sure to end, only if each hang rules out an engine or a GPU. A worker
+     * that fell silent names neither. */
+    runner->has_stopped_for_hang |= !is_placed;
+    for (size_t i = 0; i < runner->machine->gpu_count; i++)
+        choose_staging_engines(runner, runner->machine->gpus[i]);
+    runner->crews[METHOD_SDMA].needs_new_buffers = true;
+    crew_end(crew, &(struct error){0});
+}
+
+void runner_start(struct runner *runner, enum method_id method)
+{
+    crew_start(&runner->crews[method]);
+}
+
+const struct open_reply *runner_probe(struct runner *runner, enum method_id method)
+{
+    crew_probe(&runner->crews[method]);
+    return &runner->crews[method].opened;
+}
+
+const struct open_reply *runner_known(const struct runner *runner, enum method_id method)
+{
+    return runner->crews[method].has_opened ? &runner->crews[method].opened : NULL;
+}
+
+bool runner_has_stopped(const struct runner *runner)
+{
+    return runner->has_stopped_for_hang || stop_signal() != 0;
+}
+
+bool runner_end_workers(struct runner *runner, struct error *error)
+{
+    bool is_clean = runner->release_error.kind == ERROR_NONE;
+    *error = runner->release_error;
+    runner->release_error = (struct error){0};
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        crew_dismiss(&runner->crews[method]);
+    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        is_clean &= crew_end(&runner->crews[method], error);
+    return is_clean;
+}
+
+void runner_destroy(struct runner *runner)
+{
+    if (runner)
+        runner_end_workers(runner, &(struct error){0});
+    free(runner);
+}
+
+/* For the progress line: a fixed cost for each trial, and one for its bytes. */
+static double work_of(const struct stage *stage, const struct trial *trial)
+{
+    return (double)(4 * MIB + shape_bytes(trial->shape) * stage->route_count);
+}
+
+static void take_rounds(struct run *runs, size_t run_count, struct sample *samples)
+{
+    struct runner *runner = runs->runner;
+    const struct sampling *sampling = &runs->plan->sampling;
+    uint64_t total = trial_iteration_count(runs->plan, runs->trial);
+    uint32_t round_count = run_count > 1 ? (uint32_t)min_u64(sampling->round_count, total) : 1;
+    for (uint32_t round = 0; round < round_count; round++) {
+        uint64_t timed_count = total * (round + 1) / round_count - total * round / round_count;
+        /* A worker that has just woken is cold, so each later turn has a warm-up of one. */
+        uint32_t untimed_count = round == 0 ? sampling->warmup_count : sampling->warmup_count > 0;
+        for (struct run *run = runs; run < runs + run_count; run++) {
+            runner->turn_work = work_of(run->stage, run->trial) / round_count;
+            take_turn(run, untimed_count, (uint32_t)timed_count, samples);
+            runner->done_work += runner->turn_work;
+        }
+    }
+}
+
+/* Routes that are copied together on one engine take turns, and each gets a part of its rate. */
+static void warn_of_shared_engine(const struct run *run, size_t route)
+{
+    const struct transfer_settings *own = &run->trial->routes[route].settings;
+    for (size_t other = 0; other < run->stage->route_count && !run->stage->is_broadcast; other++) {
+        const struct transfer_settings *theirs = &run->trial->routes[other].settings;
+        if (other == route || !theirs->is_active ||
+            run->rows[other].resolved.executor != run->rows[route].resolved.executor)
+            continue;
+        for (size_t i = 0; i < own->engine_count; i++) {
+            if (memchr(theirs->engines, own->engines[i], theirs->engine_count)) {
+                result_warn(&run->rows[route], "it shares engine %u with another route",
+                            own->engines[i]);
+                return;
+            }
+        }
+    }
+}
+
+static void warn_of_shared_hardware_queues(const struct run *run, size_t route)
+{
+    uint32_t limit = run->runner->settings.hardware_queue_limits[run->trial->method];
+    uint32_t stream_count = 0;
+    for (size_t i = 0; i < run->stage->route_count; i++)
+        if (run->settings[i].is_active &&
+            run->rows[i].resolved.executor == run->rows[route].resolved.executor)
+            stream_count += settings_lane_count(&run->settings[i]);
+    if (method_copies_on_streams(run->trial->method) && limit > 0 && stream_count > limit)
+        result_warn(&run->rows[route],
+                    "%u streams take turns on %u hardware queues: run fewer methods at once, or "
+                    "raise " HARDWARE_QUEUES_VARIABLE,
+                    stream_count, limit);
+}
+
+/* Moves the run's rows to the results, but for those that a stop came before. */
+static bool deliver_rows(struct run *run, struct results *results, struct error *error)
+{
+    size_t first = results->rows.count;
+    size_t planned_count = 0;
+    for (size_t i = 0; i < run->stage->route_count; i++) {
+        struct result *row = &run->rows[i];
+        planned_count += run->trial->routes[i].settings.is_active;
+        if (!run->trial->routes[i].settings.is_active ||
+            (row->status == STATUS_OK && row->sample_count == 0))
+            continue;
+        if (result_has_rate(row)) {
+            warn_of_shared_engine(run, i);
+            warn_of_shared_hardware_queues(run, i);
+        }
+        if (!result_finish(row, run->plan->machine->simulated, error) ||
+            !result_list_add(&results->rows, row, error))
+            return false;
+    }
+    size_t count = results->rows.count - first;
+    if (count > 0 && run->runner->settings.show_rows)
+        run->runner->settings.show_rows(run->plan->machine, results->rows.items + first, count);
+    return count < 2 || count != planned_count ||
+           results_add_totals(results, results->rows.items + first, count, error);
+}
+
+static bool run_group(struct run first, size_t trial_count, struct results *results,
+                      struct error *error)
+{
+    size_t route_count = first.stage->route_count;
+    struct run *runs = calloc(trial_count, sizeof *runs);
+    struct result *rows = calloc(trial_count * route_count, sizeof *rows);
+    struct transfer_settings *settings = calloc(trial_count * route_count, sizeof *settings);
+    struct sample *samples = calloc(MOST_COPIES_PER_REQUEST * route_count, sizeof *samples);
+    bool going = (runs && rows && settings && samples) || FAIL_NO_MEMORY(error);
+    for (size_t i = 0; going && i < trial_count; i++) {
+        const struct trial *trial = first.trial + i;
+        runs[i] = first;
+        runs[i].trial = trial;
+        runs[i].crew = &first.runner->crews[trial->method];
+        runs[i].rows = rows + i * route_count;
+        runs[i].settings = settings + i * route_count;
+        for (size_t route = 0; route < route_count; route++) {
+            result_start(first.plan, first.stage, trial, route, &runs[i].rows[route]);
+            const struct remote_workers *remote = first.runner->settings.remote;
+            if (remote)
+                remote->label(remote->context, route, &runs[i].rows[route]);
+            runs[i].settings[route] = trial->routes[route].settings;
+            runs[i].settings[route].is_active &= !trial->routes[route].skip_reason;
+        }
+    }
+    if (going)
+        take_rounds(runs, trial_count, samples);
+    for (size_t i = 0; going && i < trial_count; i++)
+        going = deliver_rows(&runs[i], results, error);
+    for (size_t i = 0; rows && i < trial_count * route_count; i++)
+        free(rows[i].samples);
+    free(runs);
+    free(rows);
+    free(settings);
+    free(samples);
+    return going;
+}
+
+/* Every method gives up what it holds before any takes more, so that the plan's budget holds. */
+static void release_other_buffers(struct runner *runner, const struct plan *plan,
+                                  const struct stage *stage)
+{
+    for (struct crew *crew = runner->crews; crew < runner->crews + METHOD_COUNT; crew++)
+        if (crew->transfer_count > 0 && !crew_holds(crew, stage, plan->sampling.memory) &&
+            !crew_can_swap_buffers(crew, stage, plan->sampling.memory) &&
+            !crew_set_up(crew, NULL, plan->sampling.memory, runner->staging,
+                         &runner->release_error))
+            runner->has_stopped_for_hang |= crew->has_hung;
+}
+
+static bool run_stage(struct runner *runner, const struct plan *plan, const struct stage *stage,
+                      struct results *results, struct error *error)
+{
+    bool going = true;
+    release_other_buffers(runner, plan, stage);
+    for (size_t first = 0, end = 0;
+         going && first < stage->trial_count && !runner_has_stopped(runner); first = end) {
+        while (end < stage->trial_count && stage->trials[end].group == stage->trials[first].group)
+            end++;
+        struct run run = {
+            .runner = runner, .plan = plan, .stage = stage, .trial = &stage->trials[first]};
+        going = run_group(run, end - first, results, error);
+    }
+    return going;
+}
+
+bool runner_run(struct runner *runner, const struct plan *plan, struct results *results,
+                struct error *error)
+{
+    runner->done_work = runner->total_work = 0;
+    for (const struct stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
+         stage++)
+        for (size_t i = 0; i < stage->trial_count; i++)
+            runner->total_work += work_of(stage, &stage->trials[i]);
+    for (size_t i = 0; i < plan->stage_count && !runner_has_stopped(runner); i++)
+        if (!run_stage(runner, plan, &plan->stages[i], results, error))
+            return false;
+    return true;
+}

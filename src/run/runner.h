@@ -1,0 +1,62 @@
+/* Runs plans through worker processes. The process that calls this never opens a GPU. */
+#ifndef SDMABENCH_RUN_RUNNER_H
+#define SDMABENCH_RUN_RUNNER_H
+
+#include "run/remote.h"
+
+struct progress {
+    const struct stage *stage;
+    const struct trial *trial;
+    double done_fraction; /* of the plan in hand */
+};
+
+struct runner_settings {
+    uint64_t timeout_ns;
+    bool allow_experimental;
+    bool keep_going;                              /* after a hang */
+    bool verbose;                                 /* pass the workers' output on to stderr */
+    bool needs_kernels;                           /* for a load, or for sampling.read_by_kernel */
+    uint32_t hardware_queue_limits[METHOD_COUNT]; /* from compute_queues_share() */
+    void (*show_progress)(const struct progress *progress); /* may be NULL */
+    /* Each trial's rows, while they still have their samples. May be NULL. */
+    void (*show_rows)(const struct machine *machine, const struct result *rows, size_t count);
+    const struct remote_workers *remote; /* NULL starts workers here */
+};
+
+struct runner;
+
+bool runner_create(const struct machine *machine, struct runner_settings settings,
+                   struct runner **runner, struct error *error);
+
+/* Starts a method's workers without waiting for them, so that several can start side by side. */
+void runner_start(struct runner *runner, enum method_id method);
+
+/* Whether the method can run here, and its version. Starts its workers if need be. */
+const struct open_reply *runner_probe(struct runner *runner, enum method_id method);
+
+/* What runner_probe() found, or NULL if the method has not been started. */
+const struct open_reply *runner_known(const struct runner *runner, enum method_id method);
+
+/*
+ * Runs a plan that has been through plan_fit(), and adds its rows to `results`. What goes wrong
+ * with a copy is in its row; this fails only for want of memory.
+ */
+bool runner_run(struct runner *runner, const struct plan *plan, struct results *results,
+                struct error *error);
+
+/* After a hang or a signal, when nothing more is run. */
+bool runner_has_stopped(const struct runner *runner);
+
+/* Keeps fills and read-backs off an engine that is known to be bad. */
+void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t engine);
+
+/* Ends the workers; a later plan starts new ones. Fails if one of them did not end cleanly. */
+bool runner_end_workers(struct runner *runner, struct error *error);
+
+/* Safe on NULL. */
+void runner_destroy(struct runner *runner);
+
+/* The model of a machine with NVIDIA GPUs, which a worker asks the driver for. */
+bool machine_load_nvidia(struct machine *machine, struct error *error);
+
+#endif

@@ -1,0 +1,228 @@
+/* The one timed loop: every command's copies, by every method, go through it. */
+#include <math.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "worker/worker.h"
+
+#define FOR_EACH_BUSY_STRIPE(worker, transfer, stripe) \
+    for (struct transfer * (transfer) = (worker)->transfers; \
+         (transfer) < (worker)->transfers + (worker)->transfer_count; (transfer)++) \
+        for (struct stripe * (stripe) = (transfer)->stripes; \
+             (stripe) != (transfer)->stripes + (transfer)->stripe_count; (stripe)++) \
+            if ((stripe)->has_work)
+
+/* Gives the stripe its share: whole blocks of a batch, whole rows, or else whole pages. */
+static void share_out(struct transfer *transfer, struct stripe *stripe, struct shape shape)
+{
+    struct submission *submission = &stripe->submission;
+    uint64_t row_count = shape_row_count(shape);
+    uint64_t unit_count = shape.block_count > 1 ? shape.block_count
+                          : row_count > 0       ? row_count
+                                                : divide_up(shape.block_bytes, GUARD_BYTES);
+    uint64_t index = (uint64_t)(stripe - transfer->stripes);
+    uint64_t first = divide_up(unit_count * index, transfer->stripe_count);
+    uint64_t count = divide_up(unit_count * (index + 1), transfer->stripe_count) - first;
+    stripe->has_work = count > 0;
+    if (shape.block_count > 1) {
+        submission->blocks = transfer->blocks + first;
+        submission->block_count = count;
+        submission->block_bytes = shape.block_bytes;
+        return;
+    }
+    uint64_t skipped_bytes = first * (row_count ? shape.pitch_bytes : GUARD_BYTES);
+    stripe->own_block = (struct block){transfer->blocks->source_offset_bytes + skipped_bytes,
+                                       transfer->blocks->destination_offset_bytes + skipped_bytes};
+    submission->blocks = &stripe->own_block;
+    submission->block_count = 1;
+    submission->block_bytes = row_count
+                                  ? shape.row_bytes
+                                  : min_u64(count * GUARD_BYTES, shape.block_bytes - skipped_bytes);
+    submission->row_count = row_count ? count : 0;
+    submission->pitch_bytes = shape.pitch_bytes;
+}
+
+static struct transfer *second_destination_of(const struct worker *worker,
+                                              struct transfer *transfer)
+{
+    struct transfer *next = transfer + 1;
+    bool exists = next < worker->transfers + worker->transfer_count;
+    return exists && next->spec.is_second_destination ? next : NULL;
+}
+
+bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy)
+{
+    struct shape shape = request->shape;
+    struct slot slot = slot_after(request->first_slot, shape, copy);
+    for (size_t i = 0; i < worker->transfer_count; i++) {
+        struct transfer *transfer = &worker->transfers[i];
+        if (transfer->stripe_count == 0)
+            continue;
+        if (!ARRAY_RESERVE(transfer->blocks, shape.block_count, transfer->block_capacity))
+            return FAIL_NO_MEMORY(&transfer->report->error);
+        layout_blocks(shape, slot, transfer->blocks);
+        layout_shuffle(shape, slot, transfer->blocks);
+        const struct transfer *second = second_destination_of(worker, transfer);
+        for (uint32_t j = 0; j < transfer->stripe_count; j++) {
+            transfer->stripes[j].submission =
+                (struct submission){.source = &transfer->source,
+                                    .destination = &transfer->destination,
+                                    .second_destination = second ? &second->destination : NULL,
+                                    .chunk_bytes = transfer->settings.chunk_bytes,
+                                    .is_bare = request->is_bare,
+                                    .ping_pong_role = transfer->settings.ping_pong_role,
+                                    .kernel = transfer->settings.kernel};
+            share_out(transfer, &transfer->stripes[j], shape);
+        }
+    }
+    return true;
+}
+
+typedef bool phase_call(struct lane *, const struct submission *, struct error *);
+
+/*
+ * A transfer that fails drops out and the rest go on, so that nothing is left half submitted.
+ * After a hang nothing more is started.
+ */
+static void run_phase(struct worker *worker, phase_call *call)
+{
+    FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
+        if (worker->has_hung)
+            stripe->has_work = false; /* closing its lane drops what was built but not posted */
+        else if (!call(stripe->lane, &stripe->submission, &transfer->report->error))
+            stripe->has_work = worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+        stripe->state = LANE_WAITING;
+    }
+}
+
+/* Returns whether any stripe is still running. */
+static bool poll_stripes(struct worker *worker, bool watch_start, uint64_t start_ns,
+                         struct sample *samples)
+{
+    bool any_running = false;
+    FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
+        if (stripe->state == LANE_DONE)
+            continue;
+        if (!worker->method->poll(stripe->lane, &stripe->state, &transfer->report->error)) {
+            worker->must_not_free = true;
+            stripe->has_work = worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+            continue;
+        }
+        struct sample *sample = &samples[transfer - worker->transfers];
+        if (stripe->state == LANE_DONE)
+            sample->done_ns = (double)(clock_now_ns() - start_ns);
+        else if (watch_start && stripe->state == LANE_STARTED && sample->seen_started_ns == 0)
+            sample->seen_started_ns = (double)(clock_now_ns() - start_ns);
+        any_running = any_running || stripe->state != LANE_DONE;
+    }
+    return any_running;
+}
+
+static void declare_hangs(struct worker *worker)
+{
+    FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
+        if (stripe->state != LANE_DONE) {
+            worker->method->explain_hang(stripe->lane, &transfer->report->error);
+            worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+        }
+    }
+}
+
+void timing_judge_clock(double start_ns, double end_ns, uint64_t since_ns, struct sample *sample)
+{
+    /* NTP slews the host's clock, and a runtime's events are good to about a microsecond. */
+    double longest_ns = 1.02 * (double)(clock_now_ns() - since_ns) + NS_PER_US;
+    if (!(end_ns > start_ns))
+        sample->device_clock = DEVICE_CLOCK_ABSENT;
+    else if (fmax(end_ns, 0) - fmin(start_ns, 0) > longest_ns)
+        sample->device_clock = DEVICE_CLOCK_TOO_FAST;
+}
+
+static bool read_device_times(struct worker *worker, uint64_t armed_ns, struct sample *samples)
+{
+    struct lane *origins[GPU_LIMIT + 1] = {0}; /* by executor, after one place for NO_GPU */
+    FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
+        if (stripe->submission.is_bare)
+            continue;
+        struct lane **origin = &origins[stripe->spec.executor + 1];
+        *origin = *origin ? *origin : stripe->lane;
+        double start_ns;
+        double end_ns;
+        if (!worker->method->device_times(stripe->lane, *origin, &start_ns, &end_ns,
+                                          &transfer->report->error)) {
+            worker->must_not_free |= !worker->method->survives_hang; /* it may still be at work */
+            return worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+        }
+        struct sample *sample = &samples[transfer - worker->transfers];
+        timing_judge_clock(start_ns, end_ns, armed_ns, sample);
+        bool is_first = stripe == transfer->stripes;
+        sample->device_start_ns = is_first ? start_ns : fmin(sample->device_start_ns, start_ns);
+        sample->device_end_ns = is_first ? end_ns : fmax(sample->device_end_ns, end_ns);
+    }
+    return true;
+}
+
+static void finish_samples(struct worker *worker, struct sample common, struct sample *samples)
+{
+    FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
+        char path[PATH_TEXT_BYTES];
+        bool is_first = stripe == transfer->stripes;
+        worker->method->describe_path(stripe->lane, &stripe->submission,
+                                      is_first ? transfer->report->path : path);
+        if (!is_first)
+            continue;
+        struct sample *sample = &samples[transfer - worker->transfers];
+        sample->start_ns = common.start_ns;
+        sample->built_ns = common.built_ns;
+        sample->posted_ns = common.posted_ns;
+        sample->source_address = transfer->source.address + transfer->blocks->source_offset_bytes;
+        sample->destination_address =
+            transfer->destination.address + transfer->blocks->destination_offset_bytes;
+        transfer->report->copy_count++;
+        struct transfer *second = second_destination_of(worker, transfer);
+        if (second) {
+            sample[1] = *sample;
+            sample[1].destination_address +=
+                second->destination.address - transfer->destination.address;
+            *second->report = *transfer->report;
+        }
+    }
+}
+
+static bool all_are_sound(const struct worker *worker)
+{
+    for (size_t i = 0; i < worker->transfer_count; i++)
+        if (worker->reports[i].error.kind != ERROR_NONE)
+            return false;
+    return true;
+}
+
+bool timing_submit(struct worker *worker, bool watch_start, struct sample *samples)
+{
+    const struct method *method = worker->method;
+    for (size_t i = 0; i < worker->transfer_count; i++)
+        samples[i] = (struct sample){0};
+    uint64_t armed_ns = clock_now_ns();
+    run_phase(worker, method->arm);
+
+    /* Everything is built before anything is posted, so that concurrent copies start together. */
+    struct sample common = {.start_ns = clock_now_ns()};
+    run_phase(worker, method->build);
+    common.built_ns = (double)(clock_now_ns() - common.start_ns);
+    run_phase(worker, method->post);
+    common.posted_ns = (double)(clock_now_ns() - common.start_ns);
+
+    struct spin spin = {.timeout_ns = worker->config.timeout_ns};
+    for (bool in_time = true; poll_stripes(worker, watch_start, common.start_ns, samples);) {
+        if (!in_time) {
+            declare_hangs(worker);
+            return false;
+        }
+        in_time = spin_again(&spin);
+    }
+    if (worker->has_hung || worker->must_not_free || !read_device_times(worker, armed_ns, samples))
+        return false;
+    finish_samples(worker, common, samples);
+    return all_are_sound(worker);
+}
