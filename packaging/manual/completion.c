@@ -68,7 +68,7 @@ static void print_lists(FILE *out)
         fprintf(out, " --%s", KFDSIM_OPTIONS[i].name);
     fputs("'\n_sdmabench_commands='", out);
     for (enum command_id id = 0; id < COMMAND_COUNT; id++)
-        fprintf(out, " %s", COMMANDS[id].name);
+        fprintf(out, " %s", COMMANDS[id]->name);
     fputs("'\n\n", out);
 }
 
@@ -76,7 +76,7 @@ static void print_options(FILE *out)
 {
     fputs("_sdmabench_options() {\n    case $1 in\n", out);
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        fprintf(out, "    %s) echo", COMMANDS[id].name);
+        fprintf(out, "    %s) echo", COMMANDS[id]->name);
         for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
             if (option_applies(&OPTION_ROWS[i], id))
                 fprintf(out, " --%s", OPTION_ROWS[i].name);
@@ -108,7 +108,7 @@ static void print_values(FILE *out)
     for (const struct option_row *row = OPTION_ROWS; row < OPTION_ROWS + OPTION_ROW_COUNT; row++) {
         if (row->choices && (row->choices == FORMAT_NAMES || row->wordings)) {
             for (enum command_id id = 0; id < COMMAND_COUNT; id++)
-                print_values_of(row, id, COMMANDS[id].name, out);
+                print_values_of(row, id, COMMANDS[id]->name, out);
         } else if (row->kind != VALUE_FLAG) {
             print_values_of(row, COMMAND_BENCH, "*", out);
         }

@@ -40,7 +40,7 @@ int main(int word_count, char **words)
     }
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
         char name[64];
-        TEXT_FORMAT(name, "sdmabench-%s.1", COMMANDS[id].name);
+        TEXT_FORMAT(name, "sdmabench-%s.1", COMMANDS[id]->name);
         FILE *file = create(words[1], name);
         man_print_command(id, file);
         finish(file);

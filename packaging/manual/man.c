@@ -96,8 +96,8 @@ void man_print_overview(FILE *out)
     line(out, "", "%s", help_notation(COMMAND_BENCH).text);
     fputs(".SH COMMANDS\n", out);
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        print_entry(COMMANDS[id].name, COMMANDS[id].summary, out);
-        fprintf(out, ".br\n.BR sdmabench\\-%s (1)\n", COMMANDS[id].name);
+        print_entry(COMMANDS[id]->name, COMMANDS[id]->summary, out);
+        fprintf(out, ".br\n.BR sdmabench\\-%s (1)\n", COMMANDS[id]->name);
     }
     fputs(".SH HARDWARE TESTS\n", out);
     line(out, "",
@@ -117,7 +117,7 @@ void man_print_overview(FILE *out)
 
 void man_print_command(enum command_id id, FILE *out)
 {
-    const struct command *command = &COMMANDS[id];
+    const struct command *command = COMMANDS[id];
     char name[64];
     TEXT_FORMAT(name, "sdmabench-%s", command->name);
     print_head(name, command->summary, out);

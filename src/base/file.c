@@ -4,11 +4,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/array.h"
+#include "base/numbers.h"
 #include "base/text.h"
 
 static int read_to_end(int descriptor, char *buffer, size_t buffer_bytes, size_t *length_bytes)
@@ -54,6 +57,34 @@ int file_read_line(const char *path, char *buffer, size_t buffer_bytes)
         length--;
     text_format(buffer, buffer_bytes, "%.*s", (int)length, content);
     return cause;
+}
+
+bool file_read_text(const char *path, uint64_t most_bytes, char **text, size_t *bytes,
+                    struct error *error)
+{
+    const size_t step_bytes = 128 * KIB;
+    size_t capacity_bytes = 0;
+    *text = NULL;
+    *bytes = 0;
+    FILE *file = fopen(path, "re");
+    int cause = file ? 0 : errno;
+    while (!cause && !feof(file)) {
+        if (*bytes > most_bytes) {
+            cause = EFBIG;
+        } else if (!ARRAY_RESERVE(*text, *bytes + step_bytes + 1, capacity_bytes)) {
+            cause = ENOMEM;
+        } else {
+            *bytes += fread(*text + *bytes, 1, step_bytes, file);
+            cause = ferror(file) ? errno : 0;
+        }
+    }
+    if (file)
+        fclose(file);
+    if (cause || !*text)
+        return FAIL(error, ERROR_INPUT, "can't read it: %s", strerror(cause));
+    *bytes = text_decode(*text, *bytes);
+    (*text)[*bytes] = '\0';
+    return true;
 }
 
 bool installed_path(const char *relative, char *path, size_t path_bytes, struct error *error)

@@ -3,6 +3,7 @@
 #define SDMABENCH_BASE_FILE_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -15,6 +16,13 @@ int file_read(const char *path, char *buffer, size_t buffer_bytes, size_t *lengt
 
 /* The same, keeping the first line only, without its trailing blanks. Empty on failure. */
 int file_read_line(const char *path, char *buffer, size_t buffer_bytes);
+
+/*
+ * Reads a user's text file or pipe of at most `most_bytes`, through text_decode(). Fails with
+ * ERROR_INPUT. The caller frees the text, which ends with a NUL, even then.
+ */
+bool file_read_text(const char *path, uint64_t most_bytes, char **text, size_t *bytes,
+                    struct error *error);
 
 /* The path of `relative` in this installation, whose root is found from the running program. */
 bool installed_path(const char *relative, char *path, size_t path_bytes, struct error *error);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/numbers.h"
+
 /* Half a character would make the whole text invalid in JSON and XML. */
 static void drop_cut_character(char *text)
 {
@@ -83,4 +85,41 @@ void text_make_printable(char *text)
             *text++ = '?';
         text += length;
     }
+}
+
+size_t name_index(const char *const *names, const char *name)
+{
+    size_t index = 0;
+    while (names[index] && strcmp(names[index], name) != 0)
+        index++;
+    return index;
+}
+
+static bool starts_with(const char *text, size_t bytes, const char *mark)
+{
+    return bytes >= strlen(mark) && memcmp(text, mark, strlen(mark)) == 0;
+}
+
+size_t text_decode(char *text, size_t bytes)
+{
+    size_t length = 0;
+    bool is_big_endian = starts_with(text, bytes, "\xfe\xff");
+    if (is_big_endian || starts_with(text, bytes, "\xff\xfe")) {
+        for (const char *unit = text + 2; unit + 2 <= text + bytes; unit += 2) {
+            bool is_ascii = unit[!is_big_endian] == 0 && !(unit[is_big_endian] & 0x80);
+            text[length++] = (char)(is_ascii ? unit[is_big_endian] : '?');
+        }
+        return length;
+    }
+    for (size_t at = starts_with(text, bytes, "\xef\xbb\xbf") ? 3 : 0; at < bytes;) {
+        char character[5] = {text[at]};
+        if (text[at] & 0x80)
+            memcpy(character, text + at, min_u64(sizeof character - 1, bytes - at));
+        size_t character_bytes = text[at] & 0x80 ? text_printable_bytes(character) : 1;
+        if (character_bytes == 0)
+            character[character_bytes++] = '?';
+        for (size_t i = 0; i < character_bytes; i++, at++)
+            text[length++] = character[i];
+    }
+    return length;
 }

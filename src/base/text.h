@@ -27,4 +27,14 @@ void text_make_printable(char *text);
 /* The length of the first character, or 0 if text_make_printable() would replace it. */
 size_t text_printable_bytes(const char *text);
 
+/* The place of `name` in a list that ends with NULL, or else that of the NULL. */
+size_t name_index(const char *const *names, const char *name);
+
+/*
+ * Undoes what editors and shells do when they save text, in place, and returns the new length. It
+ * drops a byte-order mark, and narrows UTF-16, which PowerShell's > writes. Only free text can be
+ * other than ASCII; what is not UTF-8 there becomes '?'.
+ */
+size_t text_decode(char *text, size_t bytes);
+
 #endif

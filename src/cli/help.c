@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "output/wrap.h"
+#include "output/table.h"
 
 enum {
     HELP_COLUMN = 28,
@@ -40,14 +40,14 @@ static const struct {
 static struct option_wording wording_for(const struct option_row *row, enum command_id command)
 {
     for (const struct option_wording *own = row->wordings; own && own->commands; own++)
-        if (own->commands >> command & 1)
+        if (commands_include(own->commands, command))
             return *own;
     return (struct option_wording){0};
 }
 
 bool help_offers_choice(const struct option_row *row, enum command_id command, size_t choice)
 {
-    uint32_t offered = row->choices == FORMAT_NAMES ? COMMANDS[command].formats
+    uint32_t offered = row->choices == FORMAT_NAMES ? COMMANDS[command]->formats
                                                     : wording_for(row, command).choices;
     return !offered || offered >> choice & 1;
 }
@@ -119,8 +119,8 @@ static void print_overview(FILE *out)
     fputs("Usage: sdmabench [COMMAND] [OPTION]...\n" SDMABENCH_SUMMARY "\n\nCommands:\n", out);
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
         char label[COMMAND_COLUMN + 1];
-        TEXT_FORMAT(label, "  %s", COMMANDS[id].name);
-        print_wrapped(out, label, COMMAND_COLUMN, COMMANDS[id].summary);
+        TEXT_FORMAT(label, "  %s", COMMANDS[id]->name);
+        print_wrapped(out, label, COMMAND_COLUMN, COMMANDS[id]->summary);
     }
     fputs("\n'sdmabench COMMAND --help' and 'man sdmabench-COMMAND' show a command's options.\n"
           "With no GPU, --simulate mi300x runs any command on a simulated machine.\n\nExamples:\n",
@@ -131,7 +131,7 @@ static void print_overview(FILE *out)
 
 static void print_command(enum command_id id, FILE *out)
 {
-    const struct command *command = &COMMANDS[id];
+    const struct command *command = COMMANDS[id];
     fprintf(out, "Usage: sdmabench %s [OPTION]...%s%s\n%s\n\n", command->name,
             command->operands ? " " : "", command->operands ? command->operands : "",
             command->summary);

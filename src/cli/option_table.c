@@ -4,11 +4,6 @@
 
 #define FOR(command) (1U << COMMAND_##command)
 #define ALL_COMMANDS (~0U)
-/* The commands that make copies, and those of them that set methods side by side. */
-#define COPYING (COMPARING | SEARCHING | FOR(CHECK))
-#define COMPARING (FOR(BENCH) | FOR(LATENCY) | FOR(OVERLAP))
-#define SEARCHING (FOR(ENGINES) | FOR(TUNE))
-#define INSPECTING (FOR(TOPO) | FOR(DOCTOR))
 
 /* A row is: name, letter, value's name, kind, field, commands, help, and then limits or choices. */
 #define ROW(name_, letter_, value_name_, kind_, field, commands_, ...) \
@@ -30,7 +25,8 @@ static const char *const END_NAMES[] = {"host", "gpu", NULL};
 
 const struct option_row OPTION_ROWS[] = {
     ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING | INSPECTING | FOR(REPORT),
-        "A route to copy over, such as gpu0:gpu1 or host:gpu0. Repeatable.", GROUP("Routes"),
+        "A route to copy over, such as gpu0:gpu1 or host:gpu0. Repeatable.", .needs_probe = true,
+        GROUP("Routes"),
         BUT({FOR(TOPO), .help = "Explain this route, such as gpu0:gpu1. Repeatable."},
             {FOR(REPORT), .help = "Draw only this route, such as gpu0:gpu1. Repeatable."})),
     ROW("pattern", 0, "NAME", CHOICE, pattern, FOR(BENCH) | SEARCHING | FOR(NET),
@@ -44,7 +40,7 @@ const struct option_row OPTION_ROWS[] = {
     ROW("together", 0, NULL, FLAG, together, FOR(BENCH),
         "Run the routes at the same time instead of in turn."),
     ROW("pull", 0, NULL, FLAG, pull, COPYING | INSPECTING | FOR(NET),
-        "Between GPUs, let the destination copy, not the source.",
+        "Between GPUs, let the destination copy, not the source.", .needs_probe = true,
         BUT({FOR(NET), .help = "Let the destination copy, not the source."})),
     ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING | FOR(TUNE),
         "The methods to compare (default: all but sdma-gpu, as far as they run here).",
@@ -73,11 +69,12 @@ const struct option_row OPTION_ROWS[] = {
     ROW("pitch", 0, "SIZE", SIZE, pitch_bytes, FOR(BENCH),
         "The distance between rows (default: twice --row-bytes).", RANGE(1, 8 * MIB)),
     ROW("broadcast", 0, NULL, FLAG, broadcast, FOR(BENCH),
-        "Copy from one source to the destinations of two routes in one packet."),
+        "Copy from one source to the destinations of two routes in one packet.",
+        .method_trait = OWNS_QUEUES),
     ROW("misalign", 0, "SRC[,DST]", COUNT_LIST, misalignment_bytes, FOR(BENCH),
         "Shift the source and the destination by this many bytes.", RANGE(0, 255)),
     ROW("memory", 0, "KIND", CHOICE, memory, COPYING, "The kind of GPU memory (default: coarse).",
-        .choices = MEMORY_KIND_NAMES),
+        .needs_gpu = true, .choices = MEMORY_KIND_NAMES),
     ROW("rotate", 0, "SIZE", SIZE, rotation_bytes, COPYING | FOR(NET),
         "Rotate copies through this much memory (default: twice the last-level cache).",
         RANGE(1, 1024 * GIB),
@@ -86,47 +83,54 @@ const struct option_row OPTION_ROWS[] = {
     ROW("engine", 0, "N[,N]|driver", ENGINES, engines, COPYING | INSPECTING,
         "Use these SDMA engines, striping each copy over them, or let the driver choose (default: "
         "the one that topo shows).",
-        RANGE(0, 63), GROUP("Engines and methods"),
+        .needs_probe = true, .needs_gpu = true, .method_trait = TAKES_ENGINES, RANGE(0, 63),
+        GROUP("Engines and methods"),
         BUT({SEARCHING, "N[,N]", .help = "Try only these SDMA engines."},
             {FOR(TOPO), "N|driver",
              .help = "Show the choice with this engine pinned, or left to the driver."})),
     ROW("tuning", 0, "FILE", TEXT, tuning_path, COPYING | INSPECTING,
-        "Take engines and other settings from a file that 'tune --save' wrote."),
+        "Take engines and other settings from a file that 'tune --save' wrote.",
+        .needs_probe = true, .needs_gpu = true),
     ROW("host-engines", 0, NULL, FLAG, host_engines, COPYING | FOR(DOCTOR),
-        "Allow host-facing engines on xGMI routes, which AMD's runtime refuses."),
+        "Allow host-facing engines on xGMI routes, which AMD's runtime refuses.",
+        .needs_probe = true, .method_trait = TAKES_ENGINES),
     ROW("queues", 0, "N", COUNT, queue_count, COMPARING | FOR(NET),
         "Stripe each copy over N queues on each engine, or over N streams or UCX endpoints "
         "(default: 1).",
         RANGE(1, 8),
         BUT({FOR(NET), .help = "Stripe each copy over N UCX endpoints (default: 1)."})),
-    ROW("chunk", 0, "SIZE", SIZE, chunk_bytes, COPYING & ~FOR(TUNE),
-        "The most bytes in one SDMA packet (default: 4M).", RANGE(1, GIB)),
+    ROW("chunk", 0, "SIZE", SIZE, chunk_bytes, COMPARING | FOR(ENGINES) | FOR(CHECK),
+        "The most bytes in one SDMA packet (default: 4M).", .needs_gpu = true,
+        .method_trait = OWNS_QUEUES, RANGE(1, GIB)),
     ROW("kernel-groups", 0, "N", COUNT, kernel_group_count, COMPARING,
-        "The most workgroups that the copy kernel uses.", RANGE(1, 16 * MIB - 1)),
+        "The most workgroups that the copy kernel uses.", .needs_gpu = true,
+        .method_trait = TAKES_KERNEL_SHAPE, RANGE(1, 16 * MIB - 1)),
     ROW("kernel-unroll", 0, "1|2|4|8", COUNT, kernel_unroll, COMPARING,
-        "The 16-byte loads that each thread has in flight.", RANGE(1, 8)),
+        "The 16-byte loads that each thread has in flight.", .needs_gpu = true,
+        .method_trait = TAKES_KERNEL_SHAPE, RANGE(1, 8)),
     ROW("kernel-access", 0, "KIND", CHOICE, kernel_access, COMPARING,
         "Whether the copy kernel's accesses go through the caches (default: auto).",
-        .choices = KERNEL_ACCESS_NAMES),
+        .needs_gpu = true, .method_trait = TAKES_KERNEL_SHAPE, .choices = KERNEL_ACCESS_NAMES),
     ROW("operation", 0, "NAME", CHOICE, operation, FOR(BENCH) | FOR(NET),
         "What UCX does (default: put; in bench, get into a GPU from the host or an AMD GPU). "
         "get is the same as --pull; send is tagged.",
-        .choices = OPERATION_NAMES),
+        .method_trait = COPIES_BETWEEN_PROCESSES, .choices = OPERATION_NAMES),
     ROW("in-flight", 0, "N", COUNT, in_flight_count, FOR(BENCH) | FOR(NET),
         "The most UCX requests in flight on an endpoint (default: the whole batch). On GPU "
         "memory it is lowered to what UCX's ROCm transports allow.",
-        RANGE(1, MIB)),
+        .method_trait = COPIES_BETWEEN_PROCESSES, RANGE(1, MIB)),
 
     ROW("timeout", 0, "TIME", DURATION, timeout_ns, COPYING | FOR(DOCTOR) | FOR(NET),
         "A copy that takes longer has hung (default: 10s, and 10s more for each GiB).",
-        GROUP("Safety and limits")),
+        .needs_probe = true, GROUP("Safety and limits")),
     ROW("max-memory", 0, "SIZE", SIZE, max_memory_bytes, COPYING | FOR(NET),
         "Plan for at most this much host memory (default: what is free in the cgroup).",
         RANGE(1, UINT64_MAX)),
     ROW("keep-going", 0, NULL, FLAG, keep_going, COPYING,
         "Go on after a hang. Refused where a hung engine can't be reset alone."),
     ROW("experimental", 0, NULL, FLAG, experimental, COPYING | FOR(DOCTOR),
-        "Send packets whose words have not been compared with AMD's own software."),
+        "Send packets whose words have not been compared with AMD's own software.",
+        .needs_probe = true),
     ROW("expect-gpus", 0, "N", COUNT, expected_gpu_count, COPYING,
         "Fail, and never skip, if fewer GPUs are visible.", RANGE(1, 4096)),
     ROW("allow-busy", 0, NULL, FLAG, allow_busy, FOR(CHECK) | SEARCHING,
@@ -216,4 +220,3 @@ const struct option_row OPTION_ROWS[] = {
 };
 
 const size_t OPTION_ROW_COUNT = COUNT_OF(OPTION_ROWS);
-_Static_assert(COUNT_OF(OPTION_ROWS) <= OPTION_LIMIT, "raise OPTION_LIMIT");

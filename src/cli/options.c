@@ -10,7 +10,6 @@
 #include "base/numbers.h"
 #include "base/suggestion.h"
 #include "base/text.h"
-#include "cli/option_values.h"
 
 enum {
     NAME_BYTES = 48
@@ -20,12 +19,12 @@ static bool parse_command(const char *word, struct options *options, struct erro
 {
     struct suggestion best = {0};
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        if (strcmp(word, COMMANDS[id].name) == 0) {
+        if (strcmp(word, COMMANDS[id]->name) == 0) {
             options->command = id;
             options->command_was_named = true;
             return true;
         }
-        suggestion_consider(&best, word, COMMANDS[id].name);
+        suggestion_consider(&best, word, COMMANDS[id]->name);
     }
     if (best.name)
         return FAIL(error, ERROR_INPUT, "unknown command '%s'; did you mean '%s'?", word,
@@ -55,7 +54,7 @@ static bool refuse_unknown(const char *word, const char *name, enum command_id c
         return FAIL(error, ERROR_INPUT, "unknown option '%s'; did you mean '--%s'?", word,
                     best.name);
     return FAIL(error, ERROR_INPUT, "unknown option '%s'; see 'sdmabench %s --help'", word,
-                COMMANDS[command].name);
+                COMMANDS[command]->name);
 }
 
 static bool refuse_misplaced(const struct option_row *row, enum command_id command,
@@ -64,9 +63,9 @@ static bool refuse_misplaced(const struct option_row *row, enum command_id comma
     char takers[128] = "";
     for (enum command_id id = 0; id < COMMAND_COUNT; id++)
         if (option_applies(row, id))
-            TEXT_APPEND(takers, "%s%s", takers[0] ? ", " : "", COMMANDS[id].name);
+            TEXT_APPEND(takers, "%s%s", takers[0] ? ", " : "", COMMANDS[id]->name);
     return FAIL(error, ERROR_INPUT, "--%s does not apply to '%s', only to %s", row->name,
-                COMMANDS[command].name, takers);
+                COMMANDS[command]->name, takers);
 }
 
 /* Takes "--name", "--name=value", "--name value", "-x value" or "-xvalue" at words[*at]. */
@@ -96,7 +95,7 @@ static bool parse_option(int word_count, char **words, int *at, struct options *
             return FAIL(error, ERROR_INPUT, "%s needs a value: %s", shown, row->value_name);
         value = words[++*at];
     }
-    bool *given = &options->given[row - OPTION_ROWS];
+    bool *given = &options->given[row->offset];
     if (*given && row->kind != VALUE_ROUTE && row->kind != VALUE_FLAG)
         return FAIL(error, ERROR_INPUT, "%s is given twice", shown);
     *given = true;
@@ -105,29 +104,48 @@ static bool parse_option(int word_count, char **words, int *at, struct options *
 
 static enum format default_format(const struct command *command, const char *path)
 {
-    const char *extension = path ? strrchr(path, '.') : NULL;
-    for (enum format format = 0; extension && format < FORMAT_COUNT; format++)
-        if (strcmp(extension + 1, FORMAT_EXTENSIONS[format]) == 0)
-            return format;
-    return (enum format)__builtin_ctz(command->formats);
+    const char *extension = path && strrchr(path, '.') ? strrchr(path, '.') + 1 : "";
+    size_t format =
+        strcmp(extension, "txt") == 0 ? FORMAT_TABLE : name_index(FORMAT_NAMES, extension);
+    return (enum format)(format < FORMAT_COUNT ? format : (size_t)__builtin_ctz(command->formats));
+}
+
+/* An option that would be ignored is refused, so that nobody believes that it was applied. */
+static bool check_has_effect(const struct option_row *row, const struct options *options,
+                             struct error *error)
+{
+    if (!option_applies(row, options->command))
+        return refuse_misplaced(row, options->command, error);
+    if (row->needs_probe && options->command == COMMAND_DOCTOR && !options->probe)
+        return FAIL(error, ERROR_INPUT, "doctor's --%s needs --probe", row->name);
+    uint32_t takers = methods_with(row->method_trait);
+    if (takers && options->methods.count > 0 && !(number_list_mask(&options->methods) & takers))
+        return FAIL(error, ERROR_INPUT, "--%s applies to the method %s, which --method omits",
+                    row->name, METHOD_NAMES[__builtin_ctz(takers)]);
+    bool has_gpu_route = options->routes.count == 0;
+    for (size_t i = 0; i < options->routes.count; i++)
+        has_gpu_route |= route_has_gpu(options->routes.items[i].route);
+    return !row->needs_gpu || has_gpu_route ||
+           FAIL(error, ERROR_INPUT, "--%s needs a route with a GPU", row->name);
 }
 
 static bool check_against_command(struct options *options, struct error *error)
 {
-    const struct command *command = &COMMANDS[options->command];
+    const struct command *command = COMMANDS[options->command];
     for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
-        if (options->given[i] && !option_applies(&OPTION_ROWS[i], options->command))
-            return refuse_misplaced(&OPTION_ROWS[i], options->command, error);
+        if (options->given[OPTION_ROWS[i].offset] &&
+            !check_has_effect(&OPTION_ROWS[i], options, error))
+            return false;
     if (options->operand_count > 0 && !command->operands)
         return FAIL(error, ERROR_INPUT, "'%s' takes no argument '%s'", command->name,
                     options->operands[0]);
     if (options->topology_dir && options->simulate)
         return FAIL(error, ERROR_INPUT, "give --topology or --simulate, not both");
-    if (options->pull && options_has(options, "operation") && options->operation != OPERATION_GET)
+    if (options->pull && OPTION_GIVEN(options, operation) && options->operation != OPERATION_GET)
         return FAIL(error, ERROR_INPUT, "--pull means --operation get, not %s",
                     OPERATION_NAMES[options->operation]);
     options->pull |= options->operation == OPERATION_GET;
-    if (!options_has(options, "format"))
+    if (!OPTION_GIVEN(options, format))
         options->format = default_format(command, options->output_path);
     if (!(command->formats >> options->format & 1))
         return FAIL(error, ERROR_INPUT, "'%s' has no %s format%s", command->name,
@@ -166,10 +184,4 @@ void options_free(struct options *options)
 {
     free(options->operands);
     route_list_free(&options->routes);
-}
-
-bool options_has(const struct options *options, const char *name)
-{
-    const struct option_row *row = find_row(name, '\0');
-    return row && options->given[row - OPTION_ROWS];
 }

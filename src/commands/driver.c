@@ -1,141 +1,229 @@
-#include "commands/driver.h"
+/* The one course that every command takes, from its options to its exit code. */
+#include <inttypes.h>
+#include <stdlib.h>
 
-#include "base/text.h"
+#include "base/stop.h"
+#include "base/units.h"
+#include "commands/run_context.h"
+#include "output/csv.h"
+#include "output/plan.h"
 #include "output/table_parts.h"
+#include "result/document.h"
+#include "result/fields.h"
 
-bool study_check_routes(const struct run_context *run, struct error *error)
+/* A trace is kept in memory, and a soak would otherwise fill that. */
+#define MOST_TRACE_BYTES (128 * MIB)
+
+enum {
+    MOST_FAILURES_NAMED = 8
+};
+
+static void take_step(struct run_context *run, command_step *step)
 {
-    for (size_t i = 0; i < run->routes.count; i++) {
-        struct route route = run->routes.items[i].route;
-        if (!route_has_gpu(route))
-            return FAIL(error, ERROR_INPUT, "'%s' needs a GPU at one end of each route, unlike %s",
-                        COMMANDS[run->options->command].name, route_name(route).text);
-        if (!route_resolve(&run->machine, route, &(struct resolved_route){0}, error))
-            return false;
+    struct error error;
+    if (step && !step(run, &error))
+        run_fail(run, &error);
+}
+
+/* Finds out before a long run whether its results can be written. */
+static bool open_outputs(struct run_context *run, struct output_buffer *buffer, struct error *error)
+{
+    const char *output_path = run->options->output_path;
+    const char *trace_path = run->options->trace_path;
+    if (trace_path && run->options->dry_run)
+        return FAIL(error, ERROR_INPUT, "--dry-run makes no copies for --trace to show");
+    if (trace_path && output_path && strcmp(output_path, trace_path) == 0)
+        return FAIL(error, ERROR_INPUT, "--trace and -o name the same file");
+    return (!output_path || output_file_check(output_path, error)) &&
+           (!trace_path ||
+            (output_file_check(trace_path, error) &&
+             trace_begin(&run->trace, run->command->name, MOST_TRACE_BYTES, error))) &&
+           output_buffer_open(buffer, error);
+}
+
+static void put_rows_in_document(struct run_context *run)
+{
+    json_object_set_new(run->document, "results", result_list_to_json(&run->results.rows));
+    json_object_set_new(run->document, "totals", result_list_to_json(&run->results.totals));
+}
+
+static void print_dry_run(struct run_context *run)
+{
+    run->document = document_new(run->command->name, &run->machine);
+    json_object_set_new(run->document, "plan", plan_to_json(&run->plan, &run->budget));
+    put_rows_in_document(run);
+    if (run->options->format == FORMAT_JSON) {
+        document_print(run->document, run->out);
+    } else {
+        table_print_heading(&run->machine, run->out);
+        plan_print(json_object_get(run->document, "plan"), run->out);
     }
-    return true;
 }
 
-bool study_add_every_route(struct run_context *run, struct error *error)
+static void start_document(struct run_context *run)
 {
-    const struct place host = {PLACE_NEAR_HOST, 0};
-    struct route_list *list = &run->routes;
-    bool pull = run->options->pull;
-    uint32_t count = (uint32_t)run->machine.gpu_count;
-    bool added =
-        !pull || count > 1 || FAIL(error, ERROR_INPUT, "--pull needs a route between two GPUs");
-    for (uint32_t i = 0; added && i < count; i++) {
-        const struct place gpu = {PLACE_GPU, i};
-        const struct route own[] = {{host, gpu, false}, {gpu, host, false}, {gpu, gpu, false}};
-        for (size_t j = 0; added && j < COUNT_OF(own); j++)
-            added = route_list_add(list, own[j], (uint32_t)list->count, error);
-        for (struct place peer = {PLACE_GPU, 0}; added && peer.index < count; peer.index++)
-            added = peer.index == i ||
-                    route_list_add(list, (struct route){pull ? peer : gpu, pull ? gpu : peer, pull},
-                                   (uint32_t)list->count, error);
+    run->document = document_new(run->command->name, &run->machine);
+    json_t *queue_limits = json_object();
+    FOR_EACH_METHOD (method) {
+        const struct open_reply *opened = run->runner ? runner_known(run->runner, method) : NULL;
+        if (opened && opened->info.version[0])
+            document_set_version(run->document, opened->info.component, opened->info.version);
+        if (run->settings.hardware_queue_limits[method] > 0)
+            json_object_set_new(queue_limits, METHOD_NAMES[method],
+                                json_integer(run->settings.hardware_queue_limits[method]));
     }
-    return added;
+    if (json_object_size(queue_limits) > 0)
+        json_object_set(json_object_get(run->document, "system"), "hardware_queues", queue_limits);
+    json_decref(queue_limits);
+    bool has_stopped = run->runner && runner_has_stopped(run->runner);
+    if (has_stopped)
+        warn("stopped early by %s; the rows measured so far follow",
+             stop_signal() ? "a signal" : "a hang");
+    /* The rows keep their place ahead of what the command adds. */
+    json_object_update_new(run->document,
+                           json_pack("{sb sn sn}", "complete", !has_stopped, "results", "totals"));
 }
 
-uint64_t study_named_engines(const struct options *options)
+/* A row that could not run is no failure if others ran and the user did not ask for it. */
+static bool is_excused(const struct run_context *run, const struct result *row, bool any_ran)
 {
-    uint64_t mask = 0;
-    for (size_t i = 0; i < options->engines.numbers.count; i++)
-        mask |= UINT64_C(1) << options->engines.numbers.items[i];
-    return mask;
+    bool was_asked_for = row->was_skipped ? run->options->routes.count > 0 &&
+                                                row->resolved.link_class == LINK_CLASS_NO_PATH
+                                          : run->sweep.is_named[row->method];
+    return row->status == STATUS_OK ||
+           (row->status == STATUS_UNAVAILABLE && any_ran && !was_asked_for);
 }
 
-/* A row for each route, with nothing measured. */
-static bool add_untried_rows(struct run_context *run, struct error *error)
+/* Rows that failed count in the exit code, and are named on stderr. */
+static void judge_rows(struct run_context *run)
 {
-    enum method_id method = 0;
-    while (method + 1 < METHOD_COUNT && !run->sweep.has_method[method])
-        method++;
-    struct shape shape = sweep_shape(run->options, sweep_largest_bytes(&run->sweep), 1);
-    plan_free(&run->plan);
-    for (size_t i = 0; i < run->routes.count; i++) {
-        struct stage *stage;
-        struct trial *trial;
-        struct result row;
-        if (!plan_add_stage(&run->plan, "single", &run->routes.items[i], 1, &stage, error) ||
-            !stage_add_trial(&run->plan, stage, method, shape, &(struct copy_style){0}, &trial,
-                             error))
-            return false;
-        result_start(&run->plan, stage, trial, 0, &row);
-        if (!result_list_add(&run->results.rows, &row, error))
-            return false;
+    bool any_ran = false;
+    FOR_EACH_ROW (row, &run->results.rows)
+        any_ran |= row->status != STATUS_UNAVAILABLE;
+    const struct result *named[MOST_FAILURES_NAMED];
+    size_t named_count = 0;
+    FOR_EACH_ROW (row, &run->results.rows) {
+        if (is_excused(run, row, any_ran))
+            continue;
+        run->exit_code = worse_exit_code(run->exit_code, exit_code_for_status(row->status));
+        bool is_new = named_count < MOST_FAILURES_NAMED;
+        for (size_t i = 0; is_new && i < named_count; i++)
+            is_new = strcmp(named[i]->reason, row->reason) != 0;
+        if (!is_new)
+            continue;
+        named[named_count++] = row;
+        tell("%s by %s at %s: %s: %s", row->route, row->method_name, format_size(row->bytes).text,
+             STATUS_NAMES[row->status], row->reason);
     }
-    return true;
 }
 
-/* Takes the rates away if the GPUs have other users, since those would be blamed on engines. */
-static bool check_idle(struct run_context *run, bool *is_idle, struct error *error)
+static void report(struct run_context *run)
 {
-    bool is_busy[GPU_LIMIT];
-    char users[ERROR_MESSAGE_BYTES / 2];
-    *is_idle = !run_find_other_users(run, is_busy, users, sizeof users);
-    if (*is_idle)
-        return true;
-    struct error busy;
-    error_set(&busy, ERROR_BUSY, "%s; --allow-busy measures all the same", users);
-    if (run->results.rows.count == 0 && !add_untried_rows(run, error))
-        return false;
-    for (size_t i = 0; i < run->results.rows.count; i++)
-        result_fail(&run->results.rows.items[i], &busy);
-    result_list_free(&run->results.totals);
-    return true;
-}
-
-static bool measure(const struct study *study, struct run_context *run, void *state, bool *is_idle,
-                    struct error *error)
-{
+    const struct command *command = run->command;
     const struct options *options = run->options;
-    bool needs_idle = study->needs_idle_gpus && !options->allow_busy && !options->dry_run;
-    if (!needs_idle)
-        run_warn_of_other_users(run);
-    else if (!check_idle(run, is_idle, error))
-        return false;
-    if (!*is_idle)
-        return true;
-    if (!run_start(run, study->needs_kernels, error) ||
-        !(study->measure ? study->measure(run, state, error) : run_plan(run, error)))
-        return false;
-    /* A worker that hung may still be leaving, and would be taken for another user. */
-    return !needs_idle || runner_has_stopped(run->runner) || check_idle(run, is_idle, error);
+    struct error error;
+    run_end_workers(run);
+    start_document(run);
+    bool is_concluded = !run->is_refused && (!command->conclude || command->conclude(run, &error));
+    if (!is_concluded && !run->is_refused)
+        run_fail(run, &error);
+    if (!is_concluded && command->gives_verdict)
+        return; /* half a verdict could pass a bad node */
+    put_rows_in_document(run);
+    if (options->format != FORMAT_TABLE) {
+        (options->format == FORMAT_CSV ? csv_print_results : document_print)(run->document,
+                                                                             run->out);
+    } else if (!options->brief || options->output_path) {
+        table_print_heading(&run->machine, run->out);
+        if (is_concluded)
+            command->print(run, run->out);
+        else
+            table_print_notes(&run->results.rows, run->machine.simulated, run->out);
+    }
+    if (!command->gives_verdict)
+        judge_rows(run);
+    take_step(run, is_concluded ? command->finish : NULL);
 }
 
-static enum exit_code report(const struct study *study, struct run_context *run, void *state,
-                             bool is_idle, FILE *out)
+static void measure_and_report(struct run_context *run)
 {
+    const struct command *command = run->command;
     struct error error;
-    FILE *table = run->options->format == FORMAT_TABLE ? out : NULL;
-    json_t *document = run_finish(run);
-    if (table)
-        table_print_heading(&run->machine, table);
-    if (is_idle && !study->report(run, state, document, table, &error))
-        run->exit_code = worse_exit_code(run->exit_code, complain(&error));
-    if (!table)
-        run_print_document(run, document, out);
-    else if (!is_idle)
-        table_print_notes(&run->results.rows, run->machine.simulated, table);
-    json_decref(document);
-    return run_exit_code(run);
+    bool went_well = (!command->check_options || command->check_options(run, &error)) &&
+                     run_measure(run, &error);
+    if (!went_well)
+        run_fail(run, &error);
+    bool has_news = command->gives_verdict ? went_well || error.kind != ERROR_INPUT
+                                           : went_well || run->results.rows.count > 0;
+    if (run->options->dry_run && went_well)
+        print_dry_run(run);
+    else if (!run->options->dry_run && has_news && !run->has_no_output)
+        report(run);
 }
 
-enum exit_code study_run(const struct study *study, const struct options *options, void *state,
-                         FILE *out)
+static void deliver(struct run_context *run, struct output_buffer *buffer)
 {
-    struct run_context run;
+    const char *path = run->options->output_path;
     struct error error;
-    enum exit_code code = EXIT_FINE;
-    bool is_idle = true;
-    if (!run_open(&run, options, study->on_hardware, study->simulated, &error) ||
-        !study->prepare(&run, state, &error) || !measure(study, &run, state, &is_idle, &error))
-        code = complain(&error);
-    else if (options->dry_run)
-        run_print_dry_run(&run, out);
-    if (run.results.rows.count > 0 || (code == EXIT_FINE && !options->dry_run))
-        code = worse_exit_code(code, report(study, &run, state, is_idle, out));
-    run_close(&run);
-    return code;
+    if (!output_buffer_close(buffer, &error)) {
+        run_fail(run, &error);
+        return;
+    }
+    if (buffer->bytes == 0 ||
+        (path && output_file_write(path, buffer->data, buffer->bytes, &error)))
+        return;
+    if (path) {
+        run_fail(run, &error);
+        warn("the output goes to standard output instead");
+    }
+    if (!output_stdout_write(buffer->data, buffer->bytes, &error))
+        run_fail(run, &error);
+}
+
+static bool deliver_trace(struct run_context *run, struct error *error)
+{
+    struct trace *trace = &run->trace;
+    /* A command that never reached a copy must not replace an earlier trace. */
+    bool is_empty = trace_is_empty(trace);
+    if (is_empty)
+        warn("nothing was copied, so no trace is written");
+    if (trace->left_out_count > 0)
+        warn("the trace is full, and lacks the last %" PRIu64 " submissions; lower -n",
+             trace->left_out_count);
+    return trace_end(trace, error) &&
+           (is_empty || output_file_write(run->options->trace_path, trace->buffer.data,
+                                          trace->buffer.bytes, error));
+}
+
+enum exit_code command_run(const struct options *options)
+{
+    const struct command *command = COMMANDS[options->command];
+    struct run_context run = {
+        .command = command, .options = options, .state = calloc(1, command->state_bytes + 1)};
+    struct output_buffer buffer = {0};
+    struct error error;
+    if (!(run.state || FAIL_NO_MEMORY(&error)) || !open_outputs(&run, &buffer, &error)) {
+        free(run.state);
+        return complain(&error);
+    }
+    run.out = buffer.out;
+    if (command->run)
+        take_step(&run, command->run);
+    else
+        measure_and_report(&run);
+    deliver(&run, &buffer);
+    take_step(&run, options->trace_path ? deliver_trace : NULL);
+    if (command->close)
+        command->close(&run);
+    runner_destroy(run.runner);
+    results_free(&run.results);
+    plan_free(&run.plan);
+    route_list_free(&run.routes);
+    tuning_free(run.tuning);
+    machine_free(&run.machine);
+    json_decref(run.document);
+    free(run.trace.buffer.data);
+    free(run.state);
+    free(buffer.data);
+    return run.exit_code;
 }

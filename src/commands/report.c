@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "commands/run.h"
+#include "commands/run_context.h"
 #include "output/html/page.h"
 
 static bool write_page(const struct options *options, struct page page, FILE *out,
@@ -40,27 +40,36 @@ static bool load_run(const char *path, const char *output_path, struct saved_run
 {
     if (output_path && is_same_file(output_path, path))
         return FAIL(error, ERROR_INPUT, "the report would replace %s; give -o another name", path);
-    run->path = path;
-    return saved_load_results_or_topo(path, &run->document, error);
+    return saved_load(path, true, run, error);
 }
 
-enum exit_code run_report(const struct options *options, FILE *out)
+static bool report(struct run_context *run, struct error *error)
 {
+    const struct options *options = run->options;
     size_t count = options->operand_count;
-    if (count == 0 || (!options->output_path && isatty(STDOUT_FILENO))) {
-        tell("'report' needs %s: sdmabench report RESULTS.json -o report.html",
-             count == 0 ? "saved results" : "a file to write");
-        return EXIT_BAD_INPUT;
-    }
-    struct error error;
+    if (count == 0 || (!options->output_path && isatty(STDOUT_FILENO)))
+        return FAIL(error, ERROR_INPUT,
+                    "'report' needs %s: sdmabench report RESULTS.json -o report.html",
+                    count == 0 ? "saved results" : "a file to write");
     struct saved_run *runs = calloc(count, sizeof *runs);
-    bool went_well = runs || FAIL_NO_MEMORY(&error);
+    bool went_well = runs || FAIL_NO_MEMORY(error);
     for (size_t i = 0; went_well && i < count; i++)
-        went_well = load_run(options->operands[i], options->output_path, &runs[i], &error);
-    went_well = went_well &&
-                write_page(options, (struct page){.runs = runs, .run_count = count}, out, &error);
+        went_well = load_run(options->operands[i], options->output_path, &runs[i], error);
+    went_well = went_well && write_page(options, (struct page){.runs = runs, .run_count = count},
+                                        run->out, error);
     for (size_t i = 0; runs && i < count; i++)
-        json_decref(runs[i].document);
+        saved_free(&runs[i]);
     free(runs);
-    return went_well ? EXIT_FINE : complain(&error);
+    return went_well;
 }
+
+const struct command REPORT_COMMAND = {
+    .name = "report",
+    .operands = "RESULTS.json...",
+    .formats = FORMAT_BIT(HTML) | FORMAT_BIT(SVG),
+    .summary = "Draw saved results as one HTML page, or their bandwidth as SVG",
+    .example = "sdmabench report bench.json engines.json check.json -o report.html",
+    .details = "It reads what -o FILE.json saved, and needs no GPU. The page is one file "
+               "that needs no network.",
+    .run = report,
+};

@@ -1,29 +1,57 @@
 #include "commands/run_context.h"
 
-#include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "commands/progress.h"
-#include "commands/tracing.h"
-#include "output/plan.h"
-#include "output/table_parts.h"
 #include "run/compute_queues.h"
+#include "topology/pci.h"
 #include "topology/users.h"
 
 #define BASE_TIMEOUT_NS (10 * NS_PER_SECOND)
 
-enum {
-    MOST_FAILURES_NAMED = 8
-};
-
-static bool needs_gpu(const struct options *options)
+bool load_machine(const struct options *options, struct machine *machine, struct error *error)
 {
-    bool needs = options->routes.count == 0;
-    for (size_t i = 0; i < options->routes.count; i++)
-        needs |= route_has_gpu(options->routes.items[i].route);
+    struct machine kfd = {0};
+    bool has_kfd = machine_load(options->topology_dir, &kfd, error);
+    bool is_settled = has_kfd ? kfd.simulated || kfd.gpu_count + machine_hidden_count(&kfd) > 0
+                              : error->kind != ERROR_UNAVAILABLE;
+    /* Some sandboxes give a GPU's device node but no PCI bus. */
+    bool has_nvidia =
+        !options->topology_dir && !is_settled &&
+        (access("/dev/nvidiactl", F_OK) == 0 || pci_count_gpus(NULL).nvidia_count > 0);
+    if (!has_nvidia) {
+        *machine = kfd;
+        return has_kfd;
+    }
+    machine_free(&kfd);
+    return machine_load_nvidia(machine, error);
+}
+
+bool run_load_tuning(struct run_context *run, struct error *error)
+{
+    const char *path = run->options->tuning_path;
+    if (path && !tuning_load(path, &run->machine, &run->tuning, error))
+        return false;
+    if (path && tuning_warning(run->tuning))
+        warn("tuning file %s: %s", path, tuning_warning(run->tuning));
+    return true;
+}
+
+void run_fail(struct run_context *run, const struct error *error)
+{
+    run->failure = *error;
+    run->exit_code = worse_exit_code(run->exit_code, complain(error));
+}
+
+static bool needs_gpu(const struct run_context *run)
+{
+    const struct route_list *routes = &run->options->routes;
+    bool needs = routes->count == 0 && !run->command->runs_without_gpu;
+    for (size_t i = 0; i < routes->count; i++)
+        needs |= route_has_gpu(routes->items[i].route);
     return needs;
 }
 
@@ -38,95 +66,89 @@ static bool check_keep_going(const struct run_context *run, struct error *error)
     return true;
 }
 
-bool run_open(struct run_context *run, const struct options *options,
-              struct sweep_defaults on_hardware, struct sweep_defaults simulated,
-              struct error *error)
+static void trace_rows(void *context, const struct result *rows, size_t count)
 {
-    *run = (struct run_context){.options = options};
-    if (!sweep_check_options(options, error))
-        return false;
+    struct run_context *run = context;
+    trace_add(&run->trace, &run->machine, rows, count);
+}
+
+static void choose_settings(struct run_context *run)
+{
+    const struct options *options = run->options;
+    uint64_t largest_bytes =
+        sweep_largest_bytes(&run->sweep) * number_list_largest(&run->sweep.batches);
+    run->settings = (struct runner_settings){
+        .timeout_ns = options->timeout_ns
+                          ? options->timeout_ns
+                          : BASE_TIMEOUT_NS * (1 + min_u64(largest_bytes / GIB, 1024)),
+        .allow_experimental = options->experimental,
+        .keep_going = options->keep_going,
+        .verbose = options->verbose,
+        .show_progress = options->verbose ? NULL : progress_show,
+        .show_rows = options->trace_path ? trace_rows : NULL,
+        .context = run};
+}
+
+static bool open_machine(struct run_context *run, struct error *error)
+{
+    const struct options *options = run->options;
     struct machine *machine = &run->machine;
     bool has_machine = load_machine(options, machine, error);
-    if (needs_gpu(options) ? !has_machine || !machine_require_gpu(machine, error)
-                           : !has_machine && error->kind != ERROR_UNAVAILABLE)
+    if (needs_gpu(run) ? !has_machine || !machine_require_gpu(machine, error)
+                       : !has_machine && error->kind != ERROR_UNAVAILABLE)
         return false;
     if (!machine_require_safe_links(machine, error))
         return false;
-    /* check goes on with the GPUs that there are, and names the loss in its verdict. */
-    if (machine->gpu_count < options->expected_gpu_count && options->command != COMMAND_CHECK)
+    if (machine->gpu_count < options->expected_gpu_count && !run->command->gives_verdict)
         return FAIL(error, ERROR_UNAVAILABLE, "%zu GPUs are visible, and --expect-gpus asks for %u",
                     machine->gpu_count, (unsigned)options->expected_gpu_count);
     for (size_t i = 0; i < machine->warning_count; i++)
         warn("%s", machine->warnings[i]);
     if (!sweep_from_options(options, machine->simulated,
-                            machine->simulated ? simulated : on_hardware, &run->sweep, error))
+                            run->command->defaults(options, machine->simulated), &run->sweep,
+                            error) ||
+        !run_load_tuning(run, error))
         return false;
-    run->plan = (struct plan){.machine = machine, .sampling = run->sweep.sampling};
+    run->plan =
+        (struct plan){.machine = machine, .tuning = run->tuning, .sampling = run->sweep.sampling};
     budget_read(machine, options->max_memory_bytes, &run->budget);
-    if (!load_tuning(options, machine, &run->tuning, error))
-        return false;
-    run->plan.tuning = run->tuning;
+    choose_settings(run);
     return check_keep_going(run, error);
 }
 
-uint64_t run_timeout_ns(const struct run_context *run)
+/* They start side by side. A method that can't run needs no room in the budget. */
+static bool start_workers(struct run_context *run, struct error *error)
 {
-    const struct sweep *sweep = &run->sweep;
-    if (run->options->timeout_ns)
-        return run->options->timeout_ns;
-    uint64_t largest_batch = 1;
-    for (size_t i = 0; i < sweep->batches.count; i++)
-        largest_batch = max_u64(largest_batch, sweep->batches.items[i]);
-    uint64_t largest_bytes = sweep->sizes_bytes[sweep->size_count - 1] * largest_batch;
-    return BASE_TIMEOUT_NS * (1 + min_u64(largest_bytes / GIB, 1024));
-}
-
-static bool method_has_route(const struct run_context *run, enum method_id method)
-{
-    return run->sweep.has_method[method] && (method == METHOD_UCX || needs_gpu(run->options));
-}
-
-bool run_start(struct run_context *run, bool needs_kernels, struct error *error)
-{
-    const struct options *options = run->options;
-    struct runner_settings settings = {.timeout_ns = run_timeout_ns(run),
-                                       .allow_experimental = options->experimental,
-                                       .keep_going = options->keep_going,
-                                       .verbose = options->verbose,
-                                       .needs_kernels = needs_kernels,
-                                       .show_progress = options->verbose ? NULL : progress_show,
-                                       .show_rows = tracing_add};
-    compute_queues_share(&run->machine, run->sweep.has_method, needs_kernels,
-                         run->hardware_queue_limits);
-    memcpy(settings.hardware_queue_limits, run->hardware_queue_limits,
-           sizeof run->hardware_queue_limits);
-    if (!runner_create(&run->machine, settings, &run->runner, error))
+    compute_queues_share(&run->machine, run->sweep.has_method, run->settings.needs_kernels,
+                         run->settings.hardware_queue_limits);
+    if (!runner_create(&run->machine, run->settings, &run->runner, error))
         return false;
-    run->budget.can_run[METHOD_SDMA] = run->machine.vendor == VENDOR_AMD;
-    if (options->dry_run)
+    if (run->options->dry_run)
         return true;
     stop_catch_signals();
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        if (method_has_route(run, method))
+    bool has_route[METHOD_COUNT];
+    FOR_EACH_METHOD (method) {
+        has_route[method] = run->sweep.has_method[method] &&
+                            (needs_gpu(run) || method_has(method, COPIES_BETWEEN_PROCESSES));
+        if (has_route[method])
             runner_start(run->runner, method);
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-        if (!method_has_route(run, method))
-            continue;
-        const struct open_reply *opened = runner_probe(run->runner, method);
-        run->budget.can_run[method] =
-            opened->error.kind == ERROR_NONE &&
-            (opened->info.no_gpu_memory.kind == ERROR_NONE || !needs_gpu(options));
+    }
+    FOR_EACH_METHOD (method) {
+        const struct open_reply *opened =
+            has_route[method] ? runner_probe(run->runner, method) : NULL;
+        if (opened)
+            run->budget.can_run[method] =
+                opened->error.kind == ERROR_NONE &&
+                (opened->info.no_gpu_memory.kind == ERROR_NONE || !needs_gpu(run));
     }
     return true;
 }
 
-static void end_workers(struct run_context *run)
+void run_end_workers(struct run_context *run)
 {
     struct error error;
-    if (run->runner && !runner_end_workers(run->runner, &error) && stop_signal() == 0) {
-        run->failure = error;
-        run->exit_code = worse_exit_code(run->exit_code, complain(&error));
-    }
+    if (run->runner && !runner_end_workers(run->runner, &error) && stop_signal() == 0)
+        run_fail(run, &error);
 }
 
 static bool is_on_a_route(const struct run_context *run, size_t gpu)
@@ -140,39 +162,85 @@ static bool is_on_a_route(const struct run_context *run, size_t gpu)
     return false;
 }
 
-bool run_describe_users(const struct run_context *run, size_t gpu, char *text, size_t text_bytes)
+static struct error describe_users(const struct run_context *run)
 {
-    struct gpu_users users = {0};
-    gpu_users_read(&run->machine, run->machine.gpus[gpu], NULL, 0, &users, &(struct error){0});
-    gpu_users_describe(&users, text, text_bytes);
-    gpu_users_free(&users);
-    return text[0] != '\0';
+    struct error busy = {ERROR_BUSY, ""};
+    for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
+        if (run->users[gpu][0])
+            text_append(busy.message, sizeof busy.message - 64, "%sgpu%zu is in use by %s",
+                        busy.message[0] ? "; " : "", gpu, run->users[gpu]);
+    return busy;
+}
+
+bool run_refuse_busy_gpus(struct run_context *run, struct error *error)
+{
+    struct error busy = describe_users(run);
+    TEXT_APPEND(busy.message, "; --allow-busy measures all the same");
+    run->is_refused = true;
+    result_list_free(&run->results.totals);
+    /* Each route needs a row to say so. */
+    bool has_rows = run->results.rows.count > 0;
+    enum method_id method = 0;
+    while (method + 1 < METHOD_COUNT && !run->sweep.has_method[method])
+        method++;
+    plan_free(&run->plan);
+    for (size_t i = 0; !has_rows && i < run->routes.count; i++) {
+        struct stage *stage;
+        struct trial *trial;
+        struct result row;
+        if (!plan_add_stage(&run->plan, "single", &run->routes.items[i], 1, &stage, error) ||
+            !stage_add_trial(&run->plan, stage, method,
+                             sweep_shape(run->options, sweep_largest_bytes(&run->sweep), 1),
+                             &(struct copy_style){0}, &trial, error))
+            return false;
+        result_start(&run->plan, stage, trial, 0, &row);
+        if (!result_list_add(&run->results.rows, &row, error))
+            return false;
+    }
+    FOR_EACH_ROW (row, &run->results.rows)
+        result_fail(row, &busy);
+    return true;
+}
+
+static bool heeds_users(const struct run_context *run)
+{
+    return run->command->heed_users && !run->options->allow_busy && !run->options->dry_run;
 }
 
 /* In a container the driver's pids are not ours, so our own workers must be gone first. */
-bool run_find_other_users(struct run_context *run, bool is_busy[GPU_LIMIT], char *text,
-                          size_t text_bytes)
+static bool look_for_other_users(struct run_context *run, struct error *error)
 {
-    end_workers(run);
-    text[0] = '\0';
+    run_end_workers(run);
     uint64_t since_ns = clock_now_ns();
-    for (size_t i = 0; i < run->machine.gpu_count && i < GPU_LIMIT; i++) {
-        char who[256];
-        if (is_on_a_route(run, i))
-            gpu_users_await_exits(&run->machine, run->machine.gpus[i], since_ns);
-        is_busy[i] = is_on_a_route(run, i) && run_describe_users(run, i, who, sizeof who);
-        if (is_busy[i])
-            text_append(text, text_bytes, "%sgpu%zu is in use by %s", text[0] ? "; " : "", i, who);
+    for (size_t gpu = 0; gpu < run->machine.gpu_count && gpu < GPU_LIMIT; gpu++) {
+        struct gpu_users users = {0};
+        if (!is_on_a_route(run, gpu))
+            continue;
+        gpu_users_await_exits(&run->machine, run->machine.gpus[gpu], since_ns);
+        gpu_users_read(&run->machine, run->machine.gpus[gpu], NULL, 0, &users, &(struct error){0});
+        gpu_users_describe(&users, run->users[gpu], sizeof run->users[gpu]);
+        gpu_users_free(&users);
     }
-    return text[0] != '\0';
+    struct error busy = describe_users(run);
+    if (busy.message[0] && heeds_users(run))
+        return run->command->heed_users(run, error);
+    if (busy.message[0])
+        warn("%s. Each new queue pauses them briefly, and they may lower the rates.", busy.message);
+    return true;
 }
 
-void run_warn_of_other_users(struct run_context *run)
+bool run_measure(struct run_context *run, struct error *error)
 {
-    bool is_busy[GPU_LIMIT];
-    char users[ERROR_MESSAGE_BYTES];
-    if (run_find_other_users(run, is_busy, users, sizeof users))
-        warn("%s. Each new queue pauses them briefly, and they may lower the rates.", users);
+    const struct command *command = run->command;
+    if (!sweep_check_options(run->options, error) || !open_machine(run, error) ||
+        !command->prepare(run, error) || !look_for_other_users(run, error))
+        return false;
+    if (run->is_refused)
+        return true;
+    if (!start_workers(run, error) || !(command->measure ? command->measure : run_plan)(run, error))
+        return false;
+    /* A worker that hung may still be leaving, and would be taken for another user. */
+    return !heeds_users(run) || runner_has_stopped(run->runner) || look_for_other_users(run, error);
 }
 
 static void warn_of_reported_hangs(const struct plan *plan)
@@ -207,109 +275,4 @@ bool run_plan(struct run_context *run, struct error *error)
     bool ran = run->options->dry_run || runner_run(run->runner, &run->plan, &run->results, error);
     progress_clear();
     return ran;
-}
-
-void run_print_dry_run(const struct run_context *run, FILE *out)
-{
-    json_t *document = document_new(COMMANDS[run->options->command].name, &run->machine);
-    json_object_set_new(document, "plan", plan_to_json(&run->plan, &run->budget));
-    document_add_results(document, &(struct results){0});
-    if (run->options->format == FORMAT_JSON) {
-        document_print(document, out);
-    } else {
-        table_print_heading(&run->machine, out);
-        plan_print(json_object_get(document, "plan"), out);
-    }
-    json_decref(document);
-}
-
-static void record_hardware_queues(const struct run_context *run, json_t *document)
-{
-    json_t *limits = json_object();
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        if (run->hardware_queue_limits[method] > 0)
-            json_object_set_new(limits, METHOD_NAMES[method],
-                                json_integer(run->hardware_queue_limits[method]));
-    if (json_object_size(limits) > 0)
-        json_object_set(json_object_get(document, "system"), "hardware_queues", limits);
-    json_decref(limits);
-}
-
-json_t *run_finish(struct run_context *run)
-{
-    end_workers(run);
-    json_t *document = document_new(COMMANDS[run->options->command].name, &run->machine);
-    for (enum method_id method = 0; run->runner && method < METHOD_COUNT; method++) {
-        const struct open_reply *opened = runner_known(run->runner, method);
-        if (opened && opened->info.version[0])
-            document_set_version(document, opened->info.component, opened->info.version);
-    }
-    record_hardware_queues(run, document);
-    bool has_stopped = run->runner && runner_has_stopped(run->runner);
-    json_object_set_new(document, "complete", json_boolean(!has_stopped));
-    if (has_stopped)
-        warn("stopped early by %s; the rows measured so far follow",
-             stop_signal() ? "a signal" : "a hang");
-    document_add_results(document, &run->results);
-    return document;
-}
-
-void run_print_document(const struct run_context *run, const json_t *document, FILE *out)
-{
-    (run->options->format == FORMAT_CSV ? document_print_csv : document_print)(document, out);
-}
-
-enum exit_code exit_code_for_status(enum status status)
-{
-    static const enum exit_code CODES[STATUS_COUNT] = {
-        [STATUS_SLOW] = EXIT_TOO_SLOW,      [STATUS_CORRUPT] = EXIT_WRONG_DATA,
-        [STATUS_HUNG] = EXIT_HANG_OR_FAULT, [STATUS_FAILED] = EXIT_HANG_OR_FAULT,
-        [STATUS_BUSY] = EXIT_CANNOT_RUN,    [STATUS_UNAVAILABLE] = EXIT_CANNOT_RUN,
-    };
-    return CODES[status];
-}
-
-static enum exit_code row_exit_code(const struct run_context *run, const struct result *row,
-                                    bool any_ran)
-{
-    bool was_asked_for = row->was_skipped ? run->options->routes.count > 0 &&
-                                                row->resolved.link_class == LINK_CLASS_NO_PATH
-                                          : method_is_named(run->options, row->method);
-    bool is_excused = row->status == STATUS_UNAVAILABLE && any_ran && !was_asked_for;
-    return is_excused ? EXIT_FINE : exit_code_for_status(row->status);
-}
-
-enum exit_code run_exit_code(const struct run_context *run)
-{
-    const struct result *first = run->results.rows.items;
-    const struct result *end = first + run->results.rows.count;
-    bool any_ran = false;
-    for (const struct result *row = first; row < end; row++)
-        any_ran |= row->status != STATUS_UNAVAILABLE;
-    enum exit_code code = run->exit_code;
-    const struct result *named[MOST_FAILURES_NAMED];
-    size_t named_count = 0;
-    for (const struct result *row = first; row < end; row++) {
-        enum exit_code row_code = row_exit_code(run, row, any_ran);
-        code = worse_exit_code(code, row_code);
-        bool is_new = row_code != EXIT_FINE && named_count < MOST_FAILURES_NAMED;
-        for (size_t i = 0; is_new && i < named_count; i++)
-            is_new = strcmp(named[i]->reason, row->reason) != 0;
-        if (!is_new)
-            continue;
-        named[named_count++] = row;
-        tell("%s by %s at %s: %s: %s", row->route, METHOD_NAMES[row->method],
-             format_size(row->bytes).text, STATUS_NAMES[row->status], row->reason);
-    }
-    return code;
-}
-
-void run_close(struct run_context *run)
-{
-    runner_destroy(run->runner);
-    results_free(&run->results);
-    plan_free(&run->plan);
-    route_list_free(&run->routes);
-    tuning_free(run->tuning);
-    machine_free(&run->machine);
 }

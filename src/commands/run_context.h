@@ -1,68 +1,66 @@
-/* What every command that copies does before and after its own plan. */
+/* All that one run of a command holds, and what its steps can ask for. */
 #ifndef SDMABENCH_COMMANDS_RUN_CONTEXT_H
 #define SDMABENCH_COMMANDS_RUN_CONTEXT_H
 
-#include "commands/run.h"
-#include "commands/sweep.h"
-#include "output/results.h"
+#include "commands/command.h"
+#include "output/trace.h"
 #include "run/budget.h"
 #include "run/runner.h"
+#include "run/turn.h"
 
 struct run_context {
+    const struct command *command;
     const struct options *options;
+    void *state; /* the command's own */
+    FILE *out;   /* delivered whole at the end, to stdout or to the file of -o */
+
     struct machine machine;
     struct tuning *tuning;
     struct sweep sweep;
     struct route_list routes;
     struct plan plan;
     struct budget budget;
+    struct runner_settings settings; /* prepare() may change them */
     struct runner *runner;
-    uint32_t hardware_queue_limits[METHOD_COUNT];
-    struct results results;
+    char users[GPU_LIMIT][256]; /* who else is on each GPU of the routes; mostly empty */
     bool has_run;
-    enum exit_code exit_code; /* from what went wrong outside the rows */
-    struct error failure;     /* the last such thing */
+    bool is_refused;    /* because of other users: its rows say so, and have no rates */
+    bool has_no_output; /* another process reports */
+
+    struct results results;
+    json_t *document;
+    struct trace trace;
+    enum exit_code exit_code;
+    struct error failure; /* the last thing that went wrong outside the rows */
 };
 
-/* Loads the machine and reads the sweep from the options. Close the job even if this fails. */
-bool run_open(struct run_context *run, const struct options *options,
-              struct sweep_defaults on_hardware, struct sweep_defaults simulated,
-              struct error *error);
-
-/* --timeout, or the default for the sweep's largest copy. */
-uint64_t run_timeout_ns(const struct run_context *run);
-
 /*
- * Starts the workers of the sweep's methods, unless this is a dry run. `needs_kernels` is for a
- * plan with a load, or one whose copies a kernel reads.
+ * The machine of --topology, or else this one: from KFD, or from a worker where the GPUs are
+ * NVIDIA's. Fails with ERROR_UNAVAILABLE, saying what is missing, where there is neither.
  */
-bool run_start(struct run_context *run, bool needs_kernels, struct error *error);
+bool load_machine(const struct options *options, struct machine *machine, struct error *error);
 
-/* Finds other users of the GPUs on the job's routes; true if there are any. Ends our own workers.
- */
-bool run_find_other_users(struct run_context *run, bool is_busy[GPU_LIMIT], char *text,
-                          size_t text_bytes);
-void run_warn_of_other_users(struct run_context *run);
-/* Who is on one GPU, our own workers included; false if nobody is. */
-bool run_describe_users(const struct run_context *run, size_t gpu, char *text, size_t text_bytes);
+/* Sets run->tuning to the file of --tuning, if there is one. */
+bool run_load_tuning(struct run_context *run, struct error *error);
 
-/* Fits job->plan, runs it unless this is a dry run, and adds to job->results. */
+/* The command's steps from `defaults` to `measure`. */
+bool run_measure(struct run_context *run, struct error *error);
+
+/* Fits run->plan, runs it unless this is a dry run, and adds to run->results. */
 bool run_plan(struct run_context *run, struct error *error);
 
-/* Prints job->plan, which has been through job_run_plan(). */
-void run_print_dry_run(const struct run_context *run, FILE *out);
+/* Ends the workers. One that does not end cleanly is a failure of the run. */
+void run_end_workers(struct run_context *run);
 
-/* Ends the workers, and returns the document with the results. The caller releases it. */
-json_t *run_finish(struct run_context *run);
+/* Says what went wrong, and lets it count in the exit code. */
+void run_fail(struct run_context *run, const struct error *error);
 
-/* For a format other than the table. */
-void run_print_document(const struct run_context *run, const json_t *document, FILE *out);
+/* A heed_users() for commands that would blame an engine for what another user did to its rate. */
+bool run_refuse_busy_gpus(struct run_context *run, struct error *error);
 
-enum exit_code exit_code_for_status(enum status status);
-
-/* The code that the rows call for. Rows that failed are also named on stderr. */
-enum exit_code run_exit_code(const struct run_context *run);
-
-void run_close(struct run_context *run);
+static inline bool run_can_use(const struct run_context *run, enum method_id method)
+{
+    return run->sweep.has_method[method] && run->budget.can_run[method];
+}
 
 #endif

@@ -1,54 +1,20 @@
 #include "commands/sweep.h"
 
 #include "base/units.h"
+#include "output/table_parts.h"
 
 enum {
     DEFAULT_STEP_FACTOR = 4,
     ROUND_COUNT = 4
 };
 
-static bool list_has(const struct number_list *list, uint64_t value)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (list->items[i] == value)
-            return true;
-    return false;
-}
-
-bool method_is_named(const struct options *options, enum method_id method)
-{
-    return list_has(&options->methods, method) ||
-           (method == METHOD_SDMA && options->methods.count == 0 && options_has(options, "engine"));
-}
-
 static bool check_no_repeats(const char *name, const struct number_list *list, struct error *error)
 {
     for (struct number_list earlier = *list; earlier.count > 0;) {
         earlier.count--;
-        if (list_has(&earlier, list->items[earlier.count]))
+        if (number_list_has(&earlier, list->items[earlier.count]))
             return FAIL(error, ERROR_INPUT, "--%s has the same value twice", name);
     }
-    return true;
-}
-
-static bool check_methods_use_options(const struct options *options, struct error *error)
-{
-    static const struct {
-        const char *option;
-        enum method_id method;
-    } USERS[] = {
-        {"engine", METHOD_SDMA},          {"chunk", METHOD_SDMA},
-        {"host-engines", METHOD_SDMA},    {"broadcast", METHOD_SDMA},
-        {"kernel-groups", METHOD_KERNEL}, {"kernel-unroll", METHOD_KERNEL},
-        {"kernel-access", METHOD_KERNEL}, {"operation", METHOD_UCX},
-        {"in-flight", METHOD_UCX},
-    };
-    for (size_t i = 0; options->methods.count > 0 && i < COUNT_OF(USERS); i++)
-        if (options_has(options, USERS[i].option) &&
-            !list_has(&options->methods, USERS[i].method) &&
-            !(USERS[i].method == METHOD_SDMA && list_has(&options->methods, METHOD_SDMA_GPU)))
-            return FAIL(error, ERROR_INPUT, "--%s applies to the method %s, which --method omits",
-                        USERS[i].option, METHOD_NAMES[USERS[i].method]);
     return true;
 }
 
@@ -74,7 +40,7 @@ static bool check_shape(const struct options *options, struct error *error)
 static bool check_routes(const struct options *options, struct error *error)
 {
     const struct route_list *routes = &options->routes;
-    if (routes->count > 0 && options_has(options, "pattern"))
+    if (routes->count > 0 && OPTION_GIVEN(options, pattern))
         return FAIL(error, ERROR_INPUT, "give --route or --pattern, not both");
     if (options->together && routes->count < 2)
         return FAIL(error, ERROR_INPUT, "--together needs at least two --route options");
@@ -88,20 +54,14 @@ static bool check_routes(const struct options *options, struct error *error)
         return FAIL(error, ERROR_INPUT,
                     "a tuning file has entries for single routes and for --pattern, but none for "
                     "--together or --broadcast");
-    bool has_gpu_route = routes->count == 0;
+    uint64_t methods = options->methods.count ? number_list_mask(&options->methods) : UINT64_MAX;
+    uint32_t without_gpu = methods_with(COPIES_BETWEEN_PROCESSES);
     for (size_t i = 0; i < routes->count; i++) {
         struct route route = routes->items[i].route;
-        has_gpu_route |= route_has_gpu(route);
-        bool has_ucx = options->methods.count == 0 || list_has(&options->methods, METHOD_UCX);
-        if (!route_has_gpu(route) && (!has_ucx || options->broadcast))
-            return FAIL(error, ERROR_INPUT, "only the method ucx copies %s",
-                        route_name(route).text);
+        if (!route_has_gpu(route) && (!(methods & without_gpu) || options->broadcast))
+            return FAIL(error, ERROR_INPUT, "only the method %s copies %s",
+                        format_methods(without_gpu, " or ").text, route_name(route).text);
     }
-    static const char *const NEED_A_GPU[] = {
-        "engine", "chunk", "memory", "kernel-groups", "kernel-unroll", "kernel-access", "tuning"};
-    for (size_t i = 0; !has_gpu_route && i < COUNT_OF(NEED_A_GPU); i++)
-        if (options_has(options, NEED_A_GPU[i]))
-            return FAIL(error, ERROR_INPUT, "--%s needs a route with a GPU", NEED_A_GPU[i]);
     return true;
 }
 
@@ -111,8 +71,7 @@ bool sweep_check_options(const struct options *options, struct error *error)
         return FAIL(error, ERROR_INPUT, "--engine takes at most %d engines", STRIPE_ENGINE_LIMIT);
     return check_no_repeats("engine", &options->engines.numbers, error) &&
            check_no_repeats("method", &options->methods, error) &&
-           check_no_repeats("batch", &options->batches, error) &&
-           check_methods_use_options(options, error) && check_shape(options, error) &&
+           check_no_repeats("batch", &options->batches, error) && check_shape(options, error) &&
            check_routes(options, error);
 }
 
@@ -132,7 +91,9 @@ static bool list_sizes(const struct options *options, struct sweep_defaults defa
     if (options->row_bytes && min_bytes % options->row_bytes != 0)
         return FAIL(error, ERROR_INPUT, "%s is not a whole number of rows of %s",
                     format_size(min_bytes).text, format_size(options->row_bytes).text);
-    uint64_t factor = options->step_factor ? options->step_factor : DEFAULT_STEP_FACTOR;
+    uint64_t factor = options->step_factor   ? options->step_factor
+                      : defaults.step_factor ? defaults.step_factor
+                                             : DEFAULT_STEP_FACTOR;
     for (uint64_t bytes = min_bytes; sweep->size_count < SIZE_LIMIT; bytes *= factor) {
         sweep->sizes_bytes[sweep->size_count++] = bytes;
         if (bytes > max_bytes / factor)
@@ -152,7 +113,7 @@ bool sweep_from_options(const struct options *options, bool simulated,
                   .allows_host_engines = options->host_engines,
                   .queue_count = (uint32_t)options->queue_count,
                   .chunk_bytes = options->chunk_bytes,
-                  .has_ucx_operation = options_has(options, "operation"),
+                  .has_ucx_operation = OPTION_GIVEN(options, operation),
                   .ucx = {options->pull ? OPERATION_GET : options->operation,
                           (uint32_t)options->in_flight_count},
                   .kernel = {(uint32_t)options->kernel_group_count,
@@ -160,21 +121,24 @@ bool sweep_from_options(const struct options *options, bool simulated,
         .sampling = {
             .iteration_count = options->iteration_count ? (uint32_t)options->iteration_count
                                                         : defaults.iteration_count,
-            .warmup_count = options_has(options, "warmup_iters") ? (uint32_t)options->warmup_count
-                                                                 : defaults.warmup_count,
+            .warmup_count = OPTION_GIVEN(options, warmup_count) ? (uint32_t)options->warmup_count
+                                                                : defaults.warmup_count,
             .round_count = simulated ? 2 : ROUND_COUNT,
-            .ranks_methods =
-                options->command == COMMAND_BENCH || options->command == COMMAND_LATENCY,
+
             .memory = options->memory,
             .rotation_bytes = options->rotation_bytes || !simulated ? options->rotation_bytes
                                                                     : no_rotation_bytes}};
     for (size_t i = 0; i < options->engines.numbers.count; i++)
         sweep->style.engines[i] = (uint8_t)options->engines.numbers.items[i];
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        sweep->has_method[method] =
-            options->methods.count
-                ? list_has(&options->methods, method)
-                : method == METHOD_SDMA || (!options->broadcast && method != METHOD_SDMA_GPU);
+    uint64_t named = defaults.methods ? defaults.methods : number_list_mask(&options->methods);
+    FOR_EACH_METHOD (method) {
+        bool is_usual = method_has(method, RUNS_BY_DEFAULT) &&
+                        (!options->broadcast || method_has(method, OWNS_QUEUES));
+        sweep->has_method[method] = named ? named >> method & 1 : is_usual;
+        sweep->is_named[method] =
+            sweep->has_method[method] &&
+            (named || (OPTION_GIVEN(options, engines) && method_has(method, TAKES_ENGINES)));
+    }
     return list_sizes(options, defaults, sweep, error);
 }
 
@@ -193,14 +157,15 @@ bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct
                       struct shape shape, struct error *error)
 {
     uint32_t group = (uint32_t)stage->trial_count;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         struct trial *trial;
         if (!sweep->has_method[method])
             continue;
         if (!stage_add_trial(plan, stage, method, shape, &sweep->style, &trial, error))
             return false;
         trial->group = group;
-        for (size_t i = 0; method != METHOD_UCX && i < stage->route_count; i++)
+        for (size_t i = 0; !method_has(method, COPIES_BETWEEN_PROCESSES) && i < stage->route_count;
+             i++)
             trial->routes[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
     }
     return true;
@@ -231,8 +196,8 @@ static bool add_pattern(const struct options *options, const struct machine *mac
 static bool check_pull_applies(const struct options *options, const struct route_list *routes,
                                struct error *error)
 {
-    bool applies = !options->pull || options_has(options, "operation") ||
-                   list_has(&options->methods, METHOD_UCX);
+    bool applies = !options->pull || OPTION_GIVEN(options, operation) ||
+                   number_list_mask(&options->methods) & methods_with(COPIES_BETWEEN_PROCESSES);
     for (size_t i = 0; i < routes->count; i++) {
         struct route route = routes->items[i].route;
         applies |= !route_has_gpu(route) ||
@@ -252,9 +217,44 @@ bool sweep_routes(const struct options *options, const struct machine *machine,
         listed = route_list_add(routes, route,
                                 options->together || options->broadcast ? 0 : (uint32_t)i, error);
     }
-    if (options_has(options, "pattern"))
+    if (OPTION_GIVEN(options, pattern))
         listed = add_pattern(options, machine, routes, error);
     else if (options->routes.count == 0)
         listed = add_default_routes(machine, options->pull, routes, error);
     return listed && check_pull_applies(options, routes, error);
+}
+
+bool sweep_every_route(const struct machine *machine, bool pull, struct route_list *routes,
+                       struct error *error)
+{
+    const struct place host = {PLACE_NEAR_HOST, 0};
+    uint32_t count = (uint32_t)machine->gpu_count;
+    bool added =
+        !pull || count > 1 || FAIL(error, ERROR_INPUT, "--pull needs a route between two GPUs");
+    for (uint32_t i = 0; added && i < count; i++) {
+        const struct place gpu = {PLACE_GPU, i};
+        const struct route own[] = {{host, gpu, false}, {gpu, host, false}, {gpu, gpu, false}};
+        for (size_t j = 0; added && j < COUNT_OF(own); j++)
+            added = route_list_add(routes, own[j], (uint32_t)routes->count, error);
+        for (struct place peer = {PLACE_GPU, 0}; added && peer.index < count; peer.index++)
+            added =
+                peer.index == i ||
+                route_list_add(routes, (struct route){pull ? peer : gpu, pull ? gpu : peer, pull},
+                               (uint32_t)routes->count, error);
+    }
+    return added;
+}
+
+bool sweep_check_gpu_routes(const char *command, const struct machine *machine,
+                            const struct route_list *routes, struct error *error)
+{
+    for (size_t i = 0; i < routes->count; i++) {
+        struct route route = routes->items[i].route;
+        if (!route_has_gpu(route))
+            return FAIL(error, ERROR_INPUT, "'%s' needs a GPU at one end of each route, unlike %s",
+                        command, route_name(route).text);
+        if (!route_resolve(machine, route, &(struct resolved_route){0}, error))
+            return false;
+    }
+    return true;
 }

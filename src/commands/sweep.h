@@ -2,7 +2,7 @@
 #ifndef SDMABENCH_COMMANDS_SWEEP_H
 #define SDMABENCH_COMMANDS_SWEEP_H
 
-#include "cli/options.h"
+#include "commands/options.h"
 #include "run/plan.h"
 
 enum {
@@ -15,6 +15,8 @@ struct sweep_defaults {
     uint64_t max_bytes;
     uint32_t iteration_count;
     uint32_t warmup_count;
+    uint64_t step_factor; /* 0 is 4 */
+    uint32_t methods;     /* a bit for each that it must run; 0 leaves them to --method */
 };
 
 struct sweep {
@@ -22,11 +24,12 @@ struct sweep {
     size_t size_count;
     struct number_list batches;
     bool has_method[METHOD_COUNT];
+    bool is_named[METHOD_COUNT]; /* so its being unavailable is a failure */
     struct copy_style style;
     struct sampling sampling;
 };
 
-/* Refuses options that contradict each other or would have no effect. Needs no machine. */
+/* Refuses options that contradict each other. Needs no machine. */
 bool sweep_check_options(const struct options *options, struct error *error);
 
 bool sweep_from_options(const struct options *options, bool simulated,
@@ -47,8 +50,13 @@ bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct
 bool sweep_routes(const struct options *options, const struct machine *machine,
                   struct route_list *routes, struct error *error);
 
-/* Whether the user named the method, so that its being unavailable is a failure. */
-bool method_is_named(const struct options *options, enum method_id method);
+/* For each GPU: from the host, to it, within the GPU, and what it copies with each peer. */
+bool sweep_every_route(const struct machine *machine, bool pull, struct route_list *routes,
+                       struct error *error);
+
+/* Fails unless each route exists and has a GPU at one end. */
+bool sweep_check_gpu_routes(const char *command, const struct machine *machine,
+                            const struct route_list *routes, struct error *error);
 
 static inline bool route_has_gpu(struct route route)
 {

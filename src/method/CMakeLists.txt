@@ -1,4 +1,4 @@
-add_layer(method_settings SOURCES settings.c USES base)
+add_layer(method_settings SOURCES methods.c settings.c USES base)
 add_layer(method_stream SOURCES kernel.c runtime.c stream.c USES method_settings gpu)
 add_layer(method_sdma SOURCES sdma.c USES sdma gpu)
 add_layer(method_sdma_gpu SOURCES sdma_gpu.c USES method_stream gpu_submit sdma)

@@ -2,19 +2,9 @@
 #ifndef SDMABENCH_METHOD_SETTINGS_H
 #define SDMABENCH_METHOD_SETTINGS_H
 
-#include <stdbool.h>
 #include <stdint.h>
 
-#include "route/engine.h"
-
-enum method_id {
-    METHOD_SDMA,
-    METHOD_RUNTIME,
-    METHOD_KERNEL,
-    METHOD_UCX,
-    METHOD_SDMA_GPU,
-    METHOD_COUNT,
-};
+#include "method/methods.h"
 
 /* Of GPU memory. Host memory is always pinned and coherent. */
 enum memory_kind {
@@ -64,30 +54,7 @@ enum ping_pong_role {
 
 /* Each ends with NULL. */
 extern const char *const OPERATION_NAMES[OPERATION_COUNT + 1];
-extern const char *const METHOD_NAMES[METHOD_COUNT + 1];
 extern const char *const MEMORY_KIND_NAMES[MEMORY_KIND_COUNT + 1];
 extern const char *const KERNEL_ACCESS_NAMES[ACCESS_COUNT + 1];
-
-/* Whether the method drives SDMA queues itself, so that engines are ours to choose. */
-static inline bool method_picks_engines(enum method_id method)
-{
-    return method == METHOD_SDMA || method == METHOD_SDMA_GPU;
-}
-
-/* Whether each of its concurrent copies has a stream of the runtime's. */
-static inline bool method_copies_on_streams(enum method_id method)
-{
-    return method == METHOD_RUNTIME || method == METHOD_KERNEL || method == METHOD_SDMA_GPU;
-}
-
-static inline uint32_t method_worker_count(enum method_id method)
-{
-    return method == METHOD_UCX ? 2 : 1;
-}
-
-static inline enum doorbell_ringer method_ringer(enum method_id method)
-{
-    return method == METHOD_SDMA_GPU ? RUNG_BY_GPU : RUNG_BY_HOST;
-}
 
 #endif

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -127,7 +126,12 @@ bool output_stdout_write(const char *content, size_t content_bytes, struct error
     return !cause || refuse("to standard output", cause, error);
 }
 
-static atomic_bool json_has_lacked_memory;
+static atomic_bool has_lacked_memory;
+
+void output_note_no_memory(void)
+{
+    has_lacked_memory = true;
+}
 
 /* Jansson's setters drop a value that could not be made, so the loss is noted here, once for all.
  */
@@ -135,7 +139,7 @@ static void *allocate_for_json(size_t bytes)
 {
     void *memory = malloc(bytes);
     if (!memory)
-        json_has_lacked_memory = true;
+        has_lacked_memory = true;
     return memory;
 }
 
@@ -160,7 +164,7 @@ bool output_buffer_open(struct output_buffer *buffer, struct error *error)
 
 bool output_buffer_close(struct output_buffer *buffer, struct error *error)
 {
-    bool is_whole = !ferror(buffer->out) && !json_has_lacked_memory;
+    bool is_whole = !ferror(buffer->out) && !has_lacked_memory;
     return (fclose(buffer->out) == 0 && is_whole) ||
            FAIL(error, ERROR_UNAVAILABLE, "out of memory for the output, so none is written");
 }

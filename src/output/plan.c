@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "output/wrap.h"
+#include "output/table.h"
 #include "run/estimate.h"
 
 enum {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "output/wrap.h"
+#include "output/table.h"
 #include "result/document.h"
 
 enum {
@@ -39,21 +39,21 @@ struct cell format_engines(const struct transfer_settings *settings)
     return settings->engine_count ? cell : (struct cell){"unknown"};
 }
 
-struct cell format_set(const struct result *total)
+struct cell format_methods(uint32_t methods, const char *separator)
 {
-    struct route route = total->resolved.route;
-    struct cell cell = {"all"};
-    if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_BIDIR]) == 0)
-        TEXT_FORMAT(cell.text, "gpu%u and gpu%u", route.source.index, route.destination.index);
-    else if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_ONE_TO_ALL]) == 0)
-        TEXT_FORMAT(cell.text, "from gpu%u", route.source.index);
-    else if (strcmp(total->pattern, PATTERN_NAMES[PATTERN_ALL_TO_ONE]) == 0)
-        TEXT_FORMAT(cell.text, "to gpu%u", route.destination.index);
-    else if (total->wave_count > 1)
-        cell.text[0] = '\0';
-    if (total->wave_count > 1)
-        TEXT_APPEND(cell.text, "%swave %" PRIu64 " of %" PRIu64, cell.text[0] ? ", " : "",
-                    total->wave, total->wave_count);
+    struct cell cell = {""};
+    FOR_EACH_METHOD (method)
+        if (methods >> method & 1)
+            TEXT_APPEND(cell.text, "%s%s", cell.text[0] ? separator : "", METHOD_NAMES[method]);
+    return cell;
+}
+
+struct cell format_rate_and_spread(const struct result *row)
+{
+    struct cell cell = format_rate_or_status(row, row->gbps.median);
+    TEXT_APPEND(cell.text, "\t");
+    if (result_has_rate(row))
+        TEXT_APPEND(cell.text, "%.0f%%", fmin(99, 100 * row->gbps.spread));
     return cell;
 }
 
@@ -101,12 +101,12 @@ static void describe_engines(const struct result *row, char *text, size_t text_b
 }
 
 /* A tuning file may name other engines at each size. A path is that of the largest copy. */
-void table_print_paths(const struct result *first, const struct result *end, FILE *out)
+void table_print_paths(const struct row_group *rows, FILE *out)
 {
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         char text[1024] = "";
         char earlier[320] = "";
-        for (const struct result *row = first; row < end; row++) {
+        FOR_EACH_MEMBER (row, rows) {
             char engines[sizeof earlier];
             if (row->method != method || row->status == STATUS_UNAVAILABLE)
                 continue;
@@ -131,18 +131,18 @@ void table_print_paths(const struct result *first, const struct result *end, FIL
 
 static bool is_same_note(const struct result *a, const struct result *b)
 {
-    return a->method == b->method && a->status == b->status && strcmp(a->reason, b->reason) == 0 &&
+    return (a->status != STATUS_OK || a->warning[0]) && a->method == b->method &&
+           a->status == b->status && strcmp(a->reason, b->reason) == 0 &&
            strcmp(a->warning, b->warning) == 0;
 }
 
-static void print_note(const struct result *row, const struct result *end, FILE *out)
+static void print_note(const struct row_group *rows, FILE *out)
 {
-    size_t count = 0;
+    const struct result *row = rows->first;
+    size_t count = row_group_count(rows);
     bool is_one_route = true;
-    for (const struct result *other = row; other < end; other++) {
-        count += is_same_note(row, other);
-        is_one_route &= !is_same_note(row, other) || strcmp(row->route, other->route) == 0;
-    }
+    FOR_EACH_MEMBER (other, rows)
+        is_one_route &= rows_share_route(row, other);
     char text[2 * ERROR_MESSAGE_BYTES];
     TEXT_FORMAT(text, "%s on %s%s", METHOD_NAMES[row->method], row->route,
                 is_one_route ? "" : " and others");
@@ -150,34 +150,25 @@ static void print_note(const struct result *row, const struct result *end, FILE 
         TEXT_APPEND(text, count == 1 ? " at %s" : " from %s", format_size(row->bytes).text);
     TEXT_APPEND(text, ": %s%s%s", row->reason, row->reason[0] && row->warning[0] ? "; " : "",
                 row->warning);
-    char label[16];
-    TEXT_FORMAT(label, "%s", row->status == STATUS_OK ? "warning" : STATUS_NAMES[row->status]);
-    print_wrapped(out, label, 13, text);
+    print_wrapped(out, row->status == STATUS_OK ? "warning" : STATUS_NAMES[row->status], 13, text);
 }
 
 void table_print_notes(const struct result_list *rows, bool simulated, FILE *out)
 {
-    const struct result *noted[MOST_NOTES];
     size_t note_count = 0;
-    size_t unshown_count = 0;
-    struct result sum = {0};
     fputc('\n', out);
-    for (const struct result *row = rows->items; row < rows->items + rows->count; row++) {
+    FOR_EACH_GROUP (noted, rows, is_same_note)
+        if (++note_count <= MOST_NOTES)
+            print_note(&noted, out);
+    if (note_count > MOST_NOTES)
+        fprintf(out, "%zu more notes; --format json has them all.\n", note_count - MOST_NOTES);
+    struct result sum = {0};
+    FOR_EACH_ROW (row, rows) {
         sum.copy_count += row->copy_count;
         sum.checked_count += row->checked_count;
         sum.wrong_count += row->wrong_count;
         sum.fits_in_cache |= row->fits_in_cache && result_has_rate(row);
-        bool is_new = row->status != STATUS_OK || row->warning[0];
-        for (size_t i = 0; is_new && i < note_count; i++)
-            is_new = !is_same_note(noted[i], row);
-        unshown_count += is_new && note_count == MOST_NOTES;
-        if (is_new && note_count < MOST_NOTES) {
-            noted[note_count++] = row;
-            print_note(row, rows->items + rows->count, out);
-        }
     }
-    if (unshown_count > 0)
-        fprintf(out, "%zu more rows have notes; --format json has them all.\n", unshown_count);
     fprintf(out, "%" PRIu64 " copies made, %" PRIu64 " checked byte for byte, %" PRIu64 " wrong.\n",
             sum.copy_count, sum.checked_count, sum.wrong_count);
     if (sum.fits_in_cache)

@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "result/groups.h"
 #include "result/result.h"
 
 struct cell {
@@ -19,8 +20,11 @@ struct cell format_rate_or_status(const struct result *row, double gbps);
 /* "14", "2,4" or "unknown". */
 struct cell format_engines(const struct transfer_settings *settings);
 
-/* What was copied together in a total: "all", "from gpu0" or "gpu0 and gpu1", and its wave. */
-struct cell format_set(const struct result *total);
+/* The names of the methods that have a bit. */
+struct cell format_methods(uint32_t methods, const char *separator);
+
+/* Two cells of a table: the rate by the host's clock or else the status, and its spread. */
+struct cell format_rate_and_spread(const struct result *row);
 
 /* The SIMULATED banner where it applies, the host and its GPUs. */
 void table_print_heading(const struct machine *machine, FILE *out);
@@ -29,7 +33,7 @@ void table_print_heading(const struct machine *machine, FILE *out);
 void table_print_route(const struct result *row, FILE *out);
 
 /* How each method copied the route, from the rows of that route. */
-void table_print_paths(const struct result *first, const struct result *end, FILE *out);
+void table_print_paths(const struct row_group *rows, FILE *out);
 
 /* Each distinct reason and warning once, and how many copies were checked. */
 void table_print_notes(const struct result_list *rows, bool simulated, FILE *out);

@@ -12,11 +12,12 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "result/document.h"
+#include "result/fields.h"
 
 enum {
     FIRST_WORKER_PROCESS = 1,
-    HOST_PROCESS = 9,
-    FIRST_GPU_PROCESS = 10,
+    HOST_PROCESS = FIRST_WORKER_PROCESS + (METHOD_COUNT > 8 ? METHOD_COUNT : 8),
+    FIRST_GPU_PROCESS,
     /* Slices on one track must nest, so routes that share an engine each get one. */
     TRACKS_PER_CARRIER = 256,
     CARRIERS_PER_PROCESS = MACHINE_MAX_ENGINES + METHOD_COUNT,
@@ -112,12 +113,11 @@ static void write_slice(struct trace *trace, struct track track, const char *nam
 
 static json_t *row_args(const struct result *row, enum status status)
 {
-    json_t *engines = json_array();
-    for (size_t i = 0; i < row->settings.engine_count; i++)
-        json_array_append_new(engines, json_integer(row->settings.engines[i]));
+
     return json_pack("{ss ss sI sI so ss}", "route", row->route, "method",
                      METHOD_NAMES[row->method], "bytes", (json_int_t)row->bytes, "batch",
-                     (json_int_t)row->batch, "engines", engines, "status", STATUS_NAMES[status]);
+                     (json_int_t)row->batch, "engines", engines_to_json(&row->settings), "status",
+                     STATUS_NAMES[status]);
 }
 
 /* Only a copy that was checked and right has a sample, whatever became of its row later. */
@@ -229,7 +229,7 @@ static struct track carrier_track(struct trace *trace, const struct machine *mac
     if (carrier < MACHINE_MAX_ENGINES)
         TEXT_FORMAT(name, "engine %d", carrier);
     else
-        TEXT_FORMAT(name, row->method == METHOD_KERNEL ? "%s" : "%s, engine unknown",
+        TEXT_FORMAT(name, method_has(row->method, TAKES_KERNEL_SHAPE) ? "%s" : "%s, engine unknown",
                     METHOD_NAMES[row->method]);
     if (place > 0)
         TEXT_APPEND(name, ", route %d at once", place + 1);

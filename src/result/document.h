@@ -3,7 +3,9 @@
 #define SDMABENCH_RESULT_DOCUMENT_H
 
 #include <jansson.h>
+#include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "topology/machine.h"
 
@@ -27,5 +29,31 @@ void document_print(const json_t *document, FILE *out);
 
 /* Printable, and safe as part of a file name. */
 const char *host_name(void);
+
+#define FOR_EACH_IN(item, array) \
+    for (size_t item##_index = 0; ((item) = json_array_get(array, item##_index)); item##_index++)
+
+/* A member of a saved object; "" or 0 if it is absent or of another type. */
+static inline const char *saved_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+static inline double saved_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static inline bool saved_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(saved_text(object, key), text) == 0;
+}
+
+/* Any number, brought into the range of a count. */
+static inline uint64_t saved_count(const json_t *number)
+{
+    return (uint64_t)fmin(fmax(json_number_value(number), 0), 0x1p60);
+}
 
 #endif

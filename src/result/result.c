@@ -48,13 +48,19 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         .path = "unknown",
         .fits_in_cache = trial_fits_in_cache(stage, trial, route),
         .resolved = *resolved,
-        .tag = trial->tag,
+        .role = trial->role,
+        .trial = (uint32_t)(trial - stage->trials),
         .was_skipped = styled->skip_reason != NULL,
     };
     TEXT_FORMAT(result->route, "%s", route_name(resolved->route).text);
+    TEXT_FORMAT(result->method_name, "%s", METHOD_NAMES[trial->method]);
+    if (trial->method != METHOD_KERNEL)
+        result->settings.kernel = (struct kernel_shape){0};
+    if (trial->load.kind == LOAD_COMPUTE || trial->load.kind == LOAD_MEMORY)
+        TEXT_FORMAT(result->load, trial->load.kind == LOAD_COMPUTE ? "compute" : "memory");
     TEXT_FORMAT(result->link, "%s", link_class_name(resolved->link_class));
     TEXT_FORMAT(result->pattern, "%s", stage->pattern);
-    if (method_picks_engines(trial->method) && plan->machine->vendor == VENDOR_AMD) {
+    if (method_has(trial->method, OWNS_QUEUES) && plan->machine->vendor == VENDOR_AMD) {
         TEXT_FORMAT(result->rule, "%s", engine_rule_name(styled->rule));
         if (styled->moved_reason[0])
             TEXT_FORMAT(result->rule_reason, "%s", styled->moved_reason);
@@ -63,7 +69,8 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
     }
     if (trial->method == METHOD_UCX) {
         TEXT_FORMAT(result->operation, "%s", OPERATION_NAMES[styled->settings.ucx.operation]);
-        result->in_flight_count = styled->settings.ucx.in_flight_count;
+    } else {
+        result->settings.ucx.in_flight_count = 0;
     }
     if (styled->skip_reason) {
         result->status = STATUS_UNAVAILABLE;
@@ -71,7 +78,29 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
     }
 }
 
-void result_fail(struct result *result, const struct error *error)
+struct route_ends result_route_ends(const struct result *result)
+{
+    struct route_ends ends;
+    int length = (int)strcspn(result->route, ":");
+    TEXT_FORMAT(ends.source, "%.*s", length, result->route);
+    TEXT_FORMAT(ends.destination, "%s", result->route + length + (result->route[length] != '\0'));
+    return ends;
+}
+
+bool result_summarise(const struct result *result, sample_value *value, struct summary *summary,
+                      struct error *error)
+{
+    double *values = calloc(result->sample_count + 1, sizeof *values);
+    if (!values)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < result->sample_count; i++)
+        values[i] = value(&result->samples[i]);
+    *summary = summarise(values, result->sample_count);
+    free(values);
+    return true;
+}
+
+enum status status_for_error(enum error_kind kind)
 {
     static const enum status STATUS_BY_KIND[] = {
         [ERROR_NONE] = STATUS_FAILED,     [ERROR_INPUT] = STATUS_UNAVAILABLE,
@@ -79,9 +108,14 @@ void result_fail(struct result *result, const struct error *error)
         [ERROR_CORRUPT] = STATUS_CORRUPT, [ERROR_HANG] = STATUS_HUNG,
         [ERROR_FAULT] = STATUS_FAILED,
     };
+    return STATUS_BY_KIND[kind];
+}
+
+void result_fail(struct result *result, const struct error *error)
+{
     if (result->status != STATUS_OK && error->kind != ERROR_HANG)
         return;
-    result->status = STATUS_BY_KIND[error->kind];
+    result->status = status_for_error(error->kind);
     TEXT_FORMAT(result->reason, "%s", error->message);
     text_make_printable(result->reason);
 }

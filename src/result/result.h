@@ -2,6 +2,9 @@
 #ifndef SDMABENCH_RESULT_RESULT_H
 #define SDMABENCH_RESULT_RESULT_H
 
+#include <string.h>
+
+#include "method/methods.h"
 #include "result/statistics.h"
 #include "run/plan.h"
 
@@ -21,6 +24,17 @@ extern const char *const STATUS_NAMES[STATUS_COUNT + 1];
 /* The `link` of a route between two nodes. */
 #define NETWORK_LINK_NAME "network"
 
+/* The parts of a small copy's time. */
+enum phase {
+    PHASE_BUILD,
+    PHASE_START, /* from the doorbell until the host sees the first timestamp */
+    PHASE_COPY,  /* between the timestamps */
+    PHASE_COMPLETION,
+    PHASE_COUNT,
+};
+
+enum status status_for_error(enum error_kind kind);
+
 /* One end of a route, physically: gpuN is another GPU in each job. */
 struct route_end {
     char pci[PCI_TEXT_BYTES]; /* empty at a host end */
@@ -29,10 +43,23 @@ struct route_end {
     char nic[64];
 };
 
+/* A value that only some rows have, and for which 0 means something. */
+struct optional {
+    bool is_set;
+    double value;
+};
+
+static inline struct optional some(double value)
+{
+    return (struct optional){true, value};
+}
+
+/* One route, copied in one way at one size. fields.c says how each member is saved. */
 struct result {
     /* What was copied. */
     char route[32];
-    enum method_id method;
+    enum method_id method; /* METHOD_COUNT for one that was saved by a later release */
+    char method_name[32];
     uint64_t bytes; /* of one block */
     uint64_t batch;
     uint64_t row_bytes;
@@ -51,6 +78,7 @@ struct result {
     uint64_t wave;
     uint64_t wave_count;
     uint64_t route_count; /* in a total */
+    enum role role;
 
     /* How. */
     char rule[16];
@@ -59,7 +87,7 @@ struct result {
     char path[PATH_TEXT_BYTES];
     char operation[8];        /* of ucx */
     char library_version[32]; /* so that advice suits it; empty if it is not known */
-    uint64_t in_flight_count;
+
     bool fits_in_cache;
 
     /* What came of it. Rates and times are 0 unless the status is ok or slow. */
@@ -78,9 +106,46 @@ struct result {
     uint64_t checked_count;
     uint64_t wrong_count;
 
+    /* What `engines` adds. */
+    struct optional is_choice;
+    struct optional is_best;
+    char beside[32];      /* the route that was copied at the same time */
+    struct optional loss; /* against the best engine, or against the route alone */
+
+    /* What `latency` adds. */
+    double packets_per_second;
+    double device_packets_per_second;
+    uint32_t histogram[HISTOGRAM_BIN_COUNT]; /* of the times by the host's clock */
+    struct optional phases_us[PHASE_COUNT];
+    struct optional start_seen; /* the share of copies whose start was seen before their end */
+    double device_p50_us;
+    double device_p99_us;
+
+    /* What `overlap` adds. */
+    char load[16];
+    double alone_gbps;
+    struct optional copy_loss;
+    double load_alone_us;
+    double load_us;
+    struct optional load_loss;
+
+    /* What `check` adds. A rate is 0 where there is nothing to compare the route with. */
+    struct optional read_by_kernel;
+    double floor_gbps;
+    double sibling_gbps;
+    double baseline_gbps;
+    uint64_t first_wrong_pass;
+    struct optional first_wrong_offset_bytes;
+    struct optional first_wrong_bits;
+    struct optional failure_rate_low;
+    struct optional failure_rate_high;
+    double lowest_gbps;
+    double highest_gbps;
+    struct optional drift;
+
     /* For the command that ran it; not saved. */
     struct resolved_route resolved;
-    uint32_t tag;
+    uint32_t trial;   /* its number in the stage */
     bool was_skipped; /* by the plan, so its being unavailable is no failure */
     bool was_read_by_kernel;
     struct culprit culprit;
@@ -95,6 +160,9 @@ struct result_list {
     size_t capacity;
 };
 
+#define FOR_EACH_ROW(row, list) \
+    for (struct result * (row) = (list)->items; (row) != (list)->items + (list)->count; (row)++)
+
 struct results {
     struct result_list rows;
     /* For routes copied together. The route is "all", by the host's clock, or "gpuN", for those
@@ -107,11 +175,41 @@ static inline bool result_has_rate(const struct result *result)
     return result->status == STATUS_OK || result->status == STATUS_SLOW;
 }
 
+/* The copy went wrong, as opposed to being slow, or impossible for now. */
+static inline bool status_is_broken(enum status status)
+{
+    return status == STATUS_CORRUPT || status == STATUS_HUNG || status == STATUS_FAILED;
+}
+
+/* Something is wrong with the machine, and not just missing from it or in use. */
+static inline bool result_is_fault(const struct result *result)
+{
+    return result->status == STATUS_SLOW || status_is_broken(result->status);
+}
+
+static inline bool result_is_gpu_total(const struct result *result)
+{
+    return result->route_count > 0 && strcmp(result->route, "all") != 0;
+}
+
 /* What an engine or link is judged by: the device's clock, where the method has one. */
 static inline struct summary result_judged_gbps(const struct result *result)
 {
     return result->device_gbps.median > 0 ? result->device_gbps : result->gbps;
 }
+
+/* The two halves of the route's name. */
+struct route_ends {
+    char source[24];
+    char destination[24];
+};
+
+struct route_ends result_route_ends(const struct result *result);
+
+typedef double sample_value(const struct sample *sample);
+
+bool result_summarise(const struct result *result, sample_value *value, struct summary *summary,
+                      struct error *error);
 
 /* A row that says what is to be copied, with nothing measured yet. */
 void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,

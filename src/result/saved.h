@@ -1,42 +1,39 @@
-/* Reading the JSON that a measuring command saved earlier. */
+/* Reading the JSON that a command saved earlier. */
 #ifndef SDMABENCH_RESULT_SAVED_H
 #define SDMABENCH_RESULT_SAVED_H
 
 #include <jansson.h>
 
-#include "base/error.h"
+#include "result/document.h"
+#include "result/result.h"
+
+struct saved_run {
+    const char *path;
+    json_t *document; /* for what is not a row */
+    const char *command;
+    const char *host;
+    bool is_simulated;
+    struct results results; /* of topo, a row for each route, with nothing measured */
+};
 
 /*
  * Fails with ERROR_INPUT, naming the file, if it is cut short, is not sdmabench's, has a newer
- * schema or holds no results. A document that loads has "command", "simulated", "system.host" and
- * "results"; each row has "route", "method", "bytes" and a known "status", and its rates are
- * numbers that are not negative. The caller releases it.
+ * schema or holds no results. topo's document has none, and loads only if `takes_topo`.
  */
-bool saved_load(const char *path, json_t **document, struct error *error);
+bool saved_load(const char *path, bool takes_topo, struct saved_run *run, struct error *error);
 
-/* The same, but topo's document, which has no "results", loads too. */
-bool saved_load_results_or_topo(const char *path, json_t **document, struct error *error);
+/* Safe on a zeroed run. */
+void saved_free(struct saved_run *run);
 
-/* A member of an object; "" or 0 if it is absent or of another type. */
-static inline const char *saved_text(const json_t *object, const char *key)
+static inline bool saved_is_from(const struct saved_run *run, const char *command)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+    return strcmp(run->command, command) == 0;
 }
 
-static inline double saved_number(const json_t *object, const char *key)
+/* A member of the document's "system": "versions", "environment", or "firmware" for its GPUs. */
+static inline json_t *saved_system(const struct saved_run *run, const char *key)
 {
-    return json_number_value(json_object_get(object, key));
-}
-
-static inline bool saved_is_simulated(const json_t *document)
-{
-    return json_is_true(json_object_get(document, "simulated"));
-}
-
-static inline const char *saved_host(const json_t *document)
-{
-    return saved_text(json_object_get(document, "system"), "host");
+    return json_object_get(json_object_get(run->document, "system"), key);
 }
 
 #endif

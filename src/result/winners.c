@@ -3,12 +3,7 @@
 #include <string.h>
 
 #include "base/array.h"
-
-static bool is_same_series(const struct result *a, const struct result *b)
-{
-    return a->set == b->set && a->wave == b->wave && a->batch == b->batch &&
-           strcmp(a->route, b->route) == 0;
-}
+#include "result/groups.h"
 
 /* The rows of one size lie together, from `first` to before `end`. */
 static uint32_t winning_methods(const struct result *row, const struct result *first,
@@ -18,7 +13,7 @@ static uint32_t winning_methods(const struct result *row, const struct result *f
     const struct result *best = NULL;
     size_t rival_count = 0;
     for (const struct result *other = first; other < end; other++) {
-        if (!is_same_series(row, other) || !result_has_rate(other))
+        if (!rows_share_series(row, other) || !result_has_rate(other))
             continue;
         if (other < row)
             return 0; /* that row has spoken for this route already */
@@ -40,9 +35,9 @@ static bool add_size(struct winners *winners, const struct result *row, uint32_t
     /* A series stays together, whatever the order in which its sizes were run. */
     size_t after = winners->count;
     while (after > 0 && winners->items[after - 1].first->set == row->set &&
-           !is_same_series(winners->items[after - 1].first, row))
+           !rows_share_series(winners->items[after - 1].first, row))
         after--;
-    bool continues = after > 0 && is_same_series(winners->items[after - 1].first, row);
+    bool continues = after > 0 && rows_share_series(winners->items[after - 1].first, row);
     if (continues && winners->items[after - 1].methods == methods) {
         winners->items[after - 1].max_bytes = row->bytes;
         return true;
@@ -65,8 +60,7 @@ bool winners_find(const struct result_list *rows, struct winners *winners, struc
                rows->items[end].wave == start->wave && rows->items[end].bytes == start->bytes)
             end++;
         for (const struct result *row = start; row < rows->items + end; row++) {
-            bool is_one_gpus_share = row->route_count > 0 && row->resolved.executor;
-            uint32_t methods = result_has_rate(row) && !is_one_gpus_share
+            uint32_t methods = result_has_rate(row) && !result_is_gpu_total(row)
                                    ? winning_methods(row, start, rows->items + end)
                                    : 0;
             if (methods != 0 && !add_size(winners, row, methods, error))

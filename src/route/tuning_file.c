@@ -14,7 +14,6 @@
 #include "route/tuning_table.h"
 
 #define MAX_FILE_BYTES (64 * MIB)
-#define UTF8_MARK "\xef\xbb\xbf"
 
 /* The file's own words, which stay as they are for as long as its version does. */
 static const char *const SUBMITTERS[] = {[RUNG_BY_HOST] = "host", [RUNG_BY_GPU] = "gpu", NULL};
@@ -27,10 +26,8 @@ static const char *const KEYS[] = {"source",        "destination",   "pull",    
 
 static bool find_name(const char *const *names, const char *name, unsigned *index)
 {
-    for (*index = 0; names[*index]; ++*index)
-        if (name && strcmp(names[*index], name) == 0)
-            return true;
-    return false;
+    *index = (unsigned)name_index(names, name ? name : "");
+    return names[*index] != NULL;
 }
 
 /* A member that is left out is the first name. */
@@ -235,11 +232,8 @@ static json_t *with_whole_numbers(json_t *value)
 
 static bool parse_text(const char *text, size_t bytes, json_t **document, struct error *error)
 {
-    size_t skipped = strncmp(text, UTF8_MARK, strlen(UTF8_MARK)) == 0 ? strlen(UTF8_MARK) : 0;
-    if (memchr(text, '\0', bytes))
-        return FAIL(error, ERROR_INPUT, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
     json_error_t problem;
-    *document = json_loadb(text + skipped, bytes - skipped, JSON_REJECT_DUPLICATES, &problem);
+    *document = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &problem);
     if (!*document)
         return FAIL(error, ERROR_INPUT, "line %d is not valid JSON: %s", problem.line,
                     problem.text);
@@ -255,13 +249,10 @@ static bool read_document(const char *path, json_t **document, struct error *err
     if (!S_ISREG(status.st_mode) || (uint64_t)status.st_size > MAX_FILE_BYTES)
         return FAIL(error, ERROR_INPUT, "it is not a regular file of at most %s",
                     format_size(MAX_FILE_BYTES).text);
-    size_t bytes = (size_t)status.st_size + 2;
-    char *text = malloc(bytes);
-    if (!text)
-        return FAIL_NO_MEMORY(error);
-    int failure = file_read(path, text, bytes, &bytes);
-    bool parsed = failure ? FAIL(error, ERROR_INPUT, "%s", strerror(failure))
-                          : parse_text(text, bytes, document, error);
+    char *text;
+    size_t bytes;
+    bool parsed = file_read_text(path, MAX_FILE_BYTES, &text, &bytes, error) &&
+                  parse_text(text, bytes, document, error);
     free(text);
     return parsed;
 }

@@ -47,8 +47,8 @@ void budget_read(const struct machine *machine, uint64_t max_host_bytes, struct 
         if (machine->vendor != VENDOR_AMD || !gpu_free_vram(machine, gpu, &budget->vram_bytes[i]))
             budget->vram_bytes[i] = gpu->memory_bytes ? gpu->memory_bytes : UINT64_MAX;
     }
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        budget->can_run[method] = true;
+    FOR_EACH_METHOD (method)
+        budget->can_run[method] = machine->vendor == VENDOR_AMD || !method_has(method, NEEDS_AMD);
 }
 
 static size_t routes_touching(const struct stage *stage, const struct node *gpu)
@@ -97,7 +97,7 @@ static uint64_t buffer_bytes_for(const struct stage *stage, const struct samplin
 static unsigned count_methods(const struct stage *stage, const struct budget *budget)
 {
     unsigned count = 0;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+    FOR_EACH_METHOD (method)
         count += budget->can_run[method] && stage_uses_method(stage, method);
     return count;
 }

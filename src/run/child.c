@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "method/methods.h"
 
 /* Destroying a queue can block for the driver's preemption timeout, 9 s, and then for a reset. */
 #define EXIT_PATIENCE_NS (30 * NS_PER_SECOND)
@@ -225,7 +226,7 @@ bool child_await(struct child *child, struct child *partner, uint64_t patience_n
             if (clock_awake_ns() < deadline_ns)
                 continue;
             /* A worker with queues of its own may be in the driver's preemption timeout. */
-            end_within(child, method_picks_engines(child->method) ? EXIT_PATIENCE_NS : 0, error);
+            end_within(child, method_has(child->method, OWNS_QUEUES) ? EXIT_PATIENCE_NS : 0, error);
             error->kind = ERROR_HANG;
             return FAIL_WITHIN(error, "no sign of life for %g s", seconds_from_ns(patience_ns));
         }

@@ -21,11 +21,11 @@ void compute_queues_share(const struct machine *machine, const bool has_method[M
     bool has_hip[METHOD_COUNT];
     uint32_t taken_count = 0;
     uint32_t sharer_count = 0;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         has_hip[method] = machine->vendor == VENDOR_AMD && has_method[method] &&
                           (method != METHOD_SDMA || sdma_needs_kernels);
         /* The other methods use one stream at a time, for fills, checks and loads. */
-        bool shares = method_copies_on_streams(method);
+        bool shares = method_has(method, COPIES_ON_STREAMS);
         if (has_hip[method])
             taken_count +=
                 method_worker_count(method) * (ROCR_QUEUES_PER_PROCESS + (shares ? 0U : 1U));
@@ -34,12 +34,12 @@ void compute_queues_share(const struct machine *machine, const bool has_method[M
     uint32_t queue_count = least_queue_count(machine);
     uint32_t spare_count = queue_count > taken_count ? queue_count - taken_count : 0;
     const char *users_limit = getenv(HARDWARE_QUEUES_VARIABLE);
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         if (!has_hip[method] || (!users_limit && queue_count == 0))
             limits[method] = 0;
         else if (users_limit)
             limits[method] = (uint32_t)strtoul(users_limit, NULL, 10);
-        else if (method_copies_on_streams(method))
+        else if (method_has(method, COPIES_ON_STREAMS))
             limits[method] = (uint32_t)max_u64(1, spare_count / max_u64(1, sharer_count));
         else
             limits[method] = 1;

@@ -159,7 +159,7 @@ static bool call(struct crew *crew, size_t side, enum message_type type,
 {
     struct child *child = &crew->children[side];
     struct child *partner = side_count(crew) > 1 ? &crew->children[1 - side] : NULL;
-    bool only_waits = type == REQUEST_COPY && !method_picks_engines(crew->method);
+    bool only_waits = type == REQUEST_COPY && !method_has(crew->method, OWNS_QUEUES);
     child_send(child, type, parts, part_count);
     if (!child_await(child, partner,
                      crew->settings->timeout_ns +

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "commands/overlap/loads.h"
+
 #include "run/published.h"
 
 /* Where nothing is published. The other is the mori project's figure for an MI355X. */
@@ -52,7 +52,7 @@ double stage_estimate_seconds(const struct plan *plan, const struct stage *stage
                               const struct budget *budget)
 {
     double total_ns = 0;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         for (size_t i = 0;
              budget->can_run[method] && stage_uses_method(stage, method) && i < stage->route_count;
              i++) {

@@ -18,7 +18,7 @@ bool hangs_record(struct hangs *hangs, enum method_id method, const struct trans
 {
     /* sdma-gpu's fills and read-backs are the runtime's copies, whatever engine they ask for. */
     bool is_staging = culprit->step == STEP_FILL || culprit->step == STEP_READ_BACK;
-    bool is_our_queue = is_staging ? method == METHOD_SDMA : method_picks_engines(method);
+    bool is_our_queue = is_staging ? method == METHOD_SDMA : method_has(method, OWNS_QUEUES);
     if (is_our_queue && culprit->hung_engines != 0) {
         bool is_news = culprit->hung_engines & ~hangs->engines[culprit->gpu];
         hangs->engines[culprit->gpu] |= culprit->hung_engines;

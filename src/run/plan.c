@@ -91,7 +91,7 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
     const struct tuned_settings *tuned =
         tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
                     shape_bytes(trial->shape), method_ringer(trial->method));
-    if (tuned && method_picks_engines(trial->method) && !style.by_driver &&
+    if (tuned && method_has(trial->method, OWNS_QUEUES) && !style.by_driver &&
         style.engine_count == 0) {
         style.is_tuned = style.allows_host_engines = true;
         style.engine_count = (uint8_t)tuned->engine_count;
@@ -154,8 +154,8 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
         styled->skip_reason = "no peer path";
         return true;
     }
-    bool has_engines = method_picks_engines(trial->method) && plan->machine->vendor == VENDOR_AMD &&
-                       planned->resolved.executor;
+    bool has_engines = method_has(trial->method, OWNS_QUEUES) &&
+                       plan->machine->vendor == VENDOR_AMD && planned->resolved.executor;
     if (has_engines && !choose_engines(plan->machine, planned, &style, styled, error))
         return false;
     if (has_engines && method_ringer(trial->method) == RUNG_BY_GPU)

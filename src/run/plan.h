@@ -5,6 +5,7 @@
 #ifndef SDMABENCH_RUN_PLAN_H
 #define SDMABENCH_RUN_PLAN_H
 
+#include "method/methods.h"
 #include "route/tuning.h"
 #include "run/pattern.h"
 #include "worker/protocol.h"
@@ -21,12 +22,28 @@ struct trial_route {
     const char *skip_reason; /* static text; it then gets an `unavailable` row and is not run */
 };
 
+/* What a trial is for, in the commands that have trials of several kinds. */
+enum role {
+    ROLE_NONE,
+    /* overlap first probes, to size its loads and its copy kernel. */
+    ROLE_COPY_PROBE,
+    ROLE_KERNEL_PROBE, /* the copy kernel with a given number of workgroups */
+    ROLE_LOAD_PROBE,
+    ROLE_COPY_ALONE,
+    ROLE_BESIDE_LOAD,
+    ROLE_LOAD_ALONE,
+    /* tune */
+    ROLE_SEARCH, /* its rows are kept only if they went wrong */
+    ROLE_DEFAULT,
+    ROLE_CANDIDATE,
+};
+
 struct trial {
     enum method_id method;
     struct shape shape;
     struct load load;
     uint32_t group; /* consecutive trials of one group take turns, so drift hits them alike */
-    uint32_t tag;   /* the command's own, passed on to the rows */
+    enum role role; /* passed on to the rows */
     uint32_t iteration_count;   /* 0 is the plan's; a group goes by its first trial */
     struct trial_route *routes; /* one for each of the stage's */
 };

@@ -46,7 +46,7 @@ bool runner_create(const struct machine *machine, struct runner_settings setting
         return FAIL_NO_MEMORY(error);
     made->machine = machine;
     made->settings = settings;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+    FOR_EACH_METHOD (method)
         made->crews[method] = (struct crew){.method = method,
                                             .machine = machine,
                                             .settings = &made->settings,
@@ -106,9 +106,9 @@ bool runner_end_workers(struct runner *runner, struct error *error)
     bool is_clean = runner->release_error.kind == ERROR_NONE;
     *error = runner->release_error;
     runner->release_error = (struct error){0};
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+    FOR_EACH_METHOD (method)
         crew_dismiss(&runner->crews[method]);
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
+    FOR_EACH_METHOD (method)
         is_clean &= crew_end(&runner->crews[method], error);
     return is_clean;
 }
@@ -171,7 +171,7 @@ static void warn_of_shared_hardware_queues(const struct run *run, size_t route)
         if (run->settings[i].is_active &&
             run->rows[i].resolved.executor == run->rows[route].resolved.executor)
             stream_count += settings_lane_count(&run->settings[i]);
-    if (method_copies_on_streams(run->trial->method) && limit > 0 && stream_count > limit)
+    if (method_has(run->trial->method, COPIES_ON_STREAMS) && limit > 0 && stream_count > limit)
         result_warn(&run->rows[route],
                     "%u streams take turns on %u hardware queues: run fewer methods at once, or "
                     "raise " HARDWARE_QUEUES_VARIABLE,
@@ -199,7 +199,8 @@ static bool deliver_rows(struct run *run, struct results *results, struct error 
     }
     size_t count = results->rows.count - first;
     if (count > 0 && run->runner->settings.show_rows)
-        run->runner->settings.show_rows(run->plan->machine, results->rows.items + first, count);
+        run->runner->settings.show_rows(run->runner->settings.context, results->rows.items + first,
+                                        count);
     return count < 2 || count != planned_count ||
            results_add_totals(results, results->rows.items + first, count, error);
 }

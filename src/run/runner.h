@@ -19,7 +19,8 @@ struct runner_settings {
     uint32_t hardware_queue_limits[METHOD_COUNT]; /* from compute_queues_share() */
     void (*show_progress)(const struct progress *progress); /* may be NULL */
     /* Each trial's rows, while they still have their samples. May be NULL. */
-    void (*show_rows)(const struct machine *machine, const struct result *rows, size_t count);
+    void (*show_rows)(void *context, const struct result *rows, size_t count);
+    void *context;
     const struct remote_workers *remote; /* NULL starts workers here */
 };
 

@@ -43,20 +43,14 @@ static int errno_from_name(const char *name)
     return 0;
 }
 
-static bool starts_with(const char *text, size_t length, const char *start)
-{
-    return length >= strlen(start) && memcmp(text, start, strlen(start)) == 0;
-}
-
-/* The kernel writes ASCII, so UTF-16 is undone by dropping the zero bytes. */
+/* Mail also breaks lines in its own way, and makes some blanks unbreakable. */
 static void undo_mail(char *text, size_t length)
 {
-    bool is_utf16 = starts_with(text, length, "\xff\xfe") || starts_with(text, length, "\xfe\xff");
-    size_t from = is_utf16 ? 2 : starts_with(text, length, "\xef\xbb\xbf") ? 3 : 0;
     size_t to = 0;
-    for (; from < length; from++) {
+    length = text_decode(text, length);
+    for (size_t from = 0; from < length; from++) {
         char byte = text[from];
-        if (starts_with(text + from, length - from, "\xc2\xa0")) {
+        if (from + 1 < length && memcmp(text + from, "\xc2\xa0", 2) == 0) {
             byte = ' ';
             from++;
         } else if (byte == '\r') {

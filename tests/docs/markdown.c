@@ -20,7 +20,7 @@ static const char *fence_of(const char *line)
     return strncmp(line, FENCE, strlen(FENCE)) == 0 ? line : NULL;
 }
 
-bool markdown_next_block(const char **rest, struct block *block)
+bool markdown_next_block(const char **rest, struct code_block *block)
 {
     const char *start = *rest;
     if (!*start)
@@ -65,7 +65,7 @@ static bool heading_has_anchor(const char *heading, const char *anchor)
 
 bool markdown_has_anchor(const char *page, const char *anchor)
 {
-    for (struct block block; markdown_next_block(&page, &block);)
+    for (struct code_block block; markdown_next_block(&page, &block);)
         for (const char *line = block.text; !block.language && *line; line = next_line(line))
             if (*line == '#' && heading_has_anchor(line, anchor))
                 return true;

@@ -4,13 +4,13 @@
 
 #include <stdbool.h>
 
-struct block {
+struct code_block {
     const char *language; /* the word after the opening fence; NULL for the prose between fences */
     const char *text;
 };
 
 /* Takes the block at *rest and moves past it. False at the end of the page. */
-bool markdown_next_block(const char **rest, struct block *block);
+bool markdown_next_block(const char **rest, struct code_block *block);
 
 /* The next text between `open` and `close`, or NULL. */
 const char *markdown_next_between(const char **rest, const char *open, const char *close);

@@ -22,7 +22,7 @@ static void its_sh_blocks_run(void **state)
     (void)state;
     const char *script = "";
     const char *rest = read_text(page_path);
-    for (struct block block; markdown_next_block(&rest, &block);) {
+    for (struct code_block block; markdown_next_block(&rest, &block);) {
         const char *language = block.language ? block.language : "prose";
         if (strcmp(language, "sh") == 0)
             script = format_text("%s%s", script, block.text);
@@ -54,7 +54,7 @@ static void assert_options_exist(const struct call *call, enum command_id comman
             exists = strcmp(call->words[i] + 2, OPTION_ROWS[row].name) == 0 &&
                      option_applies(&OPTION_ROWS[row], command);
         if (!exists)
-            fail_msg("'%s' has no option %s", COMMANDS[command].name, call->words[i]);
+            fail_msg("'%s' has no option %s", COMMANDS[command]->name, call->words[i]);
     }
 }
 
@@ -101,7 +101,7 @@ static void its_other_commands_parse(void **state)
 {
     (void)state;
     const char *rest = read_text(page_path);
-    for (struct block block; markdown_next_block(&rest, &block);) {
+    for (struct code_block block; markdown_next_block(&rest, &block);) {
         if (!block.language) {
             assert_spans_parse(block.text);
         } else if (strcmp(block.language, "console") == 0) {
@@ -128,7 +128,7 @@ static void its_relative_links_resolve(void **state)
 {
     (void)state;
     const char *rest = read_text(page_path);
-    for (struct block block; markdown_next_block(&rest, &block);)
+    for (struct code_block block; markdown_next_block(&rest, &block);)
         for (const char *link;
              !block.language && (link = markdown_next_between(&block.text, "](", ")"));)
             if (!strstr(link, "://"))

@@ -1,8 +1,10 @@
 /* docs/schema-1.json against what the commands write, and against what earlier releases wrote. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "commands/command.h"
+#include "result/document.h"
 #include "result/fields.h"
 #include "result/result.h"
 #include "support/support.h"
@@ -73,7 +75,7 @@ static void what_each_command_writes_fits_the_schema(void **state)
                       RUNS[i].simulator, RUNS[i].arguments, file);
         const char *command = text_at(parse_json(read_text(file)), "command");
         for (enum command_id id = 0; id < COMMAND_COUNT; id++)
-            has_run[id] |= strcmp(command, COMMANDS[id].name) == 0;
+            has_run[id] |= strcmp(command, COMMANDS[id]->name) == 0;
         files = format_text("%s %s", files, file);
     }
     run_expecting(0, "%s %s", validate, files);
@@ -132,10 +134,10 @@ static void the_schema_has_every_field_and_value_of_a_row(void **state)
     json_t *definitions = json_object_get(parse_json(read_text(SCHEMA)), "$defs");
     json_t *row = json_object_get(json_object_get(definitions, "row"), "properties");
     json_t *total = json_object_get(json_object_get(definitions, "total"), "properties");
-    for (size_t i = 0; result_field_name(i); i++)
-        if (!json_object_get(row, result_field_name(i)) &&
-            !json_object_get(total, result_field_name(i)))
-            fail_msg("the schema lacks \"%s\"", result_field_name(i));
+    for (size_t i = 0; result_common_field(i, false); i++)
+        if (!json_object_get(row, result_common_field(i, false)) &&
+            !json_object_get(total, result_common_field(i, false)))
+            fail_msg("the schema lacks \"%s\"", result_common_field(i, false));
     assert_lists_names(json_object_get(definitions, "method"), METHOD_NAMES);
     assert_lists_names(json_object_get(definitions, "status"), STATUS_NAMES);
     assert_lists_names(json_object_get(row, "memory"), MEMORY_KIND_NAMES);
@@ -174,15 +176,44 @@ static void saved_samples_still_fit_the_schema(void **state)
     run_expecting(0, "%s " SAMPLES "/*.json " OTHER_SAMPLES, validator());
 }
 
+static void every_saved_field_is_read_and_written_back(void **state)
+{
+    (void)state;
+    size_t row_count = 0;
+    for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
+        if (!(COMMANDS[id]->formats >> FORMAT_JSON & 1))
+            continue;
+        json_t *sample = parse_json(read_text(format_text(SAMPLES "/%s.json", COMMANDS[id]->name)));
+        json_t *objects = json_array();
+        json_array_extend(objects, json_object_get(sample, "results"));
+        json_array_extend(objects, json_object_get(sample, "totals"));
+        const json_t *object;
+        FOR_EACH_IN (object, objects) {
+            struct result row;
+            assert_true(result_from_json(object, &row, &(struct error){0}));
+            json_t *again = result_to_json(&row);
+            char *texts[] = {json_dumps(object, JSON_SORT_KEYS | JSON_REAL_PRECISION(6)),
+                             json_dumps(again, JSON_SORT_KEYS | JSON_REAL_PRECISION(6))};
+            assert_string_equal(texts[0], texts[1]);
+            free(texts[0]);
+            free(texts[1]);
+            json_decref(again);
+            row_count++;
+        }
+        json_decref(objects);
+    }
+    assert_true(row_count >= 10);
+}
+
 static void saved_samples_still_open(void **state)
 {
     (void)state;
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        if (!(COMMANDS[id].formats >> FORMAT_JSON & 1))
+        if (!(COMMANDS[id]->formats >> FORMAT_JSON & 1))
             continue;
-        const char *path = format_text(SAMPLES "/%s.json", COMMANDS[id].name);
+        const char *path = format_text(SAMPLES "/%s.json", COMMANDS[id]->name);
         json_t *sample = parse_json(read_text(path));
-        assert_string_equal(text_at(sample, "command"), COMMANDS[id].name);
+        assert_string_equal(text_at(sample, "command"), COMMANDS[id]->name);
         json_t *rows = json_object_get(sample, "results");
         if (rows || id == COMMAND_TOPO) {
             const char *page = run_expecting(0, "sdmabench report %s", path).out;
@@ -207,6 +238,7 @@ int main(void)
         cmocka_unit_test(the_schema_has_every_field_and_value_of_a_row),
         cmocka_unit_test(the_schema_refuses_what_it_does_not_know),
         cmocka_unit_test(saved_samples_still_fit_the_schema),
+        cmocka_unit_test(every_saved_field_is_read_and_written_back),
         cmocka_unit_test(saved_samples_still_open),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,7 +30,7 @@ static int make_line(uint64_t *random, const char **words)
     enum command_id command = (enum command_id)random_below(random, COMMAND_COUNT);
     int count = 0;
     words[count++] = "sdmabench";
-    words[count++] = COMMANDS[command].name;
+    words[count++] = COMMANDS[command]->name;
     for (uint64_t left = random_below(random, 7); left > 0; left--) {
         const struct option_row *row = &OPTION_ROWS[random_below(random, OPTION_ROW_COUNT)];
         if (!option_applies(row, command) && random_below(random, 20) != 0)
@@ -62,7 +62,7 @@ static void check_limits(const struct options *options)
     for (size_t i = 0; i < OPTION_ROW_COUNT; i++) {
         const struct option_row *row = &OPTION_ROWS[i];
         const void *field = (const char *)options + row->offset;
-        if (!options->given[i])
+        if (!options->given[row->offset])
             continue;
         if (row->kind == VALUE_COUNT || row->kind == VALUE_SIZE)
             assert_within(row, *(const uint64_t *)field);

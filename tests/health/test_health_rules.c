@@ -1,6 +1,6 @@
 /* The arithmetic and the rules of `check`, where the simulator can't plant the case. */
-#include "commands/check/blame.h"
-#include "commands/check/judge.h"
+#include "commands/check/check.h"
+#include "commands/check/check.h"
 #include "support/support.h"
 
 /* Worked from the closed form of the score interval with continuity correction. */

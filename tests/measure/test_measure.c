@@ -69,7 +69,7 @@ static void an_outlier_moves_neither_the_median_nor_its_spread(void **state)
     (void)state;
     struct summary summary = summarise((double[]){1e9, 12, 10, 11, 9}, 5);
     assert_near(summary.median, 11, 0);
-    assert_near(summary_spread(summary), 2.0 / 11, 1e-12);
+    assert_near(summary.spread, 2.0 / 11, 1e-12);
     assert_near(summarise((double[]){4, 2}, 2).median, 3, 0);
 }
 

@@ -33,9 +33,9 @@ static void each_command_has_its_options_and_example_in_its_man_page(void **stat
     (void)state;
     const char *overview = man_page("sdmabench");
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        const char *page = man_page(format_text("sdmabench-%s", COMMANDS[id].name));
-        assert_contains(overview, COMMANDS[id].summary);
-        assert_contains(page, COMMANDS[id].example);
+        const char *page = man_page(format_text("sdmabench-%s", COMMANDS[id]->name));
+        assert_contains(overview, COMMANDS[id]->summary);
+        assert_contains(page, COMMANDS[id]->example);
         for (size_t i = 0; i < OPTION_ROW_COUNT; i++) {
             const struct option_row *row = &OPTION_ROWS[i];
             if (!option_applies(row, id))
@@ -65,9 +65,9 @@ static void each_command_has_an_example_and_completes_exactly_its_options(void *
 {
     (void)state;
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        const char *name = COMMANDS[id].name;
-        assert_contains(COMMANDS[id].example, format_text("sdmabench %s ", name));
-        assert_contains(run_expecting(0, "sdmabench %s --help", name).out, COMMANDS[id].example);
+        const char *name = COMMANDS[id]->name;
+        assert_contains(COMMANDS[id]->example, format_text("sdmabench %s ", name));
+        assert_contains(run_expecting(0, "sdmabench %s --help", name).out, COMMANDS[id]->example);
         const char *expected = "";
         for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
             if (option_applies(&OPTION_ROWS[i], id))
@@ -103,7 +103,7 @@ static void help_speaks_only_of_its_own_command_and_fits_80_columns(void **state
     assert_lacks(run_expecting(0, "sdmabench compare -h").out, "Routes:");
     for (enum command_id id = 0; id < COMMAND_COUNT; id++)
         assert_string_equal(
-            run("(sdmabench -h; kfdsim -h; sdmabench %s -h) | grep '.\\{81\\}'", COMMANDS[id].name)
+            run("(sdmabench -h; kfdsim -h; sdmabench %s -h) | grep '.\\{81\\}'", COMMANDS[id]->name)
                 .out,
             "");
 }
@@ -122,7 +122,7 @@ static void the_examples_are_accepted(void **state)
     while (strcmp(dry_run->name, "dry-run") != 0)
         dry_run++;
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        const char *example = strstr(COMMANDS[id].example, "sdmabench ");
+        const char *example = strstr(COMMANDS[id]->example, "sdmabench ");
         struct outcome outcome =
             run_expecting(id == COMMAND_NET ? 2 : 0, "kfdsim -- %s %s", example,
                           option_applies(dry_run, id) ? "--dry-run" : "");

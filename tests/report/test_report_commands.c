@@ -6,6 +6,7 @@
 #include "output/html/page.h"
 #include "report/odd_text.h"
 #include "report/pages.h"
+#include "result/fields.h"
 
 #define SDMA "--method sdma -n 2 -w 0 "
 #define ONE_ROUTE "--route gpu0:gpu1 "
@@ -134,6 +135,15 @@ static void damage(json_t *value, uint64_t *random)
     }
 }
 
+static void read_any_rows(const json_t *objects, struct result_list *rows)
+{
+    const json_t *object;
+    struct result row;
+    FOR_EACH_IN (object, objects)
+        if (result_from_json(object, &row, &(struct error){0}))
+            assert_true(result_list_add(rows, &row, &(struct error){0}));
+}
+
 /* Past the loader, which would refuse most of these. */
 static void a_damaged_run_still_gives_a_sound_page(void **state)
 {
@@ -141,10 +151,16 @@ static void a_damaged_run_still_gives_a_sound_page(void **state)
     for (uint64_t seed = 0; seed < seed_count(40) * COUNT_OF(RUNS); seed++) {
         const char *path =
             format_text("%s/%s.json", scratch_dir(), RUNS[seed % COUNT_OF(RUNS)].name);
-        struct saved_run run = {path, json_load_file(path, 0, NULL)};
+        struct saved_run run = {.path = path, .document = json_load_file(path, 0, NULL)};
         damage(run.document, &(uint64_t){seed});
         struct output_buffer buffer;
         struct error error;
+        run.command = saved_text(run.document, "command");
+        run.host = saved_text(json_object_get(run.document, "system"), "host");
+        read_any_rows(
+            json_object_get(run.document, saved_is_from(&run, "topo") ? "routes" : "results"),
+            &run.results.rows);
+        read_any_rows(json_object_get(run.document, "totals"), &run.results.totals);
         assert_true(output_buffer_open(&buffer, &error));
         assert_true(
             page_write_html(&(struct page){.runs = &run, .run_count = 1}, buffer.out, &error));
@@ -154,7 +170,7 @@ static void a_damaged_run_still_gives_a_sound_page(void **state)
         assert_lacks(buffer.data, "<x");
         assert_lacks(buffer.data, "nan");
         free(buffer.data);
-        json_decref(run.document);
+        saved_free(&run);
     }
 }
 

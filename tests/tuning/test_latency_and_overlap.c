@@ -1,5 +1,5 @@
-#include "commands/latency/phases.h"
-#include "commands/overlap/loads.h"
+#include "commands/latency/latency.h"
+#include "commands/overlap/overlap.h"
 #include "support/bench.h"
 
 #define ONE "kfdsim --gpus 1"
@@ -46,18 +46,18 @@ static void phases_add_up_whether_or_not_the_start_was_seen(void **state)
         {.built_ns = 300, .done_ns = 9000, .device_end_ns = 2000},
         {.built_ns = 300, .seen_started_ns = 2300, .done_ns = 6000, .device_end_ns = 1500},
     };
-    struct phases phases;
+    struct result row = {
+        .method = METHOD_SDMA, .bytes = 1, .batch = 1, .samples = samples, .sample_count = 1};
     struct error error;
-    assert_true(
-        latency_phases(&(struct result){.samples = samples, .sample_count = 2}, &phases, &error));
+    assert_true(latency_describe(&row, &error));
+    assert_near(row.phases_us[PHASE_START].value, 6.7, 1e-9);
+    assert_true(row.phases_us[PHASE_COMPLETION].value == 0);
+    row.sample_count = 2;
+    assert_true(latency_describe(&row, &error));
     const double seen_us[] = {0.3, 2, 1.5, 2.2};
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        assert_near(phases.median_us[phase], seen_us[phase], 1e-9);
-    assert_true(phases.seen_fraction == 0.5);
-    assert_true(
-        latency_phases(&(struct result){.samples = samples, .sample_count = 1}, &phases, &error));
-    assert_near(phases.median_us[PHASE_START], 6.7, 1e-9);
-    assert_true(phases.median_us[PHASE_COMPLETION] == 0);
+        assert_near(row.phases_us[phase].value, seen_us[phase], 1e-9);
+    assert_true(row.start_seen.value == 0.5);
 }
 
 static void overlap_reports_both_losses_and_the_matching_kernel(void **state)

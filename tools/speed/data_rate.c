@@ -37,7 +37,7 @@ static bool measure(uint8_t *memory, size_t bytes)
     for (int work = 0; work < WORK_COUNT; work++) {
         struct summary rate = summarise(gbps[work], ROUND_COUNT);
         printf("%8s %-7s %6.1f GB/s +-%2.0f%%  %.2f x memcpy on one core\n",
-               format_size(bytes).text, NAMES[work], rate.median, 100 * summary_spread(rate),
+               format_size(bytes).text, NAMES[work], rate.median, 100 * rate.spread,
                rate.median / median_of(gbps[MEMCPY], ROUND_COUNT));
     }
     return true;

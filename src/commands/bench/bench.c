@@ -1,21 +1,22 @@
+#include "commands/bench/bench.h"
+
 #include <stdlib.h>
 
-#include "commands/bench/report.h"
-#include "commands/driver.h"
+#include "commands/run_context.h"
 
 static bool is_pattern(const struct options *options)
 {
-    return options_has(options, "pattern") || options->together || options->broadcast;
+    return OPTION_GIVEN(options, pattern) || options->together || options->broadcast;
 }
 
 static struct sweep_defaults defaults_for(const struct options *options, bool simulated)
 {
-    struct sweep_defaults defaults = simulated ? (struct sweep_defaults){4 * KIB, 4 * MIB, 4, 1}
-                                               : (struct sweep_defaults){4 * KIB, 256 * MIB, 20, 2};
-    uint64_t largest_batch = 1;
-    for (size_t i = 0; i < options->batches.count; i++)
-        largest_batch = max_u64(largest_batch, options->batches.items[i]);
-    defaults.max_bytes = max_u64(defaults.min_bytes, defaults.max_bytes / largest_batch);
+    struct sweep_defaults defaults =
+        simulated ? (struct sweep_defaults){4 * KIB, 4 * MIB, 4, .warmup_count = 1}
+                  : (struct sweep_defaults){4 * KIB, 256 * MIB, 20, .warmup_count = 2};
+
+    defaults.max_bytes =
+        max_u64(defaults.min_bytes, defaults.max_bytes / number_list_largest(&options->batches));
     /* A matrix for each size would be pages long. */
     if (is_pattern(options))
         defaults.min_bytes = defaults.max_bytes =
@@ -38,10 +39,10 @@ static bool add_stage(struct run_context *run, const struct listed_route *routes
                       size_t route_count, struct error *error)
 {
     const struct options *options = run->options;
-    const char *pattern = options_has(options, "pattern") ? PATTERN_NAMES[options->pattern]
-                          : options->broadcast            ? "broadcast"
-                          : options->together             ? "together"
-                                                          : "single";
+    const char *pattern = OPTION_GIVEN(options, pattern) ? PATTERN_NAMES[options->pattern]
+                          : options->broadcast           ? "broadcast"
+                          : options->together            ? "together"
+                                                         : "single";
     struct stage *stage;
     if (!plan_add_stage(&run->plan, pattern, routes, route_count, &stage, error))
         return false;
@@ -70,43 +71,71 @@ static bool add_stages_from(struct run_context *run, size_t first, struct error 
     return true;
 }
 
-static bool prepare(struct run_context *run, void *unused, struct error *error)
+static bool prepare(struct run_context *run, struct error *error)
 {
-    (void)unused;
+    run->plan.sampling.ranks_methods = true;
     return sweep_routes(run->options, &run->machine, &run->routes, error) &&
            add_stages_from(run, 0, error);
 }
 
-static bool measure(struct run_context *run, void *unused, struct error *error)
+static bool measure(struct run_context *run, struct error *error)
 {
-    (void)unused;
     size_t planned_count = run->routes.count;
     return add_host_route_for_ucx(run, error) && add_stages_from(run, planned_count, error) &&
            run_plan(run, error);
 }
 
-static bool report(struct run_context *run, void *unused, json_t *document, FILE *table,
-                   struct error *error)
+static bool conclude(struct run_context *run, struct error *error)
 {
-    (void)unused;
-    struct winners winners;
+    struct winners *winners = run->state;
     /* Routes that are copied together are ranked by their total. */
-    bool by_totals = run->results.totals.count > 0;
-    bool is_ranked =
-        winners_find(by_totals ? &run->results.totals : &run->results.rows, &winners, error);
-    document_add_winners(document, &winners);
-    if (table)
-        bench_table_print(&run->machine, &run->results, &winners, is_pattern(run->options), table);
-    free(winners.items);
-    return is_ranked;
+    if (!winners_find(run->results.totals.count > 0 ? &run->results.totals : &run->results.rows,
+                      winners, error))
+        return false;
+    json_t *ranges = json_array();
+    for (const struct winner *winner = winners->items; winner != winners->items + winners->count;
+         winner++) {
+        const struct result *first = winner->first;
+        json_t *methods = json_array();
+        FOR_EACH_METHOD (method)
+            if (winner->methods >> method & 1)
+                json_array_append_new(methods, json_string(METHOD_NAMES[method]));
+        json_array_append_new(
+            ranges, json_pack("{ss sI sI sI so sI sI}", "route", first->route, "batch",
+                              (json_int_t)first->batch, "min_bytes", (json_int_t)first->bytes,
+                              "max_bytes", (json_int_t)winner->max_bytes, "methods", methods, "set",
+                              (json_int_t)first->set, "wave", (json_int_t)first->wave));
+    }
+    json_object_set_new(run->document, "winners", ranges);
+    return true;
 }
 
-enum exit_code run_bench(const struct options *options, FILE *out)
+static void print(const struct run_context *run, FILE *out)
 {
-    const struct study study = {.on_hardware = defaults_for(options, false),
-                                .simulated = defaults_for(options, true),
-                                .prepare = prepare,
-                                .measure = measure,
-                                .report = report};
-    return study_run(&study, options, NULL, out);
+    bench_print(&run->machine, &run->results, run->state, is_pattern(run->options), out);
 }
+
+static void free_winners(struct run_context *run)
+{
+    free(((struct winners *)run->state)->items);
+}
+
+const struct command BENCH_COMMAND = {
+    .name = "bench",
+    .formats = RESULT_FORMATS,
+    .summary = "Compare copy methods over sizes and routes (the default)",
+    .example = "sdmabench bench --route gpu0:gpu1 --method sdma,kernel -b 64K -e 1G",
+    .details =
+        "It ends with the fastest method for each range of sizes. By default it copies host:gpu0, "
+        "gpu0:host, gpu0:gpu0 and gpu0:gpu1 at sizes from 4K to 256M, 20 times each; routes that "
+        "run together copy 64M. On a simulated machine the defaults are smaller. Rates are "
+        "decimal GB/s, and every row's data is checked.",
+    .option_groups = COPYING | COMPARING,
+    .state_bytes = sizeof(struct winners),
+    .defaults = defaults_for,
+    .prepare = prepare,
+    .measure = measure,
+    .conclude = conclude,
+    .print = print,
+    .close = free_winners,
+};

@@ -1,90 +1,66 @@
-#include "commands/bench/report.h"
-
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "base/units.h"
-#include "commands/bench/matrix.h"
+#include "commands/bench/bench.h"
+#include "output/table.h"
 #include "output/table_parts.h"
-#include "output/wrap.h"
 
-/* The rows of one route, which lie together. */
-struct section {
-    const struct result *first;
-    const struct result *end;
-};
-
-static void print_rates(const struct result *row, FILE *out)
+static void add_rates(struct table *table, const struct result *row)
 {
-    char spread[16] = "";
-    if (row && result_has_rate(row)) {
-        double percent = 100 * summary_spread(row->gbps);
-        TEXT_FORMAT(spread, "%.0f%%", percent < 99 ? percent : 99);
-    }
-    fprintf(out, " %7s%4s %6s", row ? format_rate_or_status(row, row->gbps.median).text : "",
-            spread, row && result_has_rate(row) ? format_amount(row->device_gbps.median).text : "");
+    table_add(table, "\t%s\t%s", row ? format_rate_and_spread(row).text : "\t",
+              row && result_has_rate(row) ? format_amount(row->device_gbps.median).text : "");
 }
 
-static void print_side_by_side(struct section section, FILE *out)
+static void print_side_by_side(const struct row_group *route, FILE *out)
 {
-    bool has_column[METHOD_COUNT] = {0};
-    bool has_any = false;
-    for (const struct result *row = section.first; row < section.end; row++) {
-        has_column[row->method] |= row->status != STATUS_UNAVAILABLE;
-        has_any |= has_column[row->method];
-    }
-    if (!has_any) {
-        print_wrapped(out, "  n/a", 11, section.first->reason);
+    uint32_t methods = 0;
+    FOR_EACH_MEMBER (row, route)
+        methods |= (uint32_t)(row->status != STATUS_UNAVAILABLE) << row->method;
+    if (methods == 0) {
+        print_wrapped(out, "  n/a", 11, route->first->reason);
         return;
     }
-    fprintf(out, "%12s", "");
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        if (has_column[method])
-            fprintf(out, " %18s", METHOD_NAMES[method]);
-    fprintf(out, "\n%12s", "size");
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        if (has_column[method])
-            fprintf(out, " %7s%4s %6s", "GB/s", "+-", "device");
-    for (const struct result *row = section.first; row < section.end;) {
+    struct table table = {.layout = "r|rrr"};
+    table_add(&table, "\t" SPAN "%s\nsize", format_methods(methods, "\t\t\t" SPAN).text);
+    for (int i = 0; i < __builtin_popcount(methods); i++)
+        table_add(&table, "\tGB/s\t+-\tdevice");
+    for (const struct result *row = route->first;
+         row < route->end && rows_share_set(row, route->first);) {
         const struct result *by_method[METHOD_COUNT] = {0};
-        uint64_t bytes = row->bytes;
-        for (; row < section.end && row->bytes == bytes; row++)
+        const struct result *first = row;
+        for (; row < route->end && rows_share_set(row, first) && row->bytes == first->bytes; row++)
             by_method[row->method] = row;
-        fprintf(out, "\n%12s", format_size(bytes).text);
-        for (enum method_id method = 0; method < METHOD_COUNT; method++)
-            if (has_column[method])
-                print_rates(by_method[method], out);
+        table_add(&table, "\n%s", format_size(first->bytes).text);
+        FOR_EACH_METHOD (method)
+            if (methods >> method & 1)
+                add_rates(&table, by_method[method]);
     }
-    fputc('\n', out);
+    table_print(&table, out);
 }
 
-static void print_batches(struct section section, FILE *out)
+static void print_route(const struct row_group *route, FILE *out)
 {
-    fprintf(out, "%10s %7s %-8s %7s%4s %6s %10s %8s %12s\n", "block", "batch", "method", "GB/s",
-            "+-", "device", "prepare us", "post us", "transfer us");
-    for (const struct result *row = section.first; row < section.end; row++) {
+    bool has_batches = false;
+    FOR_EACH_MEMBER (row, route)
+        has_batches |= row->batch > 1;
+    table_print_route(route->first, out);
+    table_print_paths(route, out);
+    if (!has_batches) {
+        print_side_by_side(route, out);
+        return;
+    }
+    struct table table = {.layout = "rrlrrrrrr"};
+    table_add(&table, "block\tbatch\tmethod\tGB/s\t+-\tdevice\tprepare us\tpost us\ttransfer us");
+    FOR_EACH_MEMBER (row, route) {
         if (row->status == STATUS_UNAVAILABLE)
             continue;
-        fprintf(out, "%10s %7" PRIu64 " %-8s", format_size(row->bytes).text, row->batch,
-                METHOD_NAMES[row->method]);
-        print_rates(row, out);
-        fprintf(out, " %10s %8s %12s\n", format_amount(row->prepare_us).text,
-                format_amount(row->post_us).text, format_amount(row->transfer_us).text);
+        table_add(&table, "\n%s\t%" PRIu64 "\t%s", format_size(row->bytes).text, row->batch,
+                  row->method_name);
+        add_rates(&table, row);
+        table_add(&table, "\t%s\t%s\t%s", format_amount(row->prepare_us).text,
+                  format_amount(row->post_us).text, format_amount(row->transfer_us).text);
     }
-}
-
-static void print_sections(const struct result_list *rows, FILE *out)
-{
-    const struct result *last = rows->items + rows->count;
-    for (struct section section = {rows->items, rows->items}; section.first < last;
-         section.first = section.end) {
-        bool has_batches = false;
-        for (; section.end < last && section.end->set == section.first->set; section.end++)
-            has_batches |= section.end->batch > 1;
-        table_print_route(section.first, out);
-        table_print_paths(section.first, section.end, out);
-        (has_batches ? print_batches : print_side_by_side)(section, out);
-    }
+    table_print(&table, out);
 }
 
 static bool are_all_alike(const struct winners *winners)
@@ -105,34 +81,27 @@ static void print_winners(const struct winners *winners, bool simulated, FILE *o
                 simulated ? " (SIMULATED: this ranks the simulator's own speed)" : "");
     const size_t most_alike_listed = 4;
     bool in_one_line = winners->count > most_alike_listed && are_all_alike(winners);
-    for (const struct winner *winner = winners->items;
-         winner < winners->items + (in_one_line ? 1 : winners->count); winner++) {
+    struct table table = {.layout = "lll"};
+    for (size_t i = 0; i < (in_one_line ? 1 : winners->count); i++) {
+        const struct winner *winner = &winners->items[i];
         const struct result *row = winner->first;
-        char series[64];
-        char sizes[80];
-        TEXT_FORMAT(series, "%s",
-                    in_one_line            ? "everywhere"
-                    : row->route_count > 0 ? format_set(row).text
-                                           : row->route);
+        table_add(&table, "  %s",
+                  in_one_line            ? "everywhere"
+                  : row->route_count > 0 ? format_set(row).text
+                                         : row->route);
         if (row->batch > 1)
-            TEXT_APPEND(series, " x %" PRIu64, row->batch);
-        TEXT_FORMAT(sizes, "%s", format_size(row->bytes).text);
+            table_add(&table, " x %" PRIu64, row->batch);
+        table_add(&table, "\t%s", format_size(row->bytes).text);
         if (winner->max_bytes != row->bytes)
-            TEXT_APPEND(sizes, " to %s", format_size(winner->max_bytes).text);
-        fprintf(out, "  %-18s %-20s", series, sizes);
-        const char *separator = is_power_of_two(winner->methods) ? " " : " tie: ";
-        for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-            if (winner->methods >> method & 1) {
-                fprintf(out, "%s%s", separator, METHOD_NAMES[method]);
-                separator = ", ";
-            }
-        }
-        fputc('\n', out);
+            table_add(&table, " to %s", format_size(winner->max_bytes).text);
+        table_add(&table, "\t%s%s\n", is_power_of_two(winner->methods) ? "" : "tie: ",
+                  format_methods(winner->methods, ", ").text);
     }
+    table_print(&table, out);
 }
 
-void bench_table_print(const struct machine *machine, const struct results *results,
-                       const struct winners *winners, bool as_matrices, FILE *out)
+void bench_print(const struct machine *machine, const struct results *results,
+                 const struct winners *winners, bool as_matrices, FILE *out)
 {
     fputs("GB/s is the median by the host's clock, with bytes counted once; +- is the range\n"
           "between its quartiles; device is the median by the GPU's clock.\n",
@@ -144,9 +113,10 @@ void bench_table_print(const struct machine *machine, const struct results *resu
     if (results->rows.count > 0 && first->memory != MEMORY_COARSE)
         fprintf(out, "GPU memory is of the kind '%s'.\n", MEMORY_KIND_NAMES[first->memory]);
     if (as_matrices)
-        matrix_table_print(results, out);
+        bench_print_matrices(results, out);
     else
-        print_sections(&results->rows, out);
+        FOR_EACH_GROUP (route, &results->rows, rows_share_set)
+            print_route(&route, out);
     table_print_notes(&results->rows, machine->simulated, out);
     print_winners(winners, machine->simulated, out);
 }

@@ -1,88 +1,69 @@
-#include "commands/check/baseline.h"
-
-#include <string.h>
+#include <inttypes.h>
 
 #include "base/units.h"
-#include "result/saved.h"
+#include "commands/check/check.h"
+#include "result/fields.h"
 
-static bool has_text(const json_t *row, const char *key, const char *text)
+static const struct result *first_healthy_row(const struct saved_run *baseline)
 {
-    return strcmp(saved_text(row, key), text) == 0;
-}
-
-static const json_t *first_healthy_row(const json_t *baseline)
-{
-    size_t index;
-    json_t *row;
-    json_array_foreach (json_object_get(baseline, "results"), index, row)
-        if (has_text(row, "status", STATUS_NAMES[STATUS_OK]))
+    FOR_EACH_ROW (row, &baseline->results.rows)
+        if (row->status == STATUS_OK)
             return row;
     return NULL;
 }
 
-bool baseline_load(const char *path, json_t **baseline, struct error *error)
+bool baseline_load(const char *path, struct saved_run *baseline, struct error *error)
 {
-    if (!saved_load(path, baseline, error))
+    if (!saved_load(path, false, baseline, error))
         return FAIL_WITHIN(error, "--baseline");
-    if (!has_text(*baseline, "command", "check"))
+    if (!saved_is_from(baseline, "check"))
         return FAIL(error, ERROR_INPUT,
                     "--baseline: %s is from '%.40s'; make one with 'sdmabench check -o FILE.json'",
-                    path, saved_text(*baseline, "command"));
-    return first_healthy_row(*baseline) ||
+                    path, baseline->command);
+    return first_healthy_row(baseline) ||
            FAIL(error, ERROR_INPUT, "--baseline: %s has no healthy route", path);
 }
 
-const json_t *baseline_row(const json_t *baseline, const struct resolved_route *route)
+const struct result *baseline_row(const struct saved_run *baseline, const struct result *row)
 {
-    const struct node *source = route->source_gpu;
-    const struct node *destination = route->destination_gpu;
-    size_t index;
-    json_t *row;
-    json_array_foreach (json_object_get(baseline, "results"), index, row)
-        if (has_text(row, "source_pci", source ? source->pci : "") &&
-            has_text(row, "destination_pci", destination ? destination->pci : "") &&
-            (route_joins_gpus(route)
-                 ? has_text(row, "direction", route->route.pull ? "pull" : "push")
-                 : has_text(row, "link", link_class_name(route->link_class))))
-            return row;
+    struct identity ends = result_ends(row);
+    FOR_EACH_ROW (saved, &baseline->results.rows)
+        if (saved->is_pull == row->is_pull && strcmp(result_ends(saved).text, ends.text) == 0)
+            return saved;
     return NULL;
 }
 
-bool baseline_check_fits(const struct checkup *checkup, const struct result *planned,
-                         struct error *error)
+bool baseline_check_fits(const struct checkup *checkup, struct error *error)
 {
-    const json_t *baseline = checkup->criteria.baseline;
+    const struct saved_run *baseline = &checkup->criteria.baseline;
     const char *path = checkup->criteria.baseline_path;
-    if (saved_is_simulated(baseline) != checkup->machine->simulated)
+    if (baseline->is_simulated != checkup->machine->simulated)
         return FAIL(error, ERROR_INPUT, "--baseline: %s is %s, and this machine is %s", path,
-                    checkup->machine->simulated ? "from real hardware" : "simulated",
-                    checkup->machine->simulated ? "simulated" : "real");
-    const json_t *row = first_healthy_row(baseline);
-    if (saved_number(row, "bytes") != (double)planned->bytes)
-        return FAIL(error, ERROR_INPUT, "--baseline: %s has copies of %.0f bytes, not %s; set -b",
-                    path, saved_number(row, "bytes"), format_size(planned->bytes).text);
-    if (saved_number(row, "chunk_bytes") != (double)planned->settings.chunk_bytes ||
-        !has_text(row, "memory", MEMORY_KIND_NAMES[planned->memory]))
+                    baseline->is_simulated ? "simulated" : "from real hardware",
+                    baseline->is_simulated ? "real" : "simulated");
+    const struct result *saved = first_healthy_row(baseline);
+    const struct result *planned = &checkup->routes->row;
+    if (saved->bytes != planned->bytes)
+        return FAIL(error, ERROR_INPUT,
+                    "--baseline: %s has copies of %" PRIu64 " bytes, not %s; set -b", path,
+                    saved->bytes, format_size(planned->bytes).text);
+    if (saved->settings.chunk_bytes != planned->settings.chunk_bytes ||
+        saved->memory != planned->memory)
         return FAIL(error, ERROR_INPUT, "--baseline: %s was made with another --chunk or --memory",
                     path);
     for (size_t i = 0; i < checkup->route_count; i++)
-        if (baseline_row(baseline, &checkup->routes[i].resolved))
+        if (baseline_row(baseline, &checkup->routes[i].row))
             return true;
-    return FAIL(error, ERROR_INPUT,
-                "--baseline: %s, from %.64s, has none of these routes; they are matched by PCI "
-                "address",
-                path, saved_host(baseline));
+    return FAIL(
+        error, ERROR_INPUT,
+        "--baseline: %s, from %.64s, has none of these routes; they are matched by PCI address",
+        path, baseline->host);
 }
 
-double baseline_gbps(const json_t *baseline, const struct result *row)
+double baseline_gbps(const struct saved_run *baseline, const struct result *row)
 {
-    const json_t *saved = baseline_row(baseline, &row->resolved);
-    if (!has_text(saved, "status", STATUS_NAMES[STATUS_OK]))
+    const struct result *saved = baseline_row(baseline, row);
+    if (!saved || saved->status != STATUS_OK)
         return 0;
-    return saved_number(saved, row->device_gbps.median > 0 ? "device_gbps" : "gbps");
-}
-
-const json_t *baseline_gpus(const json_t *baseline)
-{
-    return json_object_get(json_object_get(baseline, "system"), "firmware");
+    return row->device_gbps.median > 0 ? saved->device_gbps.median : saved->gbps.median;
 }

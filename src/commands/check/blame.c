@@ -1,11 +1,9 @@
-#include "commands/check/blame.h"
-
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "commands/check/judge.h"
+#include "commands/check/check.h"
 
 /* Without a control, another engine must be this much faster to clear the link. */
 #define CLEARLY_FASTER 1.04
@@ -269,8 +267,7 @@ bool blame_parts(struct checkup *checkup, struct error *error)
         const struct result *row = &checkup->retests.items[i];
         bool is_known = row->status == STATUS_CORRUPT &&
                         checked_route_is(checkup_find(checkup, &row->resolved), STATUS_CORRUPT);
-        if (!is_known && (row->status == STATUS_CORRUPT || row->status == STATUS_HUNG ||
-                          row->status == STATUS_FAILED))
+        if (!is_known && status_is_broken(row->status))
             added = add_row_fault(checkup, fault_by_culprit(checkup, row), row,
                                   "seen while measuring again", error);
     }

@@ -94,5 +94,5 @@ void checkup_free(struct checkup *checkup)
     free(checkup->routes);
     free(checkup->faults);
     result_list_free(&checkup->retests);
-    json_decref(checkup->criteria.baseline);
+    saved_free(&checkup->criteria.baseline);
 }

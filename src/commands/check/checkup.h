@@ -2,10 +2,9 @@
 #ifndef SDMABENCH_COMMANDS_CHECK_CHECKUP_H
 #define SDMABENCH_COMMANDS_CHECK_CHECKUP_H
 
-#include <jansson.h>
-
 #include "commands/check/tally.h"
 #include "result/result.h"
+#include "result/saved.h"
 
 /* What a fault is laid to. */
 enum part {
@@ -28,7 +27,7 @@ struct criteria {
     double baseline_tolerance;
     bool has_own_floor[LINK_CLASS_LIMIT];
     double own_floor_gbps[LINK_CLASS_LIMIT];
-    json_t *baseline; /* NULL if there is none */
+    struct saved_run baseline; /* zeroed if there is none */
     const char *baseline_path;
     uint64_t expected_gpu_count;
 };
@@ -41,8 +40,7 @@ struct checked_route {
     bool was_read_by_kernel;
     struct tally tally;
 
-    /* Each is 0 where there is nothing to hold the route against. */
-    double floor_gbps;
+    /* Each is 0 where there is nothing to compare the route with. */ double floor_gbps;
     double sibling_gbps;
     double baseline_gbps;
 
@@ -83,6 +81,7 @@ struct checkup {
     size_t fault_capacity;
     bool is_soak;
     uint64_t pass_count;
+    uint64_t start_ns;
     double seconds;
     bool was_cut_short;
     char no_kernels_reason[ERROR_MESSAGE_BYTES];

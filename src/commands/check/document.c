@@ -4,8 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "commands/check/judge.h"
-#include "commands/check/report.h"
+#include "commands/check/check.h"
 #include "result/document.h"
 #include "result/fields.h"
 
@@ -75,38 +74,32 @@ struct verdict_line checkup_line(const struct checkup *checkup)
     return line;
 }
 
-static void set_if_any(json_t *object, const char *key, double amount)
+void checkup_complete_row(const struct checkup *checkup, struct checked_route *route)
 {
-    if (amount > 0)
-        json_object_set_new(object, key, json_real(amount));
-}
-
-static void add_soak(json_t *row, const struct tally *tally)
-{
-    struct interval interval = failure_interval(tally->wrong_count, tally->checked_count);
-    json_object_set_new(row, "failure_rate_low", json_real(interval.low));
-    json_object_set_new(row, "failure_rate_high", json_real(interval.high));
-    set_if_any(row, "lowest_gbps", tally->lowest_gbps);
-    set_if_any(row, "highest_gbps", tally->highest_gbps);
-    if (tally->rate_count > 1)
-        json_object_set_new(row, "drift", json_real(tally_drift(tally)));
-}
-
-static void add_judgement(const struct checkup *checkup, const struct checked_route *route,
-                          json_t *row)
-{
+    struct result *row = &route->row;
     const struct tally *tally = &route->tally;
-    json_object_set_new(row, "read_by_kernel", json_boolean(route->was_read_by_kernel));
-    set_if_any(row, "floor_gbps", route->floor_gbps);
-    set_if_any(row, "sibling_gbps", route->sibling_gbps);
-    set_if_any(row, "baseline_gbps", route->baseline_gbps);
-    if (tally->wrong_count > 0)
-        json_object_update_new(
-            row, json_pack("{sI sI si}", "first_wrong_pass", (json_int_t)tally->first_wrong_pass,
-                           "first_wrong_offset", (json_int_t)tally->first_wrong.offset_bytes,
-                           "first_wrong_bits", tally->first_wrong.wrong_bits));
-    if (checkup->is_soak)
-        add_soak(row, tally);
+    row->read_by_kernel = some(route->was_read_by_kernel);
+    row->floor_gbps = route->floor_gbps;
+    row->sibling_gbps = route->sibling_gbps;
+    row->baseline_gbps = route->baseline_gbps;
+    if (tally->copy_count > 0) {
+        row->copy_count = tally->copy_count;
+        row->checked_count = tally->checked_count;
+        row->wrong_count = tally->wrong_count;
+    }
+    if (tally->wrong_count > 0) {
+        row->first_wrong_pass = tally->first_wrong_pass;
+        row->first_wrong_offset_bytes = some((double)(int64_t)tally->first_wrong.offset_bytes);
+        row->first_wrong_bits = some(tally->first_wrong.wrong_bits);
+    }
+    if (!checkup->is_soak)
+        return;
+    struct interval interval = failure_interval(tally->wrong_count, tally->checked_count);
+    row->failure_rate_low = some(interval.low);
+    row->failure_rate_high = some(interval.high);
+    row->lowest_gbps = tally->lowest_gbps;
+    row->highest_gbps = tally->highest_gbps;
+    row->drift = (struct optional){tally->rate_count > 1, tally_drift(tally)};
 }
 
 static void add_floor(const struct checkup *checkup, const struct checked_route *route,
@@ -143,28 +136,25 @@ static json_t *fault_json(const struct fault *fault)
 
 void checkup_add_to_document(const struct checkup *checkup, json_t *document)
 {
-    json_t *rows = json_object_get(document, "results");
+
     json_t *floors = json_array();
     json_t *unmeasured = json_array();
-    for (size_t i = 0, row = 0; i < checkup->route_count; i++) {
+    for (size_t i = 0; i < checkup->route_count; i++) {
         const struct checked_route *route = &checkup->routes[i];
-        if (!route->has_row) {
+        if (route->has_row)
+            add_floor(checkup, route, floors);
+        else
             json_array_append_new(unmeasured, json_string(route_name(route->resolved.route).text));
-            continue;
-        }
-        add_judgement(checkup, route, json_array_get(rows, row++));
-        add_floor(checkup, route, floors);
     }
     json_t *faults = json_array();
     for (size_t i = 0; i < checkup->fault_count; i++)
         json_array_append_new(faults, fault_json(&checkup->faults[i]));
-    json_t *retests = json_array();
-    for (size_t i = 0; i < checkup->retests.count; i++)
-        json_array_append_new(retests, result_to_json(&checkup->retests.items[i]));
+
     json_object_update_new(
         document,
         json_pack("{sb ss ss so so so so sI sf}", "complete", !checkup->was_cut_short, "verdict",
                   checkup_verdict(checkup), "summary", checkup_line(checkup).text, "faults", faults,
-                  "floors", floors, "retests", retests, "unmeasured", unmeasured, "passes",
-                  (json_int_t)checkup->pass_count, "seconds", checkup->seconds));
+                  "floors", floors, "retests", result_list_to_json(&checkup->retests), "unmeasured",
+                  unmeasured, "passes", (json_int_t)checkup->pass_count, "seconds",
+                  checkup->seconds));
 }

@@ -1,12 +1,12 @@
-#include "commands/check/judge.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "commands/check/baseline.h"
+#include "commands/check/check.h"
 #include "run/published.h"
+
+#define FLOOR_SHARE_OF_PUBLISHED 0.85
 
 /* Below this a copy's time is mostly overhead, for which too little is published. */
 #define LEAST_FLOOR_BYTES MIB
@@ -140,7 +140,7 @@ bool judge_routes(struct checkup *checkup, struct error *error)
             continue;
         route->floor_gbps = floor_for(&checkup->criteria, &route->row).gbps;
         route->sibling_gbps = sibling_gbps(checkup, route, rates);
-        route->baseline_gbps = baseline_gbps(checkup->criteria.baseline, &route->row);
+        route->baseline_gbps = baseline_gbps(&checkup->criteria.baseline, &route->row);
         judge_row(&checkup->criteria, route, &route->row);
         warn_of_slow_pass(&checkup->criteria, route);
     }

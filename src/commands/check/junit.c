@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "commands/check/report.h"
+#include "commands/check/check.h"
 #include "output/html/markup.h"
 #include "result/document.h"
 

@@ -1,10 +1,9 @@
-#include "commands/check/missing.h"
-
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "commands/check/baseline.h"
+#include "commands/check/check.h"
+#include "result/document.h"
 #include "result/saved.h"
 
 static bool is_visible(const struct machine *machine, const char *pci)
@@ -18,7 +17,7 @@ static bool is_visible(const struct machine *machine, const char *pci)
 bool find_missing_gpus(struct checkup *checkup, struct error *error)
 {
     const struct machine *machine = checkup->machine;
-    const json_t *before = baseline_gpus(checkup->criteria.baseline);
+    const json_t *before = saved_system(&checkup->criteria.baseline, "firmware");
     uint64_t given_count = checkup->criteria.expected_gpu_count;
     uint64_t expected_count = given_count ? given_count : json_array_size(before);
     if (machine->gpu_count >= expected_count)
@@ -61,7 +60,11 @@ static void explain_absence(const struct checkup *checkup, const struct resolved
     const struct node *source = route->source_gpu;
     const struct node *destination = route->destination_gpu;
     const char *now = link_class_name(route->link_class);
-    const char *before = saved_text(baseline_row(checkup->criteria.baseline, route), "link");
+    struct result row = {.is_pull = route->route.pull};
+    TEXT_FORMAT(row.source.pci, "%s", source->pci);
+    TEXT_FORMAT(row.destination.pci, "%s", destination->pci);
+    const struct result *saved = baseline_row(&checkup->criteria.baseline, &row);
+    const char *before = saved ? saved->link : "";
     bool has_xgmi = route->link && route->link->type == LINK_TYPE_XGMI &&
                     route->link_class != LINK_CLASS_NO_PATH;
     if (has_xgmi)

@@ -1,8 +1,5 @@
-#include "commands/check/passes.h"
-
 #include "base/clock.h"
-#include "commands/check/blame.h"
-#include "commands/check/schedule.h"
+#include "commands/check/check.h"
 #include "commands/progress.h"
 
 /* Small enough to stay in a shader's caches, where a stale line would show. */
@@ -153,17 +150,8 @@ bool check_measure(struct run_context *run, struct checkup *checkup, struct erro
     return true;
 }
 
-enum retest_tag {
-    SUSPECT_OWN,
-    SUSPECT_OTHER,
-    CONTROL_OWN,
-    CONTROL_OTHER,
-    RETEST_TAG_COUNT
-};
-
 static bool add_retest(struct run_context *run, const struct checkup *checkup,
-                       const struct checked_route *route, enum retest_tag own_tag,
-                       struct error *error)
+                       const struct checked_route *route, struct error *error)
 {
     struct copy_style styles[] = {run->sweep.style, run->sweep.style};
     uint32_t engine = 0;
@@ -179,7 +167,6 @@ static bool add_retest(struct run_context *run, const struct checkup *checkup,
         if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, shape_of(run, false), &styles[i],
                              &trial, error))
             return false;
-        trial->tag = own_tag + i;
     }
     return true;
 }
@@ -192,17 +179,14 @@ static bool retest_route(struct run_context *run, struct checkup *checkup,
     start_plan(run, false);
     run->plan.sampling.iteration_count =
         (uint32_t)max_u64(run->plan.sampling.iteration_count, LEAST_RETEST_COPY_COUNT);
-    if (!add_retest(run, checkup, route, SUSPECT_OWN, error) ||
-        (control && !add_retest(run, checkup, control, CONTROL_OWN, error)) ||
-        !run_plan(run, error))
+    if (!add_retest(run, checkup, route, error) ||
+        (control && !add_retest(run, checkup, control, error)) || !run_plan(run, error))
         return false;
     struct result_list *rows = &run->results.rows;
-    const struct result *found[RETEST_TAG_COUNT] = {0};
-    for (size_t i = 0; i < rows->count; i++)
-        found[rows->items[i].tag] = &rows->items[i];
-    blame_route(&checkup->criteria, route,
-                (struct retest){found[SUSPECT_OWN], found[SUSPECT_OTHER]},
-                (struct retest){found[CONTROL_OWN], found[CONTROL_OTHER]});
+    struct retest found[2] = {0}; /* by set: the route's, and the control's */
+    FOR_EACH_ROW (row, rows)
+        *(row->trial == 0 ? &found[row->set].own : &found[row->set].other) = row;
+    blame_route(&checkup->criteria, route, found[0], found[1]);
     for (size_t i = 0; i < rows->count; i++)
         if (!result_list_add(&checkup->retests, &rows->items[i], error))
             return false;

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "commands/check/report.h"
+#include "commands/check/check.h"
 #include "output/table_parts.h"
 
 #define PREFIX "sdmabench_check_"

@@ -1,4 +1,4 @@
-#include "commands/check/schedule.h"
+#include "commands/check/check.h"
 
 #include <stdlib.h>
 

@@ -5,10 +5,9 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "commands/check/judge.h"
-#include "commands/check/report.h"
+#include "commands/check/check.h"
+#include "output/table.h"
 #include "output/table_parts.h"
-#include "output/wrap.h"
 
 enum {
     LABEL_COLUMNS = 13,
@@ -33,7 +32,8 @@ static bool is_same_kind(const struct checked_route *a, const struct checked_rou
            a->resolved.executor->device_id == b->resolved.executor->device_id;
 }
 
-static void print_kind(const struct checkup *checkup, const struct checked_route *first, FILE *out)
+static void add_kind(struct table *table, const struct checkup *checkup,
+                     const struct checked_route *first)
 {
     size_t count = 0;
     size_t ok_count = 0;
@@ -52,24 +52,26 @@ static void print_kind(const struct checkup *checkup, const struct checked_route
         if (!slowest || gbps < result_judged_gbps(&slowest->row).median)
             slowest = route;
     }
-    fprintf(out, "%-13s %6zu %4zu %8s %8s %7s %7s  %s\n", kind_of(first).text, count, ok_count,
-            format_amount(slowest ? result_judged_gbps(&slowest->row).median : 0).text,
-            format_amount(highest_gbps).text, format_amount(slowest ? slowest->floor_gbps : 0).text,
-            format_amount(slowest ? slowest->row.link_gbps : 0).text,
-            slowest ? slowest->row.route : "-");
+    table_add(table, "%s\t%zu\t%zu\t%s\t%s\t%s\t%s\t%s\n", kind_of(first).text, count, ok_count,
+              format_amount(slowest ? result_judged_gbps(&slowest->row).median : 0).text,
+              format_amount(highest_gbps).text,
+              format_amount(slowest ? slowest->floor_gbps : 0).text,
+              format_amount(slowest ? slowest->row.link_gbps : 0).text,
+              slowest ? slowest->row.route : "-");
 }
 
 static void print_kinds(const struct checkup *checkup, FILE *out)
 {
-    fprintf(out, "\n%-13s %6s %4s %8s %8s %7s %7s  %s\n", "GB/s", "routes", "ok", "lowest",
-            "highest", "floor", "raw", "slowest");
+    struct table table = {.layout = "lrrrrrrl"};
+    table_add(&table, "\nGB/s\troutes\tok\tlowest\thighest\tfloor\traw\tslowest\n");
     for (size_t i = 0; i < checkup->route_count; i++) {
         bool is_first = true;
         for (size_t j = 0; is_first && j < i; j++)
             is_first = !is_same_kind(&checkup->routes[j], &checkup->routes[i]);
         if (is_first)
-            print_kind(checkup, &checkup->routes[i], out);
+            add_kind(&table, checkup, &checkup->routes[i]);
     }
+    table_print(&table, out);
     fputc('\n', out);
 }
 
@@ -92,27 +94,23 @@ static void print_floors(const struct checkup *checkup, FILE *out)
 
 static void print_soak(const struct checkup *checkup, FILE *out)
 {
-    fprintf(out, "%-12s %7s %7s %10s %21s %7s %8s\n", "route", "engine", "wrong", "of",
-            "95% interval", "lowest", "drift");
+    struct table table = {.layout = "lrrrrrr"};
+    table_add(&table, "route\tengine\twrong\tof\t95%% interval\tlowest\tdrift");
     for (size_t i = 0; i < checkup->route_count; i++) {
-        const struct checked_route *route = &checkup->routes[i];
-        const struct tally *tally = &route->tally;
-        if (tally->checked_count == 0)
+        const struct result *row = &checkup->routes[i].row;
+        if (checkup->routes[i].tally.checked_count == 0)
             continue;
-        struct interval interval = failure_interval(tally->wrong_count, tally->checked_count);
-        struct cell range;
-        struct cell drift = {"-"};
-        TEXT_FORMAT(range.text, "%.3g%% to %.3g%%", 100 * interval.low, 100 * interval.high);
-        if (tally->rate_count > 1)
-            TEXT_FORMAT(drift.text, "%+.1f%%", 100 * tally_drift(tally));
-        fprintf(out, "%-12s %7s %7" PRIu64 " %10" PRIu64 " %21s %7s %8s\n", route->row.route,
-                format_engines(&route->row.settings).text, tally->wrong_count, tally->checked_count,
-                range.text, format_amount(tally->lowest_gbps).text, drift.text);
-        if (tally->wrong_count > 0)
-            fprintf(out, "  first in pass %" PRIu64 ", at offset %" PRId64 ", bits 0x%02x\n",
-                    tally->first_wrong_pass, (int64_t)tally->first_wrong.offset_bytes,
-                    tally->first_wrong.wrong_bits);
+        table_add(&table, "\n%s\t%s\t%" PRIu64 "\t%" PRIu64 "\t%.3g%% to %.3g%%\t%s", row->route,
+                  format_engines(&row->settings).text, row->wrong_count, row->checked_count,
+                  100 * row->failure_rate_low.value, 100 * row->failure_rate_high.value,
+                  format_amount(row->lowest_gbps).text);
+        table_add(&table, row->drift.is_set ? "\t%+.1f%%" : "\t-", 100 * row->drift.value);
+        if (row->wrong_count > 0)
+            table_add(&table, "\n  first in pass %" PRIu64 ", at offset %.0f, bits 0x%02x",
+                      row->first_wrong_pass, row->first_wrong_offset_bytes.value,
+                      (unsigned)row->first_wrong_bits.value);
     }
+    table_print(&table, out);
     fputc('\n', out);
 }
 
@@ -143,7 +141,7 @@ static void print_coverage(const struct checkup *checkup, FILE *out)
                     checkup->no_kernels_reason[0] ? ": " : "", checkup->no_kernels_reason);
     if (checked_count > 0)
         print_wrapped(out, "checked", LABEL_COLUMNS, text);
-    if (checkup->criteria.baseline) {
+    if (checkup->criteria.baseline_path) {
         TEXT_FORMAT(text, "%s, within %g%%", checkup->criteria.baseline_path,
                     100 * checkup->criteria.baseline_tolerance);
         if (unmatched_count > 0)
@@ -183,7 +181,7 @@ static void print_faults(const struct checkup *checkup, FILE *out)
 
 void checkup_print_table(const struct checkup *checkup, FILE *out)
 {
-    table_print_heading(checkup->machine, out);
+
     if (checkup->route_count > 0)
         print_kinds(checkup, out);
     if (checkup->is_soak && checkup->pass_count > 0)

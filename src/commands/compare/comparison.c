@@ -11,11 +11,6 @@ enum {
 /* A robust z-score of 3.5 (Iglewicz and Hoaglin, 1993), in median absolute deviations. */
 #define OUTLIER_DEVIATIONS (3.5 / 0.6745)
 
-static bool is_broken(enum status status)
-{
-    return status == STATUS_CORRUPT || status == STATUS_HUNG || status == STATUS_FAILED;
-}
-
 static bool add_change(struct comparison *comparison, struct change change)
 {
     if (!ARRAY_MAKE_ROOM(comparison->changes, comparison->change_count,
@@ -46,8 +41,8 @@ static bool compare_rows(struct comparison *comparison, const struct row_summary
     comparison->matched_count++;
     if (was.gbps == 0 || is.gbps == 0) {
         /* Someone else's job is no regression of the node's. */
-        change.is_regression = is_broken(after->status)
-                                   ? !is_broken(before->status)
+        change.is_regression = status_is_broken(after->status)
+                                   ? !status_is_broken(before->status)
                                    : was.gbps > 0 && after->status == STATUS_UNAVAILABLE;
         return before->status == after->status || add_change(comparison, change);
     }
@@ -132,13 +127,13 @@ static bool compare_with_fleet(struct comparison *comparison, const struct cohor
         &cohorts[can_judge(&cohorts[row->identity]) ? row->identity : row->kind];
     struct change change = {.run = run, .row = row, .is_by_device = row->device.gbps > 0};
     struct rate rate = judged_rate(row);
-    if (!is_broken(row->status) && cohort->run_count < LEAST_FLEET_COUNT)
+    if (!status_is_broken(row->status) && cohort->run_count < LEAST_FLEET_COUNT)
         return add_unmatched(comparison, (struct unmatched){run, row->identity, false});
     comparison->matched_count++;
     if (rate.gbps == 0) {
         bool works_elsewhere = cohort->rate_count > 0;
         change.is_regression =
-            is_broken(row->status) || (works_elsewhere && row->status == STATUS_UNAVAILABLE);
+            status_is_broken(row->status) || (works_elsewhere && row->status == STATUS_UNAVAILABLE);
         return (!change.is_regression && !works_elsewhere) || add_change(comparison, change);
     }
     change.gbps = rate.gbps;

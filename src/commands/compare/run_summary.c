@@ -6,8 +6,9 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "output/table_parts.h"
 #include "result/document.h"
+#include "result/fields.h"
 #include "result/saved.h"
 
 enum {
@@ -26,95 +27,24 @@ void names_free(struct names *names)
     json_decref(names->texts);
 }
 
-static bool number_of(struct names *names, char *text, uint32_t *number)
+static bool number_of(struct names *names, const char *text, uint32_t *number)
 {
-    text_make_printable(text);
     const json_t *known = json_object_get(names->numbers, text);
     *number = known ? (uint32_t)json_integer_value(known) : (uint32_t)json_array_size(names->texts);
     return known || (json_object_set_new(names->numbers, text, json_integer(*number)) == 0 &&
-                     json_array_append_new(names->texts, json_string(text)) == 0);
-}
-
-static void append_engines(const json_t *row, char *text, size_t text_bytes)
-{
-    size_t index;
-    json_t *engine;
-    json_array_foreach (json_object_get(row, "engines"), index, engine)
-        text_append(text, text_bytes, "%s%d", index ? "," : "", (int)json_integer_value(engine));
-}
-
-/* Whatever, besides its ends, makes a row another measurement. Usual values are left unsaid. */
-static void describe_manner(const json_t *row, char *text, size_t text_bytes)
-{
-    static const struct {
-        const char *key;
-        double usual;
-    } NUMBERS[] = {{"batch", 1},
-                   {"queues", 1},
-                   {"chunk_bytes", 0},
-                   {"row_bytes", 0},
-                   {"pitch_bytes", 0},
-                   {"source_shift_bytes", 0},
-                   {"destination_shift_bytes", 0}};
-    static const char *const TEXTS[][2] = {
-        {"pattern", "single"}, {"memory", "coarse"}, {"load", ""}};
-    double bytes = saved_number(row, "bytes");
-    text_format(text, text_bytes, "%s %s", saved_text(row, "method"),
-                format_size(bytes < (double)INT64_MAX ? (uint64_t)bytes : INT64_MAX).text);
-    for (size_t i = 0; i < COUNT_OF(TEXTS); i++) {
-        const char *value = saved_text(row, TEXTS[i][0]);
-        if (value[0] && strcmp(value, TEXTS[i][1]) != 0)
-            text_append(text, text_bytes, " %s", value);
-    }
-    if (saved_text(row, "source_pci")[0] && strcmp(saved_text(row, "direction"), "pull") == 0)
-        text_append(text, text_bytes, " pull");
-    for (size_t i = 0; i < COUNT_OF(NUMBERS); i++) {
-        double value = saved_number(row, NUMBERS[i].key);
-        if (value != 0 && value != NUMBERS[i].usual)
-            text_append(text, text_bytes, " %s=%.0f", NUMBERS[i].key, value);
-    }
-    /* An engine that the topology chose is part of the outcome, not of the question. */
-    if (strcmp(saved_text(row, "rule"), "pinned") == 0) {
-        text_append(text, text_bytes, " engine=");
-        append_engines(row, text, text_bytes);
-    }
-}
-
-static void append_end(const json_t *row, const char *pci_key, const char *numa_key, char *text,
-                       size_t text_bytes)
-{
-    const char *pci = saved_text(row, pci_key);
-    text_append(text, text_bytes, "%s", pci[0] ? pci : "host");
-    if (!pci[0] && strcmp(saved_text(row, "link"), "far-host") == 0)
-        text_append(text, text_bytes, "%.0f", saved_number(row, numa_key));
-}
-
-static enum status status_of(const json_t *row)
-{
-    enum status status = 0;
-    while (strcmp(saved_text(row, "status"), STATUS_NAMES[status]) != 0)
-        status++;
-    return status;
+                     json_array_append_new(names->texts, json_printable(text)) == 0);
 }
 
 /* `seen` counts the identities that this run has had so far. */
-static bool summarise_row(const json_t *row, const char *product, struct names *names, json_t *seen,
-                          struct row_summary *summary)
+static bool index_row(const struct result *row, const char *product, struct names *names,
+                      json_t *seen, struct row_summary *summary)
 {
-    *summary = (struct row_summary){.status = status_of(row)};
-    if (summary->status == STATUS_OK || summary->status == STATUS_SLOW) {
-        summary->host = (struct rate){saved_number(row, "gbps"), saved_number(row, "spread")};
-        summary->device =
-            (struct rate){saved_number(row, "device_gbps"), saved_number(row, "device_spread")};
-    }
-    char manner[NAME_TEXT_BYTES / 2];
-    char identity[NAME_TEXT_BYTES] = "";
-    describe_manner(row, manner, sizeof manner);
-    append_end(row, "source_pci", "source_numa_node", identity, sizeof identity);
-    TEXT_APPEND(identity, " > ");
-    append_end(row, "destination_pci", "destination_numa_node", identity, sizeof identity);
-    TEXT_APPEND(identity, ", %s", manner);
-    text_make_printable(identity);
+    *summary = (struct row_summary){.status = row->status,
+                                    .host = {row->gbps.median, row->gbps.spread},
+                                    .device = {row->device_gbps.median, row->device_gbps.spread}};
+    struct identity manner = result_manner(row);
+    char identity[NAME_TEXT_BYTES];
+    TEXT_FORMAT(identity, "%s, %s", result_ends(row).text, manner.text);
     json_int_t repeat_count = json_integer_value(json_object_get(seen, identity));
     if (json_object_set_new(seen, identity, json_integer(repeat_count + 1)) != 0)
         return false;
@@ -122,16 +52,13 @@ static bool summarise_row(const json_t *row, const char *product, struct names *
         TEXT_APPEND(identity, " #%d", (int)repeat_count + 1);
 
     char kind[NAME_TEXT_BYTES];
-    char route[64];
-    char engines[64] = "";
-    TEXT_FORMAT(kind, "%s %s %s>%s %s", product, saved_text(row, "link"),
-                saved_text(row, "source_pci")[0] ? "gpu" : "host",
-                saved_text(row, "destination_pci")[0] ? "gpu" : "host", manner);
-    TEXT_FORMAT(route, "%s", saved_text(row, "route"));
-    append_engines(row, engines, sizeof engines);
+    TEXT_FORMAT(kind, "%s %s %s>%s %s", product, row->link, row->source.pci[0] ? "gpu" : "host",
+                row->destination.pci[0] ? "gpu" : "host", manner.text);
     return number_of(names, identity, &summary->identity) &&
-           number_of(names, kind, &summary->kind) && number_of(names, route, &summary->route) &&
-           number_of(names, engines, &summary->engines);
+           number_of(names, kind, &summary->kind) &&
+           number_of(names, row->route, &summary->route) &&
+           number_of(names, row->settings.engine_count ? format_engines(&row->settings).text : "",
+                     &summary->engines);
 }
 
 static void flatten_group(const json_t *system, const char *group, json_t *flat)
@@ -186,36 +113,33 @@ static bool summarise_absence(const json_t *faults, struct names *names, struct 
         if (strcmp(saved_text(fault, "problem"), "missing") != 0 &&
             strcmp(saved_text(fault, "part"), "node") != 0)
             continue;
-        char name[64];
-        char message[NAME_TEXT_BYTES];
-        TEXT_FORMAT(name, "%s", saved_text(fault, "name"));
-        TEXT_FORMAT(message, "%s", saved_text(fault, "message"));
         run->has_absence = true;
         run->absence.status = STATUS_UNAVAILABLE;
-        return number_of(names, name, &run->absence.route) &&
-               number_of(names, message, &run->absence.identity) &&
-               number_of(names, (char[]){""}, &run->absence.engines);
+        return number_of(names, saved_text(fault, "name"), &run->absence.route) &&
+               number_of(names, saved_text(fault, "message"), &run->absence.identity) &&
+               number_of(names, "", &run->absence.engines);
     }
     return true;
 }
 
-static bool summarise_run(const json_t *document, struct names *names, struct run_summary *run)
+static bool summarise_run(const struct saved_run *saved, struct names *names,
+                          struct run_summary *run)
 {
-    const json_t *rows = json_object_get(document, "results");
-    TEXT_FORMAT(run->host, "%s", saved_host(document));
-    TEXT_FORMAT(run->command, "%s", saved_text(document, "command"));
+    const json_t *document = saved->document;
+    const struct result_list *rows = &saved->results.rows;
+    TEXT_FORMAT(run->host, "%s", saved->host);
+    TEXT_FORMAT(run->command, "%s", saved->command);
     text_make_printable(run->host);
     text_make_printable(run->command);
-    run->is_simulated = saved_is_simulated(document);
+    run->is_simulated = saved->is_simulated;
     run->is_complete = !json_is_false(json_object_get(document, "complete"));
     run->system = flatten_system(json_object_get(document, "system"));
-    run->rows = calloc(json_array_size(rows) + 1, sizeof *run->rows);
+    run->rows = calloc(rows->count + 1, sizeof *run->rows);
     json_t *seen = json_object();
     bool made = run->system && run->rows && seen;
-    for (; made && run->row_count < json_array_size(rows); run->row_count++)
-        made =
-            summarise_row(json_array_get(rows, run->row_count), saved_text(run->system, "product"),
-                          names, seen, &run->rows[run->row_count]);
+    for (; made && run->row_count < rows->count; run->row_count++)
+        made = index_row(&rows->items[run->row_count], saved_text(run->system, "product"), names,
+                         seen, &run->rows[run->row_count]);
     json_decref(seen);
     return made && summarise_absence(json_object_get(document, "faults"), names, run);
 }
@@ -238,17 +162,17 @@ static void *load_some(void *argument)
         size_t index = loading->next++;
         struct run_summary *run = &loading->runs[index];
         struct error error;
-        json_t *document;
+        struct saved_run saved;
         pthread_mutex_unlock(&loading->lock);
-        bool loaded = saved_load(run->path, &document, &error);
+        bool loaded = saved_load(run->path, false, &saved, &error);
         pthread_mutex_lock(&loading->lock);
-        loaded = loaded && (summarise_run(document, loading->names, run) || FAIL_NO_MEMORY(&error));
+        loaded = loaded && (summarise_run(&saved, loading->names, run) || FAIL_NO_MEMORY(&error));
         if (!loaded && index < loading->end) {
             loading->end = index;
             *loading->error = error;
         }
         pthread_mutex_unlock(&loading->lock);
-        json_decref(document);
+        saved_free(&saved);
         pthread_mutex_lock(&loading->lock);
     }
     pthread_mutex_unlock(&loading->lock);

@@ -3,10 +3,9 @@
 
 #include "base/text.h"
 #include "commands/compare/comparison.h"
+#include "output/table.h"
 #include "output/table_parts.h"
-#include "output/wrap.h"
 #include "result/document.h"
-#include "result/saved.h"
 
 enum {
     MOST_SHOWN = 20,
@@ -105,7 +104,7 @@ void comparison_print_table(const json_t *document, FILE *out)
 {
     const json_t *files = json_object_get(document, "files");
     bool is_fleet = json_array_size(files) > 2;
-    if (saved_is_simulated(document))
+    if (json_is_true(json_object_get(document, "simulated")))
         fputs(SIMULATED_BANNER "\n", out);
     if (is_fleet)
         fprintf(out, "%zu files, each held against the median of them all\n",

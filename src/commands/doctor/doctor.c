@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "commands/doctor/probe.h"
-#include "commands/doctor/report.h"
+#include "commands/doctor/findings.h"
 #include "commands/doctor/verbs.h"
 #include "commands/run_context.h"
 
@@ -11,11 +10,7 @@
 
 static bool check_options(const struct options *options, struct error *error)
 {
-    static const char *const PROBE_OPTIONS[] = {"route",        "pull",         "engine", "timeout",
-                                                "host-engines", "experimental", "tuning"};
-    for (size_t i = 0; i < COUNT_OF(PROBE_OPTIONS); i++)
-        if (!options->probe && options_has(options, PROBE_OPTIONS[i]))
-            return FAIL(error, ERROR_INPUT, "doctor's --%s needs --probe", PROBE_OPTIONS[i]);
+
     if (options->probe && options->topology_dir)
         return FAIL(error, ERROR_INPUT,
                     "--probe needs a machine, not a capture; --simulate DIR makes one of it");
@@ -68,48 +63,47 @@ static bool list_probe_routes(struct run_context *run, struct error *error)
     return sweep_routes(options, &run->machine, &run->routes, error);
 }
 
-static bool run_probe(struct run_context *run, const struct options *options, struct error *error)
+static struct sweep_defaults one_copy(const struct options *options, bool simulated)
 {
-    const struct sweep_defaults one_copy = {64 * KIB, 64 * KIB, 1, 0};
-    if (!run_open(run, options, one_copy, one_copy, error) || !list_probe_routes(run, error))
+    (void)options, (void)simulated;
+    return (struct sweep_defaults){64 * KIB, 64 * KIB, 1, 0, .methods = 1 << METHOD_SDMA};
+}
+
+static bool prepare_probe(struct run_context *run, struct error *error)
+{
+    if (!list_probe_routes(run, error))
         return false;
     for (size_t i = 0; i < run->routes.count; i++) {
         struct stage *stage;
         struct trial *trial;
         if (!plan_add_stage(&run->plan, "single", &run->routes.items[i], 1, &stage, error) ||
             !stage_add_trial(&run->plan, stage, METHOD_SDMA,
-                             sweep_shape(options, one_copy.min_bytes, 1), &run->sweep.style, &trial,
-                             error))
+                             sweep_shape(run->options, run->sweep.sizes_bytes[0], 1),
+                             &run->sweep.style, &trial, error))
             return false;
     }
     run->plan.sampling.round_count = 1;
-    run_warn_of_other_users(run);
-    if (!run_start(run, false, error))
-        return false;
+    run->plan.sampling.rotation_bytes = 1;
+    return true;
+}
+
+static bool measure_probe(struct run_context *run, struct error *error)
+{
     *error = runner_probe(run->runner, METHOD_SDMA)->error;
     return error->kind == ERROR_NONE && run_plan(run, error);
 }
 
 /* Fails only for bad input; all else is a finding. A hang and wrong data keep their exit codes. */
-static bool probe(const struct options *given, struct findings *findings, enum exit_code *code,
-                  struct error *error)
+static bool probe(struct run_context *run, struct findings *findings, struct error *error)
 {
-    struct options options = *given;
-    options.methods = (struct number_list){{METHOD_SDMA}, 1};
-    options.rotation_bytes = 1;
-    struct run_context run;
-    bool has_run = run_probe(&run, &options, error);
+    bool has_run = run_measure(run, error);
     if (has_run)
-        probe_judge_rows(&run.results.rows, findings);
+        probe_judge_rows(&run->results.rows, findings);
     else if (error->kind != ERROR_INPUT)
         probe_judge_obstacle(error, findings);
-    for (size_t i = 0; i < run.results.rows.count; i++) {
-        enum status status = run.results.rows.items[i].status;
-        if (status == STATUS_HUNG || status == STATUS_CORRUPT)
-            *code = worse_exit_code(*code,
-                                    status == STATUS_HUNG ? EXIT_HANG_OR_FAULT : EXIT_WRONG_DATA);
-    }
-    run_close(&run);
+    FOR_EACH_ROW (row, &run->results.rows)
+        if (row->status == STATUS_HUNG || row->status == STATUS_CORRUPT)
+            run->exit_code = worse_exit_code(run->exit_code, exit_code_for_status(row->status));
     return has_run || error->kind != ERROR_INPUT;
 }
 
@@ -125,33 +119,46 @@ static bool load(const struct options *options, struct machine *machine, struct 
     return error->kind == ERROR_UNAVAILABLE && !options->topology_dir;
 }
 
-enum exit_code run_doctor(const struct options *options, FILE *out)
+static bool diagnose(struct run_context *run, struct error *error)
 {
+    const struct options *options = run->options;
     static struct findings findings;
     struct machine machine = {0};
     struct host_state host = {0};
     struct evidence evidence = {.machine = &machine, .host = &host, .variable = variable};
-    struct error error;
-    enum exit_code code = EXIT_FINE;
+
     /* The other users are read before any worker of ours could be taken for one. */
     bool is_done =
-        check_options(options, &error) && load(options, &machine, &evidence.load_error, &error) &&
-        host_state_read(&machine, &host, &error) && ask_libraries(options, &evidence, &error);
+        check_options(options, error) && load(options, &machine, &evidence.load_error, error) &&
+        host_state_read(&machine, &host, error) && ask_libraries(options, &evidence, error);
     if (is_done) {
         if (machine.gpu_count == 0)
             evidence.pci = pci_count_gpus(machine.files);
         evidence.fabric = fabric_examine(&machine);
         findings_collect(&evidence, &findings);
-        is_done = !options->probe || probe(options, &findings, &code, &error);
+        is_done = !options->probe || probe(run, &findings, error);
     }
-    if (!is_done)
-        code = complain(&error);
-    else if (findings_count(&findings, SEVERITY_ERROR) > 0)
-        code = worse_exit_code(code, EXIT_CANNOT_RUN);
+    if (is_done && findings_count(&findings, SEVERITY_ERROR) > 0)
+        run->exit_code = worse_exit_code(run->exit_code, EXIT_CANNOT_RUN);
     if (is_done)
         (options->format == FORMAT_JSON ? findings_write_json
-                                        : findings_write_table)(out, &evidence, &findings);
+                                        : findings_write_table)(run->out, &evidence, &findings);
     host_state_free(&host);
     machine_free(&machine);
-    return code;
+    return is_done;
 }
+
+/* It reports findings and not rows, so it takes its probe through run_measure() itself. */
+const struct command DOCTOR_COMMAND = {
+    .name = "doctor",
+    .formats = FORMAT_BIT(TABLE) | FORMAT_BIT(JSON),
+    .summary = "Say why copies can't run or are slow here, and the fix",
+    .example = "sdmabench doctor --probe --route gpu0:gpu1",
+    .details = "It exits 0 if copies can run and 5 if not. Only --probe creates an SDMA "
+               "queue, and the options for routes, engines and hangs need it.",
+    .option_groups = INSPECTING,
+    .run = diagnose,
+    .defaults = one_copy,
+    .prepare = prepare_probe,
+    .measure = measure_probe,
+};

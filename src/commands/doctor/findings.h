@@ -2,6 +2,9 @@
 #ifndef SDMABENCH_COMMANDS_DOCTOR_FINDINGS_H
 #define SDMABENCH_COMMANDS_DOCTOR_FINDINGS_H
 
+#include <stdio.h>
+
+#include "result/result.h"
 #include "topology/fabric.h"
 #include "topology/host.h"
 
@@ -58,5 +61,15 @@ void findings_add(struct findings *findings, enum severity severity, const char 
                   const char *fix, const char *format, ...) __attribute__((format(printf, 5, 6)));
 
 size_t findings_count(const struct findings *findings, enum severity severity);
+
+/* probe.c. The first is for what stopped the probe before it had any buffer. */
+void probe_judge_obstacle(const struct error *error, struct findings *findings);
+void probe_judge_rows(const struct result_list *rows, struct findings *findings);
+
+/* report.c */
+void findings_write_table(FILE *out, const struct evidence *evidence,
+                          const struct findings *findings);
+void findings_write_json(FILE *out, const struct evidence *evidence,
+                         const struct findings *findings);
 
 #endif

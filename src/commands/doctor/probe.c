@@ -1,4 +1,4 @@
-#include "commands/doctor/probe.h"
+#include "commands/doctor/findings.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
-#include "commands/doctor/report.h"
+#include "commands/doctor/findings.h"
 
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "commands/topo/report.h"
-#include "output/wrap.h"
+#include "output/table.h"
 #include "result/document.h"
 
 static json_t *new_document(const struct evidence *evidence)

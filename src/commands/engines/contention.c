@@ -1,47 +1,35 @@
-#include "commands/engines/contention.h"
-
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "commands/engines/engines.h"
+#include "output/table.h"
+#include "output/table_parts.h"
 
 #define LEAST_SLOWING 0.03
 
 enum {
-    ROUTES_PER_BLOCK = 13,
+
     MOST_PAIRS_NAMED = 40
 };
 
 struct pair {
-    size_t numbers[2];
     const struct result *alone[2];
-    const struct result *together[2];
+    struct result *together[2];
 };
 
-struct grid {
-    size_t route_count;
-    const struct result *routes[PAIRED_ROUTE_LIMIT];
-    char cells[PAIRED_ROUTE_LIMIT][PAIRED_ROUTE_LIMIT][8];
-};
-
-/* Gathers the set that starts at *next, and moves that on. False after the last. */
-static bool next_pair(const struct result_list *rows, size_t *next, struct pair *pair)
+/* Its members are NULL where the run stopped before them. */
+static struct pair pair_in(const struct row_group *set)
 {
-    if (*next == rows->count)
-        return false;
-    const struct result *first = &rows->items[*next];
-    uint32_t number = first->tag / PAIR_PART_COUNT;
-    *pair = (struct pair){.numbers = {number / PAIRED_ROUTE_LIMIT, number % PAIRED_ROUTE_LIMIT}};
-    for (; *next < rows->count && rows->items[*next].set == first->set; ++*next) {
-        const struct result *row = &rows->items[*next];
-        enum pair_part part = row->tag % PAIR_PART_COUNT;
-        if (part == PAIR_TOGETHER)
-            pair->together[pair->together[0] != NULL] = row;
+    struct pair pair = {0};
+    FOR_EACH_MEMBER (row, set) {
+        if (row->trial == PAIR_TOGETHER)
+            pair.together[pair.together[0] != NULL] = row;
         else
-            pair->alone[part == PAIR_SECOND_ALONE] = row;
+            pair.alone[row->trial == PAIR_SECOND_ALONE] = row;
     }
-    return true;
+    return pair;
 }
 
 /* Two routes that were put in different waves never met. */
@@ -107,48 +95,48 @@ static json_t *pair_json(const struct pair *pair)
                      "shares_engine", shares_engine(pair), "shares_link", shares_link(pair));
 }
 
-static void fill_grid(const struct result_list *rows, struct grid *grid)
+static struct cell describe_loss(const struct pair *pair, size_t side)
 {
-    struct pair pair;
-    memset(grid, 0, sizeof *grid);
-    for (size_t next = 0; next_pair(rows, &next, &pair);) {
-        for (size_t side = 0; side < 2; side++) {
-            size_t number = pair.numbers[side];
-            char (*cell)[8] = &grid->cells[number][pair.numbers[1 - side]];
-            grid->route_count = max_u64(grid->route_count, number + 1);
-            if (pair.alone[side])
-                grid->routes[number] = pair.alone[side];
-            if (!is_measured(&pair)) {
-                TEXT_FORMAT(*cell, "? ");
-                continue;
-            }
-            char mark = " elb"[shares_engine(&pair) + 2 * shares_link(&pair)];
-            if (is_slowed(&pair, side))
-                TEXT_FORMAT(*cell, "%.0f%c", fmin(99, 100 * loss_of(&pair, side)), mark);
-            else
-                TEXT_FORMAT(*cell, ".%c", mark);
-        }
-    }
+    struct cell cell = {"? "};
+    if (!is_measured(pair))
+        return cell;
+    char mark = " elb"[shares_engine(pair) + 2 * shares_link(pair)];
+    if (is_slowed(pair, side))
+        TEXT_FORMAT(cell.text, "%.0f%c", fmin(99, 100 * loss_of(pair, side)), mark);
+    else
+        TEXT_FORMAT(cell.text, ".%c", mark);
+    return cell;
 }
 
-static void print_grid(const struct grid *grid, size_t first, FILE *out)
+static void print_grid(const struct result_list *rows, size_t route_count, FILE *out)
 {
-    size_t end = min_u64(grid->route_count, first + ROUTES_PER_BLOCK);
-    fprintf(out, "\n   %-11s %6s %6s ", "route", "engine", "GB/s");
-    for (size_t column = first; column < end; column++)
-        fprintf(out, "%3zu ", column + 1);
-    fputc('\n', out);
-    for (size_t line = 0; line < grid->route_count; line++) {
-        const struct result *row = grid->routes[line];
-        if (!row)
-            continue;
-        fprintf(out, "%2zu %-11s %6.6s %6.6s ", line + 1, row->route,
-                format_engines(&row->settings).text,
-                format_rate_or_status(row, result_judged_gbps(row).median).text);
-        for (size_t column = first; column < end; column++)
-            fprintf(out, "%4s", grid->cells[line][column]);
-        fputc('\n', out);
+    static struct cell cells[PAIRED_ROUTE_LIMIT][PAIRED_ROUTE_LIMIT];
+    const struct result *routes[PAIRED_ROUTE_LIMIT] = {0};
+    struct row_group set = {.matches = rows_share_set};
+    for (size_t first = 0; first < route_count; first++) {
+        for (size_t second = first + 1; second < route_count && row_group_next(&set, rows);
+             second++) {
+            struct pair pair = pair_in(&set);
+            routes[first] = pair.alone[0] ? pair.alone[0] : routes[first];
+            routes[second] = pair.alone[1] ? pair.alone[1] : routes[second];
+            cells[first][second] = describe_loss(&pair, 0);
+            cells[second][first] = describe_loss(&pair, 1);
+        }
     }
+    struct table table = {.layout = "rlrr|r"};
+    table_add(&table, "\n\troute\tengine\tGB/s");
+    for (size_t column = 0; column < route_count; column++)
+        table_add(&table, "\t%2zu ", column + 1);
+    for (size_t line = 0; line < route_count; line++) {
+        const struct result *row = routes[line];
+        if (row)
+            table_add(&table, "\n%zu\t%s\t%s\t%s", line + 1, row->route,
+                      format_engines(&row->settings).text,
+                      format_rate_or_status(row, result_judged_gbps(row).median).text);
+        for (size_t column = 0; row && column < route_count; column++)
+            table_add(&table, "\t%s", cells[line][column].text);
+    }
+    table_print(&table, out);
 }
 
 static void print_slowed_pairs(const struct result_list *rows, FILE *out)
@@ -157,9 +145,9 @@ static void print_slowed_pairs(const struct result_list *rows, FILE *out)
                                          "share a link", "share an engine and a link"};
     size_t measured_count = 0;
     size_t slowed_count = 0;
-    struct pair pair;
     fputc('\n', out);
-    for (size_t next = 0; next_pair(rows, &next, &pair);) {
+    FOR_EACH_GROUP (set, rows, rows_share_set) {
+        struct pair pair = pair_in(&set);
         measured_count += is_measured(&pair);
         if (!is_measured(&pair) || !(is_slowed(&pair, 0) || is_slowed(&pair, 1)) ||
             ++slowed_count > MOST_PAIRS_NAMED)
@@ -173,33 +161,30 @@ static void print_slowed_pairs(const struct result_list *rows, FILE *out)
             slowed_count > MOST_PAIRS_NAMED ? " --format json lists them all." : "");
 }
 
-void contention_report(const struct result_list *rows, json_t *document, FILE *table)
+void contention_conclude(struct run_context *run)
 {
     json_t *pairs = json_array();
-    json_t *objects = json_object_get(document, "results");
-    struct pair pair;
-    for (size_t next = 0; next_pair(rows, &next, &pair);) {
+    FOR_EACH_GROUP (set, &run->results.rows, rows_share_set) {
+        struct pair pair = pair_in(&set);
         if (!is_measured(&pair))
             continue;
         json_array_append_new(pairs, pair_json(&pair));
         for (size_t side = 0; side < 2; side++) {
-            json_t *object = json_array_get(objects, (size_t)(pair.together[side] - rows->items));
-            json_object_set_new(object, "beside", json_string(pair.alone[1 - side]->route));
-            json_object_set_new(object, "loss", json_real(loss_of(&pair, side)));
+            TEXT_FORMAT(pair.together[side]->beside, "%s", pair.alone[1 - side]->route);
+            pair.together[side]->loss = some(loss_of(&pair, side));
         }
     }
-    json_object_set_new(document, "contention", pairs);
-    if (!table || rows->count == 0)
-        return;
-    static struct grid grid;
-    fill_grid(rows, &grid);
-    fprintf(table,
+    json_object_set_new(run->document, "contention", pairs);
+}
+
+void contention_print(const struct run_context *run, FILE *out)
+{
+    fprintf(out,
             "\nThe percentage of its rate that a row's route loses while a column's route runs,\n"
             "by the GPU's clock, copying %s\n",
-            format_size(rows->items->bytes).text);
-    for (size_t first = 0; first < grid.route_count; first += ROUTES_PER_BLOCK)
-        print_grid(&grid, first, table);
+            format_size(run->sweep.sizes_bytes[0]).text);
+    print_grid(&run->results.rows, run->routes.count, out);
     fputs("\n. within the noise   ? not measured   they share: e an engine, l a link, b both\n",
-          table);
-    print_slowed_pairs(rows, table);
+          out);
+    print_slowed_pairs(&run->results.rows, out);
 }

@@ -1,9 +1,8 @@
-#include "commands/driver.h"
-#include "commands/engines/contention.h"
-#include "commands/engines/map.h"
-#include "output/terminal.h"
+#include "commands/engines/engines.h"
 
 #include <unistd.h>
+
+#include "output/table_parts.h"
 
 static bool check_can_pin(const struct run_context *run, struct error *error)
 {
@@ -21,7 +20,7 @@ static const char *reason_to_skip(const struct options *options, const struct re
 {
     if (!options->host_engines && !is_choice && engine_needs_opt_in(route, engine))
         return "a host-facing engine on an xGMI route needs --host-engines";
-    return options_has(options, "engine") ? NULL : engine_warning(route, engine, RUNG_BY_HOST);
+    return OPTION_GIVEN(options, engines) ? NULL : engine_warning(route, engine, RUNG_BY_HOST);
 }
 
 static bool add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,
@@ -42,11 +41,11 @@ static bool add_engine_trial(struct run_context *run, struct stage *stage, uint3
     style.allows_host_engines = true;
     if (!trial_style_route(&run->plan, stage, trial, 0, &style, error))
         return false;
-    trial->tag = is_choice ? ENGINE_IS_CHOICE : 0;
+
     trial->routes->rule = is_choice ? chosen.rule : RULE_PINNED;
     trial->routes->skip_reason = reason_to_skip(options, route, engine, is_choice);
     /* An engine that nobody asked for and that the route may not use gets no row. */
-    trial->routes->settings.is_active = options_has(options, "engine") || options->host_engines ||
+    trial->routes->settings.is_active = OPTION_GIVEN(options, engines) || options->host_engines ||
                                         is_choice || !engine_needs_opt_in(route, engine);
     return true;
 }
@@ -58,7 +57,7 @@ static bool add_map_stage(struct run_context *run, const struct listed_route *ro
     struct stage *stage;
     if (!plan_add_stage(&run->plan, "single", route, 1, &stage, error))
         return false;
-    uint64_t engines = study_named_engines(run->options);
+    uint64_t engines = number_list_mask(&run->options->engines.numbers);
     if (stage->routes->resolved.link_class == LINK_CLASS_NO_PATH)
         engines = 1;
     else if (!engines)
@@ -106,12 +105,12 @@ static bool add_pair_stage(struct run_context *run, size_t first, size_t second,
     struct stage *stage;
     if (!plan_add_stage(&run->plan, "contention", pair, 2, &stage, error))
         return false;
-    for (enum pair_part part = 0; part < PAIR_PART_COUNT; part++) {
+    for (enum pair_trial part = 0; part < PAIR_TRIAL_COUNT; part++) {
         struct trial *trial;
         if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, shape, &run->sweep.style, &trial,
                              error))
             return false;
-        trial->tag = pair_tag(first, second, part);
+
         for (size_t i = 0; i < 2; i++) {
             struct trial_route *route = &trial->routes[i];
             route->settings.is_active = part != (i ? PAIR_FIRST_ALONE : PAIR_SECOND_ALONE);
@@ -137,22 +136,22 @@ static bool plan_contention(struct run_context *run, struct error *error)
     return true;
 }
 
-static bool prepare(struct run_context *run, void *unused, struct error *error)
+static bool prepare(struct run_context *run, struct error *error)
 {
-    (void)unused;
     const struct options *options = run->options;
     enum traffic traffic = TRAFFIC_SINGLE;
-    if (options_has(options, "pattern"))
+    if (OPTION_GIVEN(options, pattern))
         traffic_from_name(PATTERN_NAMES[options->pattern], &traffic);
     if (traffic != TRAFFIC_SINGLE)
         return FAIL(error, ERROR_INPUT, "the patterns of 'engines' are host, local and pairs");
     if (options->engines.by_driver)
         return FAIL(error, ERROR_INPUT, "'engines' takes engine numbers, not --engine driver");
-    bool has_routes = options->routes.count > 0 || options_has(options, "pattern");
+    bool has_routes = options->routes.count > 0 || OPTION_GIVEN(options, pattern);
     if (!check_can_pin(run, error) ||
-        !(has_routes            ? sweep_routes(options, &run->machine, &run->routes, error)
-          : options->contention ? add_routes_around_gpu0(run, error)
-                                : study_add_every_route(run, error)))
+        !(has_routes ? sweep_routes(options, &run->machine, &run->routes, error)
+          : options->contention
+              ? add_routes_around_gpu0(run, error)
+              : sweep_every_route(&run->machine, options->pull, &run->routes, error)))
         return false;
     if (options->contention)
         return plan_contention(run, error);
@@ -162,30 +161,39 @@ static bool prepare(struct run_context *run, void *unused, struct error *error)
     return true;
 }
 
-static bool report(struct run_context *run, void *unused, json_t *document, FILE *table,
-                   struct error *error)
+static struct sweep_defaults defaults(const struct options *options, bool simulated)
 {
-    (void)unused, (void)error;
-    const struct result_list *rows = &run->results.rows;
-    if (run->options->contention)
-        contention_report(rows, document, table);
-    else
-        engine_report(rows, run->sweep.sizes_bytes, run->sweep.size_count,
-                      !run->options->output_path && terminal_takes_colour(STDOUT_FILENO), document,
-                      table);
-    if (table)
-        table_print_notes(rows, run->machine.simulated, table);
+    (void)options;
+    return simulated
+               ? (struct sweep_defaults){512 * KIB, 512 * KIB, 5, 0, .methods = 1 << METHOD_SDMA}
+               : (struct sweep_defaults){64 * MIB, 64 * MIB, 8, 1, .methods = 1 << METHOD_SDMA};
+}
+
+static bool conclude(struct run_context *run, struct error *error)
+{
+    (void)error;
+    (run->options->contention ? contention_conclude : map_conclude)(run);
     return true;
 }
 
-enum exit_code run_engines(const struct options *given, FILE *out)
+static void print(const struct run_context *run, FILE *out)
 {
-    const struct study study = {.on_hardware = {64 * MIB, 64 * MIB, 8, 1},
-                                .simulated = {512 * KIB, 512 * KIB, 5, 0},
-                                .needs_idle_gpus = true,
-                                .prepare = prepare,
-                                .report = report};
-    struct options options = *given;
-    options.methods = (struct number_list){{METHOD_SDMA}, 1};
-    return study_run(&study, &options, NULL, out);
+    (run->options->contention ? contention_print : map_print)(run, out);
+    table_print_notes(&run->results.rows, run->machine.simulated, out);
 }
+
+const struct command ENGINES_COMMAND = {
+    .name = "engines",
+    .formats = RESULT_FORMATS,
+    .summary = "Measure every SDMA engine on every route",
+    .example = "sdmabench engines --route gpu0:host --route gpu0:gpu1",
+    .details = "The engine that the rules choose is marked, with what the best one would "
+               "gain. By default it copies 64M, 8 times, on every route of every GPU. On "
+               "a simulated machine the defaults are smaller.",
+    .option_groups = COPYING | SEARCHING,
+    .defaults = defaults,
+    .prepare = prepare,
+    .heed_users = run_refuse_busy_gpus,
+    .conclude = conclude,
+    .print = print,
+};

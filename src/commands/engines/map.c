@@ -1,23 +1,27 @@
-#include "commands/engines/map.h"
-
+#include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/units.h"
+#include "commands/engines/engines.h"
+#include "output/table.h"
+#include "output/table_parts.h"
+#include "output/terminal.h"
 
 #define LEAST_LOSS 0.02
 #define WARM_SHARE 0.95 /* of the route's best rate */
 #define COLD_SHARE 0.5
 
 enum {
-    ENGINES_PER_BLOCK = 16,
+    MOST_ROOMY_ENGINES = 8,
     MOST_LOSSES_NAMED = 8
 };
 
 /* One route at one size. */
 struct line {
     const struct result *first;
-    const struct result *cells[MACHINE_MAX_ENGINES];
+    struct result *cells[MACHINE_MAX_ENGINES];
     const struct result *choice;
     const struct result *best;
     const struct result *worst;
@@ -36,11 +40,11 @@ static bool next_line(const struct result_list *rows, uint64_t bytes, size_t *ne
         return false;
     *line = (struct line){.first = &rows->items[*next]};
     for (; *next < rows->count && rows->items[*next].set == line->first->set; ++*next) {
-        const struct result *row = &rows->items[*next];
+        struct result *row = &rows->items[*next];
         if (row->bytes != bytes || row->settings.engine_count == 0)
             continue;
         line->cells[row->settings.engines[0]] = row;
-        if (row->tag == ENGINE_IS_CHOICE)
+        if (strcmp(row->rule, engine_rule_name(RULE_PINNED)) != 0)
             line->choice = row;
         if (!result_has_rate(row))
             continue;
@@ -68,23 +72,21 @@ static bool choice_loses(const struct line *line)
                                                       result_judged_gbps(line->choice), LEAST_LOSS);
 }
 
-static void add_line_json(const struct result_list *rows, const struct line *line, json_t *document)
+static void conclude_line(const struct line *line, json_t *choices)
 {
     for (size_t engine = 0; engine < MACHINE_MAX_ENGINES; engine++) {
-        const struct result *row = line->cells[engine];
+        struct result *row = line->cells[engine];
         if (!row)
             continue;
-        json_t *object =
-            json_array_get(json_object_get(document, "results"), (size_t)(row - rows->items));
-        json_object_set_new(object, "is_choice", json_boolean(row == line->choice));
-        json_object_set_new(object, "is_best", json_boolean(row == line->best));
+        row->is_choice = some(row == line->choice);
+        row->is_best = some(row == line->best);
         if (result_has_rate(row))
-            json_object_set_new(object, "loss", json_real(loss_of(line, row)));
+            row->loss = some(loss_of(line, row));
     }
     if (!has_measured_choice(line))
         return;
     const struct result *choice = line->choice;
-    json_array_append_new(json_object_get(document, "choices"),
+    json_array_append_new(choices,
                           json_pack("{ss sI ss si sf si sf sf sb}", "route", choice->route, "bytes",
                                     (json_int_t)choice->bytes, "rule", choice->rule, "engine",
                                     choice->settings.engines[0], "device_gbps", gbps_of(choice),
@@ -93,15 +95,7 @@ static void add_line_json(const struct result_list *rows, const struct line *lin
                                     loss_of(line, choice), "beyond_noise", choice_loses(line)));
 }
 
-struct layout {
-    uint32_t first_engine;
-    uint32_t end_engine;
-    int route_columns;
-    int cell_columns; /* with the mark */
-    bool in_colour;
-};
-
-static struct cell format_rate(const struct result *row, int columns)
+static struct cell format_rate(const struct result *row, bool is_roomy)
 {
     static const char *const SHORT_STATUSES[STATUS_COUNT] = {
         [STATUS_CORRUPT] = "BAD", [STATUS_HUNG] = "HNG",        [STATUS_FAILED] = "ERR",
@@ -113,82 +107,66 @@ static struct cell format_rate(const struct result *row, int columns)
     double gbps = gbps_of(row);
     if (!result_has_rate(row))
         TEXT_FORMAT(cell.text, "%s", SHORT_STATUSES[row->status]);
-    else if (columns > 4 || gbps < 9.95)
+    else if (is_roomy || gbps < 9.95)
         TEXT_FORMAT(cell.text, "%.1f", gbps);
     else
         TEXT_FORMAT(cell.text, gbps < 999.5 ? "%.0f" : "%.0fk", gbps < 999.5 ? gbps : gbps / 1000);
     return cell;
 }
 
-static void print_cell(const struct line *line, const struct result *row,
-                       const struct layout *layout, FILE *out)
+static void add_cell(struct table *table, const struct result *row, bool is_roomy, bool in_colour)
 {
     static const char MARKS[] = " -!";
     static const char *const COLOURS[] = {"\033[30;42m", "\033[30;43m", "\033[97;41m"};
-    bool has_rate = row && result_has_rate(row);
-    double share = has_rate ? 1 - loss_of(line, row) : 1;
+    double share = row ? 1 - row->loss.value : 1;
     int heat = (share < WARM_SHARE) + (share < COLD_SHARE);
-    bool is_coloured = layout->in_colour && has_rate;
-    fprintf(out, "%s%*s%c%s", is_coloured ? COLOURS[heat] : "", layout->cell_columns - 1,
-            format_rate(row, layout->cell_columns).text,
-            row && row == line->choice ? '*' : MARKS[heat], is_coloured ? "\033[0m" : "");
+    bool is_coloured = in_colour && row && result_has_rate(row);
+    table_add(table, "\t%s%3s%c%s", is_coloured ? COLOURS[heat] : "",
+              format_rate(row, is_roomy).text, row && row->is_choice.value != 0 ? '*' : MARKS[heat],
+              is_coloured ? "\033[0m" : "");
 }
 
-static void print_line(const struct line *line, const struct layout *layout, FILE *out)
-{
-    fprintf(out, "%-*s", layout->route_columns, line->first->route);
-    if (line->first->settings.engine_count == 0) {
-        fprintf(out, " %.60s\n", line->first->reason);
-        return;
-    }
-    for (uint32_t engine = layout->first_engine; engine < layout->end_engine; engine++)
-        print_cell(line, line->cells[engine], layout, out);
-    if (choice_loses(line))
-        fprintf(out, "%4.0f%%\n", 100 * loss_of(line, line->choice));
-    else
-        fprintf(out, "%5s\n", has_measured_choice(line) ? "0" : "?");
-}
-
-static void print_block(const struct result_list *rows, uint64_t bytes, const struct layout *layout,
-                        FILE *out)
+static void print_map(const struct result_list *rows, uint64_t bytes, bool in_colour, FILE *out)
 {
     const size_t least_lines_between_headings = 3;
+    uint64_t first_engine = MACHINE_MAX_ENGINES;
+    uint64_t end_engine = 0;
+    FOR_EACH_ROW (row, rows) {
+        if (row->settings.engine_count == 0)
+            continue;
+        first_engine = min_u64(first_engine, row->settings.engines[0]);
+        end_engine = max_u64(end_engine, row->settings.engines[0] + 1U);
+    }
+    fprintf(out, "\nGB/s by the GPU's clock, copying %s on each SDMA engine\n",
+            format_size(bytes).text);
+    struct table table = {.layout = "l|m"};
     size_t line_count = least_lines_between_headings;
     const struct node *executor = NULL;
     struct line line;
     for (size_t next = 0; next_line(rows, bytes, &next, &line); line_count++) {
         if (line.first->resolved.executor != executor &&
             line_count >= least_lines_between_headings) {
-            fprintf(out, "\n%-*s", layout->route_columns, "engine");
-            for (uint32_t engine = layout->first_engine; engine < layout->end_engine; engine++)
-                fprintf(out, "%*u ", layout->cell_columns - 1, engine);
-            fputs(" loss\n", out);
+            table_add(&table, "\nengine ");
+            for (uint64_t engine = first_engine; engine < end_engine; engine++)
+                table_add(&table, "\t%3" PRIu64 " ", engine);
+            table_add(&table, "\t loss\n");
             line_count = 0;
         }
         executor = line.first->resolved.executor;
-        print_line(&line, layout, out);
-    }
-}
-
-static void print_map(const struct result_list *rows, uint64_t bytes, bool in_colour, FILE *out)
-{
-    struct layout layout = {MACHINE_MAX_ENGINES, 0, .route_columns = 10, .in_colour = in_colour};
-    for (const struct result *row = rows->items; row < rows->items + rows->count; row++) {
-        layout.route_columns = (int)max_u64((uint64_t)layout.route_columns, strlen(row->route));
-        if (row->settings.engine_count == 0)
+        table_add(&table, "%s ", line.first->route);
+        if (line.first->settings.engine_count == 0) {
+            table_add(&table, "\t" SPAN "%.60s\n", line.first->reason);
             continue;
-        layout.first_engine = (uint32_t)min_u64(layout.first_engine, row->settings.engines[0]);
-        layout.end_engine = (uint32_t)max_u64(layout.end_engine, row->settings.engines[0] + 1U);
+        }
+        for (uint64_t engine = first_engine; engine < end_engine; engine++)
+            add_cell(&table, line.cells[engine], end_engine <= first_engine + MOST_ROOMY_ENGINES,
+                     in_colour);
+        if (choice_loses(&line))
+            table_add(&table, "\t%.0f%%\n", 100 * line.choice->loss.value);
+        else
+            table_add(&table, "\t%s\n", has_measured_choice(&line) ? "0" : "?");
     }
-    uint32_t end_engine = layout.end_engine;
-    layout.cell_columns = end_engine > layout.first_engine + ENGINES_PER_BLOCK / 2 ? 4 : 8;
-    fprintf(out, "\nGB/s by the GPU's clock, copying %s on each SDMA engine\n",
-            format_size(bytes).text);
-    do {
-        layout.end_engine = (uint32_t)min_u64(end_engine, layout.first_engine + ENGINES_PER_BLOCK);
-        print_block(rows, bytes, &layout, out);
-        layout.first_engine += ENGINES_PER_BLOCK;
-    } while (layout.first_engine < end_engine);
+    table_print(&table, out);
 }
 
 /* Keeps the list in falling order of loss. */
@@ -258,19 +236,25 @@ static void print_legend(const struct result_list *rows, FILE *out)
         fputs("BAD wrong data        HNG hung   ERR failed   FUL no free queue slot\n", out);
 }
 
-void engine_report(const struct result_list *rows, const uint64_t *sizes_bytes, size_t size_count,
-                   bool in_colour, json_t *document, FILE *table)
+void map_conclude(struct run_context *run)
 {
-    json_object_set_new(document, "choices", json_array());
-    for (size_t size = 0; size < size_count; size++) {
-        struct line line;
-        for (size_t next = 0; next_line(rows, sizes_bytes[size], &next, &line);)
-            add_line_json(rows, &line, document);
-        if (!table)
-            continue;
-        print_map(rows, sizes_bytes[size], in_colour, table);
+    json_t *choices = json_array();
+    struct line line;
+    for (size_t size = 0; size < run->sweep.size_count; size++)
+        for (size_t next = 0;
+             next_line(&run->results.rows, run->sweep.sizes_bytes[size], &next, &line);)
+            conclude_line(&line, choices);
+    json_object_set_new(run->document, "choices", choices);
+}
+
+void map_print(const struct run_context *run, FILE *out)
+{
+    const struct result_list *rows = &run->results.rows;
+    bool in_colour = !run->options->output_path && terminal_takes_colour(STDOUT_FILENO);
+    for (size_t size = 0; size < run->sweep.size_count; size++) {
+        print_map(rows, run->sweep.sizes_bytes[size], in_colour, out);
         if (size == 0)
-            print_legend(rows, table);
-        print_verdict(rows, sizes_bytes[size], table);
+            print_legend(rows, out);
+        print_verdict(rows, run->sweep.sizes_bytes[size], out);
     }
 }

@@ -1,7 +1,4 @@
-#include "commands/driver.h"
-#include "commands/latency/kernel_latency.h"
-#include "commands/latency/ping_pong.h"
-#include "commands/latency/report.h"
+#include "commands/latency/latency.h"
 
 enum {
     /* A batch is wanted for its median, and takes far longer to check. */
@@ -23,13 +20,12 @@ static bool add_batch(struct run_context *run, struct stage *stage, uint64_t byt
     return true;
 }
 
-static bool prepare(struct run_context *run, void *unused, struct error *error)
+static bool prepare(struct run_context *run, struct error *error)
 {
-    (void)unused;
     const struct sweep *sweep = &run->sweep;
     const struct number_list usual = {{4, 16, 64, 256, 1024}, run->machine.simulated ? 3 : 5};
     const struct number_list *batches = run->options->batches.count ? &sweep->batches : &usual;
-    run->plan.sampling.watch_start = true;
+    run->plan.sampling.watch_start = run->plan.sampling.ranks_methods = true;
     if (!sweep_routes(run->options, &run->machine, &run->routes, error))
         return false;
     for (size_t route = 0; route < run->routes.count; route++) {
@@ -51,24 +47,32 @@ static bool prepare(struct run_context *run, void *unused, struct error *error)
     return ping_pong_add_stages(run, error);
 }
 
-static bool report(struct run_context *run, void *unused, json_t *document, FILE *table,
-                   struct error *error)
+static struct sweep_defaults defaults(const struct options *options, bool simulated)
 {
-    (void)unused;
-    struct result_list one_way = rows_before_ping_pongs(&run->results.rows);
-    if (!latency_report(&one_way, document, table, error) ||
-        !kernel_latency_report(&run->results.rows, document, table, error))
-        return false;
-    if (table)
-        table_print_notes(&run->results.rows, run->machine.simulated, table);
+    (void)options;
+    return (struct sweep_defaults){4 * KIB, 4 * KIB, simulated ? 40 : 2000,
+                                   .warmup_count = simulated ? 1 : 20};
+}
+
+static bool conclude(struct run_context *run, struct error *error)
+{
+    FOR_EACH_ROW (row, &run->results.rows)
+        if (result_has_rate(row) && !latency_describe(row, error))
+            return false;
     return true;
 }
 
-enum exit_code run_latency(const struct options *options, FILE *out)
-{
-    const struct study study = {.on_hardware = {4 * KIB, 4 * KIB, 2000, 20},
-                                .simulated = {4 * KIB, 4 * KIB, 40, 1},
-                                .prepare = prepare,
-                                .report = report};
-    return study_run(&study, options, NULL, out);
-}
+const struct command LATENCY_COMMAND = {
+    .name = "latency",
+    .formats = RESULT_FORMATS,
+    .summary = "Time small copies by phase, and packets a second by batch size",
+    .example = "sdmabench latency --route gpu0:gpu1 -b 1K",
+    .details =
+        "By default it copies 4K, 2000 times, on host:gpu0, gpu0:host, gpu0:gpu0 and gpu0:gpu1, "
+        "and then batches of 4 to 1024 blocks. On a simulated machine the defaults are smaller.",
+    .option_groups = COPYING | COMPARING,
+    .defaults = defaults,
+    .prepare = prepare,
+    .conclude = conclude,
+    .print = latency_print,
+};

@@ -1,62 +1,74 @@
-#include "commands/latency/phases.h"
-
+/* What the samples of a small copy say beyond their median. */
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
+#include "commands/latency/latency.h"
 
-#define BINS_PER_DOUBLING 8
-#define FIRST_BIN_US 0.125
-
-static double phase_ns(const struct sample *sample, enum phase phase)
+static double device_us(const struct sample *sample)
 {
-    double copy_ns = sample->device_end_ns - sample->device_start_ns;
-    double started_ns =
-        sample->seen_started_ns > 0 ? sample->seen_started_ns : sample->done_ns - copy_ns;
-    const double spans_ns[PHASE_COUNT] = {
-        [PHASE_BUILD] = sample->built_ns,
-        [PHASE_START] = started_ns - sample->built_ns,
-        [PHASE_COPY] = copy_ns,
-        [PHASE_COMPLETION] = sample->done_ns - started_ns - copy_ns,
-    };
-    return fmax(0, spans_ns[phase]);
+    return (sample->device_end_ns - sample->device_start_ns) / NS_PER_US;
 }
 
-bool latency_phases(const struct result *row, struct phases *phases, struct error *error)
+static double build_us(const struct sample *sample)
 {
-    double *values = calloc(row->sample_count + 1, sizeof *values);
-    if (!values)
-        return FAIL_NO_MEMORY(error);
-    size_t seen_count = 0;
-    for (size_t i = 0; i < row->sample_count; i++)
-        seen_count += row->samples[i].seen_started_ns > 0;
-    phases->seen_fraction = (double)seen_count / (double)row->sample_count;
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-        size_t count = 0;
-        for (size_t i = 0; i < row->sample_count; i++)
-            if (seen_count == 0 || row->samples[i].seen_started_ns > 0)
-                values[count++] = phase_ns(&row->samples[i], phase) / NS_PER_US;
-        phases->median_us[phase] = median_of(values, count);
+    return sample->built_ns / NS_PER_US;
+}
+
+static double started_us(const struct sample *sample)
+{
+    return sample->seen_started_ns > 0 ? sample->seen_started_ns / NS_PER_US
+                                       : sample->done_ns / NS_PER_US - device_us(sample);
+}
+
+static double start_us(const struct sample *sample)
+{
+    return fmax(0, started_us(sample) - build_us(sample));
+}
+
+static double completion_us(const struct sample *sample)
+{
+    return fmax(0, sample->done_ns / NS_PER_US - started_us(sample) - device_us(sample));
+}
+
+/*
+ * Takes only the samples whose start was seen, and moves them to the front. If there are none,
+ * completion can't be told from the start, and is counted in it.
+ */
+static bool find_phases(struct result *row, struct error *error)
+{
+    static sample_value *const PHASES[PHASE_COUNT] = {build_us, start_us, device_us, completion_us};
+    struct result seen = {.samples = row->samples};
+    for (size_t i = 0; i < row->sample_count; i++) {
+        struct sample sample = row->samples[i];
+        if (sample.seen_started_ns > 0) {
+            row->samples[i] = row->samples[seen.sample_count];
+            row->samples[seen.sample_count++] = sample;
+        }
     }
-    free(values);
+    row->start_seen = some((double)seen.sample_count / (double)row->sample_count);
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        struct summary us;
+        if (!result_summarise(seen.sample_count > 0 ? &seen : row, PHASES[phase], &us, error))
+            return false;
+        row->phases_us[phase] = some(us.median);
+    }
     return true;
 }
 
-double latency_bin_start_us(size_t bin)
+bool latency_describe(struct result *row, struct error *error)
 {
-    return FIRST_BIN_US * exp2((double)bin / BINS_PER_DOUBLING);
-}
-
-size_t latency_bin_of(double us)
-{
-    double bin = BINS_PER_DOUBLING * log2(fmax(us, FIRST_BIN_US) / FIRST_BIN_US);
-    return (size_t)fmin(bin, LATENCY_BIN_COUNT - 1);
-}
-
-void latency_count_bins(const struct result *row, uint32_t counts[LATENCY_BIN_COUNT])
-{
-    memset(counts, 0, LATENCY_BIN_COUNT * sizeof *counts);
+    struct summary us = {0};
+    if (row->method == METHOD_SDMA_GPU && row->batch == 1 &&
+        !result_summarise(row, device_us, &us, error))
+        return false;
+    row->device_p50_us = us.median;
+    row->device_p99_us = us.p99;
+    if (is_ping_pong(row))
+        return true;
+    row->packets_per_second = 1e9 * row->gbps.median / (double)row->bytes;
+    row->device_packets_per_second = 1e9 * row->device_gbps.median / (double)row->bytes;
     for (size_t i = 0; i < row->sample_count; i++)
-        counts[latency_bin_of(sample_as_ranked(row->samples[i]).done_ns / NS_PER_US)]++;
+        row->histogram[histogram_bin_of(sample_as_ranked(row->samples[i]).done_ns / NS_PER_US)]++;
+    return row->method != METHOD_SDMA || row->batch != 1 || row->device_gbps.median == 0 ||
+           find_phases(row, error);
 }

@@ -1,4 +1,5 @@
-#include "commands/latency/ping_pong.h"
+/* The part of `latency` in which kernels on two GPUs answer each other. */
+#include "commands/latency/latency.h"
 
 static bool joins(struct route route, struct place a, struct place b)
 {

@@ -1,221 +1,154 @@
-#include "commands/latency/report.h"
-
+/* Small copies: their time, its spread and phases, and how many a batch gets through. */
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "base/units.h"
-#include "commands/latency/phases.h"
+#include "commands/latency/latency.h"
+#include "output/table.h"
+#include "output/table_parts.h"
 
 enum {
     HISTOGRAM_LINES = 10,
     BAR_COLUMNS = 10
 };
 
-/* The rows of one route and size. */
-struct section {
-    const struct result *first;
-    const struct result *end;
-    const struct result *singles[METHOD_COUNT]; /* of one copy; NULL if the method can't run */
+/* The rows of single copies, of one route and size, by the methods that can run. */
+struct singles {
+    const struct result *rows[METHOD_COUNT];
+    size_t count;
 };
 
-static bool has_phases(const struct result *row)
+static bool share_size(const struct result *a, const struct result *b)
 {
-    return row && row->method == METHOD_SDMA && row->batch == 1 && row->device_gbps.median > 0;
+    return a->set == b->set && a->bytes == b->bytes && !is_ping_pong(a);
 }
 
-static double packets_per_second(const struct result *row, double gbps)
+static bool share_single_copy(const struct result *a, const struct result *b)
 {
-    return 1e9 * gbps / (double)row->bytes;
+    return share_size(a, b) && a->batch == 1 && b->batch == 1;
 }
 
-static json_t *histogram_json(const struct result *row)
+static void add_heading(struct table *table, const struct singles *singles, const char *label)
 {
-    uint32_t counts[LATENCY_BIN_COUNT];
-    latency_count_bins(row, counts);
-    json_t *bins = json_array();
-    for (size_t bin = 0; bin < LATENCY_BIN_COUNT; bin++)
-        if (counts[bin] > 0)
-            json_array_append_new(
-                bins, json_pack("{sf sf si}", "from_us", bin ? latency_bin_start_us(bin) : 0,
-                                "to_us", latency_bin_start_us(bin + 1), "count", counts[bin]));
-    return bins;
+    table_add(table, "\n%s", label);
+    for (size_t i = 0; i < singles->count; i++)
+        table_add(table, "\t%s", singles->rows[i]->method_name);
 }
 
-static bool add_to_row(const struct result *row, json_t *object, struct error *error)
-{
-    static const char *const KEYS[PHASE_COUNT] = {"build_us", "doorbell_to_start_us", "copy_us",
-                                                  "completion_us"};
-    json_object_set_new(object, "packets_per_second",
-                        json_real(packets_per_second(row, row->gbps.median)));
-    if (row->device_gbps.median > 0)
-        json_object_set_new(object, "device_packets_per_second",
-                            json_real(packets_per_second(row, row->device_gbps.median)));
-    json_object_set_new(object, "histogram", histogram_json(row));
-    if (!has_phases(row))
-        return true;
-    struct phases phases;
-    if (!latency_phases(row, &phases, error))
-        return false;
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-        json_object_set_new(object, KEYS[phase], json_real(phases.median_us[phase]));
-    json_object_set_new(object, "start_seen", json_real(phases.seen_fraction));
-    return true;
-}
-
-static void print_method_heading(const struct section *section, const char *label, FILE *out)
-{
-    fprintf(out, "\n%-15s", label);
-    for (enum method_id method = 0; method < METHOD_COUNT; method++)
-        if (section->singles[method])
-            fprintf(out, " %15s", METHOD_NAMES[method]);
-    fputc('\n', out);
-}
-
-static void print_percentiles(const struct section *section, FILE *out)
-{
-    char label[48];
-    TEXT_FORMAT(label, "%s, us", format_size(section->first->bytes).text);
-    print_method_heading(section, label, out);
-    for (int is_tail = 0; is_tail < 2; is_tail++) {
-        fprintf(out, "%15s", is_tail ? "p99" : "p50");
-        for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-            const struct result *row = section->singles[method];
-            if (row)
-                fprintf(out, " %15s",
-                        format_rate_or_status(row, is_tail ? row->p99_us : row->p50_us).text);
-        }
-        fputc('\n', out);
-    }
-}
-
-static void print_bar(const struct result *row, const uint32_t *counts, size_t first, size_t end,
-                      FILE *out)
+static void add_bar(struct table *table, const struct result *row, size_t first, size_t end)
 {
     uint64_t count = 0;
     for (size_t bin = first; bin < end; bin++)
-        count += counts[bin];
-    char bar[32] = "";
-    if (count > 0)
-        TEXT_FORMAT(bar, "%.*s %3" PRIu64 "%%", (int)(count * BAR_COLUMNS / row->sample_count),
-                    "##########", (200 * count / row->sample_count + 1) / 2);
-    if (count > 0 && 200 * count < row->sample_count)
-        TEXT_FORMAT(bar, "<1%%");
-    fprintf(out, " %15s", bar);
+        count += row->histogram[bin];
+    if (count == 0 || 200 * count < row->sample_count)
+        table_add(table, "\t%s", count ? "<1%" : "");
+    else
+        table_add(table, "\t%.*s %3" PRIu64 "%%", (int)(count * BAR_COLUMNS / row->sample_count),
+                  "##########", (200 * count / row->sample_count + 1) / 2);
 }
 
-/* One scale for all methods, up to the highest p99; the last line has all that is slower. */
-static void print_histograms(const struct section *section, FILE *out)
+/* The histograms share one scale, up to the highest p99; the last line has all that is slower. */
+static void print_times(const struct singles *singles, FILE *out)
 {
-    uint32_t counts[METHOD_COUNT][LATENCY_BIN_COUNT] = {0};
-    size_t lowest = LATENCY_BIN_COUNT;
+    struct table table = {.layout = "r|r"};
+    struct cell label;
+    TEXT_FORMAT(label.text, "%s, us", format_size(singles->rows[0]->bytes).text);
+    add_heading(&table, singles, label.text);
+    size_t lowest = HISTOGRAM_BIN_COUNT;
     size_t highest = 0;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-        const struct result *row = section->singles[method];
-        if (!row || !result_has_rate(row))
-            continue;
-        latency_count_bins(row, counts[method]);
-        highest = max_u64(highest, latency_bin_of(row->p99_us));
-        for (size_t bin = 0; bin < lowest; bin++)
-            lowest = counts[method][bin] ? bin : lowest;
+    for (int is_tail = 0; is_tail < 2; is_tail++) {
+        table_add(&table, is_tail ? "\np99" : "\np50");
+        for (size_t i = 0; i < singles->count; i++) {
+            const struct result *row = singles->rows[i];
+            table_add(&table, "\t%s",
+                      format_rate_or_status(row, is_tail ? row->p99_us : row->p50_us).text);
+            highest = max_u64(highest, histogram_bin_of(row->p99_us));
+            for (size_t bin = 0; bin < lowest; bin++)
+                lowest = row->histogram[bin] ? bin : lowest;
+        }
     }
     for (size_t first = lowest, end; first <= highest; first = end) {
         end = first + divide_up(highest + 1 - lowest, HISTOGRAM_LINES);
-        end = end > highest ? LATENCY_BIN_COUNT : end;
-        char label[32];
-        TEXT_FORMAT(label, "from %s", format_amount(latency_bin_start_us(first)).text);
-        fprintf(out, "%15s", label);
-        for (enum method_id method = 0; method < METHOD_COUNT; method++)
-            if (section->singles[method])
-                print_bar(section->singles[method], counts[method], first, end, out);
-        fputc('\n', out);
+        end = end > highest ? HISTOGRAM_BIN_COUNT : end;
+        table_add(&table, "\nfrom %s", format_amount(histogram_bin_start_us(first)).text);
+        for (size_t i = 0; i < singles->count; i++)
+            add_bar(&table, singles->rows[i], first, end);
     }
+    table_print(&table, out);
 }
 
-static bool print_phases(const struct result *row, FILE *out, struct error *error)
+static void print_phases(const struct result *row, FILE *out)
 {
-    struct phases phases;
-    if (!latency_phases(row, &phases, error))
-        return false;
-    const double *us = phases.median_us;
-    fprintf(out, "\n%-15s %15s %17s %13s %15s\n", "sdma's phases", "build", "doorbell to start",
-            "copy", "completion");
-    fprintf(out, "%15s %15.2f %17.2f %13.2f %15.2f\n", "p50 us", us[PHASE_BUILD], us[PHASE_START],
-            us[PHASE_COPY], us[PHASE_COMPLETION]);
-    if (phases.seen_fraction == 0)
+    struct table table = {.layout = "r|r"};
+    table_add(&table, "\n%s's phases\tbuild\tdoorbell to start\tcopy\tcompletion\np50 us",
+              row->method_name);
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        table_add(&table, "\t%.2f", row->phases_us[phase].value);
+    table_print(&table, out);
+    if (row->start_seen.value == 0)
         fputs("The start was never seen before the end, so completion is counted in the start.\n",
               out);
-    else if (phases.seen_fraction < 0.5)
+    else if (row->start_seen.value < 0.5)
         fprintf(out, "These are from the %.2g%% of copies whose start was seen before the end.\n",
-                100 * phases.seen_fraction);
-    return true;
+                100 * row->start_seen.value);
 }
 
-static void print_packet_rates(const struct section *section, FILE *out)
+static void print_size(const struct row_group *rows, FILE *out)
 {
-    print_method_heading(section, "M copies/s", out);
-    for (const struct result *row = section->first; row < section->end;) {
-        const struct result *by_method[METHOD_COUNT] = {0};
-        uint64_t batch = row->batch;
-        for (; row < section->end && row->batch == batch; row++)
-            by_method[row->method] = row;
-        char label[32];
-        TEXT_FORMAT(label, "batch %" PRIu64, batch);
-        fprintf(out, "%15s", label);
-        for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-            const struct result *cell = by_method[method];
-            if (section->singles[method])
-                fprintf(out, " %15s",
-                        cell ? format_rate_or_status(
-                                   cell, packets_per_second(cell, cell->gbps.median) / 1e6)
-                                   .text
-                             : "");
-        }
-        fputc('\n', out);
+    struct singles singles = {0};
+    FOR_EACH_MEMBER (row, rows)
+        if (row->batch == 1 && row->status != STATUS_UNAVAILABLE)
+            singles.rows[singles.count++] = row;
+    if (singles.count == 0)
+        return;
+    print_times(&singles, out);
+    if (singles.rows[0]->start_seen.is_set)
+        print_phases(singles.rows[0], out);
+
+    struct table table = {.layout = "r|r"};
+    add_heading(&table, &singles, "M copies/s");
+    uint64_t batch = 0;
+    FOR_EACH_MEMBER (row, rows) {
+        if (row->batch != batch)
+            table_add(&table, "\nbatch %" PRIu64, row->batch);
+        batch = row->batch;
+        for (size_t i = 0; i < singles.count; i++)
+            if (singles.rows[i]->method == row->method)
+                table_add(&table, "\t%s",
+                          format_rate_or_status(row, row->packets_per_second / 1e6).text);
     }
+    table_print(&table, out);
 }
 
-static bool print_sections(const struct result_list *rows, FILE *out, struct error *error)
+static void print_kernel_times(const struct result_list *rows, FILE *out)
 {
-    const struct result *last = rows->items + rows->count;
-    fputs("Times are by the host's clock, from building a copy until it is seen to end.\n", out);
-    for (const struct result *next = rows->items; next < last;) {
-        struct section section = {.first = next};
-        bool has_any = false;
-        for (;
-             next < last && next->set == section.first->set && next->bytes == section.first->bytes;
-             next++) {
-            if (next->batch == 1 && next->status != STATUS_UNAVAILABLE) {
-                section.singles[next->method] = next;
-                has_any = true;
-            }
-        }
-        section.end = next;
-        if (section.first == rows->items || section.first[-1].set != section.first->set) {
-            table_print_route(section.first, out);
-            const struct result *batched = section.first;
-            while (batched < section.end && batched->batch == 1)
-                batched++;
-            table_print_paths(section.first, batched, out);
-        }
-        if (!has_any)
+    struct table table = {.layout = "llrrrr"};
+    FOR_EACH_ROW (row, rows) {
+        if (row->method != METHOD_SDMA_GPU || row->batch != 1 || row->status == STATUS_UNAVAILABLE)
             continue;
-        print_percentiles(&section, out);
-        print_histograms(&section, out);
-        if (has_phases(section.singles[METHOD_SDMA]) &&
-            !print_phases(section.singles[METHOD_SDMA], out, error))
-            return false;
-        print_packet_rates(&section, out);
+        if (!table.text)
+            table_add(&table, "\nsdma-gpu by its kernel's clock, with no launch in "
+                              "it\n\t\tsize\tengine\tp50 us\tp99 us");
+        table_add(&table, "\n%s\t%s\t%s\t%s\t%s\t%s", row->route,
+                  is_ping_pong(row) ? "ping-pong round trip" : "put until its signal",
+                  format_size(row->bytes).text, format_engines(&row->settings).text,
+                  format_rate_or_status(row, row->device_p50_us).text,
+                  format_rate_or_status(row, row->device_p99_us).text);
     }
-    return true;
+    table_print(&table, out);
 }
 
-bool latency_report(const struct result_list *rows, json_t *document, FILE *table,
-                    struct error *error)
+void latency_print(const struct run_context *run, FILE *out)
 {
-    for (size_t i = 0; i < rows->count; i++)
-        if (result_has_rate(&rows->items[i]) &&
-            !add_to_row(&rows->items[i], json_array_get(json_object_get(document, "results"), i),
-                        error))
-            return false;
-    return !table || print_sections(rows, table, error);
+    const struct result_list *rows = &run->results.rows;
+    fputs("Times are by the host's clock, from building a copy until it is seen to end.\n", out);
+    FOR_EACH_GROUP (size, rows, share_size) {
+        if (size.first == rows->items || !rows_share_set(size.first - 1, size.first)) {
+            table_print_route(size.first, out);
+            table_print_paths(&(struct row_group){size.first, size.end, share_single_copy}, out);
+        }
+        print_size(&size, out);
+    }
+    print_kernel_times(rows, out);
+    table_print_notes(rows, run->machine.simulated, out);
 }

@@ -1,12 +1,13 @@
+#include "commands/net/net.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/stop.h"
-#include "base/text.h"
-#include "commands/net/report.h"
 #include "commands/progress.h"
 #include "commands/run_context.h"
+#include "result/document.h"
 #include "run/remote/address.h"
 #include "run/remote/follower.h"
 #include "topology/nics.h"
@@ -17,29 +18,30 @@
 #define LEAST_SILENCE_LIMIT_NS NS_PER_SECOND
 
 struct rank {
-    struct options options; /* the user's, as a job for ucx between hosts */
-    struct run_context run;
     struct link_request request;
     struct link_end link;
     struct station station;
     struct team team;
+    struct remote_workers workers;
+    struct launch launch;
 };
 
 _Static_assert((int)SCHEME_SIZE_LIMIT == (int)SIZE_LIMIT &&
                    (int)SCHEME_BATCH_LIMIT == (int)NUMBER_LIST_LIMIT,
                "the lists are copied whole");
 
-static bool check_options(const struct options *options, struct error *error)
+static bool check_options(struct run_context *run, struct error *error)
 {
+    const struct options *options = run->options;
     if (options->listen_address && options->connect_address)
         return FAIL(error, ERROR_INPUT, "give --listen or --connect, not both");
     if (options->rank_count && !options->listen_address)
         return FAIL(error, ERROR_INPUT, "--ranks goes with --listen");
     if (options->rank && !options->connect_address)
         return FAIL(error, ERROR_INPUT, "--rank goes with --connect");
-    if (options->connect_address && (options->output_path || options_has(options, "format")))
+    if (options->connect_address && (options->output_path || OPTION_GIVEN(options, format)))
         return FAIL(error, ERROR_INPUT, "the rank with --listen writes the results, not this one");
-    if (options_has(options, "pattern") && options->pattern != PATTERN_PAIRS &&
+    if (OPTION_GIVEN(options, pattern) && options->pattern != PATTERN_PAIRS &&
         options->pattern != PATTERN_ONE_TO_ALL && options->pattern != PATTERN_ALL_TO_ONE)
         return FAIL(error, ERROR_INPUT, "net's patterns are pairs, one-to-all and all-to-one");
     if (!options->listen_address && !options->connect_address && !getenv("PMIX_NAMESPACE"))
@@ -49,31 +51,21 @@ static bool check_options(const struct options *options, struct error *error)
     return true;
 }
 
-static bool open_job(struct rank *rank, const struct options *given, struct error *error)
+static struct sweep_defaults defaults(const struct options *options, bool simulated)
 {
-    static struct listed_route between_hosts = {
-        .route = {{PLACE_NEAR_HOST, 0}, {PLACE_NEAR_HOST, 0}, false}};
-    uint64_t largest_batch = 1;
-    for (size_t i = 0; i < given->batches.count; i++)
-        largest_batch = max_u64(largest_batch, given->batches.items[i]);
-    struct sweep_defaults on_hardware = {4 * KIB, 64 * MIB / largest_batch, 20, 2};
-    struct sweep_defaults simulated = {4 * KIB, MIB / largest_batch, 4, 1};
-    rank->options = *given;
-    rank->options.methods = (struct number_list){{METHOD_UCX}, 1};
-    rank->options.routes = (struct route_list){.items = &between_hosts, .count = 1};
-    for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
-        rank->options.given[i] &= strcmp(OPTION_ROWS[i].name, "pattern") != 0;
-    return run_open(&rank->run, &rank->options, on_hardware, simulated, error);
+    uint64_t max_bytes = (simulated ? MIB : 64 * MIB) / number_list_largest(&options->batches);
+    return (struct sweep_defaults){4 * KIB, max_bytes, simulated ? 4 : 20, simulated ? 1 : 2,
+                                   .methods = 1 << METHOD_UCX};
 }
 
 static struct scheme scheme_of(const struct options *options, const struct run_context *run)
 {
     bool has_gpu = run->machine.gpu_count > 0;
     struct scheme scheme = {
-        .pattern = options_has(options, "pattern") ? options->pattern : PATTERN_PAIRS,
+        .pattern = OPTION_GIVEN(options, pattern) ? options->pattern : PATTERN_PAIRS,
         .is_pull = options->pull,
-        .is_from_gpu = options_has(options, "from") ? options->from == END_GPU : has_gpu,
-        .is_to_gpu = options_has(options, "to") ? options->to == END_GPU : has_gpu,
+        .is_from_gpu = OPTION_GIVEN(options, from) ? options->from == END_GPU : has_gpu,
+        .is_to_gpu = OPTION_GIVEN(options, to) ? options->to == END_GPU : has_gpu,
         .is_simulated = run->machine.simulated,
         .style = run->sweep.style,
         .sampling = run->sweep.sampling,
@@ -84,9 +76,9 @@ static struct scheme scheme_of(const struct options *options, const struct run_c
     return scheme;
 }
 
-static bool open_link(struct rank *rank, struct launch *launch, struct error *error)
+static bool open_link(struct rank *rank, const struct options *options, struct error *error)
 {
-    const struct options *options = &rank->options;
+    struct launch *launch = &rank->launch;
     const char *address =
         options->listen_address ? options->listen_address : options->connect_address;
     rank->request =
@@ -114,121 +106,134 @@ static bool open_link(struct rank *rank, struct launch *launch, struct error *er
     return true;
 }
 
-static bool take_place(struct rank *rank, const struct options *options, struct error *error)
-{
-    if (!check_options(options, error) || !open_job(rank, options, error))
-        return false;
-    rank->station = (struct station){
-        .machine = &rank->run.machine,
-        .budget = &rank->run.budget,
-        .settings = {.timeout_ns = run_timeout_ns(&rank->run), .verbose = options->verbose},
-        .scheme = scheme_of(options, &rank->run)};
-    struct launch launch;
-    if (!open_link(rank, &launch, error))
-        return false;
-    rank->station.rank = launch.rank;
-    station_open(&rank->station,
-                 (struct seat_wishes){
-                     .gpu = options_has(options, "gpu") ? (int)options->gpu : NO_GPU,
-                     .nics = options->nics,
-                     .interface = rank->request.interface,
-                     .line_gbps = options->line_gigabits / BITS_PER_BYTE,
-                     .local_rank = launch.local_rank,
-                     .names_memory = options_has(options, "from") && options_has(options, "to")});
-    return true;
-}
-
-static bool measure(struct rank *rank, struct error *error)
-{
-    struct run_context *run = &rank->run;
-    static struct remote_workers ranks = {.call = team_call, .label = team_label};
-    ranks.context = &rank->team;
-    struct runner_settings settings = rank->station.settings;
-    settings.remote = &ranks;
-    settings.show_progress = settings.verbose ? NULL : progress_show;
-    bool has_run = runner_create(&run->machine, settings, &run->runner, error) &&
-                   scheme_plan(&rank->station.scheme, &run->plan, error) &&
-                   runner_run(run->runner, &run->plan, &run->results, error);
-    progress_clear();
-    return has_run;
-}
-
-static enum exit_code report(struct rank *rank, FILE *out)
-{
-    struct run_context *run = &rank->run;
-    const struct error *failure = &rank->team.failure;
-    json_t *document = run_finish(run);
-    document_add_ranks(document, &rank->team);
-    if (failure->kind != ERROR_NONE) {
-        json_object_set_new(document, "complete", json_false());
-        json_object_set_new(document, "failure", json_printable(failure->message));
-    }
-    if (run->options->format == FORMAT_TABLE)
-        net_table_print(&rank->team, &run->results, out);
-    else
-        run_print_document(run, document, out);
-    json_decref(document);
-    enum exit_code code = run_exit_code(run);
-    /* After a signal no row names the failure. */
-    return failure->kind != ERROR_NONE && stop_signal() != 0 ? complain(failure) : code;
-}
-
-static enum exit_code lead(struct rank *rank, FILE *out)
+static bool gather(struct run_context *run, struct rank *rank, struct error *error)
 {
     struct team *team = &rank->team;
-    struct error error;
-    enum exit_code code = EXIT_FINE;
     *team = (struct team){.link = &rank->link, .station = &rank->station};
-    bool has_gathered = team_gather(team, rank->request.wait_ns, &error);
+    bool has_gathered = team_gather(team, rank->request.wait_ns, error);
     if (team->refused_count > 0)
         warn("refused %u connections that were no rank of this run", team->refused_count);
-    if (has_gathered && team_pairs_within_nodes(team))
+    if (!has_gathered)
+        return false;
+    if (team_pairs_within_nodes(team))
         warn("some pairs lie within one node, and do not use the network: rank N is paired with "
              "rank N+%u, so give each node consecutive ranks (srun -m block, mpirun --map-by "
              "ppr:N:node)",
              rank->station.scheme.rank_count / 2);
-    if (has_gathered && measure(rank, &error))
-        error = team->failure;
-    else
-        code = complain(&error);
-    if (has_gathered)
-        code = worse_exit_code(code, report(rank, out));
-    team_dismiss(team, code, error.kind != ERROR_NONE ? error.message : "");
-    return code;
+    return scheme_plan(&rank->station.scheme, &run->plan, error);
 }
 
-static enum exit_code serve(struct rank *rank)
+static bool prepare(struct run_context *run, struct error *error)
+{
+    const struct options *options = run->options;
+    struct rank *rank = run->state;
+    rank->station = (struct station){.machine = &run->machine,
+                                     .budget = &run->budget,
+                                     .settings = run->settings,
+                                     .scheme = scheme_of(options, run)};
+    rank->workers = (struct remote_workers){&rank->team, team_call, team_label};
+    run->settings.remote = &rank->workers;
+    if (!open_link(rank, options, error))
+        return false;
+    rank->station.rank = rank->launch.rank;
+    run->has_no_output = rank->station.rank != 0;
+    station_open(&rank->station,
+                 (struct seat_wishes){
+                     .gpu = OPTION_GIVEN(options, gpu) ? (int)options->gpu : NO_GPU,
+                     .nics = options->nics,
+                     .interface = rank->request.interface,
+                     .line_gbps = options->line_gigabits / BITS_PER_BYTE,
+                     .local_rank = rank->launch.local_rank,
+                     .names_memory = OPTION_GIVEN(options, from) && OPTION_GIVEN(options, to)});
+    return rank->station.rank != 0 || gather(run, rank, error);
+}
+
+static bool serve(struct run_context *run, struct rank *rank, struct error *error)
 {
     struct verdict verdict;
-    struct error error;
-    if (!follow(&rank->link, &rank->station, rank->request.wait_ns, &verdict, &error)) {
-        error_prefix(&error, "rank %u", rank->station.rank);
-        return complain(&error);
-    }
+    if (!follow(&rank->link, &rank->station, rank->request.wait_ns, &verdict, error))
+        return FAIL_WITHIN(error, "rank %u", rank->station.rank);
     /* A launcher ends every rank as soon as one fails, and rank 0 has yet to write its file. */
     if (verdict.code == EXIT_FINE || rank->request.mode == LINK_BY_LAUNCHER)
-        return EXIT_FINE;
-    error = verdict_error(verdict);
-    tell("rank 0 ended the run: %s", error.message[0] ? error.message : "see its results");
-    return verdict.code <= EXIT_CANNOT_RUN ? (enum exit_code)verdict.code : EXIT_HANG_OR_FAULT;
+        return true;
+    struct error cause = verdict_error(verdict);
+    tell("rank 0 ended the run: %s", cause.message[0] ? cause.message : "see its results");
+    run->exit_code =
+        verdict.code <= EXIT_CANNOT_RUN ? (enum exit_code)verdict.code : EXIT_HANG_OR_FAULT;
+    return true;
 }
 
-static struct rank own_rank;
-
-enum exit_code run_net(const struct options *options, FILE *out)
+/* Each rank fits its own buffers in its own memory, so the plan is not fitted here. */
+static bool measure(struct run_context *run, struct error *error)
 {
-    struct error error;
-    if (!take_place(&own_rank, options, &error))
-        return complain(&error);
-    return own_rank.station.rank == 0 ? lead(&own_rank, out) : serve(&own_rank);
+    struct rank *rank = run->state;
+    bool has_run = rank->station.rank != 0
+                       ? serve(run, rank, error)
+                       : runner_run(run->runner, &run->plan, &run->results, error);
+    progress_clear();
+    return has_run;
 }
 
-void end_net(enum exit_code code)
+static bool conclude(struct run_context *run, struct error *error)
 {
-    struct error error;
-    child_dismiss(&own_rank.link.child);
-    if (!station_close(&own_rank.station, &error) && code == EXIT_FINE && stop_signal() == 0)
-        warn("rank %u: %s", own_rank.station.rank, error.message);
-    link_close(&own_rank.link);
-    run_close(&own_rank.run);
+    const struct team *team = &((struct rank *)run->state)->team;
+    (void)error;
+    net_add_ranks(team, run->document);
+    if (team->failure.kind == ERROR_NONE)
+        return true;
+    json_object_update_new(run->document, json_pack("{sb so}", "complete", false, "failure",
+                                                    json_printable(team->failure.message)));
+    run->failure = team->failure;
+    /* After a signal no row names the failure. */
+    if (stop_signal() != 0)
+        run_fail(run, &team->failure);
+    return true;
 }
+
+static void print(const struct run_context *run, FILE *out)
+{
+    net_print(&((struct rank *)run->state)->team, &run->results, out);
+}
+
+/* Before the output is written, since the others would take a slow disk for a dead rank. */
+static bool dismiss(struct run_context *run, struct error *error)
+{
+    struct team *team = &((struct rank *)run->state)->team;
+    (void)error;
+    if (team->link)
+        team_dismiss(team, run->exit_code, run->failure.message);
+    team->link = NULL;
+    return true;
+}
+
+/* After it is written: a launcher that has lost a rank leaves rank 0 only about a second. */
+static void end_workers(struct run_context *run)
+{
+    struct rank *rank = run->state;
+    struct error error;
+    dismiss(run, &error);
+    child_dismiss(&rank->link.child);
+    if (!station_close(&rank->station, &error) && run->exit_code == EXIT_FINE && stop_signal() == 0)
+        warn("rank %u: %s", rank->station.rank, error.message);
+    link_close(&rank->link);
+}
+
+const struct command NET_COMMAND = {
+    .name = "net",
+    .formats = RESULT_FORMATS,
+    .summary = "Measure UCX between nodes",
+    .example = "srun --mpi=pmix -N 2 --ntasks-per-node 8 sdmabench net -o net.json",
+    .details =
+        "Start it under a PMIx launcher, or by hand with --listen and --connect. By default it "
+        "copies sizes from 4K to 64M, 20 times each, and rank 0 writes the results.",
+    .state_bytes = sizeof(struct rank),
+    .check_options = check_options,
+    .defaults = defaults,
+    .prepare = prepare,
+    .measure = measure,
+    .conclude = conclude,
+    .print = print,
+    .finish = dismiss,
+    .close = end_workers,
+    .runs_without_gpu = true,
+};

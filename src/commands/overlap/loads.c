@@ -1,9 +1,7 @@
-#include "commands/overlap/loads.h"
-
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/clock.h"
+#include "commands/overlap/overlap.h"
 #include "gpu/kernels/arguments.h"
 
 enum {
@@ -49,15 +47,17 @@ uint32_t overlap_kernel_unroll(struct shape shape, uint32_t compute_unit_count)
     return unroll;
 }
 
+static double load_ns_of(const struct sample *sample)
+{
+    return sample->load_ns;
+}
+
 bool overlap_load_ns(const struct result *row, double *load_ns, struct error *error)
 {
-    double *values = calloc(row->sample_count + 1, sizeof *values);
-    if (!values)
-        return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < row->sample_count; i++)
-        values[i] = row->samples[i].load_ns;
-    *load_ns = median_of(values, row->sample_count);
-    free(values);
+    struct summary summary;
+    if (!result_summarise(row, load_ns_of, &summary, error))
+        return false;
+    *load_ns = summary.median;
     return true;
 }
 
@@ -73,11 +73,13 @@ struct kernel_match overlap_match(const struct result_list *rows, const struct r
     struct kernel_match match = {0};
     const struct result *end = rows->items + rows->count;
     for (const struct result *row = rows->items; row < end; row++)
-        if (row->tag == COPY_PROBE && overlap_is_same_case(row, like) && result_has_rate(row) &&
+        if (row->role == ROLE_COPY_PROBE && overlap_is_same_case(row, like) &&
+            result_has_rate(row) &&
             (row->method == METHOD_SDMA || (row->method == METHOD_RUNTIME && !match.engine)))
             match.engine = row;
     for (const struct result *row = rows->items; match.engine && !match.kernel && row < end; row++)
-        if (row->tag == KERNEL_PROBE && overlap_is_same_case(row, like) && result_has_rate(row) &&
+        if (row->role == ROLE_KERNEL_PROBE && overlap_is_same_case(row, like) &&
+            result_has_rate(row) &&
             result_judged_gbps(row).median >=
                 MATCHING_SHARE * result_judged_gbps(match.engine).median)
             match.kernel = row;

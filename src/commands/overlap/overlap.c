@@ -1,9 +1,10 @@
-/* Each route has two plans: probes that size the loads and the copy kernel, then the meetings. */
+/* Each route has two plans: probes that size the loads and the copy kernel, then the copies beside
+ * the loads. */
+#include "commands/overlap/overlap.h"
+
 #include "base/clock.h"
-#include "commands/driver.h"
-#include "commands/overlap/loads.h"
-#include "commands/overlap/report.h"
 #include "commands/progress.h"
+#include "run/estimate.h"
 
 enum {
     SHAPE_LIMIT = 16,
@@ -18,13 +19,8 @@ struct shapes {
     size_t count;
 };
 
-static bool can_run(const struct run_context *run, enum method_id method)
-{
-    return run->sweep.has_method[method] && run->budget.can_run[method];
-}
-
 static bool add_trial(struct run_context *run, struct stage *stage, enum method_id method,
-                      struct shape shape, uint32_t group_count, enum overlap_role role,
+                      struct shape shape, uint32_t group_count, enum role role,
                       struct trial **trial, struct error *error)
 {
     struct copy_style style = run->sweep.style;
@@ -35,7 +31,7 @@ static bool add_trial(struct run_context *run, struct stage *stage, enum method_
     }
     if (!stage_add_trial(&run->plan, stage, method, shape, &style, trial, error))
         return false;
-    (*trial)->tag = role;
+    (*trial)->role = role;
     return true;
 }
 
@@ -49,7 +45,7 @@ static bool add_kernel_probes(struct run_context *run, struct stage *stage, stru
     for (uint32_t count = 1;; count += count < 2 ? 1 : count / (is_power_of_two(count) ? 2 : 3)) {
         struct trial *trial;
         if (!add_trial(run, stage, METHOD_KERNEL, shape, (uint32_t)min_u64(count, most),
-                       KERNEL_PROBE, &trial, error))
+                       ROLE_KERNEL_PROBE, &trial, error))
             return false;
         if (count >= most)
             return true;
@@ -63,19 +59,19 @@ static bool add_probes(struct run_context *run, struct stage *stage, const struc
     enum method_id launcher = METHOD_COUNT;
     for (const struct shape *shape = shapes->items; shape < shapes->items + shapes->count;
          shape++) {
-        for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+        FOR_EACH_METHOD (method) {
             if (run->sweep.has_method[method] &&
-                !add_trial(run, stage, method, *shape, 0, COPY_PROBE, &trial, error))
+                !add_trial(run, stage, method, *shape, 0, ROLE_COPY_PROBE, &trial, error))
                 return false;
-            launcher = launcher == METHOD_COUNT && can_run(run, method) ? method : launcher;
+            launcher = launcher == METHOD_COUNT && run_can_use(run, method) ? method : launcher;
         }
-        if (can_run(run, METHOD_KERNEL) &&
-            (can_run(run, METHOD_SDMA) || can_run(run, METHOD_RUNTIME)) &&
+        if (run_can_use(run, METHOD_KERNEL) &&
+            (run_can_use(run, METHOD_SDMA) || run_can_use(run, METHOD_RUNTIME)) &&
             !add_kernel_probes(run, stage, *shape, error))
             return false;
     }
     for (int kind = 0; launcher != METHOD_COUNT && kind < 2; kind++) {
-        if (!add_trial(run, stage, launcher, shapes->items[0], 0, LOAD_PROBE, &trial, error))
+        if (!add_trial(run, stage, launcher, shapes->items[0], 0, ROLE_LOAD_PROBE, &trial, error))
             return false;
         trial->load = overlap_load(&run->machine, stage->routes->resolved.executor, kind == 0);
         trial->load.is_alone = true;
@@ -85,23 +81,25 @@ static bool add_probes(struct run_context *run, struct stage *stage, const struc
 }
 
 /* `launch_ns` is for the compute-bound load and then the memory-bound one. */
-static bool add_meetings(struct run_context *run, struct stage *stage, enum method_id method,
-                         struct shape shape, uint32_t group_count, double copy_ns,
-                         const double launch_ns[2], struct error *error)
+static bool add_pairs(struct run_context *run, struct stage *stage, enum method_id method,
+                      struct shape shape, uint32_t group_count, double copy_ns,
+                      const double launch_ns[2], struct error *error)
 {
     uint32_t group = (uint32_t)stage->trial_count;
-    for (enum overlap_role role = COPY_ALONE; role < OVERLAP_ROLE_COUNT; role++) {
+    static const enum role ROLES[] = {ROLE_COPY_ALONE, ROLE_LOAD_ALONE, ROLE_BESIDE_LOAD,
+                                      ROLE_LOAD_ALONE, ROLE_BESIDE_LOAD};
+    for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
         struct trial *trial;
-        if (!add_trial(run, stage, method, shape, group_count, role, &trial, error))
+        if (!add_trial(run, stage, method, shape, group_count, ROLES[i], &trial, error))
             return false;
         trial->group = group;
-        if (role == COPY_ALONE) {
+        if (ROLES[i] == ROLE_COPY_ALONE) {
             trial->load = overlap_no_load(&run->machine);
             continue;
         }
-        bool is_compute = role == COMPUTE_ALONE || role == BESIDE_COMPUTE;
+        bool is_compute = i <= COUNT_OF(ROLES) / 2;
         trial->load = overlap_load(&run->machine, stage->routes->resolved.executor, is_compute);
-        trial->load.is_alone = !overlap_role_copies(role);
+        trial->load.is_alone = ROLES[i] == ROLE_LOAD_ALONE;
         trial->load.launch_count =
             overlap_launch_count(&run->machine, launch_ns[!is_compute], copy_ns);
     }
@@ -112,7 +110,7 @@ static bool read_launch_times(const struct result_list *rows, size_t first, doub
                               size_t *count, struct error *error)
 {
     for (const struct result *row = rows->items + first; row < rows->items + rows->count; row++) {
-        if (row->tag != LOAD_PROBE)
+        if (row->role != ROLE_LOAD_PROBE)
             continue;
         if (row->status == STATUS_UNAVAILABLE && !row->was_skipped)
             return FAIL(error, ERROR_UNAVAILABLE, "the load's kernels can't run: %s", row->reason);
@@ -125,8 +123,8 @@ static bool read_launch_times(const struct result_list *rows, size_t first, doub
     return true;
 }
 
-static bool add_meetings_after_probes(struct run_context *run, struct stage *stage,
-                                      size_t first_probe, struct error *error)
+static bool add_pairs_after_probes(struct run_context *run, struct stage *stage, size_t first_probe,
+                                   struct error *error)
 {
     const struct result_list *rows = &run->results.rows;
     double launch_ns[2] = {0};
@@ -136,12 +134,11 @@ static bool add_meetings_after_probes(struct run_context *run, struct stage *sta
         return false;
     for (size_t i = first_probe; load_count == 2 && i < rows->count; i++) {
         const struct result *row = &rows->items[i];
-        bool is_matched = row->tag == KERNEL_PROBE && overlap_match(rows, row).kernel == row;
-        if (result_has_rate(row) && (row->tag == COPY_PROBE || is_matched) &&
-            !add_meetings(run, stage, row->method,
-                          sweep_shape(run->options, row->bytes, row->batch),
-                          is_matched ? row->settings.kernel.group_count : 0,
-                          row->p50_us * NS_PER_US, launch_ns, error))
+        bool is_matched = row->role == ROLE_KERNEL_PROBE && overlap_match(rows, row).kernel == row;
+        if (result_has_rate(row) && (row->role == ROLE_COPY_PROBE || is_matched) &&
+            !add_pairs(run, stage, row->method, sweep_shape(run->options, row->bytes, row->batch),
+                       is_matched ? row->settings.kernel.group_count : 0, row->p50_us * NS_PER_US,
+                       launch_ns, error))
             return false;
     }
     return true;
@@ -152,7 +149,7 @@ static void warn_of_few_copies(struct result_list *rows)
 {
     for (size_t i = 0; i < rows->count; i++) {
         struct result *row = &rows->items[i];
-        if ((row->tag == BESIDE_COMPUTE || row->tag == BESIDE_MEMORY) && result_has_rate(row) &&
+        if (row->role == ROLE_BESIDE_LOAD && result_has_rate(row) &&
             row->copy_count < LEAST_COPIES_PER_LOAD * row->checked_count)
             result_warn(row, "the copy took most of the load's time and may have waited behind it, "
                              "so its loss is at least the one shown");
@@ -177,9 +174,9 @@ static bool plan_dry_run(struct run_context *run, const struct shapes *shapes, s
         if (!start_stage(run, route, &stage, error) || !add_probes(run, stage, shapes, error))
             return false;
         for (size_t i = 0; i < shapes->count * METHOD_COUNT; i++)
-            if (can_run(run, i % METHOD_COUNT) &&
-                !add_meetings(run, stage, i % METHOD_COUNT, shapes->items[i / METHOD_COUNT], 0, 0,
-                              launch_ns, error))
+            if (run_can_use(run, i % METHOD_COUNT) &&
+                !add_pairs(run, stage, i % METHOD_COUNT, shapes->items[i / METHOD_COUNT], 0, 0,
+                           launch_ns, error))
                 return false;
     }
     return run_plan(run, error);
@@ -192,8 +189,9 @@ static bool run_part(struct run_context *run, struct progress_span *span, struct
     return run_plan(run, error);
 }
 
-static bool measure(struct run_context *run, void *shapes, struct error *error)
+static bool measure(struct run_context *run, struct error *error)
 {
+    const struct shapes *shapes = run->state;
     if (run->options->dry_run)
         return plan_dry_run(run, shapes, error);
     struct progress_span span = {.start_ns = clock_now_ns(), .part_count = 2 * run->routes.count};
@@ -202,8 +200,7 @@ static bool measure(struct run_context *run, void *shapes, struct error *error)
         size_t first_probe = run->results.rows.count;
         if (!start_stage(run, route, &stage, error) || !add_probes(run, stage, shapes, error) ||
             !run_part(run, &span, error) || !start_stage(run, route, &stage, error) ||
-            !add_meetings_after_probes(run, stage, first_probe, error) ||
-            !run_part(run, &span, error))
+            !add_pairs_after_probes(run, stage, first_probe, error) || !run_part(run, &span, error))
             return false;
     }
     if (!run->machine.simulated)
@@ -211,11 +208,12 @@ static bool measure(struct run_context *run, void *shapes, struct error *error)
     return true;
 }
 
-static bool prepare(struct run_context *run, void *state, struct error *error)
+static bool prepare(struct run_context *run, struct error *error)
 {
     const struct options *options = run->options;
     const struct sweep *sweep = &run->sweep;
-    struct shapes *shapes = state;
+    struct shapes *shapes = run->state;
+    run->settings.needs_kernels = true;
     run->plan.sampling.round_count = ROUND_COUNT;
     /* The blocks of a KV cache. */
     uint64_t block_bytes = 16 * KIB;
@@ -234,30 +232,29 @@ static bool prepare(struct run_context *run, void *state, struct error *error)
         shapes->items[shapes->count++] =
             sweep_shape(options, block_bytes, run->machine.simulated ? 8 : 4096);
     return sweep_routes(options, &run->machine, &run->routes, error) &&
-           study_check_routes(run, error);
+           sweep_check_gpu_routes("overlap", &run->machine, &run->routes, error);
 }
 
-static bool report(struct run_context *run, void *unused, json_t *document, FILE *table,
-                   struct error *error)
+static struct sweep_defaults defaults(const struct options *options, bool simulated)
 {
-    (void)unused;
-    if (!overlap_report(&run->results.rows, document, table, error))
-        return false;
-    if (table) {
-        table_print_notes(&run->results.rows, run->machine.simulated, table);
-        fputs("Alone or beside a load, a copy is repeated in one place and checked at the end.\n",
-              table);
-    }
-    return true;
+    (void)options;
+    uint64_t bytes = simulated ? 128 * KIB : 64 * MIB;
+    return (struct sweep_defaults){bytes, bytes, simulated ? 2 : 5, .warmup_count = 1};
 }
 
-enum exit_code run_overlap(const struct options *options, FILE *out)
-{
-    const struct study study = {.on_hardware = {64 * MIB, 64 * MIB, 5, 1},
-                                .simulated = {128 * KIB, 128 * KIB, 2, 1},
-                                .needs_kernels = true,
-                                .prepare = prepare,
-                                .measure = measure,
-                                .report = report};
-    return study_run(&study, options, &(struct shapes){0}, out);
-}
+const struct command OVERLAP_COMMAND = {
+    .name = "overlap",
+    .formats = RESULT_FORMATS,
+    .summary = "Show what a copy and a running kernel cost each other",
+    .example = "sdmabench overlap --route gpu0:host",
+    .details = "Each method copies alone, and beside a compute-bound and a memory-bound kernel. By "
+               "default it copies 64M, and a batch of 4096 blocks of 16K, on host:gpu0, gpu0:host, "
+               "gpu0:gpu0 and gpu0:gpu1. On a simulated machine the defaults are smaller.",
+    .option_groups = COPYING | COMPARING,
+    .state_bytes = sizeof(struct shapes),
+    .defaults = defaults,
+    .prepare = prepare,
+    .measure = measure,
+    .conclude = overlap_conclude,
+    .print = overlap_print,
+};

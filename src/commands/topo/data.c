@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/numbers.h"
-#include "base/text.h"
 #include "commands/topo/report.h"
+#include "output/csv.h"
 #include "result/document.h"
 #include "topology/files.h"
 
@@ -140,17 +140,20 @@ bool topo_add_json(json_t *document, const struct machine *machine, const struct
 
 void topo_write_csv(FILE *out, const struct survey *survey, bool simulated)
 {
-    fprintf(out, "route,rule,engine,link,source_pci,destination_pci,simulated,reason\n");
+    json_t *columns = json_pack("{snsnsnsnsnsnsnsn}", "route", "rule", "engine", "link",
+                                "source_pci", "destination_pci", "simulated", "reason");
+    json_t *rows = json_array();
     for (size_t i = 0; i < survey->count; i++) {
         const struct resolved_route *route = &survey->routes[i].route;
-        const struct engine_choice *choice = &survey->routes[i].choice;
-        char engine[16] = "";
-        if (choice->has_engine)
-            TEXT_FORMAT(engine, "%" PRIu32, choice->engine);
-        fprintf(out, "%s,%s,%s,%s,%s,%s,%s,\"%s\"\n", route_name(route->route).text,
-                engine_rule_name(choice->rule), engine, link_class_name(route->link_class),
-                route->source_gpu ? route->source_gpu->pci : "",
-                route->destination_gpu ? route->destination_gpu->pci : "",
-                simulated ? "true" : "false", choice->reason);
+        json_t *row = route_json(&survey->routes[i]);
+        json_object_update_new(
+            row,
+            json_pack("{ss ss sb}", "source_pci", route->source_gpu ? route->source_gpu->pci : "",
+                      "destination_pci", route->destination_gpu ? route->destination_gpu->pci : "",
+                      "simulated", simulated));
+        json_array_append_new(rows, row);
     }
+    csv_print(columns, rows, out);
+    json_decref(rows);
+    json_decref(columns);
 }

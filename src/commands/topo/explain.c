@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "commands/topo/report.h"
-#include "output/wrap.h"
+#include "output/table.h"
 
 enum {
     STEP_COLUMNS = 12

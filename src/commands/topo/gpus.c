@@ -2,30 +2,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "commands/topo/grid.h"
 #include "commands/topo/report.h"
-#include "output/wrap.h"
+#include "output/table.h"
 #include "result/document.h"
-
-enum column {
-    NAME,
-    NODE,
-    PCI,
-    PRODUCT,
-    PACKAGE,
-    PARTITION,
-    NUMA,
-    HIVE, /* from here on, for AMD only */
-    ENGINES,
-    FIRMWARE,
-    COLUMN_COUNT,
-};
-
-struct row {
-    char cells[COLUMN_COUNT][28];
-};
 
 static bool is_same_model(const struct node *a, const struct node *b)
 {
@@ -94,75 +75,52 @@ static size_t run_length(const struct machine *machine, size_t first, bool is_gr
     return count;
 }
 
-static struct row make_row(const struct machine *machine, size_t first, size_t count)
+static void add_range(struct table *table, uint32_t first, uint32_t last)
+{
+    table_add(table, first == last ? "%" PRIu32 "\t" : "%" PRIu32 "-", first);
+    if (first != last)
+        table_add(table, "%" PRIu32 "\t", last);
+}
+
+static void add_line(struct table *table, const struct machine *machine, size_t first, size_t count)
 {
     const struct node *gpu = machine->gpus[first];
     const struct node *last = machine->gpus[first + count - 1];
-    struct row row = {
-        {[PARTITION] = "-", [NUMA] = "?", [HIVE] = "-", [ENGINES] = "-", [FIRMWARE] = "-"}};
-    TEXT_FORMAT(row.cells[NAME], "gpu%zu", first);
-    TEXT_FORMAT(row.cells[NODE], "%" PRIu32, gpu->id);
-    TEXT_FORMAT(row.cells[PCI], "%s", gpu->pci);
-    TEXT_FORMAT(row.cells[PRODUCT], "%s",
-                gpu->product[0] ? gpu->product
-                : gpu->gfx[0]   ? gpu->gfx
-                                : "?");
-    TEXT_FORMAT(row.cells[PACKAGE], "%" PRIu32, gpu->package);
+    table_add(table, "\ngpu");
+    add_range(table, (uint32_t)first, (uint32_t)last->visible_index);
+    add_range(table, gpu->id, last->id);
+    table_add(table, "%s", gpu->pci);
+    if (count > 1)
+        table_add(table, "-%" PRIu32, last->partition);
+    table_add(table, "\t%s\t%" PRIu32 "\t",
+              gpu->product[0] ? gpu->product
+              : gpu->gfx[0]   ? gpu->gfx
+                              : "?",
+              gpu->package);
     if (gpu->partition_count > 1)
-        TEXT_FORMAT(row.cells[PARTITION], "%" PRIu32, gpu->partition);
-    if (gpu->numa_node >= 0)
-        TEXT_FORMAT(row.cells[NUMA], "%d", gpu->numa_node);
-    if (gpu->hive_id != 0)
-        TEXT_FORMAT(row.cells[HIVE], "%zu", hive_number(machine, gpu->hive_id));
-    if (node_engine_count(gpu) > 0)
-        TEXT_FORMAT(row.cells[ENGINES], "%" PRIu32 "+%" PRIu32, gpu->host_engine_count,
-                    gpu->xgmi_engine_count);
-    if (gpu->firmware_version != 0)
-        TEXT_FORMAT(row.cells[FIRMWARE], "%" PRIu32 "/%" PRIu32, gpu->firmware_version,
-                    gpu->sdma_firmware_version);
-    if (count > 1) {
-        TEXT_APPEND(row.cells[NAME], "-%d", last->visible_index);
-        TEXT_APPEND(row.cells[NODE], "-%" PRIu32, last->id);
-        TEXT_APPEND(row.cells[PCI], "-%" PRIu32, last->partition);
-        TEXT_APPEND(row.cells[PARTITION], "-%" PRIu32, last->partition);
-    }
-    return row;
-}
-
-static void write_row(FILE *out, const struct row *row, const size_t *widths, size_t column_count)
-{
-    for (size_t column = 0; column + 1 < column_count; column++)
-        fprintf(out, "%-*s", (int)widths[column], row->cells[column]);
-    fprintf(out, "%s\n", row->cells[column_count - 1]);
+        add_range(table, gpu->partition, last->partition);
+    else
+        table_add(table, "-\t");
+    table_add(table, gpu->numa_node >= 0 ? "%d" : "?", gpu->numa_node);
+    if (machine->vendor != VENDOR_AMD)
+        return;
+    table_add(table, gpu->hive_id != 0 ? "\t%zu" : "\t-", hive_number(machine, gpu->hive_id));
+    table_add(table, node_engine_count(gpu) > 0 ? "\t%" PRIu32 "+%" PRIu32 : "\t-",
+              gpu->host_engine_count, gpu->xgmi_engine_count);
+    table_add(table, gpu->firmware_version != 0 ? "\t%" PRIu32 "/%" PRIu32 : "\t-",
+              gpu->firmware_version, gpu->sdma_firmware_version);
 }
 
 static void write_visible(FILE *out, const struct machine *machine)
 {
-    static const struct row HEADINGS = {
-        {"GPU", "node", "PCI", "product", "pkg", "part", "NUMA", "hive", "engines", "firmware"}};
-    bool is_grouped = topo_groups_by_package(machine);
-    size_t column_count = machine->vendor == VENDOR_AMD ? COLUMN_COUNT : HIVE;
-    size_t widths[COLUMN_COUNT] = {0};
+    struct table table = {.layout = "llllllllll"};
+    table_add(&table, "\nGPU\tnode\tPCI\tproduct\tpkg\tpart\tNUMA%s",
+              machine->vendor == VENDOR_AMD ? "\thive\tengines\tfirmware" : "");
     for (size_t first = 0, count; first < machine->gpu_count; first += count) {
-        count = run_length(machine, first, is_grouped);
-        struct row row = make_row(machine, first, count);
-        for (size_t c = 0; c < column_count; c++)
-            widths[c] =
-                max_u64(widths[c], max_u64(strlen(row.cells[c]), strlen(HEADINGS.cells[c])));
+        count = run_length(machine, first, topo_groups_by_package(machine));
+        add_line(&table, machine, first, count);
     }
-    size_t total = 0;
-    for (size_t c = 0; c < column_count; c++)
-        total += widths[c];
-    for (size_t c = 0; c < column_count; c++)
-        widths[c] += total + 2 * (column_count - 1) <= TOPO_COLUMNS ? 2 : 1;
-
-    fputc('\n', out);
-    write_row(out, &HEADINGS, widths, column_count);
-    for (size_t first = 0, count; first < machine->gpu_count; first += count) {
-        count = run_length(machine, first, is_grouped);
-        struct row row = make_row(machine, first, count);
-        write_row(out, &row, widths, column_count);
-    }
+    table_print(&table, out);
     if (machine->vendor == VENDOR_AMD)
         fprintf(out, "pkg, part: package, partition. engines: host-facing + xGMI. "
                      "firmware: MEC/SDMA.\n");

@@ -5,11 +5,10 @@
 #include "base/text.h"
 #include "commands/topo/grid.h"
 #include "commands/topo/report.h"
-#include "output/wrap.h"
+#include "output/table.h"
 
 enum {
-    ROW_NAME_COLUMNS = 6,
-    MAX_ENGINE_LIST_COLUMNS = 12,
+    MAX_ENGINE_LIST_COLUMNS = 12
 };
 
 struct symbol {
@@ -59,20 +58,6 @@ static struct cell_text cell_text(const struct grid_cell *cell)
     return result;
 }
 
-static void write_row(FILE *out, const struct grid *grid, const size_t *from, size_t first,
-                      size_t end, int width)
-{
-    char line[2 * TOPO_COLUMNS];
-    TEXT_FORMAT(line, "%-*s", ROW_NAME_COLUMNS, from ? grid_name(grid, *from).text : "");
-    for (size_t to = first; to < end; to++)
-        TEXT_APPEND(line, "%-*s", width,
-                    from ? cell_text(grid_cell(grid, *from, to)).text : grid_name(grid, to).text);
-    int length = (int)strlen(line);
-    while (length > 0 && line[length - 1] == ' ')
-        length--;
-    fprintf(out, "%.*s\n", length, line);
-}
-
 static void write_legend(FILE *out, const char *title, const struct symbol *symbols, size_t count,
                          unsigned used)
 {
@@ -92,26 +77,20 @@ bool topo_write_matrix(FILE *out, const struct machine *machine, const struct su
         return false;
     size_t side = grid.host + 1;
     struct grid_cell used = {0};
-    size_t width = 0;
+    struct table table = {.layout = "l|l"};
+    for (size_t to = 0; to < side; to++)
+        table_add(&table, "\t%s", grid_name(&grid, to).text);
     for (size_t i = 0; i < side * side; i++) {
         used.link_classes |= grid.cells[i].link_classes;
         used.rules |= grid.cells[i].rules;
-        width = max_u64(width, strlen(cell_text(&grid.cells[i]).text));
-        width = max_u64(width, strlen(grid_name(&grid, i % side).text));
+        if (i % side == 0)
+            table_add(&table, "\n%s", grid_name(&grid, i / side).text);
+        table_add(&table, "\t%s", cell_text(&grid.cells[i]).text);
     }
-    width += ROW_NAME_COLUMNS + side * (width + 2) <= TOPO_COLUMNS ? 2 : 1;
-    size_t block_count = divide_up(side, max_u64((TOPO_COLUMNS - ROW_NAME_COLUMNS) / width, 1));
-    size_t block_size = divide_up(side, block_count);
-
+    table_add(&table, "\n\n");
     fprintf(out, "\nLink and SDMA engine%s, from the row to the column:\n",
             grid.is_by_package ? "s of each package's partitions" : "");
-    for (size_t first = 0; first < side; first += block_size) {
-        size_t end = min_u64(first + block_size, side);
-        write_row(out, &grid, NULL, first, end, (int)width);
-        for (size_t from = 0; from < side; from++)
-            write_row(out, &grid, &from, first, end, (int)width);
-        fputc('\n', out);
-    }
+    table_print(&table, out);
     write_legend(out, "Links:", LINK_SYMBOLS, COUNT_OF(LINK_SYMBOLS), used.link_classes);
     if (machine->vendor == VENDOR_NVIDIA && (used.link_classes >> LINK_CLASS_PCIE_PEER & 1))
         fprintf(out, "       P may also be NVLink; the CUDA driver does not say which.\n");

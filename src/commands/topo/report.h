@@ -9,9 +9,8 @@
 #include "route/survey.h"
 
 enum {
-    TOPO_COLUMNS = 80,
-    LABEL_COLUMNS = 10, /* "Versions: " */
-};
+    LABEL_COLUMNS = 10
+}; /* "Versions: " */
 
 /* "8 x MI300X (gfx942); 2 more hidden; KFD 1.17". */
 void topo_describe_machine(const struct machine *machine, char *text, size_t text_bytes);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "commands/doctor/verbs.h"
-#include "commands/run.h"
+#include "commands/run_context.h"
 #include "commands/topo/report.h"
 #include "output/file.h"
 #include "result/document.h"
@@ -22,21 +22,11 @@ static bool apply_engine_option(const struct options *options, const struct mach
 {
     struct engine_wish wish = {options->engines.by_driver ? WISH_DRIVER : WISH_PINNED,
                                (uint32_t)options->engines.numbers.items[0]};
-    for (size_t i = 0; options_has(options, "engine") && i < survey->count; i++)
+    for (size_t i = 0; OPTION_GIVEN(options, engines) && i < survey->count; i++)
         if (!engine_choose(machine, &survey->routes[i].route, wish, &survey->routes[i].choice,
                            error))
             return false;
     return true;
-}
-
-static bool apply_tuning(const struct options *options, const struct machine *machine,
-                         struct survey *survey, struct error *error)
-{
-    struct tuning *tuning;
-    bool is_applied = load_tuning(options, machine, &tuning, error) &&
-                      tuning_apply_to_survey(tuning, survey, error);
-    tuning_free(tuning);
-    return is_applied;
 }
 
 static bool make_survey(const struct options *options, const struct machine *machine,
@@ -102,9 +92,12 @@ static bool write_report(const struct options *options, const struct machine *ma
     }
 }
 
-static bool show(const struct options *options, const struct machine *machine, FILE *out,
-                 struct error *error)
+static bool show(struct run_context *run, struct error *error)
 {
+    const struct options *options = run->options;
+    const struct machine *machine = &run->machine;
+    if (!check_options(options, error) || !load_machine(options, &run->machine, error))
+        return false;
     /* Hidden GPUs are worth showing, but a machine without any has nothing to show. */
     if (machine->gpu_count + machine_hidden_count(machine) == 0)
         return machine_require_gpu(machine, error);
@@ -115,23 +108,24 @@ static bool show(const struct options *options, const struct machine *machine, F
         warn("%s", obstacle.message);
 
     struct survey survey = {0};
-    json_t *document = topo_document_new(COMMANDS[options->command].name, machine);
-    bool is_shown = make_survey(options, machine, &survey, error) &&
-                    apply_tuning(options, machine, &survey, error) &&
-                    apply_engine_option(options, machine, &survey, error) &&
-                    (!options->save_path || save(options->save_path, machine, document, error)) &&
-                    write_report(options, machine, &survey, document, out, error);
-    json_decref(document);
+    run->document = topo_document_new("topo", machine);
+    bool is_shown =
+        make_survey(options, machine, &survey, error) && run_load_tuning(run, error) &&
+        tuning_apply_to_survey(run->tuning, &survey, error) &&
+        apply_engine_option(options, machine, &survey, error) &&
+        (!options->save_path || save(options->save_path, machine, run->document, error)) &&
+        write_report(options, machine, &survey, run->document, run->out, error);
     survey_free(&survey);
     return is_shown;
 }
 
-enum exit_code run_topo(const struct options *options, FILE *out)
-{
-    struct machine machine = {0};
-    struct error error;
-    bool is_shown = check_options(options, &error) && load_machine(options, &machine, &error) &&
-                    show(options, &machine, out, &error);
-    machine_free(&machine);
-    return is_shown ? EXIT_FINE : complain(&error);
-}
+const struct command TOPO_COMMAND = {
+    .name = "topo",
+    .formats = RESULT_FORMATS | FORMAT_BIT(DOT),
+    .summary = "Show GPUs, links, and each route's engine with the rule behind it",
+    .example = "sdmabench topo --route gpu0:gpu1",
+    .details =
+        "It reads sysfs and copies nothing. With --route it explains that choice step by step.",
+    .option_groups = INSPECTING,
+    .run = show,
+};

@@ -24,8 +24,10 @@ bool arena_has_time(struct arena *arena)
 bool contender_make(const struct arena *arena, enum method_id method, struct contender *contender,
                     struct error *error)
 {
-    *contender = (struct contender){
-        .method = method, .styles = calloc(arena->route_count + 1, sizeof *contender->styles)};
+    *contender =
+        (struct contender){.method = method,
+                           .role = ROLE_SEARCH,
+                           .styles = calloc(arena->route_count + 1, sizeof *contender->styles)};
     return contender->styles || FAIL_NO_MEMORY(error);
 }
 
@@ -56,7 +58,7 @@ static bool add_trial(const struct arena *arena, struct stage *stage, size_t siz
                          &(struct copy_style){0}, &trial, error))
         return false;
     trial->group = 0;
-    trial->tag = (uint32_t)stage->trial_count - 1;
+    trial->role = contender->role;
     if (contender->role != ROLE_SEARCH)
         trial->iteration_count = CONFIRMING_SAMPLE_FACTOR * tuner->plan->sampling.iteration_count;
     for (size_t i = 0; i < arena->route_count; i++) {
@@ -75,13 +77,14 @@ struct heat {
     const struct arena *arena;
     const struct result *first;
     const struct result *end;
-    uint32_t tag;
+    uint32_t trial;
     size_t sample_count;
 };
 
 static bool counts_in(const struct heat *heat, const struct result *row)
 {
-    return row->tag == heat->tag && result_has_rate(row) && row->sample_count == heat->sample_count;
+    return row->trial == heat->trial && result_has_rate(row) &&
+           row->sample_count == heat->sample_count;
 }
 
 /* Waves run one after another, so their spans add up. Different GPUs' stamps are never compared. */
@@ -133,30 +136,24 @@ static bool score(const struct heat *heat, uint64_t bytes, struct contender *con
     return true;
 }
 
-static bool has_failed(const struct result *row)
-{
-    return row->status == STATUS_CORRUPT || row->status == STATUS_HUNG ||
-           row->status == STATUS_FAILED;
-}
-
 static void note_trouble(struct tuner *tuner, const struct result *row)
 {
     if (row->status == STATUS_BUSY)
         TEXT_FORMAT(tuner->outcome.untried_reason, "%s", row->reason);
-    for (size_t i = 0; has_failed(row) && i < row->settings.engine_count; i++)
+    for (size_t i = 0; status_is_broken(row->status) && i < row->settings.engine_count; i++)
         tuner->failed_engines[row->resolved.executor->visible_index] |= UINT64_C(1)
                                                                         << row->settings.engines[i];
 }
 
 /* Of a search, only what went wrong is kept: its best rates were picked for being high. */
-static void sift_rows(struct result_list *list, size_t first, struct contender *const *contenders)
+static void sift_rows(struct result_list *list, size_t first)
 {
     size_t kept_count = first;
     for (size_t i = first; i < list->count; i++) {
         struct result *row = &list->items[i];
-        row->tag = contenders[row->tag]->role;
-        bool was_tried = row->tag == ROLE_DEFAULT || row->status != STATUS_BUSY;
-        if ((row->tag != ROLE_SEARCH && was_tried) || has_failed(row))
+
+        bool was_tried = row->role == ROLE_DEFAULT || row->status != STATUS_BUSY;
+        if ((row->role != ROLE_SEARCH && was_tried) || status_is_broken(row->status))
             list->items[kept_count++] = *row;
         else
             free(row->samples);
@@ -210,7 +207,7 @@ bool contest_run(struct arena *arena, size_t size, struct contender *const *cont
     }
     for (size_t i = first_row; i < rows->count; i++)
         note_trouble(tuner, &rows->items[i]);
-    sift_rows(rows, first_row, contenders);
-    sift_rows(&tuner->results->totals, first_total, contenders);
+    sift_rows(rows, first_row);
+    sift_rows(&tuner->results->totals, first_total);
     return going;
 }

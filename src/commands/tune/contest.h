@@ -27,7 +27,7 @@ struct arena {
 /* One way to copy them at one size. */
 struct contender {
     enum method_id method;
-    enum tuning_role role;
+    enum role role;
     struct copy_style *styles;            /* one for each route */
     struct summary scores[WHOLE_SET + 1]; /* GB/s; 0 where a route gave no rate */
 };
@@ -55,6 +55,11 @@ bool contest_run(struct arena *arena, size_t size, struct contender *const *cont
 /* search.c. These fill in `best`, which has a contender for each size. */
 bool search_sdma(struct arena *arena, struct contender *best, struct error *error);
 bool search_kernel(struct arena *arena, struct contender *best, struct error *error);
+
+/* gains.c. Records that `after` beat `before` on the routes that one GPU copies, or on WHOLE_SET.
+ */
+bool gains_add(const struct arena *arena, size_t size, int judge, const struct contender *before,
+               const struct contender *after, struct error *error);
 
 /* One route's rates alone, by size and engine; 0 is unknown. */
 struct screened_route {

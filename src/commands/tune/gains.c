@@ -1,4 +1,4 @@
-#include "commands/tune/gains.h"
+#include "commands/tune/contest.h"
 
 #include "base/array.h"
 #include "base/text.h"

@@ -1,25 +1,13 @@
-#include "commands/tune/report.h"
-
+/* What tuning gained. */
 #include "base/text.h"
 #include "base/units.h"
-#include "output/wrap.h"
-
-enum {
-    CHANGE_COLUMN = 46
-};
+#include "commands/tune/tuner.h"
+#include "output/table.h"
+#include "output/table_parts.h"
 
 static double gain_of(const struct gain *gain)
 {
     return gain->default_gbps > 0 ? gain->tuned_gbps / gain->default_gbps - 1 : 0;
-}
-
-static void add_roles(const struct result_list *list, json_t *objects)
-{
-    static const char *const ROLES[] = {
-        [ROLE_SEARCH] = "search", [ROLE_DEFAULT] = "default", [ROLE_CANDIDATE] = "candidate"};
-    for (size_t i = 0; i < list->count; i++)
-        json_object_set_new(json_array_get(objects, i), "role",
-                            json_string(ROLES[list->items[i].tag]));
 }
 
 static json_t *gain_json(const struct gain *gain)
@@ -35,25 +23,24 @@ static json_t *gain_json(const struct gain *gain)
 
 static void print_gains(const struct tuning_outcome *outcome, FILE *out)
 {
+    struct table table = {.layout = "lrrrrw"};
     enum traffic headed = TRAFFIC_COUNT;
     for (size_t i = 0; i < outcome->gain_count; i++) {
         const struct gain *gain = &outcome->gains[i];
         if (gain->is_for_slower_method)
             continue;
         if (gain->traffic != headed)
-            fprintf(out, "\n%-12s %8s %7s %7s %6s  %s\n",
-                    gain->traffic == TRAFFIC_SINGLE ? "route" : TRAFFIC_NAMES[gain->traffic],
-                    "size", "before", "after", "gain", "change");
+            table_add(&table, "\n%s\tsize\tbefore\tafter\tgain\tchange\n",
+                      gain->traffic == TRAFFIC_SINGLE ? "route" : TRAFFIC_NAMES[gain->traffic]);
         headed = gain->traffic;
-        char percent[16] = "-";
-        char label[128];
+        table_add(&table, "%s\t%s\t%s\t%s", gain->routes, format_size(gain->bytes).text,
+                  format_amount(gain->default_gbps).text, format_amount(gain->tuned_gbps).text);
         if (gain->default_gbps > 0)
-            TEXT_FORMAT(percent, "%+.0f%%", 100 * gain_of(gain));
-        TEXT_FORMAT(label, "%-12s %8s %7s %7s %6s", gain->routes, format_size(gain->bytes).text,
-                    format_amount(gain->default_gbps).text, format_amount(gain->tuned_gbps).text,
-                    percent);
-        print_wrapped(out, label, CHANGE_COLUMN, gain->change);
+            table_add(&table, "\t%+.0f%%\t%s\n", 100 * gain_of(gain), gain->change);
+        else
+            table_add(&table, "\t-\t%s\n", gain->change);
     }
+    table_print(&table, out);
 }
 
 static void print_summary(const struct tuning_outcome *outcome, double seconds, FILE *out)
@@ -89,11 +76,9 @@ static void print_summary(const struct tuning_outcome *outcome, double seconds, 
     print_wrapped(out, "", 0, text);
 }
 
-void tune_report(const struct tuner *tuner, double seconds, json_t *document, FILE *table)
+void tuner_add_to_document(const struct tuner *tuner, double seconds, json_t *document)
 {
     const struct tuning_outcome *outcome = &tuner->outcome;
-    add_roles(&tuner->results->rows, json_object_get(document, "results"));
-    add_roles(&tuner->results->totals, json_object_get(document, "totals"));
     json_t *gains = json_array();
     for (size_t i = 0; i < outcome->gain_count; i++)
         json_array_append_new(gains, gain_json(&outcome->gains[i]));
@@ -105,10 +90,12 @@ void tune_report(const struct tuner *tuner, double seconds, json_t *document, FI
                                   (json_int_t)outcome->changed_count, "cut_short",
                                   (json_int_t)outcome->cut_set_count, "not_begun",
                                   (json_int_t)outcome->unreached_set_count));
-    if (!table)
-        return;
-    fprintf(table, "Rates are GB/s by the %s clock, from fresh samples taken after the search.\n",
+}
+
+void tuner_print(const struct tuner *tuner, double seconds, FILE *out)
+{
+    fprintf(out, "Rates are GB/s by the %s clock, from fresh samples taken after the search.\n",
             tuner->by_device_clock ? "GPU's" : "host's");
-    print_gains(outcome, table);
-    print_summary(outcome, seconds, table);
+    print_gains(&tuner->outcome, out);
+    print_summary(&tuner->outcome, seconds, out);
 }

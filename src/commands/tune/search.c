@@ -68,7 +68,8 @@ static bool screen_route(struct arena *arena, size_t route, struct error *error)
     for (uint32_t i = 0; i < engine_count; i++) {
         uint32_t engine = (planned->automatic.engine + i) % engine_count;
         struct copy_style style = on_engine(engine);
-        struct contender contender = {.method = tuner_engine_method(tuner), .styles = &style};
+        struct contender contender = {
+            .method = tuner_engine_method(tuner), .role = ROLE_SEARCH, .styles = &style};
         for (size_t size = tuner->size_count;
              size-- > 0 && may_try(tuner, planned, engine) && arena_has_time(arena);) {
             if (!contest_run(&alone, size, &(struct contender *){&contender}, 1, error))
@@ -220,7 +221,8 @@ static void adopt_if_better(const struct arena *arena, const struct contender *t
     for (size_t gpu = 0; gpu <= WHOLE_SET; gpu++)
         is_better[gpu] = summary_beats(tried->scores[gpu], best->scores[gpu], least_gain);
     for (size_t route = 0; route < arena->route_count; route++) {
-        int judge = method_picks_engines(best->method) ? arena_executor(arena, route) : WHOLE_SET;
+        int judge =
+            method_has(best->method, OWNS_QUEUES) ? arena_executor(arena, route) : WHOLE_SET;
         if (is_better[judge]) {
             best->styles[route] = tried->styles[route];
             best->scores[judge] = tried->scores[judge];

@@ -2,21 +2,23 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "commands/driver.h"
 #include "commands/progress.h"
-#include "commands/tune/report.h"
+#include "commands/run_context.h"
+#include "commands/tune/tuner.h"
 #include "output/file.h"
+#include "output/table_parts.h"
 
 #define DEFAULT_BUDGET_NS (600 * NS_PER_SECOND)
-#define DEFAULT_STEP_FACTOR 16
 
 struct tune {
     struct tuner tuner;
-    struct tuning *own_tuning; /* where no file was given to add to */
-    enum traffic traffic;      /* of the routes from first_of_pattern on; those before run singly */
+
+    enum traffic traffic; /* of the routes from first_of_pattern on; those before run singly */
     size_t first_of_pattern;
     uint64_t start_ns;
+    double seconds;
     bool is_finished;
+    char *file_text;
 };
 
 static uint64_t budget_ns(const struct options *options)
@@ -27,11 +29,11 @@ static uint64_t budget_ns(const struct options *options)
 static bool list_routes(struct run_context *run, struct tune *tune, struct error *error)
 {
     const struct options *options = run->options;
-    if (options_has(options, "pattern"))
+    if (OPTION_GIVEN(options, pattern))
         traffic_from_name(PATTERN_NAMES[options->pattern], &tune->traffic);
-    if (options->routes.count > 0 || options_has(options, "pattern"))
+    if (options->routes.count > 0 || OPTION_GIVEN(options, pattern))
         return sweep_routes(options, &run->machine, &run->routes, error);
-    if (!study_add_every_route(run, error))
+    if (!sweep_every_route(&run->machine, options->pull, &run->routes, error))
         return false;
     tune->traffic = TRAFFIC_ALL_TO_ALL;
     tune->first_of_pattern = run->routes.count;
@@ -80,10 +82,11 @@ static bool keep_routes_with_paths(struct run_context *run, struct tune *tune, s
     return kept_count > 0 || FAIL(error, ERROR_UNAVAILABLE, "no two GPUs have a peer path");
 }
 
-static bool prepare(struct run_context *run, void *state, struct error *error)
+static bool prepare(struct run_context *run, struct error *error)
 {
     const struct options *options = run->options;
-    struct tune *tune = state;
+    struct tune *tune = run->state;
+    tune->start_ns = clock_now_ns();
     if (options->engines.by_driver)
         return FAIL(error, ERROR_INPUT, "'tune' takes engine numbers, not --engine driver");
     bool is_for_kernels = run->sweep.has_method[METHOD_SDMA_GPU];
@@ -95,23 +98,24 @@ static bool prepare(struct run_context *run, void *state, struct error *error)
         return FAIL(error, ERROR_INPUT, "'tune' takes at most %d sizes; raise -f",
                     TUNED_SIZE_LIMIT);
     if ((options->save_path && !output_file_check(options->save_path, error)) ||
-        (!run->tuning && !tuning_create(&run->machine, &tune->own_tuning, error)))
+        (!run->tuning && !tuning_create(&run->machine, &run->tuning, error)))
         return false;
     run->plan.tuning = NULL;
     tune->tuner = (struct tuner){.plan = &run->plan,
                                  .budget = &run->budget,
                                  .results = &run->results,
-                                 .tuning = run->tuning ? run->tuning : tune->own_tuning,
+                                 .tuning = run->tuning,
                                  .sizes_bytes = run->sweep.sizes_bytes,
                                  .size_count = run->sweep.size_count,
                                  .has_method = run->sweep.has_method,
-                                 .named_engines = study_named_engines(options),
+                                 .named_engines = number_list_mask(&options->engines.numbers),
                                  .allows_host_engines = options->host_engines,
-                                 .by_device_clock = options_has(options, "clock")
+                                 .by_device_clock = OPTION_GIVEN(options, clock)
                                                         ? options->clock == CLOCK_OF_DEVICE
                                                         : run->machine.simulated || is_for_kernels,
                                  .deadline_ns = tune->start_ns + budget_ns(options)};
-    return list_routes(run, tune, error) && study_check_routes(run, error) &&
+    return list_routes(run, tune, error) &&
+           sweep_check_gpu_routes("tune", &run->machine, &run->routes, error) &&
            keep_routes_with_paths(run, tune, error);
 }
 
@@ -143,9 +147,9 @@ static bool plan_dry_run(struct run_context *run, const struct tune *tune, struc
     return run_plan(run, error);
 }
 
-static bool measure(struct run_context *run, void *state, struct error *error)
+static bool measure(struct run_context *run, struct error *error)
 {
-    struct tune *tune = state;
+    struct tune *tune = run->state;
     struct tuner *tuner = &tune->tuner;
     if (run->options->dry_run)
         return plan_dry_run(run, tune, error);
@@ -171,9 +175,9 @@ static bool measure(struct run_context *run, void *state, struct error *error)
     return going;
 }
 
-static bool save(const struct run_context *run, const struct tune *tune, const char *text,
-                 struct error *error)
+static bool save(struct run_context *run, struct error *error)
 {
+    const struct tune *tune = run->state;
     const char *path = run->options->save_path;
     if (!path)
         tell("nothing was saved; --save FILE writes the settings for --tuning");
@@ -181,44 +185,64 @@ static bool save(const struct run_context *run, const struct tune *tune, const c
         warn("%s was not written, since tuning did not finish", path);
     else if (tune->tuner.outcome.case_count == 0)
         warn("%s was not written, since nothing could be measured", path);
-    else if (!output_file_write(path, text, strlen(text), error))
+    else if (!output_file_write(path, tune->file_text, strlen(tune->file_text), error))
         return false;
     else
         tell("saved the settings in %s; --tuning applies them", path);
     return true;
 }
 
-static bool report(struct run_context *run, void *state, json_t *document, FILE *table,
-                   struct error *error)
+static struct sweep_defaults defaults(const struct options *options, bool simulated)
 {
-    struct tune *tune = state;
-    char *text = tuning_to_text(tune->tuner.tuning);
-    if (!text)
+    (void)options;
+    return (struct sweep_defaults){16 * KIB, simulated ? 256 * KIB : 64 * MIB, 8, !simulated,
+                                   .step_factor = 16};
+}
+
+static bool conclude(struct run_context *run, struct error *error)
+{
+    struct tune *tune = run->state;
+    tune->seconds = seconds_from_ns(clock_now_ns() - tune->start_ns);
+    tune->file_text = tuning_to_text(run->tuning);
+    if (!tune->file_text)
         return FAIL_NO_MEMORY(error);
     if (tune->tuner.outcome.untried_reason[0])
         warn("some settings could not be tried: %s", tune->tuner.outcome.untried_reason);
-    tune_report(&tune->tuner, seconds_from_ns(clock_now_ns() - tune->start_ns), document, table);
-    json_object_set_new(document, "tuning", json_loads(text, 0, NULL));
-    if (table)
-        table_print_notes(&run->results.rows, run->machine.simulated, table);
-    bool is_saved = save(run, tune, text, error);
-    free(text);
-    return is_saved;
+    tuner_add_to_document(&tune->tuner, tune->seconds, run->document);
+    json_object_set_new(run->document, "tuning", json_loads(tune->file_text, 0, NULL));
+    return true;
 }
 
-enum exit_code run_tune(const struct options *given, FILE *out)
+static void print(const struct run_context *run, FILE *out)
 {
-    const struct study study = {.on_hardware = {16 * KIB, 64 * MIB, 8, 1},
-                                .simulated = {16 * KIB, 256 * KIB, 8, 0},
-                                .needs_idle_gpus = true,
-                                .prepare = prepare,
-                                .measure = measure,
-                                .report = report};
-    struct options options = *given;
-    options.step_factor = options.step_factor ? options.step_factor : DEFAULT_STEP_FACTOR;
-    struct tune tune = {.start_ns = clock_now_ns()};
-    enum exit_code code = study_run(&study, &options, &tune, out);
-    tuner_free(&tune.tuner);
-    tuning_free(tune.own_tuning);
-    return code;
+    const struct tune *tune = run->state;
+    tuner_print(&tune->tuner, tune->seconds, out);
+    table_print_notes(&run->results.rows, run->machine.simulated, out);
 }
+
+static void free_state(struct run_context *run)
+{
+    struct tune *tune = run->state;
+    tuner_free(&tune->tuner);
+    free(tune->file_text);
+}
+
+const struct command TUNE_COMMAND = {
+    .name = "tune",
+    .formats = RESULT_FORMATS,
+    .summary = "Find the best engines and settings, and save them for --tuning",
+    .example = "sdmabench tune --budget 5m --save tuning.json",
+    .details = "A setting replaces the default only if it wins by more than the noise. By "
+               "default it tunes every route alone, and all-to-all, at sizes from 16K to "
+               "64M. On a simulated machine the defaults are smaller.",
+    .option_groups = COPYING | SEARCHING,
+    .state_bytes = sizeof(struct tune),
+    .defaults = defaults,
+    .prepare = prepare,
+    .heed_users = run_refuse_busy_gpus,
+    .measure = measure,
+    .conclude = conclude,
+    .print = print,
+    .finish = save,
+    .close = free_state,
+};

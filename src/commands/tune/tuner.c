@@ -1,10 +1,12 @@
 /* Search, then a final on fresh samples between each default and what the search found. */
+#include "commands/tune/tuner.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "commands/tune/gains.h"
+#include "commands/tune/contest.h"
 
 #define LEAST_GAIN 0.01
 /* Of a set's time. The rest is for the finals. */
@@ -53,7 +55,7 @@ static void revert(const struct arena *arena, struct contender *contender, int j
 static bool judge_settings(const struct arena *arena, size_t size, const struct contender *defaults,
                            struct contender *found, struct error *error)
 {
-    bool by_gpu = method_picks_engines(found->method);
+    bool by_gpu = method_has(found->method, OWNS_QUEUES);
     for (int judge = by_gpu ? 0 : WHOLE_SET; judge < WHOLE_SET + !by_gpu; judge++) {
         if (!has_change(arena, found, judge) ||
             !summary_beats(found->scores[judge], defaults->scores[judge], LEAST_GAIN))
@@ -72,7 +74,7 @@ static bool judge_methods(const struct arena *arena, size_t size, struct field *
 {
     const struct contender *usual = NULL;
     const struct contender *best = NULL;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         const struct contender *found = &field->found[method][size];
         struct summary score = found->scores[WHOLE_SET];
         if (!usual && score.median > 0)
@@ -96,7 +98,7 @@ static bool run_finalists(struct arena *arena, size_t size, struct field *field,
     const struct tuner *tuner = arena->tuner;
     struct contender *finalists[2 * METHOD_COUNT];
     size_t count = 0;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         struct contender *found = &field->found[method][size];
         field->defaults[method].role = ROLE_DEFAULT;
         found->role = ROLE_CANDIDATE;
@@ -173,7 +175,7 @@ static bool enter_in_table(const struct arena *arena, struct field *field, struc
         if (field->winners[size] != METHOD_COUNT)
             continue;
         field->winners[size] = usual;
-        for (enum method_id method = 0; method < METHOD_COUNT; method++)
+        FOR_EACH_METHOD (method)
             revert(arena, &field->found[method][size], WHOLE_SET);
     }
     for (size_t route = 0; has_any && route < arena->route_count; route++) {
@@ -192,7 +194,7 @@ static bool tune_in(struct arena *arena, struct field *field, uint64_t share_ns,
                     struct error *error)
 {
     struct tuner *tuner = arena->tuner;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         if (!contender_make(arena, method, &field->defaults[method], error))
             return false;
         for (size_t size = 0; size < tuner->size_count; size++) {

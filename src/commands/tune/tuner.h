@@ -2,18 +2,14 @@
 #ifndef SDMABENCH_COMMANDS_TUNE_TUNER_H
 #define SDMABENCH_COMMANDS_TUNE_TUNER_H
 
+#include <jansson.h>
+#include <stdio.h>
+
 #include "run/budget.h"
-#include "run/runner.h"
+#include "run/turn.h"
 
 enum {
     TUNED_SIZE_LIMIT = 12
-};
-
-/* The tags of the rows that tuning leaves in the results. */
-enum tuning_role {
-    ROLE_SEARCH, /* kept only if it went wrong */
-    ROLE_DEFAULT,
-    ROLE_CANDIDATE,
 };
 
 /* A change that was confirmed. */
@@ -74,5 +70,9 @@ bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct list
                     size_t route_count, uint64_t share_ns, struct error *error);
 
 void tuner_free(struct tuner *tuner);
+
+/* report.c: what tuning gained. */
+void tuner_add_to_document(const struct tuner *tuner, double seconds, json_t *document);
+void tuner_print(const struct tuner *tuner, double seconds, FILE *out);
 
 #endif

@@ -1,9 +1,12 @@
 /* Bandwidth against size: a line for each method, the link's limit, and who wins where. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "output/html/figure.h"
+#include "output/html/markup.h"
 #include "output/table_parts.h"
 #include "result/winners.h"
 
@@ -19,9 +22,8 @@ enum {
     MOST_CHARTS_BESIDE_TOTAL = 4,
 };
 
-/* One route's rows, or one set's totals, by rising size. A row's tag is its place in `saved`. */
+/* One route's rows, or one set's totals, by rising size. */
 struct chart {
-    const json_t *saved;
     struct result_list rows;
     struct scale x; /* of log2(bytes) */
     struct scale y;
@@ -29,41 +31,12 @@ struct chart {
     FILE *out;
 };
 
-#define FOR_EACH_ROW(row, chart) \
-    for (const struct result *(row) = (chart)->rows.items; \
-         (row) < (chart)->rows.items + (chart)->rows.count; (row)++)
-
 static int by_size_and_method(const void *left, const void *right)
 {
     const struct result *a = left;
     const struct result *b = right;
     return a->bytes != b->bytes ? (a->bytes > b->bytes) - (a->bytes < b->bytes)
                                 : (int)a->method - (int)b->method;
-}
-
-/* False if memory has run out. */
-static bool read_rows(struct chart *chart)
-{
-    const json_t *saved;
-    FOR_EACH_IN (saved, chart->saved) {
-        double gbps = saved_number(saved, "gbps");
-        double low_gbps = saved_number(saved, "gbps_low");
-        bool is_total = !json_object_get(saved, "status");
-        struct result row = {
-            .method = row_method(saved),
-            .bytes = saved_bytes(saved, "bytes"),
-            .link_gbps = saved_number(saved, "link_gbps"),
-            .status = row_has_rate(saved) || (is_total && gbps > 0) ? STATUS_OK : STATUS_FAILED,
-            .gbps = {gbps, low_gbps > 0 ? low_gbps : gbps,
-                     fmax(gbps, saved_number(saved, "gbps_high"))},
-            .tag = (uint32_t)saved_index};
-        if (row.method != METHOD_COUNT && (result_has_rate(&row) || row_is_fault(saved)) &&
-            !result_list_add(&chart->rows, &row, &(struct error){0}))
-            return false;
-    }
-    if (chart->rows.count > 0)
-        qsort(chart->rows.items, chart->rows.count, sizeof *chart->rows.items, by_size_and_method);
-    return true;
 }
 
 static double x_of(const struct chart *chart, uint64_t bytes)
@@ -74,7 +47,7 @@ static double x_of(const struct chart *chart, uint64_t bytes)
 static void choose_scales(struct chart *chart)
 {
     double most_gbps = 1e-6;
-    FOR_EACH_ROW (row, chart)
+    FOR_EACH_ROW (row, &chart->rows)
         most_gbps = fmax(most_gbps, result_has_rate(row) ? row->gbps.high : 0);
     /* A limit far above the lines would flatten them, so it is then only named. */
     double link_gbps = chart->rows.items->link_gbps;
@@ -100,7 +73,7 @@ static void draw_axes(const struct chart *chart)
     }
     draw_text(out, PLOT_LEFT - 6, PLOT_TOP - 16, "quiet end", "GB/s");
     double free_from_x = 0;
-    FOR_EACH_ROW (row, chart) {
+    FOR_EACH_ROW (row, &chart->rows) {
         double x = x_of(chart, row->bytes);
         if (x < free_from_x)
             continue;
@@ -125,9 +98,9 @@ static void draw_axes(const struct chart *chart)
 static bool draw_method(const struct chart *chart, enum method_id method)
 {
     FILE *out = chart->out;
-    const char *colour = METHOD_COLOURS[method];
+    const char *colour = METHODS[method].colour;
     const struct result *last = NULL;
-    FOR_EACH_ROW (row, chart) {
+    FOR_EACH_ROW (row, &chart->rows) {
         if (row->method != method)
             continue;
         double x = x_of(chart, row->bytes);
@@ -154,7 +127,7 @@ static bool draw_method(const struct chart *chart, enum method_id method)
 /* Halfway from a size to the next larger one, or the plot's edge. */
 static double edge_after(const struct chart *chart, uint64_t bytes)
 {
-    FOR_EACH_ROW (row, chart)
+    FOR_EACH_ROW (row, &chart->rows)
         if (row->bytes > bytes)
             return (x_of(chart, bytes) + x_of(chart, row->bytes)) / 2;
     return PLOT_RIGHT;
@@ -172,20 +145,14 @@ static void draw_winner(const struct chart *chart, const struct winner *winner)
     FILE *out = chart->out;
     double left = edge_before(chart, winner->first);
     double width = edge_after(chart, winner->max_bytes) - left;
-    struct label names = {""};
-    enum method_id only = 0;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
-        if (!(winner->methods >> method & 1))
-            continue;
-        TEXT_APPEND(names.text, "%s%s", names.text[0] ? " = " : "", METHOD_NAMES[method]);
-        only = method;
-    }
+    struct cell names = format_methods(winner->methods, " = ");
+    enum method_id only = (enum method_id)__builtin_ctz(winner->methods);
     bool is_tie = !is_power_of_two(winner->methods);
     markup(out,
            "<rect class='winner' x='%.1f' y='%d' width='%.1f' height='%d' fill='%s' "
            "fill-opacity='.25'><title>Fastest from %s to %s: %s</title></rect>",
            left + 1, STRIP_TOP, fmax(width - 2, 1), STRIP_HEIGHT,
-           is_tie ? "#8c959f" : METHOD_COLOURS[only], format_size(winner->first->bytes).text,
+           is_tie ? "#8c959f" : METHODS[only].colour, format_size(winner->first->bytes).text,
            format_size(winner->max_bytes).text, names.text);
     if (6.5 * (double)strlen(names.text) < width || (is_tie && width > 20))
         draw_text(out, left + width / 2, STRIP_TOP + 14, "middle",
@@ -196,36 +163,33 @@ static void draw_winner(const struct chart *chart, const struct winner *winner)
         draw_line(out, left, PLOT_TOP, left, PLOT_BOTTOM, "crossover");
 }
 
-/* False if memory has run out. */
-static bool draw_winners(const struct chart *chart)
+static void draw_winners(const struct chart *chart)
 {
     struct winners winners;
-    bool is_whole = winners_find(&chart->rows, &winners, &(struct error){0});
+    if (!winners_find(&chart->rows, &winners, &(struct error){0}))
+        output_note_no_memory();
     if (winners.count > 0)
         draw_text(chart->out, PLOT_LEFT - 2, STRIP_TOP + 14, "quiet end", "fastest");
     for (size_t i = 0; i < winners.count; i++)
         draw_winner(chart, &winners.items[i]);
     free(winners.items);
-    return is_whole;
 }
 
-static void append_value(const struct chart *chart, const struct result *row, struct tooltip *tip)
+static void append_value(const struct result *row, struct tooltip *tip)
 {
-    const json_t *saved = json_array_get(chart->saved, row->tag);
-    TEXT_APPEND(tip->text, "\n%s: ", METHOD_NAMES[row->method]);
+    TEXT_APPEND(tip->text, "\n%s: ", row->method_name);
     if (!result_has_rate(row)) {
-        TEXT_APPEND(tip->text, "%s: %.200s", saved_text(saved, "status"),
-                    saved_text(saved, "reason"));
+        TEXT_APPEND(tip->text, "%s: %.200s", STATUS_NAMES[row->status], row->reason);
         return;
     }
     TEXT_APPEND(tip->text, "%s GB/s (%s to %s)", format_amount(row->gbps.median).text,
                 format_amount(row->gbps.low).text, format_amount(row->gbps.high).text);
-    if (saved_number(saved, "device_gbps") > 0)
+    if (row->device_gbps.median > 0)
         TEXT_APPEND(tip->text, "; %s by the GPU's clock",
-                    format_amount(saved_number(saved, "device_gbps")).text);
-    if (row_engine(saved) >= 0)
-        TEXT_APPEND(tip->text, "; engine %d", row_engine(saved));
-    if (json_is_true(json_object_get(saved, "fits_in_cache")))
+                    format_amount(row->device_gbps.median).text);
+    if (row->settings.engine_count > 0)
+        TEXT_APPEND(tip->text, "; engine %s", format_engines(&row->settings).text);
+    if (row->fits_in_cache)
         TEXT_APPEND(tip->text, "; fits in cache");
 }
 
@@ -236,9 +200,9 @@ static void draw_hover_columns(const struct chart *chart)
     for (const struct result *row = chart->rows.items; row < end;) {
         const struct result *first = row;
         struct tooltip tip;
-        TEXT_FORMAT(tip.text, "%s", row_size(json_array_get(chart->saved, row->tag)).text);
+        TEXT_FORMAT(tip.text, "%s", row_size(row).text);
         for (; row < end && row->bytes == first->bytes; row++)
-            append_value(chart, row, &tip);
+            append_value(row, &tip);
         double left = edge_before(chart, first);
         markup(chart->out,
                "<rect class='hover' x='%.1f' y='%d' width='%.1f' height='%d'><title>%s</title>"
@@ -248,27 +212,19 @@ static void draw_hover_columns(const struct chart *chart)
     }
 }
 
-static bool has_totals(const struct saved_run *run)
-{
-    return json_array_size(json_object_get(run->document, "totals")) > 0;
-}
-
-static struct label title_of(const struct saved_run *run, const json_t *row)
+static struct label title_of(const struct saved_run *run, const struct result *row)
 {
     struct label title;
-    if (saved_is(row, "route", "all")) {
-        TEXT_FORMAT(title.text, "%s: %.0f routes in total", describe_set(run->document, row).text,
-                    saved_number(row, "routes"));
-    } else {
-        TEXT_FORMAT(title.text, "%s → %s", row_ends(row).source, row_ends(row).destination);
-        if (saved_is(row, "link", "xgmi"))
-            TEXT_APPEND(title.text, " over xGMI");
-        /* Its rate is not that of the route alone. */
-        if (has_totals(run))
-            TEXT_APPEND(title.text, ", beside other routes");
-    }
-    if (saved_number(row, "batch") > 1)
-        TEXT_APPEND(title.text, ", batches of %.0f", saved_number(row, "batch"));
+    struct route_ends ends = result_route_ends(row);
+    if (row->route_count > 0)
+        TEXT_FORMAT(title.text, "%s: %" PRIu64 " routes in total",
+                    describe_set(run, row->set, row->wave).text, row->route_count);
+    else /* A route beside others does not have the rate that it has alone. */
+        TEXT_FORMAT(title.text, "%s → %s%s%s", ends.source, ends.destination,
+                    strcmp(row->link, "xgmi") == 0 ? " over xGMI" : "",
+                    run->results.totals.count > 0 ? ", beside other routes" : "");
+    if (row->batch > 1)
+        TEXT_APPEND(title.text, ", batches of %" PRIu64, row->batch);
     return title;
 }
 
@@ -277,20 +233,20 @@ static void draw_chart(struct gallery *gallery, const struct saved_run *run, str
 {
     struct figure figure = {.run = run,
                             .kind = "bandwidth",
-                            .title = title_of(run, json_array_get(chart->saved, 0)),
+                            .title = title_of(run, chart->rows.items),
                             .width = FIGURE_WIDTH,
                             .height = SHEET_FIGURE_HEIGHT,
                             .is_detail = is_detail};
-    FOR_EACH_ROW (row, chart)
+    FOR_EACH_ROW (row, &chart->rows)
         figure.shows_fault |= !result_has_rate(row);
     chart->out = figure_begin(gallery, &figure);
     if (!chart->out)
         return;
     choose_scales(chart);
     draw_axes(chart);
-    gallery->has_lacked_memory |= !draw_winners(chart);
+    draw_winners(chart);
     double legend_x = PLOT_LEFT + PLOT_INSET;
-    for (enum method_id method = 0; method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         if (!draw_method(chart, method))
             continue;
         draw_marker(chart->out, method, legend_x, PLOT_TOP - 20);
@@ -307,53 +263,61 @@ static void draw_chart(struct gallery *gallery, const struct saved_run *run, str
 }
 
 /* Notes that the route has a chart, and returns whether that is wanted. */
-static bool offer_route(struct gallery *gallery, const json_t *row)
+static bool offer_route(struct gallery *gallery, const struct result *row)
 {
     bool is_wanted = gallery->wanted_count == 0;
     for (size_t i = 0; i < gallery->wanted_count; i++)
-        if (saved_is(row, "route", gallery->wanted[i].name.text))
+        if (strcmp(row->route, gallery->wanted[i].name.text) == 0)
             is_wanted = gallery->wanted[i].is_drawn = true;
     return is_wanted;
 }
 
 /* A pattern's routes at one size are left to its matrix, and one GPU's total to the table. */
-static bool is_worth_a_chart(const struct chart *chart, bool is_total)
+static bool is_worth_a_chart(const struct result_list *rows)
 {
-    const json_t *first = json_array_get(chart->saved, 0);
-    const struct result *rows = chart->rows.items;
-    if (chart->rows.count == 0)
+    const struct result *first = rows->items;
+    if (rows->count == 0 || result_is_gpu_total(first))
         return false;
-    if (is_total)
-        return saved_is(first, "route", "all");
-    return rows[0].bytes != rows[chart->rows.count - 1].bytes ||
-           saved_is(first, "pattern", "single");
+    return first->route_count > 0 || first->bytes != first[rows->count - 1].bytes ||
+           strcmp(first->pattern, "single") == 0;
 }
 
-static void draw_charts(struct gallery *gallery, const struct saved_run *run, const char *list)
+static void gather_rows(const struct row_group *series, struct result_list *rows)
 {
-    json_t *groups = rows_group_by(json_object_get(run->document, list),
-                                   (const char *[]){"set", "wave", "route", "batch", NULL});
-    bool is_total = strcmp(list, "totals") == 0;
-    bool is_detail = !is_total && has_totals(run) && gallery->wanted_count == 0 &&
-                     json_object_size(groups) > MOST_CHARTS_BESIDE_TOTAL;
-    const char *key;
-    json_t *group;
-    json_object_foreach (groups, key, group) {
-        struct chart chart = {.saved = group};
-        if (!read_rows(&chart))
-            gallery->has_lacked_memory = true;
-        else if (is_worth_a_chart(&chart, is_total) &&
-                 offer_route(gallery, json_array_get(group, 0)))
+    FOR_EACH_MEMBER (saved, series) {
+        struct result row = *saved;
+        row.bytes = max_u64(row.bytes, 1);
+        row.gbps.low = row.gbps.low > 0 ? row.gbps.low : row.gbps.median;
+        row.gbps.high = fmax(row.gbps.high, row.gbps.median);
+        if (row.method != METHOD_COUNT && (row.gbps.median > 0 || status_is_broken(row.status)) &&
+            !result_list_add(rows, &row, &(struct error){0}))
+            output_note_no_memory();
+    }
+    if (rows->count > 0)
+        qsort(rows->items, rows->count, sizeof *rows->items, by_size_and_method);
+}
+
+static void draw_charts(struct gallery *gallery, const struct saved_run *run,
+                        const struct result_list *rows, bool is_detail)
+{
+    FOR_EACH_GROUP (series, rows, rows_share_series) {
+        struct chart chart = {0};
+        gather_rows(&series, &chart.rows);
+        if (is_worth_a_chart(&chart.rows) && offer_route(gallery, series.first))
             draw_chart(gallery, run, &chart, is_detail);
         result_list_free(&chart.rows);
     }
-    json_decref(groups);
 }
 
 void draw_bandwidth(struct gallery *gallery, const struct saved_run *run)
 {
-    if (!saved_is(run->document, "command", "bench") && !saved_is(run->document, "command", "net"))
+    if (!saved_is_from(run, "bench") && !saved_is_from(run, "net"))
         return;
-    draw_charts(gallery, run, "totals");
-    draw_charts(gallery, run, "results");
+    size_t series_count = 0;
+    FOR_EACH_GROUP (series, &run->results.rows, rows_share_series)
+        series_count++;
+    draw_charts(gallery, run, &run->results.totals, false);
+    draw_charts(gallery, run, &run->results.rows,
+                run->results.totals.count > 0 && gallery->wanted_count == 0 &&
+                    series_count > MOST_CHARTS_BESIDE_TOTAL);
 }

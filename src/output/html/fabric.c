@@ -1,9 +1,13 @@
 /* The fabric: GPUs on a circle, their links as chords, and a spoke from each to the host. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "output/html/figure.h"
+#include "output/html/markup.h"
 #include "output/table_parts.h"
+#include "result/document.h"
 #include "topology/machine.h"
 
 enum {
@@ -24,7 +28,8 @@ struct fabric {
     size_t group_of[MACHINE_MAX_NODES];
     size_t first_gpus[MACHINE_MAX_NODES];
     size_t group_count;
-    json_t *routes; /* by pair_key() */
+    const struct result_list *rows;
+    uint32_t *pairs; /* for each row, the pair_key() of the groups that it joins */
 };
 
 static void form_groups(struct fabric *fabric)
@@ -41,47 +46,66 @@ static void form_groups(struct fabric *fabric)
     }
 }
 
-static struct label pair_key(size_t a, size_t b)
+/* Never 0, which is for a row that joins nothing. */
+static uint32_t pair_key(size_t a, size_t b)
 {
-    struct label key;
-    TEXT_FORMAT(key.text, "%zu %zu", a < b ? a : b, a < b ? b : a);
-    return key;
+    return (uint32_t)(1 + min_u64(a, b) * (HOST + 1) + max_u64(a, b));
 }
 
 static size_t group_at(const struct fabric *fabric, const char *place)
 {
-    int gpu = gpu_number(place);
-    return gpu >= 0 && (size_t)gpu < fabric->gpu_count ? fabric->group_of[gpu] : HOST;
+    uint64_t gpu;
+    bool is_gpu = strncmp(place, "gpu", 3) == 0 &&
+                  parse_count(place + 3, 0, MACHINE_MAX_NODES, &gpu, &(struct error){0});
+    return is_gpu && gpu < fabric->gpu_count ? fabric->group_of[gpu] : HOST;
 }
 
-static const json_t *routes_between(const struct fabric *fabric, size_t a, size_t b)
+static void append_route(struct tooltip *tip, const struct result *route)
 {
-    return json_object_get(fabric->routes, pair_key(a, b).text);
+    TEXT_APPEND(tip->text, "%s%s (%s)", tip->text[0] ? "\n" : "", route->route, route->link);
+    if (route->settings.engine_count > 0)
+        TEXT_APPEND(tip->text, ", engine %s (%s)", format_engines(&route->settings).text,
+                    route->rule);
+    if (route->gbps.median > 0)
+        TEXT_APPEND(tip->text, ", %s GB/s", format_amount(result_judged_gbps(route).median).text);
+    if (route->status != STATUS_OK)
+        TEXT_APPEND(tip->text, ", %s", STATUS_NAMES[route->status]);
 }
 
-static void append_route(struct tooltip *tip, const json_t *route)
-{
-    TEXT_APPEND(tip->text, "%s%s (%s)", tip->text[0] ? "\n" : "", saved_text(route, "route"),
-                saved_text(route, "link"));
-    if (row_engine(route) >= 0)
-        TEXT_APPEND(tip->text, ", engine %d (%s)", row_engine(route), saved_text(route, "rule"));
-    if (row_has_rate(route))
-        TEXT_APPEND(tip->text, ", %s GB/s", format_amount(row_judged_gbps(route)).text);
-    if (saved_text(route, "reason")[0] && saved_text(route, "status")[0])
-        TEXT_APPEND(tip->text, ", %s", saved_text(route, "status"));
-}
+enum stroke {
+    STROKE_XGMI,
+    STROKE_PCIE,
+    STROKE_FAULT,
+    STROKE_COUNT
+};
 
-/* Faults come first. */
-static void append_routes(struct tooltip *tip, const json_t *routes)
+/* The routes between two groups. */
+struct bundle {
+    const struct result *first; /* NULL if there is none */
+    enum stroke stroke;
+    struct tooltip tip; /* faults come first */
+};
+
+static struct bundle bundle_between(const struct fabric *fabric, size_t a, size_t b)
 {
-    size_t named_count = 0;
-    const json_t *route;
-    for (int wants_fault = 1; wants_fault >= 0; wants_fault--)
-        FOR_EACH_IN (route, routes)
-            if (row_is_fault(route) == wants_fault && named_count++ < MOST_ROUTES_IN_TOOLTIP)
-                append_route(tip, route);
-    if (named_count > MOST_ROUTES_IN_TOOLTIP)
-        TEXT_APPEND(tip->text, "\nand %zu more", named_count - MOST_ROUTES_IN_TOOLTIP);
+    struct bundle bundle = {.stroke = STROKE_PCIE};
+    size_t count = 0;
+    for (int wants_fault = 1; wants_fault >= 0; wants_fault--) {
+        FOR_EACH_ROW (route, fabric->rows) {
+            if (fabric->pairs[route - fabric->rows->items] != pair_key(a, b) ||
+                result_is_fault(route) != wants_fault)
+                continue;
+            bool is_xgmi = strcmp(route->link, "xgmi") == 0 || strcmp(route->link, "package") == 0;
+            if (bundle.stroke == STROKE_PCIE)
+                bundle.stroke = wants_fault ? STROKE_FAULT : is_xgmi ? STROKE_XGMI : STROKE_PCIE;
+            bundle.first = bundle.first ? bundle.first : route;
+            if (count++ < MOST_ROUTES_IN_TOOLTIP)
+                append_route(&bundle.tip, route);
+        }
+    }
+    if (count > MOST_ROUTES_IN_TOOLTIP)
+        TEXT_APPEND(bundle.tip.text, "\nand %zu more", count - MOST_ROUTES_IN_TOOLTIP);
+    return bundle;
 }
 
 struct point {
@@ -103,13 +127,6 @@ static struct point point_of(const struct fabric *fabric, size_t group, double r
                           centre_y - radius * cos(angle)};
 }
 
-enum stroke {
-    STROKE_XGMI,
-    STROKE_PCIE,
-    STROKE_FAULT,
-    STROKE_COUNT
-};
-
 static void draw_link(FILE *out, struct point from, struct point to, enum stroke stroke,
                       const char *tooltip)
 {
@@ -121,35 +138,20 @@ static void draw_link(FILE *out, struct point from, struct point to, enum stroke
            stroke == STROKE_PCIE ? "6 3" : "none", tooltip);
 }
 
-static void draw_routes(FILE *out, struct point from, struct point to, const json_t *routes)
-{
-    enum stroke stroke = STROKE_PCIE;
-    const json_t *route;
-    FOR_EACH_IN (route, routes)
-        if (saved_is(route, "link", "xgmi") || saved_is(route, "link", "package"))
-            stroke = STROKE_XGMI;
-    struct tooltip tip = {""};
-    append_routes(&tip, routes);
-    if (routes)
-        draw_link(out, from, to, rows_have_fault(routes) ? STROKE_FAULT : stroke, tip.text);
-}
-
 static void draw_host(FILE *out, const struct fabric *fabric, size_t group)
 {
-    const json_t *routes = routes_between(fabric, group, HOST);
-    if (!routes)
+    struct bundle bundle = bundle_between(fabric, group, HOST);
+    if (!bundle.first)
         return;
-    const json_t *route = json_array_get(routes, 0);
-    const json_t *nodes[] = {
-        json_object_get(json_array_get(fabric->gpus, fabric->first_gpus[group]), "numa_node"),
-        json_object_get(route, "source_numa_node"),
-        json_object_get(route, "destination_numa_node")};
+    const json_t *near =
+        json_object_get(json_array_get(fabric->gpus, fabric->first_gpus[group]), "numa_node");
+    int node = bundle.first->destination.numa_node >= 0 ? bundle.first->destination.numa_node
+                                                        : bundle.first->source.numa_node;
     struct label name = {"host"};
-    for (size_t i = 0; i < COUNT_OF(nodes); i++)
-        if (json_is_number(nodes[i]))
-            TEXT_FORMAT(name.text, "host%.0f", json_number_value(nodes[i]));
+    if (node >= 0 || json_is_number(near))
+        TEXT_APPEND(name.text, "%.0f", node >= 0 ? node : json_number_value(near));
     struct point end = point_of(fabric, group, SPOKE_RADIUS + 8);
-    draw_routes(out, point_of(fabric, group, RING_RADIUS), end, routes);
+    draw_link(out, point_of(fabric, group, RING_RADIUS), end, bundle.stroke, bundle.tip.text);
     markup(out, "<rect x='%.1f' y='%.1f' width='44' height='18' rx='9' fill='#eaeef2'/>",
            end.x - 22, end.y - 9);
     draw_text(out, end.x, end.y + 4, "middle small", name.text);
@@ -166,27 +168,28 @@ static void draw_group(FILE *out, const struct fabric *fabric, size_t group)
     if (last != first)
         TEXT_APPEND(name.text, "–%zu", last);
     const json_t *gpu = json_array_get(fabric->gpus, first);
-    const json_t *routes = routes_between(fabric, group, group);
-    struct tooltip tip;
-    TEXT_FORMAT(tip.text, "%s %s", saved_text(gpu, "pci"), saved_text(gpu, "product"));
-    append_routes(&tip, routes);
+    struct bundle own = bundle_between(fabric, group, group);
     struct point at = point_of(fabric, group, RING_RADIUS);
     double width = last != first ? 72 : 48;
     markup(out,
            "<rect class='cell' x='%.1f' y='%.1f' width='%.0f' height='24' rx='5' fill='%s'>"
-           "<title>%s</title></rect>",
-           at.x - width / 2, at.y - 12, width, rows_have_fault(routes) ? FAULT_COLOUR : "#0b3670",
-           tip.text);
+           "<title>%s %s%s%s</title></rect>",
+           at.x - width / 2, at.y - 12, width,
+           own.stroke == STROKE_FAULT ? FAULT_COLOUR : "#0b3670", saved_text(gpu, "pci"),
+           saved_text(gpu, "product"), own.first ? "\n" : "", own.tip.text);
     draw_text(out, at.x, at.y + 4, "middle light", name.text);
 }
 
 static void draw_chords(FILE *out, const struct fabric *fabric, bool of_faults)
 {
-    for (size_t a = 0; a < fabric->group_count; a++)
-        for (size_t b = a + 1; b < fabric->group_count; b++)
-            if (rows_have_fault(routes_between(fabric, a, b)) == of_faults)
-                draw_routes(out, point_of(fabric, a, RING_RADIUS), point_of(fabric, b, RING_RADIUS),
-                            routes_between(fabric, a, b));
+    for (size_t a = 0; a < fabric->group_count; a++) {
+        for (size_t b = a + 1; b < fabric->group_count; b++) {
+            struct bundle bundle = bundle_between(fabric, a, b);
+            if (bundle.first && (bundle.stroke == STROKE_FAULT) == of_faults)
+                draw_link(out, point_of(fabric, a, RING_RADIUS), point_of(fabric, b, RING_RADIUS),
+                          bundle.stroke, bundle.tip.text);
+        }
+    }
 }
 
 static void draw_all(FILE *out, const struct fabric *fabric)
@@ -207,36 +210,37 @@ static void draw_all(FILE *out, const struct fabric *fabric)
 
 void draw_fabric(struct gallery *gallery, const struct saved_run *run)
 {
-    const json_t *document = run->document;
-    bool is_topo = saved_is(document, "command", "topo");
-    struct fabric fabric = {
-        .gpus = is_topo ? json_object_get(document, "gpus")
-                        : json_object_get(json_object_get(document, "system"), "firmware"),
-        .routes = json_object()};
+    bool is_topo = saved_is_from(run, "topo");
+    struct fabric fabric = {.gpus = is_topo ? json_object_get(run->document, "gpus")
+                                            : saved_system(run, "firmware"),
+                            .rows = &run->results.rows,
+                            .pairs = calloc(run->results.rows.count + 1, sizeof *fabric.pairs)};
+    if (!fabric.pairs) {
+        output_note_no_memory();
+        return;
+    }
     fabric.gpu_count = min_u64(json_array_size(fabric.gpus), MACHINE_MAX_NODES);
     form_groups(&fabric);
     struct figure figure = {
         .run = run, .kind = "fabric", .width = FIGURE_WIDTH, .height = height_of(&fabric)};
-    TEXT_FORMAT(figure.title.text, is_topo ? "Links" : "Links that '%.20s' used",
-                saved_text(document, "command"));
+    TEXT_FORMAT(figure.title.text, is_topo ? "Links" : "Links that '%.20s' used", run->command);
     bool has_peers = false;
-    json_t *route;
-    FOR_EACH_IN (route, json_object_get(document, is_topo ? "routes" : "results")) {
-        size_t from = group_at(&fabric, row_ends(route).source);
-        size_t to = group_at(&fabric, row_ends(route).destination);
-        if (saved_is(route, "link", "none") || saved_is(route, "status", "unavailable"))
+    FOR_EACH_ROW (route, fabric.rows) {
+        size_t from = group_at(&fabric, result_route_ends(route).source);
+        size_t to = group_at(&fabric, result_route_ends(route).destination);
+        if (strcmp(route->link, "none") == 0 || route->status == STATUS_UNAVAILABLE)
             continue;
-        group_add(fabric.routes, pair_key(from, to).text, route);
+        fabric.pairs[route - fabric.rows->items] = pair_key(from, to);
         has_peers |= from != to && from != HOST && to != HOST;
-        figure.shows_fault |= row_is_fault(route);
+        figure.shows_fault |= result_is_fault(route);
     }
     /* Other commands on the same node would only repeat the picture. */
-    bool is_worth_it = is_topo || saved_is(document, "command", "check") ||
+    bool is_worth_it = is_topo || saved_is_from(run, "check") ||
                        (has_peers && (gallery->shown_count == 0 || figure.shows_fault));
     FILE *out = is_worth_it && fabric.gpu_count > 0 ? figure_begin(gallery, &figure) : NULL;
     if (out) {
         draw_all(out, &fabric);
         figure_end(out, &figure);
     }
-    json_decref(fabric.routes);
+    free(fabric.pairs);
 }

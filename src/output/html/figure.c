@@ -22,14 +22,6 @@ const char FIGURE_STYLE[] =
     ".cell:hover{stroke:#1b1f24;stroke-width:2}.link:hover{stroke-width:6}"
     ".chosen{fill:none;stroke:#000;stroke-width:2;pointer-events:none}";
 
-_Static_assert(METHOD_COUNT == 5, "each method needs a colour and a marker");
-
-const char *const METHOD_COLOURS[] = {[METHOD_SDMA] = "#d55e00",
-                                      [METHOD_RUNTIME] = "#0072b2",
-                                      [METHOD_KERNEL] = "#009e73",
-                                      [METHOD_UCX] = "#cc79a7",
-                                      [METHOD_SDMA_GPU] = "#e69f00"};
-
 static FILE *take_place(struct gallery *gallery, const struct figure *figure)
 {
     size_t most_shown = figure->shows_fault ? MOST_SHOWN_WITH_FAULTS : MOST_SHOWN;
@@ -81,11 +73,11 @@ FILE *figure_begin(struct gallery *gallery, const struct figure *figure)
     draw_heading(out, 23, "head", figure->title.text, 9, room_width - BADGE_WIDTH - 8);
 
     /* A file that is passed on alone need not name the host. */
-    const json_t *document = figure->run->document;
+
     const char *slash = strrchr(figure->run->path, '/');
-    struct label origin = describe_gpus(document);
+    struct label origin = describe_gpus(figure->run);
     if (!gallery->is_sheet)
-        TEXT_APPEND(origin.text, " · %s · %s", saved_host(document),
+        TEXT_APPEND(origin.text, " · %s · %s", figure->run->host,
                     slash ? slash + 1 : figure->run->path);
     draw_heading(out, 40, "quiet", origin.text, 6.8, room_width);
     return out;
@@ -94,7 +86,7 @@ FILE *figure_begin(struct gallery *gallery, const struct figure *figure)
 void figure_end(FILE *out, const struct figure *figure)
 {
     /* Last, so that nothing covers it. */
-    if (saved_is_simulated(figure->run->document)) {
+    if (figure->run->is_simulated) {
         markup(out, "<rect x='%.0f' y='9' width='%d' height='20' rx='4' fill='#f0e442'/>",
                figure->width - FIGURE_MARGIN - BADGE_WIDTH, BADGE_WIDTH);
         draw_text(out, figure->width - FIGURE_MARGIN - BADGE_WIDTH / 2.0, 23, "bold middle",
@@ -115,12 +107,7 @@ void draw_line(FILE *out, double x1, double y1, double x2, double y2, const char
 
 void draw_marker(FILE *out, enum method_id method, double x, double y)
 {
-    static const char *const SHAPES[METHOD_COUNT] = {
-        [METHOD_SDMA] = "m-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0",
-        [METHOD_RUNTIME] = "m-3.5-3.5h7v7h-7z",
-        [METHOD_KERNEL] = "m0 -5l4.7 8.3h-9.4z",
-        [METHOD_UCX] = "m0-5l5 5l-5 5l-5-5z",
-        [METHOD_SDMA_GPU] = "m0 5l4.7-8.3h-9.4z",
-    };
-    markup(out, "<path d='M%.1f %.1f%s' fill='%s'/>", x, y, SHAPES[method], METHOD_COLOURS[method]);
+
+    markup(out, "<path d='M%.1f %.1f%s' fill='%s'/>", x, y, METHODS[method].marker,
+           METHODS[method].colour);
 }

@@ -3,8 +3,8 @@
 #define SDMABENCH_OUTPUT_HTML_FIGURE_H
 
 #include "output/file.h"
+#include "output/html/labels.h"
 #include "output/html/markup.h"
-#include "output/html/rows.h"
 
 enum {
     FIGURE_WIDTH = 580, /* two fit side by side */
@@ -15,14 +15,7 @@ enum {
 /* Style rules for inside an <svg>. */
 extern const char FIGURE_STYLE[];
 
-/* Okabe and Ito's colours, which stay apart under the common kinds of colour blindness. */
-extern const char *const METHOD_COLOURS[METHOD_COUNT];
 #define FAULT_COLOUR "#b2182b"
-
-struct saved_run {
-    const char *path;
-    json_t *document;
-};
 
 struct wanted_route {
     struct route_name name;
@@ -36,7 +29,7 @@ struct gallery {
     size_t shown_count;
     size_t folded_count;
     size_t left_out_count;
-    bool has_lacked_memory;
+
     bool is_sheet;               /* one SVG file, where each figure has a place of its own */
     struct wanted_route *wanted; /* for bandwidth; none is all */
     size_t wanted_count;
@@ -88,5 +81,27 @@ void draw_engine_maps(struct gallery *gallery, const struct saved_run *run);
 void draw_pair_matrices(struct gallery *gallery, const struct saved_run *run);
 void draw_fabric(struct gallery *gallery, const struct saved_run *run);
 void draw_latencies(struct gallery *gallery, const struct saved_run *run);
+
+/* One line for all the runs, and then what each found, the worst first. */
+void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count);
+
+/* Once for each machine, however many of the runs were made on it. */
+void write_machines(FILE *out, const struct saved_run *runs, size_t run_count);
+
+struct column {
+    const char *heading;
+    const char *key;
+    enum {
+        COLUMN_TEXT,
+        COLUMN_SIZE,
+        COLUMN_AMOUNT,
+        COLUMN_PERCENT
+    } kind;
+};
+
+/* A table of the saved objects that have `needed`, and not as false. An empty column ends the list.
+ */
+void write_objects(FILE *out, const char *caption, const json_t *objects, const char *needed,
+                   const struct column *columns);
 
 #endif

@@ -5,6 +5,8 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "output/html/figure.h"
+#include "output/html/markup.h"
+#include "result/groups.h"
 #include "result/statistics.h"
 
 enum {
@@ -35,13 +37,13 @@ struct axis {
 
 struct heat_map {
     struct figure figure;
-    const json_t *rows;
+    const struct row_group *rows;
     bool is_of_engines;
     bool has_routes_across;
     bool by_host_clock;
     struct axis down;
     struct axis across;
-    json_t *yardsticks_gbps; /* by the text that rows have under peer_key() */
+
     double left;
     double top;
     double cell_width;
@@ -61,61 +63,42 @@ static size_t axis_place(struct axis *axis, const char *name)
 }
 
 /* False if the axes are full. */
-static bool locate(struct heat_map *map, const json_t *row, size_t *line, size_t *column)
+static bool locate(struct heat_map *map, const struct result *row, size_t *line, size_t *column)
 {
-    struct route_ends ends = row_ends(row);
+    struct route_ends ends = result_route_ends(row);
     const char *down = ends.source;
     const char *across = ends.destination;
     char engine[16];
     if (map->is_of_engines) {
-        TEXT_FORMAT(engine, map->has_routes_across ? "engine %d" : "%d", row_engine(row));
-        down = map->has_routes_across ? engine : saved_text(row, "route");
-        across = map->has_routes_across ? saved_text(row, "route") : engine;
+        TEXT_FORMAT(engine, map->has_routes_across ? "engine %d" : "%d", row->settings.engines[0]);
+        down = map->has_routes_across ? engine : row->route;
+        across = map->has_routes_across ? row->route : engine;
     }
     *line = axis_place(&map->down, down);
     *column = axis_place(&map->across, across);
     return *line < AXIS_LIMIT && *column < AXIS_LIMIT;
 }
 
-static double gbps_of(const struct heat_map *map, const json_t *row)
+static double gbps_of(const struct heat_map *map, const struct result *row)
 {
-    return !row_has_rate(row)   ? 0
-           : map->by_host_clock ? saved_number(row, "gbps")
-                                : row_judged_gbps(row);
-}
-
-/* One scale for all would show only that local copies are fast. */
-static const char *peer_key(const struct heat_map *map)
-{
-    return map->is_of_engines ? "route" : "link";
+    return map->by_host_clock ? row->gbps.median : result_judged_gbps(row).median;
 }
 
 /*
- * An engine is held against the route's best. Routes are many, and one lucky one would darken all
- * the others, so they are held against their upper quartile. False if memory has run out.
+ * One scale for all would show only that local copies are fast. An engine is compared with the
+ * route's best. Routes are many, and one lucky one would darken all the others, so they are
+ * compared with the upper quartile of their kind of link. `rates_gbps` has room for every row.
  */
-static bool find_yardsticks(struct heat_map *map)
+static double yardstick_gbps(const struct heat_map *map, const struct result *row,
+                             double *rates_gbps)
 {
-    double *rates_gbps = calloc(json_array_size(map->rows), sizeof *rates_gbps);
-    if (!rates_gbps)
-        return false;
-    json_t *groups = rows_group_by(map->rows, (const char *[]){peer_key(map), NULL});
-    const char *key;
-    json_t *group;
-    json_object_foreach (groups, key, group) {
-        size_t count = 0;
-        const json_t *row;
-        FOR_EACH_IN (row, group)
-            if (gbps_of(map, row) > 0)
-                rates_gbps[count++] = gbps_of(map, row);
-        sort_values(rates_gbps, count);
-        json_object_set_new(map->yardsticks_gbps,
-                            saved_text(json_array_get(group, 0), peer_key(map)),
-                            json_real(quantile(rates_gbps, count, map->is_of_engines ? 1 : 0.75)));
-    }
-    json_decref(groups);
-    free(rates_gbps);
-    return true;
+    size_t count = 0;
+    FOR_EACH_MEMBER (other, map->rows)
+        if (gbps_of(map, other) > 0 && (map->is_of_engines ? rows_share_route(row, other)
+                                                           : strcmp(row->link, other->link) == 0))
+            rates_gbps[count++] = gbps_of(map, other);
+    sort_values(rates_gbps, count);
+    return quantile(rates_gbps, count, map->is_of_engines ? 1 : 0.75);
 }
 
 static int by_version(const void *a, const void *b)
@@ -138,9 +121,8 @@ static bool has_upright_names(const struct heat_map *map)
 
 static void lay_out(struct heat_map *map)
 {
-    map->figure.shows_fault = rows_have_fault(map->rows);
-    const json_t *row;
-    FOR_EACH_IN (row, map->rows)
+    map->figure.shows_fault = row_group_has_fault(map->rows);
+    FOR_EACH_MEMBER (row, map->rows)
         locate(map, row, &(size_t){0}, &(size_t){0});
     qsort(map->down.names, map->down.count, sizeof map->down.names[0], by_version);
     qsort(map->across.names, map->across.count, sizeof map->across.names[0], by_version);
@@ -191,21 +173,21 @@ static void draw_guides(const struct heat_map *map, FILE *out)
     }
 }
 
-static struct label cell_text(const struct heat_map *map, const json_t *row)
+static struct label cell_text(const struct heat_map *map, const struct result *row)
 {
     struct label label = {""};
     double gbps = gbps_of(map, row);
     bool is_wide = map->cell_width >= 40;
-    if (gbps <= 0 || (row_is_fault(row) && map->cell_width < LEAST_CELL_WITH_TEXT))
-        TEXT_FORMAT(label.text, "%s", !row_is_fault(row) ? "–" : gbps > 0 ? "!" : "✕");
+    if (gbps <= 0 || (result_is_fault(row) && map->cell_width < LEAST_CELL_WITH_TEXT))
+        TEXT_FORMAT(label.text, "%s", !result_is_fault(row) ? "–" : gbps > 0 ? "!" : "✕");
     else if (map->cell_width >= LEAST_CELL_WITH_TEXT)
         TEXT_FORMAT(label.text, "%.*f%s",
                     gbps < 1 && is_wide ? 3 : gbps < 9.95 || (gbps < 99.95 && is_wide), gbps,
-                    row_is_fault(row) ? "!" : "");
+                    result_is_fault(row) ? "!" : "");
     return label;
 }
 
-static void draw_cell(struct heat_map *map, const json_t *row, FILE *out)
+static void draw_cell(struct heat_map *map, const struct result *row, double yardstick, FILE *out)
 {
     size_t line;
     size_t column;
@@ -214,12 +196,11 @@ static void draw_cell(struct heat_map *map, const json_t *row, FILE *out)
     double x = map->left + (double)column * map->cell_width;
     double y = map->top + (double)line * map->cell_height;
     double gbps = gbps_of(map, row);
-    double yardstick_gbps = saved_number(map->yardsticks_gbps, saved_text(row, peer_key(map)));
-    double share = gbps > 0 && yardstick_gbps > 0 ? gbps / yardstick_gbps : 1;
+    double share = gbps > 0 ? gbps / yardstick : 1;
     size_t shade = 0;
     while (share < SHADES[shade].least_share)
         shade++;
-    bool is_choice = json_is_true(json_object_get(row, "is_choice"));
+    bool is_choice = row->is_choice.value != 0;
     struct tooltip tip = row_tooltip(row);
     if (gbps > 0)
         TEXT_APPEND(tip.text, "\n%.0f%% of the %s", 100 * share,
@@ -228,12 +209,12 @@ static void draw_cell(struct heat_map *map, const json_t *row, FILE *out)
            "<rect class='cell' x='%.0f' y='%.0f' width='%.0f' height='%.0f' fill='%s'>"
            "<title>%s%s</title></rect>",
            x, y, map->cell_width - 1, map->cell_height - 1,
-           row_is_fault(row) ? FAULT_COLOUR
-           : gbps > 0        ? SHADES[shade].colour
-                             : "#f6f6f6",
+           result_is_fault(row) ? FAULT_COLOUR
+           : gbps > 0           ? SHADES[shade].colour
+                                : "#f6f6f6",
            tip.text, is_choice ? "\nThe rule's choice" : "");
     struct label text = cell_text(map, row);
-    bool is_dark = row_is_fault(row) || SHADES[shade].least_share <= 0.5;
+    bool is_dark = result_is_fault(row) || SHADES[shade].least_share <= 0.5;
     if (text.text[0])
         draw_text(out, x + (map->cell_width - 1) / 2, y + map->cell_height / 2 + 3,
                   is_dark ? "middle small light" : "middle small", text.text);
@@ -264,85 +245,93 @@ static void draw_legend(const struct heat_map *map, FILE *out)
 
 static void draw_map(struct gallery *gallery, struct heat_map *map)
 {
-    map->yardsticks_gbps = json_object();
-    gallery->has_lacked_memory |= !find_yardsticks(map);
     lay_out(map);
     FILE *out = figure_begin(gallery, &map->figure);
-    if (out) {
-        draw_names(map, out);
-        draw_guides(map, out);
-        const json_t *row;
-        FOR_EACH_IN (row, map->rows)
-            draw_cell(map, row, out);
-        draw_legend(map, out);
-        figure_end(out, &map->figure);
+    if (!out)
+        return;
+    double *rates_gbps = calloc(row_group_count(map->rows) + 1, sizeof *rates_gbps);
+    if (!rates_gbps)
+        output_note_no_memory();
+    draw_names(map, out);
+    draw_guides(map, out);
+    const struct result *last = NULL;
+    double yardstick = 0;
+    FOR_EACH_MEMBER (row, map->rows) {
+        /* Sorting anew for each of a large matrix's cells would take seconds. */
+        if (rates_gbps && (!last || map->is_of_engines || strcmp(last->link, row->link) != 0))
+            yardstick = yardstick_gbps(map, last = row, rates_gbps);
+        draw_cell(map, row, yardstick, out);
     }
-    json_decref(map->yardsticks_gbps);
+    draw_legend(map, out);
+    figure_end(out, &map->figure);
+    free(rates_gbps);
+}
+
+static bool is_same_size(const struct result *a, const struct result *b)
+{
+    return a->bytes == b->bytes && a->batch == b->batch;
+}
+
+static struct label executor_of(const struct result *row)
+{
+    struct label name;
+    struct route_ends ends = result_route_ends(row);
+    TEXT_FORMAT(name.text, "%s", row->is_pull ? ends.destination : ends.source);
+    return name;
+}
+
+static bool share_engine_map(const struct result *a, const struct result *b)
+{
+    return a->is_choice.is_set && b->is_choice.is_set && is_same_size(a, b) &&
+           (rows_share_route(a, b) || strcmp(executor_of(a).text, executor_of(b).text) == 0);
 }
 
 /* Engines are numbered within the GPU that copies, so each has a map of its own. */
 void draw_engine_maps(struct gallery *gallery, const struct saved_run *run)
 {
-    json_t *groups = json_object();
-    json_t *row;
-    FOR_EACH_IN (row, json_object_get(run->document, "results")) {
-        if (!json_object_get(row, "is_choice") || row_engine(row) < 0)
-            continue;
-        struct route_ends ends = row_ends(row);
-        struct label title;
-        TEXT_FORMAT(title.text, "Engines of %s, copying %s",
-                    saved_is(row, "direction", "pull") ? ends.destination : ends.source,
-                    row_size(row).text);
-        group_add(groups, title.text, row);
-    }
-    const char *title;
-    json_t *group;
-    json_object_foreach (groups, title, group) {
-        json_t *routes = rows_group_by(group, (const char *[]){"route", NULL});
-        struct heat_map map = {.figure = {.run = run, .kind = "engines"},
-                               .rows = group,
-                               .is_of_engines = true,
-                               .has_routes_across = json_object_size(routes) > MOST_ROUTES_DOWN};
-        TEXT_FORMAT(map.figure.title.text, "%s", title);
+    FOR_EACH_GROUP (rows, &run->results.rows, share_engine_map) {
+        struct heat_map map = {
+            .figure = {.run = run, .kind = "engines"}, .rows = &rows, .is_of_engines = true};
+        FOR_EACH_MEMBER (row, &rows)
+            axis_place(&map.down, row->route);
+        map.has_routes_across = map.down.count > MOST_ROUTES_DOWN;
+        map.down.count = 0;
+        TEXT_FORMAT(map.figure.title.text, "Engines of %s, copying %s",
+                    executor_of(rows.first).text, row_size(rows.first).text);
         draw_map(gallery, &map);
-        json_decref(routes);
     }
-    json_decref(groups);
+}
+
+static bool share_matrix(const struct result *a, const struct result *b)
+{
+    return is_same_size(a, b) && a->status != STATUS_UNAVAILABLE &&
+           b->status != STATUS_UNAVAILABLE && strcmp(a->method_name, b->method_name) == 0 &&
+           strcmp(a->pattern, b->pattern) == 0 && strcmp(a->pattern, "single") != 0;
+}
+
+/* A check's row may be from the pass that failed, at any size. */
+static bool share_check(const struct result *a, const struct result *b)
+{
+    return a && b;
 }
 
 void draw_pair_matrices(struct gallery *gallery, const struct saved_run *run)
 {
-    bool is_check = saved_is(run->document, "command", "check");
-    if (!is_check && !saved_is(run->document, "command", "bench") &&
-        !saved_is(run->document, "command", "net"))
+    bool is_check = saved_is_from(run, "check");
+    if (!is_check && !saved_is_from(run, "bench") && !saved_is_from(run, "net"))
         return;
-    const json_t *rows = json_object_get(run->document, "results");
-    double largest_bytes = 0;
-    json_t *row;
-    FOR_EACH_IN (row, rows)
-        largest_bytes = fmax(largest_bytes, saved_number(row, "bytes"));
-    /* A check's row may be from the pass that failed, at any size. */
-    json_t *groups = json_object();
-    FOR_EACH_IN (row, rows) {
-        struct label title;
-        if (is_check)
-            TEXT_FORMAT(title.text, "Every checked route");
-        else
-            TEXT_FORMAT(title.text, "%s by %s, %s", saved_text(row, "pattern"),
-                        saved_text(row, "method"), row_size(row).text);
-        if (is_check ||
-            (!saved_is(row, "pattern", "single") && !saved_is(row, "status", "unavailable")))
-            group_add(groups, title.text, row);
-    }
-    const char *title;
-    json_t *group;
-    json_object_foreach (groups, title, group) {
+    uint64_t largest_bytes = 0;
+    FOR_EACH_ROW (row, &run->results.rows)
+        largest_bytes = max_u64(largest_bytes, row->bytes);
+    FOR_EACH_GROUP (rows, &run->results.rows, is_check ? share_check : share_matrix) {
         struct heat_map map = {
-            .figure = {.run = run, .kind = "matrix"}, .rows = group, .by_host_clock = !is_check};
-        TEXT_FORMAT(map.figure.title.text, "%s", title);
-        if (is_check || saved_number(json_array_get(group, 0), "bytes") == largest_bytes ||
-            rows_have_fault(group))
+            .figure = {.run = run, .kind = "matrix", .title = {"Every checked route"}},
+            .rows = &rows,
+            .by_host_clock = !is_check};
+        if (!is_check)
+            TEXT_FORMAT(map.figure.title.text, "%s by %s, %s", rows.first->pattern,
+                        rows.first->method_name, row_size(rows.first).text);
+        if (is_check || rows.first->bytes == largest_bytes || row_group_has_fault(&rows))
             draw_map(gallery, &map);
     }
-    json_decref(groups);
 }

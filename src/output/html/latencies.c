@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "output/html/figure.h"
+#include "output/html/markup.h"
 #include "output/table_parts.h"
 
 #define LEAST_US 0.1
@@ -16,20 +17,20 @@ enum {
     AXIS_HEIGHT = 50,
 };
 
-static double log_us(const json_t *object, const char *key)
+static double log_us(double us)
 {
-    return log10(fmin(fmax(saved_number(object, key), LEAST_US), MOST_US));
+    return log10(fmin(fmax(us, LEAST_US), MOST_US));
 }
 
-static struct scale scale_for(const json_t *rows)
+static struct scale scale_for(const struct row_group *rows)
 {
     struct scale scale = {log10(MOST_US), log10(LEAST_US), PLOT_LEFT, PLOT_RIGHT};
-    const json_t *row;
-    const json_t *bin;
-    FOR_EACH_IN (row, rows) {
-        FOR_EACH_IN (bin, json_object_get(row, "histogram")) {
-            scale.low = fmin(scale.low, log_us(bin, "from_us") - 0.2);
-            scale.high = fmax(scale.high, log_us(bin, "to_us") + 0.2);
+    FOR_EACH_MEMBER (row, rows) {
+        for (size_t bin = 0; bin < HISTOGRAM_BIN_COUNT; bin++) {
+            if (row->histogram[bin] == 0)
+                continue;
+            scale.low = fmin(scale.low, log_us(histogram_bin_start_us(bin)) - 0.2);
+            scale.high = fmax(scale.high, log_us(histogram_bin_start_us(bin + 1)) + 0.2);
         }
     }
     return scale;
@@ -56,66 +57,69 @@ static void draw_axis(FILE *out, struct scale scale, double bottom)
               "percentile.");
 }
 
-static void draw_lane(FILE *out, struct scale scale, const json_t *row, double bottom)
+static void draw_lane(FILE *out, struct scale scale, const struct result *row, double bottom)
 {
     double most_count = 1;
-    const json_t *bin;
-    FOR_EACH_IN (bin, json_object_get(row, "histogram"))
-        most_count = fmax(most_count, saved_number(bin, "count"));
-    FOR_EACH_IN (bin, json_object_get(row, "histogram")) {
-        double left = scale_at(scale, log_us(bin, "from_us"));
-        double width = fmax(1, scale_at(scale, log_us(bin, "to_us")) - left - 0.5);
+    for (size_t bin = 0; bin < HISTOGRAM_BIN_COUNT; bin++)
+        most_count = fmax(most_count, row->histogram[bin]);
+    for (size_t bin = 0; bin < HISTOGRAM_BIN_COUNT; bin++) {
+        double count = row->histogram[bin];
+        if (count == 0)
+            continue;
+        double from_us = histogram_bin_start_us(bin);
+        double to_us = histogram_bin_start_us(bin + 1);
+        double left = scale_at(scale, log_us(from_us));
+        double width = fmax(1, scale_at(scale, log_us(to_us)) - left - 0.5);
         /* A single outlier must still show. */
-        double height = fmax(2, BAR_HEIGHT * (saved_number(bin, "count") / most_count));
+        double height = fmax(2, BAR_HEIGHT * (count / most_count));
         markup(out,
                "<rect class='cell' x='%.1f' y='%.1f' width='%.1f' height='%.1f' fill='%s'>"
                "<title>%s: %.0f from %s to %s µs</title></rect>\n",
-               left, bottom - height, width, height, METHOD_COLOURS[row_method(row)],
-               saved_text(row, "method"), saved_number(bin, "count"),
-               format_amount(saved_number(bin, "from_us")).text,
-               format_amount(saved_number(bin, "to_us")).text);
+               left, bottom - height, width, height, METHODS[row->method].colour, row->method_name,
+               count, format_amount(from_us).text, format_amount(to_us).text);
     }
     draw_line(out, PLOT_LEFT, bottom, PLOT_RIGHT, bottom, "axis");
-    draw_text(out, PLOT_LEFT - 10, bottom - 14, "end", saved_text(row, "method"));
-    double median_x = scale_at(scale, log_us(row, "p50_us"));
-    double tail_x = scale_at(scale, log_us(row, "p99_us"));
+    draw_text(out, PLOT_LEFT - 10, bottom - 14, "end", row->method_name);
+    double median_x = scale_at(scale, log_us(row->p50_us));
+    double tail_x = scale_at(scale, log_us(row->p99_us));
     markup(out, "<path d='M%.1f %.1fv%d' stroke='#1b1f24'/>", median_x, bottom, -BAR_HEIGHT - 4);
     draw_line(out, tail_x, bottom, tail_x, bottom - BAR_HEIGHT, "limit");
     struct label label;
-    TEXT_FORMAT(label.text, "median %s µs; 99%% within %s",
-                format_amount(saved_number(row, "p50_us")).text,
-                format_amount(saved_number(row, "p99_us")).text);
+    TEXT_FORMAT(label.text, "median %s µs; 99%% within %s", format_amount(row->p50_us).text,
+                format_amount(row->p99_us).text);
     draw_text(out, fmin(median_x - 14, PLOT_RIGHT - 180), bottom - BAR_HEIGHT - 8, "small halo",
               label.text);
 }
 
+static bool has_lane(const struct result *row)
+{
+    static const uint32_t EMPTY[HISTOGRAM_BIN_COUNT];
+    return row->batch <= 1 && row->method != METHOD_COUNT &&
+           memcmp(row->histogram, EMPTY, sizeof EMPTY) != 0;
+}
+
+static bool share_figure(const struct result *a, const struct result *b)
+{
+    return has_lane(a) && has_lane(b) && a->bytes == b->bytes && rows_share_route(a, b);
+}
+
 void draw_latencies(struct gallery *gallery, const struct saved_run *run)
 {
-    json_t *groups = json_object();
-    json_t *row;
-    FOR_EACH_IN (row, json_object_get(run->document, "results")) {
-        struct label title;
-        TEXT_FORMAT(title.text, "%s → %s, %s", row_ends(row).source, row_ends(row).destination,
-                    row_size(row).text);
-        if (json_array_size(json_object_get(row, "histogram")) > 0 &&
-            saved_number(row, "batch") <= 1 && row_method(row) != METHOD_COUNT)
-            group_add(groups, title.text, row);
-    }
-    const char *title;
-    json_t *group;
-    json_object_foreach (groups, title, group) {
-        double bottom = FIGURE_HEAD_HEIGHT + LANE_HEIGHT * (double)json_array_size(group);
+    FOR_EACH_GROUP (rows, &run->results.rows, share_figure) {
+        double bottom = FIGURE_HEAD_HEIGHT + LANE_HEIGHT * (double)row_group_count(&rows);
         struct figure figure = {
             .run = run, .kind = "latency", .width = FIGURE_WIDTH, .height = bottom + AXIS_HEIGHT};
-        TEXT_FORMAT(figure.title.text, "%s", title);
+        struct route_ends ends = result_route_ends(rows.first);
+        TEXT_FORMAT(figure.title.text, "%s → %s, %s", ends.source, ends.destination,
+                    row_size(rows.first).text);
         FILE *out = figure_begin(gallery, &figure);
         if (!out)
             continue;
-        struct scale scale = scale_for(group);
+        struct scale scale = scale_for(&rows);
         draw_axis(out, scale, bottom);
-        FOR_EACH_IN (row, group)
-            draw_lane(out, scale, row, FIGURE_HEAD_HEIGHT + LANE_HEIGHT * (double)(row_index + 1));
+        bottom = FIGURE_HEAD_HEIGHT;
+        FOR_EACH_MEMBER (row, &rows)
+            draw_lane(out, scale, row, bottom += LANE_HEIGHT);
         figure_end(out, &figure);
     }
-    json_decref(groups);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
-#include "output/html/summary.h"
+#include "output/html/markup.h"
 #include "result/document.h"
 
 static const char PAGE_STYLE[] =
@@ -44,8 +44,7 @@ enum {
 
 static bool sees_whole_node(const struct saved_run *run)
 {
-    return saved_is(run->document, "command", "check") ||
-           saved_is(run->document, "command", "topo");
+    return saved_is_from(run, "check") || saved_is_from(run, "topo");
 }
 
 static void draw_runs(const struct page *page, size_t section, struct gallery *gallery)
@@ -82,8 +81,7 @@ static bool draw_section(const struct page *page, size_t section, struct gallery
         is_whole = output_buffer_close(&gallery->folded, error);
     }
     is_whole &= output_buffer_close(&gallery->shown, error);
-    return is_whole && (!gallery->has_lacked_memory || FAIL_NO_MEMORY(error)) &&
-           (section != BANDWIDTH_SECTION || check_bandwidth_charts(gallery, error));
+    return is_whole && (section != BANDWIDTH_SECTION || check_bandwidth_charts(gallery, error));
 }
 
 static void gallery_free(struct gallery *gallery)
@@ -118,7 +116,7 @@ static void write_top(const struct page *page, const struct gallery *sections, F
 {
     size_t simulated_count = 0;
     for (size_t i = 0; i < page->run_count; i++)
-        simulated_count += saved_is_simulated(page->runs[i].document);
+        simulated_count += page->runs[i].is_simulated;
     /* The policy is a second guard: whatever the page holds, it can't run or fetch anything. */
     markup(out,
            "<!DOCTYPE html>\n<html lang='en'><head><meta charset='utf-8'/>\n"
@@ -126,7 +124,7 @@ static void write_top(const struct page *page, const struct gallery *sections, F
            "content=\"default-src 'none'; style-src 'unsafe-inline'\"/>\n"
            "<meta name='viewport' content='width=device-width,initial-scale=1'/>\n"
            "<title>%ssdmabench: %s</title>\n",
-           simulated_count ? "SIMULATED " : "", saved_host(page->runs->document));
+           simulated_count ? "SIMULATED " : "", page->runs->host);
     fprintf(out, "<style>%s\n%s</style></head>\n", PAGE_STYLE, FIGURE_STYLE);
     markup(out, "<body><header><h1>sdmabench report</h1>");
     for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)

@@ -1,7 +1,9 @@
 /* What the runs found, in words. It repeats their own judgements, and makes none. */
-#include "base/text.h"
-#include "output/html/summary.h"
-#include "output/table_parts.h"
+#include "base/units.h"
+#include "output/html/figure.h"
+#include "output/html/markup.h"
+#include "result/document.h"
+#include "result/groups.h"
 
 enum {
     MOST_LINES = 8
@@ -18,45 +20,47 @@ enum grade {
 static const char *const GRADE_CLASSES[] = {"bad", "partial", "fine"};
 static const char *const GRADE_SIGNS[] = {"✕", "!", "✓"};
 
-static size_t count_status(const json_t *document, const char *status)
+static size_t count_status(const struct saved_run *run, enum status status)
 {
     size_t count = 0;
-    const json_t *row;
-    FOR_EACH_IN (row, json_object_get(document, "results"))
-        count += saved_is(row, "status", status);
+    FOR_EACH_ROW (row, &run->results.rows)
+        count += row->status == status;
     return count;
 }
 
-static enum grade grade_of(const json_t *document)
+static enum grade grade_of(const struct saved_run *run)
 {
-    if (rows_have_fault(json_object_get(document, "results")) ||
-        saved_is(document, "verdict", "fail") || saved_text(document, "failure")[0])
+    const json_t *document = run->document;
+    bool has_fault = false;
+    FOR_EACH_ROW (row, &run->results.rows)
+        has_fault |= result_is_fault(row);
+    if (has_fault || saved_is(document, "verdict", "fail") || saved_text(document, "failure")[0])
         return GRADE_FAULT;
-    if (saved_is(document, "command", "topo") || saved_is(document, "verdict", "pass"))
+    if (saved_is_from(run, "topo") || saved_is(document, "verdict", "pass"))
         return GRADE_FINE;
     bool is_partial = json_is_false(json_object_get(document, "complete")) ||
-                      saved_text(document, "verdict")[0] || count_status(document, "busy") > 0 ||
-                      count_status(document, "ok") == 0;
+                      saved_text(document, "verdict")[0] || count_status(run, STATUS_BUSY) > 0 ||
+                      count_status(run, STATUS_OK) == 0;
     return is_partial ? GRADE_PARTIAL : GRADE_FINE;
 }
 
-static void write_tally(FILE *out, const json_t *document)
+static void write_tally(FILE *out, const struct saved_run *run)
 {
+    const json_t *document = run->document;
     if (saved_text(document, "summary")[0]) {
         markup(out, "<p>%s</p>\n", saved_text(document, "summary"));
         return;
     }
-    if (saved_is(document, "command", "topo")) {
-        markup(out, "<p>%s, %zu hidden. It made no copies.</p>\n", describe_gpus(document).text,
+    if (saved_is_from(run, "topo")) {
+        markup(out, "<p>%s, %zu hidden. It made no copies.</p>\n", describe_gpus(run).text,
                json_array_size(json_object_get(document, "hidden")));
         return;
     }
-    markup(out, "<p>%zu of %zu measurements ok", count_status(document, "ok"),
-           json_array_size(json_object_get(document, "results")));
+    markup(out, "<p>%zu of %zu measurements ok", count_status(run, STATUS_OK),
+           run->results.rows.count);
     for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++)
-        if (count_status(document, STATUS_NAMES[status]) > 0)
-            markup(out, ", %zu %s", count_status(document, STATUS_NAMES[status]),
-                   STATUS_NAMES[status]);
+        if (count_status(run, status) > 0)
+            markup(out, ", %zu %s", count_status(run, status), STATUS_NAMES[status]);
     markup(out, ".%s %s</p>\n",
            json_is_false(json_object_get(document, "complete")) ? " The run stopped early." : "",
            saved_text(document, "failure"));
@@ -75,29 +79,41 @@ static void end_lines(FILE *out, size_t line_count)
 }
 
 /* Each distinct text of `key` once, with the first row that has it. */
-static void write_remarks(FILE *out, const json_t *document, const char *key, bool of_faults)
+static bool share_fault(const struct result *a, const struct result *b)
 {
-    json_t *groups = json_object();
-    json_t *row;
-    FOR_EACH_IN (row, json_object_get(document, "results"))
-        if (saved_text(row, key)[0] && row_is_fault(row) == of_faults)
-            group_add(groups, saved_text(row, key), row);
+    return result_is_fault(a) && result_is_fault(b) && a->reason[0] &&
+           strcmp(a->reason, b->reason) == 0;
+}
+
+static bool share_obstacle(const struct result *a, const struct result *b)
+{
+    return !result_has_rate(a) && !result_is_fault(a) && a->status == b->status && a->reason[0] &&
+           strcmp(a->reason, b->reason) == 0;
+}
+
+static bool share_warning(const struct result *a, const struct result *b)
+{
+    return !result_is_fault(a) && !result_is_fault(b) && a->warning[0] &&
+           strcmp(a->warning, b->warning) == 0;
+}
+
+/* Each distinct remark once, with the first row that has it. */
+static void write_remarks(FILE *out, const struct saved_run *run, row_match *share_remark)
+{
     size_t line_count = 0;
-    const char *text;
-    json_t *group;
-    json_object_foreach (groups, text, group) {
-        row = json_array_get(group, 0);
+    bool is_warning = share_remark == share_warning;
+    FOR_EACH_GROUP (rows, &run->results.rows, share_remark) {
+        const struct result *row = rows.first;
         if (!has_room(&line_count))
             continue;
-        markup(out, "<li class='%s'><b>%s</b>: %s by %s at %s", of_faults ? "" : "aside",
-               strcmp(key, "warning") == 0 ? key : saved_text(row, "status"),
-               saved_text(row, "route"), saved_text(row, "method"), row_size(row).text);
-        if (json_array_size(group) > 1)
-            markup(out, " and %zu more", json_array_size(group) - 1);
-        markup(out, ": %s</li>\n", text);
+        markup(out, "<li class='%s'><b>%s</b>: %s by %s at %s", result_is_fault(row) ? "" : "aside",
+               is_warning ? "warning" : STATUS_NAMES[row->status], row->route, row->method_name,
+               row_size(row).text);
+        if (row_group_count(&rows) > 1)
+            markup(out, " and %zu more", row_group_count(&rows) - 1);
+        markup(out, ": %s</li>\n", is_warning ? row->warning : row->reason);
     }
     end_lines(out, line_count);
-    json_decref(groups);
 }
 
 static void write_faults(FILE *out, const json_t *faults)
@@ -117,8 +133,8 @@ static void write_range(FILE *out, const json_t *range)
     FOR_EACH_IN (method, json_object_get(range, "methods"))
         markup(out, "%s%s", method_index ? " = " : " ",
                json_is_string(method) ? json_string_value(method) : "");
-    uint64_t min_bytes = saved_bytes(range, "min_bytes");
-    uint64_t max_bytes = saved_bytes(range, "max_bytes");
+    uint64_t min_bytes = saved_count(json_object_get(range, "min_bytes"));
+    uint64_t max_bytes = saved_count(json_object_get(range, "max_bytes"));
     markup(out, " %s %s", min_bytes == max_bytes ? "at" : "from", format_size(min_bytes).text);
     if (min_bytes != max_bytes)
         markup(out, " to %s", format_size(max_bytes).text);
@@ -134,17 +150,20 @@ static bool continues_series(const json_t *before, const json_t *range)
            saved_number(before, "max_bytes") < saved_number(range, "min_bytes");
 }
 
-static void write_winners(FILE *out, const json_t *document)
+static void write_winners(FILE *out, const struct saved_run *run)
 {
-    const json_t *winners = json_object_get(document, "winners");
+    const json_t *winners = json_object_get(run->document, "winners");
     size_t line_count = 0;
     const json_t *before = NULL;
     const json_t *range;
     FOR_EACH_IN (range, winners) {
         if (!continues_series(before, range) && has_room(&line_count)) {
             markup(out, "<li>Fastest on <b>%s</b>",
-                   saved_is(range, "route", "all") ? describe_set(document, range).text
-                                                   : saved_text(range, "route"));
+                   saved_is(range, "route", "all")
+                       ? describe_set(run, saved_count(json_object_get(range, "set")),
+                                      saved_count(json_object_get(range, "wave")))
+                             .text
+                       : saved_text(range, "route"));
             if (saved_number(range, "batch") > 1)
                 markup(out, " in batches of %.0f", saved_number(range, "batch"));
             markup(out, ":");
@@ -233,44 +252,31 @@ static const struct finding_table {
      {{"Node", "node", COLUMN_TEXT}, {"Reason", "reason", COLUMN_TEXT}}},
 };
 
-static void write_finding_table(FILE *out, const json_t *document,
-                                const struct finding_table *table)
-{
-    json_t *rows = json_array();
-    json_t *row;
-    FOR_EACH_IN (row, json_object_get(document, table->list)) {
-        const json_t *needed = json_object_get(row, table->needed);
-        if (needed && !json_is_false(needed))
-            json_array_append(rows, row);
-    }
-    write_table(out, table->caption, rows, table->columns);
-    json_decref(rows);
-}
-
 static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
 {
     const json_t *document = run->document;
     markup(out, "<article class='%s'><h3>%s %s on %s <span>%s%s</span></h3>\n",
-           GRADE_CLASSES[grade], GRADE_SIGNS[grade], saved_text(document, "command"),
-           saved_host(document), run->path, saved_is_simulated(document) ? ", SIMULATED" : "");
-    write_tally(out, document);
+           GRADE_CLASSES[grade], GRADE_SIGNS[grade], run->command, run->host, run->path,
+           run->is_simulated ? ", SIMULATED" : "");
+    write_tally(out, run);
     markup(out, "<ul>");
     /* A check has traced its failed rows to the parts at fault. */
     if (json_array_size(json_object_get(document, "faults")) > 0)
         write_faults(out, json_object_get(document, "faults"));
     else
-        write_remarks(out, document, "reason", true);
-    write_winners(out, document);
+        write_remarks(out, run, share_fault);
+    write_winners(out, run);
     write_choices(out, json_object_get(document, "choices"));
-    write_remarks(out, document, "reason", false);
-    write_remarks(out, document, "warning", false);
+    write_remarks(out, run, share_obstacle);
+    write_remarks(out, run, share_warning);
     const json_t *warning;
     FOR_EACH_IN (warning, json_object_get(document, "warnings"))
         if (json_is_string(warning))
             markup(out, "<li class='aside'>%s</li>\n", json_string_value(warning));
     markup(out, "</ul>");
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
-        write_finding_table(out, document, &TABLES[i]);
+        write_objects(out, TABLES[i].caption, json_object_get(document, TABLES[i].list),
+                      TABLES[i].needed, TABLES[i].columns);
     markup(out, "</article>\n");
 }
 
@@ -296,8 +302,8 @@ void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count)
     size_t counts[GRADE_COUNT] = {0};
     bool has_copies = false;
     for (size_t i = 0; i < run_count; i++) {
-        counts[grade_of(runs[i].document)]++;
-        has_copies |= !saved_is(runs[i].document, "command", "topo");
+        counts[grade_of(&runs[i])]++;
+        has_copies |= !saved_is_from(&runs[i], "topo");
     }
     write_headline(out, counts, run_count, has_copies);
     for (enum grade grade = 0; grade < GRADE_COUNT; grade++) {
@@ -305,7 +311,7 @@ void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count)
         if (is_folded)
             markup(out, "<details><summary>%zu runs found no fault</summary>", counts[grade]);
         for (size_t i = 0; i < run_count; i++)
-            if (grade_of(runs[i].document) == grade)
+            if (grade_of(&runs[i]) == grade)
                 write_run(out, &runs[i], grade);
         if (is_folded)
             markup(out, "</details>\n");

@@ -1,33 +1,11 @@
 /* What a copy and a running kernel cost each other. */
-#ifndef SDMABENCH_COMMANDS_OVERLAP_LOADS_H
-#define SDMABENCH_COMMANDS_OVERLAP_LOADS_H
+#ifndef SDMABENCH_COMMANDS_OVERLAP_OVERLAP_H
+#define SDMABENCH_COMMANDS_OVERLAP_OVERLAP_H
 
-#include "result/result.h"
+#include "commands/run_context.h"
 
 /* A kernel is said to match an engine from this share of its rate. */
 #define MATCHING_SHARE 0.95
-
-/* A row's tag. Each way of copying has the first five, in this order. */
-enum overlap_role {
-    COPY_ALONE,
-    COMPUTE_ALONE,
-    BESIDE_COMPUTE,
-    MEMORY_ALONE,
-    BESIDE_MEMORY,
-    OVERLAP_ROLE_COUNT,
-    /* From the plan that comes first. */
-    COPY_PROBE = OVERLAP_ROLE_COUNT,
-    KERNEL_PROBE, /* the copy kernel with a given number of workgroups */
-    LOAD_PROBE,
-};
-
-static inline bool overlap_role_copies(enum overlap_role role)
-{
-    return role != COMPUTE_ALONE && role != MEMORY_ALONE && role != LOAD_PROBE;
-}
-
-/* About what a launch takes on hardware. */
-#define LOAD_LAUNCH_NS 1e6
 
 /* One launch of each. */
 struct load overlap_load(const struct machine *machine, const struct node *gpu, bool is_compute);
@@ -57,5 +35,9 @@ static inline bool overlap_is_same_case(const struct result *a, const struct res
 {
     return a->set == b->set && a->bytes == b->bytes && a->batch == b->batch;
 }
+
+/* report.c */
+bool overlap_conclude(struct run_context *run, struct error *error);
+void overlap_print(const struct run_context *run, FILE *out);
 
 #endif

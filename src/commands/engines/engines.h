@@ -1,0 +1,27 @@
+/* What `engines` makes of its rows. */
+#ifndef SDMABENCH_COMMANDS_ENGINES_ENGINES_H
+#define SDMABENCH_COMMANDS_ENGINES_ENGINES_H
+
+#include "commands/run_context.h"
+
+/* map.c: every engine on every route. Each route has a set of its own. */
+void map_conclude(struct run_context *run);
+void map_print(const struct run_context *run, FILE *out);
+
+/* contention.c: which routes slow each other. Each pair has a set of its own, with these trials, in
+ * the order that creates each route's queue once. */
+enum pair_trial {
+    PAIR_FIRST_ALONE,
+    PAIR_TOGETHER,
+    PAIR_SECOND_ALONE,
+    PAIR_TRIAL_COUNT,
+};
+
+enum {
+    PAIRED_ROUTE_LIMIT = 64
+};
+
+void contention_conclude(struct run_context *run);
+void contention_print(const struct run_context *run, FILE *out);
+
+#endif

@@ -1,0 +1,58 @@
+/* What the parent knows of each method. It links none of them: each runs in a worker of its own. */
+#ifndef SDMABENCH_METHOD_METHODS_H
+#define SDMABENCH_METHOD_METHODS_H
+
+#include "route/engine.h"
+
+enum method_id {
+#define METHOD(id, ...) METHOD_##id,
+#include "method/table.def"
+#undef METHOD
+    METHOD_COUNT,
+};
+
+#define FOR_EACH_METHOD(method) for (enum method_id method = 0; (method) < METHOD_COUNT; (method)++)
+
+enum method_trait {
+    RUNS_BY_DEFAULT = 1 << 0, /* any other runs only when --method names it */
+    NEEDS_AMD = 1 << 1,
+    TAKES_ENGINES = 1 << 2, /* it copies on the SDMA engines that --engine names */
+    /* It makes SDMA queues and writes their packets. So the rules choose its engines, its queues
+     * count in the budget, and it may be held up by the driver's timeout when it leaves. */
+    OWNS_QUEUES = 1 << 3,
+    SUBMITS_FROM_GPU = 1 << 4,
+    TAKES_KERNEL_SHAPE = 1 << 5,
+    COPIES_ON_STREAMS =
+        1 << 6, /* each of its concurrent copies needs one of the runtime's queues */
+    /* It has a worker at each end and an operation, and can copy where there is no GPU. */
+    COPIES_BETWEEN_PROCESSES = 1 << 7,
+};
+
+struct method_description {
+    unsigned traits;
+    const char *colour;
+    const char *marker; /* an SVG path, so that colour is never the only sign */
+};
+
+extern const struct method_description METHODS[METHOD_COUNT];
+extern const char *const METHOD_NAMES[METHOD_COUNT + 1]; /* ends with NULL */
+
+static inline bool method_has(enum method_id method, enum method_trait trait)
+{
+    return METHODS[method].traits & trait;
+}
+
+static inline uint32_t method_worker_count(enum method_id method)
+{
+    return method_has(method, COPIES_BETWEEN_PROCESSES) ? 2 : 1;
+}
+
+/* A bit for each method that has the trait. */
+uint32_t methods_with(enum method_trait trait);
+
+static inline enum doorbell_ringer method_ringer(enum method_id method)
+{
+    return method_has(method, SUBMITS_FROM_GPU) ? RUNG_BY_GPU : RUNG_BY_HOST;
+}
+
+#endif

@@ -1,0 +1,114 @@
+#include "output/html/labels.h"
+
+#include <inttypes.h>
+
+#include "base/numbers.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "output/table_parts.h"
+#include "result/document.h"
+#include "run/pattern.h"
+
+struct label row_size(const struct result *row)
+{
+    struct label label = {""};
+    if (row->batch > 1)
+        TEXT_FORMAT(label.text, "%" PRIu64 " × ", row->batch);
+    TEXT_APPEND(label.text, "%s", format_size(row->bytes).text);
+    return label;
+}
+
+struct tooltip row_tooltip(const struct result *row)
+{
+    struct tooltip tip;
+    TEXT_FORMAT(tip.text, "%s, %s by %s", row->route, row_size(row).text, row->method_name);
+    if (row->settings.engine_count > 0)
+        TEXT_APPEND(tip.text, " on engine %s", format_engines(&row->settings).text);
+    if (row->settings.engine_count > 0 && row->rule[0])
+        TEXT_APPEND(tip.text, " (%s)", row->rule);
+    if (row->gbps.median > 0)
+        TEXT_APPEND(tip.text, "\n%s GB/s by the host's clock",
+                    format_amount(row->gbps.median).text);
+    if (row->device_gbps.median > 0)
+        TEXT_APPEND(tip.text, "\n%s GB/s by the GPU's clock",
+                    format_amount(row->device_gbps.median).text);
+    if (row->reason[0])
+        TEXT_APPEND(tip.text, "\n%s: %s", STATUS_NAMES[row->status], row->reason);
+    if (row->warning[0])
+        TEXT_APPEND(tip.text, "\n%s", row->warning);
+    return tip;
+}
+
+bool share_package(const json_t *gpu, const json_t *other)
+{
+    const char *pci = saved_text(gpu, "pci");
+    return pci[0] && strncmp(pci, saved_text(other, "pci"), strcspn(pci, ".") + 1) == 0;
+}
+
+struct label describe_set(const struct saved_run *run, uint64_t set, uint64_t wave)
+{
+    struct label label = {""};
+    FOR_EACH_ROW (row, &run->results.rows) {
+        if (row->set != set)
+            continue;
+        struct route_ends ends = result_route_ends(row);
+        switch (name_index(PATTERN_NAMES, row->pattern)) {
+        case PATTERN_BIDIR:
+            TEXT_FORMAT(label.text, "%s ↔ %s", ends.source, ends.destination);
+            break;
+        case PATTERN_ONE_TO_ALL:
+            TEXT_FORMAT(label.text, "%s → all", ends.source);
+            break;
+        case PATTERN_ALL_TO_ONE:
+            TEXT_FORMAT(label.text, "all → %s", ends.destination);
+            break;
+        default:
+            TEXT_FORMAT(label.text, "%s",
+                        strcmp(row->pattern, "together") ? row->pattern : "the routes together");
+        }
+        if (row->wave_count > 1)
+            TEXT_APPEND(label.text, ", wave %" PRIu64, wave);
+        break;
+    }
+    return label;
+}
+
+static bool is_same_part(const json_t *gpu, const json_t *other)
+{
+    return saved_is(gpu, "product", saved_text(other, "product")) &&
+           saved_is(gpu, "gfx", saved_text(other, "gfx"));
+}
+
+struct label describe_gpus(const struct saved_run *run)
+{
+    const json_t *gpus = saved_system(run, "firmware");
+    size_t gpu_count = min_u64(json_array_size(gpus), MACHINE_MAX_NODES);
+    bool is_told[MACHINE_MAX_NODES] = {0};
+    struct label label = {""};
+    for (size_t first = 0; first < gpu_count; first++) {
+        const json_t *gpu = json_array_get(gpus, first);
+        size_t count = 0;
+        size_t package_count = 0;
+        for (size_t i = first; i < gpu_count; i++) {
+            if (is_told[i] || !is_same_part(gpu, json_array_get(gpus, i)))
+                continue;
+            size_t earlier = first;
+            while (earlier < i &&
+                   !share_package(json_array_get(gpus, earlier), json_array_get(gpus, i)))
+                earlier++;
+            is_told[i] = true;
+            count++;
+            package_count += earlier == i;
+        }
+        if (count == 0)
+            continue;
+        TEXT_APPEND(label.text, "%s", label.text[0] ? ", " : "");
+        if (gpu_count > 1)
+            TEXT_APPEND(label.text, "%zu × ", package_count);
+        TEXT_APPEND(label.text, "%s",
+                    saved_text(gpu, saved_text(gpu, "product")[0] ? "product" : "gfx"));
+        if (package_count < count)
+            TEXT_APPEND(label.text, " in %zu partitions", count);
+    }
+    return label.text[0] ? label : (struct label){"no GPU"};
+}
