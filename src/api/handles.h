@@ -16,7 +16,7 @@ struct sdmabench_topology {
 struct sdmabench_route {
     sdmabench_topology *topology;
     struct resolved_route resolved;
-    enum doorbell_ringer ringer;
+    enum submitter submitter;
     struct engine_choice choice;
     struct sdma_queue_config config; /* all but the engine */
     bool is_without_hip;

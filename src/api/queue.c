@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "api/holds.h"
+#include "api/buffer_refs.h"
 #include "sdma/device_queue.h"
 #include "sdma/foreign.h"
 
@@ -12,12 +12,12 @@ _Static_assert(SDMABENCH_TIMESTAMP_SLOTS <= SDMA_STAMP_COUNT, "the queue has too
 
 struct sdmabench_queue {
     struct sdma_gpu gpu;
-    enum doorbell_ringer ringer;
+    enum submitter submitter;
     union {
         struct sdma_queue host;
         struct device_queue device;
     };
-    struct holds holds;
+    struct buffer_refs refs;
     uint64_t last_fence;
     uint32_t fence_origin; /* the engine's number for the fence before our first */
     uint64_t
@@ -31,7 +31,7 @@ static bool create(const sdmabench_route *route, sdmabench_queue *queue, struct 
     config.has_engine = route->choice.has_engine;
     config.engine = route->choice.engine;
     config.wants_xgmi_engine = route->choice.wants_xgmi_queue;
-    queue->ringer = route->ringer;
+    queue->submitter = route->submitter;
     if (!connection_find_gpu(machine, route->resolved.executor, &queue->gpu, error))
         return false;
     /* The driver refuses ROCr's RUNTIME_ENABLE once the process has a queue. */
@@ -44,7 +44,7 @@ static bool create(const sdmabench_route *route, sdmabench_queue *queue, struct 
                     "no test has compared our packets for %s with AMD's own; "
                     "SDMABENCH_ALLOW_EXPERIMENTAL sends them anyway",
                     queue->gpu.model.gfx);
-    if (queue->ringer == RUNG_BY_GPU)
+    if (queue->submitter == SUBMITTED_BY_GPU)
         return device_queue_create(&queue->gpu, config, &queue->device, error);
     if (!sdma_queue_create(&queue->gpu, config, &queue->host, error))
         return false;
@@ -68,16 +68,17 @@ sdmabench_status sdmabench_queue_open(const sdmabench_route *route, sdmabench_qu
     return api_status(*queue != NULL);
 }
 
-static bool check_use(const sdmabench_queue *queue, enum doorbell_ringer ringer)
+static bool check_use(const sdmabench_queue *queue, enum submitter submitter)
 {
     struct error *error = api_error();
     if (!connection_check_process(error))
         return false;
-    if (queue->ringer != ringer)
-        return FAIL(error, ERROR_INPUT, "the queue's route %s SDMABENCH_ROUTE_RUNG_BY_GPU, so %s",
-                    ringer == RUNG_BY_GPU ? "lacks" : "has",
-                    ringer == RUNG_BY_GPU ? "kernels can't submit" : "only kernels can submit");
-    return ringer == RUNG_BY_GPU || !queue->host.has_hung ||
+    if (queue->submitter != submitter)
+        return FAIL(
+            error, ERROR_INPUT, "the queue's route %s SDMABENCH_ROUTE_RUNG_BY_GPU, so %s",
+            submitter == SUBMITTED_BY_GPU ? "lacks" : "has",
+            submitter == SUBMITTED_BY_GPU ? "kernels can't submit" : "only kernels can submit");
+    return submitter == SUBMITTED_BY_GPU || !queue->host.has_hung ||
            FAIL(error, ERROR_HANG, "%s has hung, and its queue can only be closed",
                 queue->host.name);
 }
@@ -110,16 +111,16 @@ sdmabench_status sdmabench_queue_close(sdmabench_queue *queue)
         return SDMABENCH_OK;
     if (!connection_check_process(error))
         return api_status(false);
-    bool is_device = queue->ringer == RUNG_BY_GPU;
+    bool is_device = queue->submitter == SUBMITTED_BY_GPU;
     bool is_drained = is_device ? device_queue_drain(&queue->device, error)
-                                : check_use(queue, RUNG_BY_HOST) &&
+                                : check_use(queue, SUBMITTED_BY_HOST) &&
                                       sdma_queue_fence(&queue->host, error) &&
                                       sdma_queue_wait(&queue->host, queue->host.last_fence, error);
     bool is_destroyed = is_device ? device_queue_destroy(&queue->device, error)
                                   : sdma_queue_destroy(&queue->host, error);
     if (is_destroyed)
-        holds_release(&queue->holds, NEVER);
-    free(queue->holds.items);
+        buffer_refs_release(&queue->refs, NEVER);
+    free(queue->refs.items);
     free(queue);
     return api_status(is_drained && is_destroyed);
 }
@@ -129,7 +130,7 @@ static sdmabench_status hold_if_named(sdmabench_queue *queue, bool is_added,
                                       sdmabench_buffer *buffer)
 {
     if (is_added || queue->host.has_hung)
-        holds_add(&queue->holds, buffer, count_fences(queue) + 1);
+        buffer_refs_add(&queue->refs, buffer, count_fences(queue) + 1);
     return api_status(is_added);
 }
 
@@ -138,9 +139,9 @@ sdmabench_status sdmabench_queue_copy(sdmabench_queue *queue, sdmabench_buffer *
                                       uint64_t source_offset_bytes, uint64_t bytes)
 {
     struct error *error = api_error();
-    if (!API_REQUIRE(queue && destination && source) || !check_use(queue, RUNG_BY_HOST) ||
-        !holds_admit(&queue->holds, source, &queue->gpu, error) ||
-        !holds_admit(&queue->holds, destination, &queue->gpu, error))
+    if (!API_REQUIRE(queue && destination && source) || !check_use(queue, SUBMITTED_BY_HOST) ||
+        !buffer_refs_admit(&queue->refs, source, &queue->gpu, error) ||
+        !buffer_refs_admit(&queue->refs, destination, &queue->gpu, error))
         return api_status(false);
     bool is_added = sdma_queue_copy(
         &queue->host, (struct sdma_span){&destination->view, destination_offset_bytes},
@@ -153,8 +154,8 @@ sdmabench_status sdmabench_queue_signal(sdmabench_queue *queue, sdmabench_buffer
                                         uint64_t offset_bytes, uint32_t value)
 {
     struct error *error = api_error();
-    if (!API_REQUIRE(queue && buffer) || !check_use(queue, RUNG_BY_HOST) ||
-        !holds_admit(&queue->holds, buffer, &queue->gpu, error))
+    if (!API_REQUIRE(queue && buffer) || !check_use(queue, SUBMITTED_BY_HOST) ||
+        !buffer_refs_admit(&queue->refs, buffer, &queue->gpu, error))
         return api_status(false);
     struct sdma_span word = {&buffer->view, offset_bytes};
     return hold_if_named(queue, sdma_queue_signal(&queue->host, word, value, error), buffer);
@@ -162,7 +163,7 @@ sdmabench_status sdmabench_queue_signal(sdmabench_queue *queue, sdmabench_buffer
 
 sdmabench_status sdmabench_queue_fence(sdmabench_queue *queue, uint64_t *fence)
 {
-    if (!API_REQUIRE(queue && fence) || !check_use(queue, RUNG_BY_HOST) ||
+    if (!API_REQUIRE(queue && fence) || !check_use(queue, SUBMITTED_BY_HOST) ||
         !sdma_queue_fence(&queue->host, api_error()))
         return api_status(false);
     *fence = count_fences(queue);
@@ -180,7 +181,7 @@ sdmabench_status sdmabench_queue_timestamp(sdmabench_queue *queue, unsigned slot
 {
     struct error *error = api_error();
     /* That a timestamp waits for the copies before it is only implied; a fence does. */
-    if (!API_REQUIRE(queue) || !check_use(queue, RUNG_BY_HOST) || !check_slot(slot) ||
+    if (!API_REQUIRE(queue) || !check_use(queue, SUBMITTED_BY_HOST) || !check_slot(slot) ||
         (queue->host.has_unfenced_copy && !sdma_queue_fence(&queue->host, error)) ||
         !sdma_queue_stamp(&queue->host, slot, error))
         return api_status(false);
@@ -190,16 +191,16 @@ sdmabench_status sdmabench_queue_timestamp(sdmabench_queue *queue, unsigned slot
 
 sdmabench_status sdmabench_queue_submit(sdmabench_queue *queue)
 {
-    if (!API_REQUIRE(queue) || !check_use(queue, RUNG_BY_HOST))
+    if (!API_REQUIRE(queue) || !check_use(queue, SUBMITTED_BY_HOST))
         return api_status(false);
     sdma_queue_submit(&queue->host);
-    queue->holds.round++;
+    queue->refs.round++;
     return SDMABENCH_OK;
 }
 
 static bool check_fence(sdmabench_queue *queue, uint64_t fence)
 {
-    return check_use(queue, RUNG_BY_HOST) &&
+    return check_use(queue, SUBMITTED_BY_HOST) &&
            ((fence != 0 && fence <= count_fences(queue)) ||
             FAIL(api_error(), ERROR_INPUT, "the queue has no fence %" PRIu64, fence));
 }
@@ -210,7 +211,7 @@ sdmabench_status sdmabench_queue_poll(sdmabench_queue *queue, uint64_t fence)
         return api_status(false);
     if (!has_reached(queue, fence))
         return api_status(FAIL(api_error(), ERROR_BUSY, "the fence is not complete"));
-    holds_release(&queue->holds, fence);
+    buffer_refs_release(&queue->refs, fence);
     return SDMABENCH_OK;
 }
 
@@ -226,7 +227,7 @@ sdmabench_status sdmabench_queue_wait(sdmabench_queue *queue, uint64_t fence, ui
                        sdma_queue_wait(&queue->host, engine_fence(queue, fence), api_error());
     queue->host.config.timeout_ns = usual_ns;
     if (is_complete)
-        holds_release(&queue->holds, fence);
+        buffer_refs_release(&queue->refs, fence);
     return api_status(is_complete);
 }
 
@@ -244,7 +245,7 @@ static bool check_stamp(sdmabench_queue *queue, unsigned slot)
 sdmabench_status sdmabench_queue_elapsed_ns(sdmabench_queue *queue, unsigned from_slot,
                                             unsigned to_slot, int64_t *elapsed_ns)
 {
-    if (!API_REQUIRE(queue && elapsed_ns) || !check_use(queue, RUNG_BY_HOST) ||
+    if (!API_REQUIRE(queue && elapsed_ns) || !check_use(queue, SUBMITTED_BY_HOST) ||
         !check_stamp(queue, from_slot) || !check_stamp(queue, to_slot))
         return api_status(false);
     if (queue->gpu.ns_per_tick == 0)
@@ -259,7 +260,7 @@ sdmabench_status sdmabench_queue_elapsed_ns(sdmabench_queue *queue, unsigned fro
 sdmabench_status sdmabench_queue_export(sdmabench_queue *queue,
                                         struct sdmabench_device_queue *exported)
 {
-    if (!API_REQUIRE(queue && exported) || !check_use(queue, RUNG_BY_GPU))
+    if (!API_REQUIRE(queue && exported) || !check_use(queue, SUBMITTED_BY_GPU))
         return api_status(false);
     *exported = queue->device.exported;
     return SDMABENCH_OK;
@@ -269,12 +270,12 @@ sdmabench_status sdmabench_queue_export_buffer(sdmabench_queue *queue, sdmabench
                                                struct sdmabench_device_buffer *exported)
 {
     struct error *error = api_error();
-    if (!API_REQUIRE(queue && buffer && exported) || !check_use(queue, RUNG_BY_GPU))
+    if (!API_REQUIRE(queue && buffer && exported) || !check_use(queue, SUBMITTED_BY_GPU))
         return api_status(false);
-    queue->holds.round++;
-    if (!holds_admit(&queue->holds, buffer, &queue->gpu, error) ||
+    queue->refs.round++;
+    if (!buffer_refs_admit(&queue->refs, buffer, &queue->gpu, error) ||
         !device_queue_export_buffer(&queue->device, &buffer->view, exported, error))
         return api_status(false);
-    holds_add(&queue->holds, buffer, NEVER);
+    buffer_refs_add(&queue->refs, buffer, NEVER);
     return SDMABENCH_OK;
 }

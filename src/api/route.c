@@ -21,8 +21,8 @@ bool route_take_wish(sdmabench_route *route, struct engine_wish wish, struct err
                     choice.reason);
     if (choice.rule == RULE_PINNED)
         TEXT_FORMAT(choice.reason, "the caller pinned engine %" PRIu32, choice.engine);
-    if (route->ringer == RUNG_BY_GPU &&
-        !engine_suit_gpu_ringer(route->resolved.executor, &choice, error))
+    if (route->submitter == SUBMITTED_BY_GPU &&
+        !engine_suit_gpu_submitter(route->resolved.executor, &choice, error))
         return false;
     route->choice = choice;
     if (wish.kind != WISH_TUNED)
@@ -48,7 +48,8 @@ static bool choose(sdmabench_route *route, int source, int destination, unsigned
         return false;
     if (!route->resolved.executor)
         return FAIL(error, ERROR_INPUT, "an SDMA copy needs a GPU at one end");
-    route->ringer = flags & SDMABENCH_ROUTE_RUNG_BY_GPU ? RUNG_BY_GPU : RUNG_BY_HOST;
+    route->submitter =
+        flags & SDMABENCH_ROUTE_RUNG_BY_GPU ? SUBMITTED_BY_GPU : SUBMITTED_BY_HOST;
     route->config = (struct sdma_queue_config){.ring_bytes = DEFAULT_RING_BYTES,
                                                .chunk_bytes = DEFAULT_CHUNK_BYTES,
                                                .timeout_ns = DEFAULT_TIMEOUT_NS};
@@ -94,7 +95,7 @@ const char *sdmabench_route_warning(const sdmabench_route *route)
 {
     if (!route || !route->choice.has_engine)
         return NULL;
-    return engine_warning(&route->resolved, route->choice.engine, route->ringer);
+    return engine_warning(&route->resolved, route->choice.engine, route->submitter);
 }
 
 int64_t sdmabench_route_get(const sdmabench_route *route, sdmabench_setting setting)

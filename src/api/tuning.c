@@ -55,12 +55,12 @@ static bool tune(sdmabench_route *route, const sdmabench_tuning *tuning, const c
         return false;
     }
     const struct tuned_settings *tuned =
-        tuning_find(tuning->table, &route->resolved, traffic, bytes, route->ringer);
+        tuning_find(tuning->table, &route->resolved, traffic, bytes, route->submitter);
     if (!tuned)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "the tuning has no entry for %" PRIu64 " bytes on %s, %s, submitted by %s",
                     bytes, route_name(route->resolved.route).text, TRAFFIC_NAMES[traffic],
-                    route->ringer == RUNG_BY_GPU ? "a kernel" : "the host");
+                    route->submitter == SUBMITTED_BY_GPU ? "a kernel" : "the host");
     /* The file's queues and chunk were found for its engines, so a pinned one gets neither. */
     if (route->choice.rule != RULE_PINNED) {
         struct engine_wish wish = {tuned->engine_count ? WISH_TUNED : WISH_AUTOMATIC,

@@ -5,7 +5,7 @@ target_include_directories(program_start PRIVATE ..)
 set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 target_sources(base INTERFACE $<${is_program}:$<TARGET_OBJECTS:program_start>>)
 
-add_layer(test_data SOURCES test_data.c USES base Threads::Threads)
-target_compile_options(test_data PRIVATE -O3) # its loops must be vectorised in every build type
+add_layer(data_pattern SOURCES data_pattern.c USES base Threads::Threads)
+target_compile_options(data_pattern PRIVATE -O3) # its loops must be vectorised in every build type
 
 add_layer(placement SOURCES placement.c USES dep::numa)

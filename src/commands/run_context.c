@@ -253,8 +253,9 @@ static void warn_of_reported_hangs(const struct plan *plan)
                 &stage->trials[i / stage->route_count].routes[i % stage->route_count];
             for (size_t j = 0; !route->skip_reason && j < route->settings.engine_count; j++) {
                 uint32_t engine = route->settings.engines[j];
-                const char *report = engine_warning(
-                    resolved, engine, method_ringer(stage->trials[i / stage->route_count].method));
+                const char *report =
+                    engine_warning(resolved, engine,
+                                   method_submitter(stage->trials[i / stage->route_count].method));
                 if (!report)
                     continue;
                 warn("using engine %u of gpu%d, and perhaps others like it: %s", engine,

@@ -5,8 +5,8 @@
 #include "commands/command.h"
 #include "output/trace.h"
 #include "run/budget.h"
+#include "run/round.h"
 #include "run/runner.h"
-#include "run/turn.h"
 
 struct run_context {
     const struct command *command;

@@ -2,7 +2,7 @@
 #ifndef SDMABENCH_GPU_LAUNCH_H
 #define SDMABENCH_GPU_LAUNCH_H
 
-#include "base/test_data.h"
+#include "base/data_pattern.h"
 #include "gpu/gpu.h"
 #include "gpu/kernels/arguments.h"
 

@@ -65,11 +65,11 @@ struct peer_address {
     uint8_t bytes[PEER_ADDRESS_LIMIT];
 };
 
-/* A list of addresses has the owners of remote buffers, and then the fellows. */
+/* A list of addresses has the owners of remote buffers, and then the starters. */
 struct peer_counts {
     uint32_t owner_count;
-    uint32_t fellow_count; /* active sides that start each copy together with this one */
-    uint64_t leads;        /* if so, it lists all the others; they list only it */
+    uint32_t starter_count; /* active sides that start each copy together with this one */
+    uint64_t leads;         /* if so, it lists all the others; they list only it */
 };
 
 struct buffer {
@@ -162,7 +162,7 @@ struct peer_calls {
     bool (*expect)(struct lane *lane, const struct submission *submission, struct error *error);
     /* The passive side calls this again and again while the other copies. */
     void (*serve)(void);
-    /* Returns once every fellow has called it too. */
+    /* Returns once every starter has called it too. */
     bool (*meet)(struct error *error);
 };
 

@@ -50,9 +50,9 @@ static inline uint32_t method_worker_count(enum method_id method)
 /* A bit for each method that has the trait. */
 uint32_t methods_with(enum method_trait trait);
 
-static inline enum doorbell_ringer method_ringer(enum method_id method)
+static inline enum submitter method_submitter(enum method_id method)
 {
-    return method_has(method, SUBMITS_FROM_GPU) ? RUNG_BY_GPU : RUNG_BY_HOST;
+    return method_has(method, SUBMITS_FROM_GPU) ? SUBMITTED_BY_GPU : SUBMITTED_BY_HOST;
 }
 
 #endif

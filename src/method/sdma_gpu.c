@@ -10,7 +10,7 @@
 #include "sdma/device_queue.h"
 #include "sdma/foreign.h"
 
-struct submitter {
+struct submitting_lane {
     struct lane *lane; /* a stream's, which the caller is never given */
     struct sdma_gpu gpu;
     struct device_queue queue;
@@ -23,14 +23,14 @@ struct submitter {
 static struct {
     const struct method_config *config;
     uint32_t last_value;
-    struct submitter *players[PING_PONG_ROLE_COUNT]; /* armed, and not yet launched */
+    struct submitting_lane *players[PING_PONG_ROLE_COUNT]; /* armed, and not yet launched */
     uint64_t paired_ns;
     bool may_relaunch; /* the host paused between the launches of a ping-pong's two sides */
 } state;
 
-static struct submitter *submitter_of(struct lane *lane)
+static struct submitting_lane *submitter_of(struct lane *lane)
 {
-    return (struct submitter *)lane;
+    return (struct submitting_lane *)lane;
 }
 
 static bool open_method(const struct method_config *config, struct method_info *info,
@@ -46,7 +46,7 @@ static bool open_method(const struct method_config *config, struct method_info *
 
 static bool close_lane(struct lane *lane, struct error *error)
 {
-    struct submitter *submitter = submitter_of(lane);
+    struct submitting_lane *submitter = submitter_of(lane);
     struct gpu *gpu = submitter->lane->stream.gpu;
     memset(state.players, 0, sizeof state.players);
     if (!device_queue_destroy(&submitter->queue, error))
@@ -58,7 +58,7 @@ static bool close_lane(struct lane *lane, struct error *error)
     return true;
 }
 
-static bool allocate_words(struct submitter *submitter, struct error *error)
+static bool allocate_words(struct submitting_lane *submitter, struct error *error)
 {
     struct gpu_stream *stream = &submitter->lane->stream;
     uint64_t outcome = 0;
@@ -75,7 +75,7 @@ static bool allocate_words(struct submitter *submitter, struct error *error)
 
 static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
 {
-    struct submitter *submitter = calloc(1, sizeof *submitter);
+    struct submitting_lane *submitter = calloc(1, sizeof *submitter);
     if (!submitter)
         return FAIL_NO_MEMORY(error);
     if (!stream_open_lane(spec, &submitter->lane, error)) {
@@ -102,7 +102,7 @@ static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct e
 }
 
 /* By the checks that the library makes of a caller's pointer. */
-static bool export_range(const struct submitter *submitter, uint64_t address, uint64_t bytes,
+static bool export_range(const struct submitting_lane *submitter, uint64_t address, uint64_t bytes,
                          sdmabench_device_buffer *exported, struct error *error)
 {
     const struct sdma_gpu *gpu = &submitter->gpu;
@@ -113,7 +113,7 @@ static bool export_range(const struct submitter *submitter, uint64_t address, ui
 
 static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    struct submitter *submitter = submitter_of(lane);
+    struct submitting_lane *submitter = submitter_of(lane);
     const struct buffer *source = submission->source;
     const struct buffer *destination = submission->destination;
     struct submit_arguments *arguments = &submitter->arguments;
@@ -148,8 +148,8 @@ static bool arm(struct lane *lane, const struct submission *submission, struct e
 /* Both sides are checked by each, so that neither kernel is launched to wait alone. */
 static bool pair_players(struct error *error)
 {
-    struct submitter *server = state.players[PING_PONG_SERVER];
-    struct submitter *returner = state.players[PING_PONG_RETURNER];
+    struct submitting_lane *server = state.players[PING_PONG_SERVER];
+    struct submitting_lane *returner = state.players[PING_PONG_RETURNER];
     if (!server || !returner || server->gpu.node == returner->gpu.node)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "a ping-pong needs a working queue on each of two GPUs");
@@ -163,7 +163,7 @@ static bool pair_players(struct error *error)
 
 static bool build(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    struct submitter *submitter = submitter_of(lane);
+    struct submitting_lane *submitter = submitter_of(lane);
     if (submission->ping_pong_role != PING_PONG_NONE)
         return pair_players(error);
     if (submission->block_count > 1) {
@@ -176,7 +176,7 @@ static bool build(struct lane *lane, const struct submission *submission, struct
 
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    struct submitter *submitter = submitter_of(lane);
+    struct submitting_lane *submitter = submitter_of(lane);
     bool is_ping_pong = submission->ping_pong_role != PING_PONG_NONE;
     submitter->kernel = is_ping_pong                           ? SUBMIT_PING_PONG
                         : submitter->arguments.block_count > 1 ? SUBMIT_BLOCKS
@@ -193,7 +193,7 @@ static bool post(struct lane *lane, const struct submission *submission, struct 
 /* The kernel's own deadline comes a moment after the host's. */
 static void explain_hang(struct lane *lane, struct error *error)
 {
-    struct submitter *submitter = submitter_of(lane);
+    struct submitting_lane *submitter = submitter_of(lane);
     const uint64_t patience_ns = 5 * NS_PER_SECOND;
     bool has_ended = gpu_stream_finish(&submitter->lane->stream, patience_ns, error);
     device_queue_declare_hung(&submitter->queue, error);
@@ -202,7 +202,7 @@ static void explain_hang(struct lane *lane, struct error *error)
 
 static bool explain_status(struct lane *lane, struct error *error)
 {
-    const struct submitter *submitter = submitter_of(lane);
+    const struct submitting_lane *submitter = submitter_of(lane);
     if (submitter->outcome->status != SDMABENCH_DEVICE_HUNG)
         return FAIL(error, ERROR_FAULT, "the kernel on gpu%d refused a copy, with status %" PRIu32,
                     submitter->gpu.model.visible_index, submitter->outcome->status);
@@ -212,7 +212,7 @@ static bool explain_status(struct lane *lane, struct error *error)
 
 /* A kernel's deadline runs on while the host is suspended, so one side of a ping-pong can give up
  * before the other has been launched. */
-static bool relaunch(struct submitter *submitter, struct error *error)
+static bool relaunch(struct submitting_lane *submitter, struct error *error)
 {
     state.may_relaunch = false;
     *submitter->outcome = (struct submit_outcome){0};
@@ -223,7 +223,7 @@ static bool relaunch(struct submitter *submitter, struct error *error)
 /* The kernel says itself when it has seen the signal, so the host's time has no event in it. */
 static bool poll_lane(struct lane *lane, enum lane_state *lane_state, struct error *error)
 {
-    struct submitter *submitter = submitter_of(lane);
+    struct submitting_lane *submitter = submitter_of(lane);
     const volatile struct submit_outcome *outcome = submitter->outcome;
     *lane_state = outcome->is_done ? LANE_DONE : LANE_WAITING;
     if (outcome->status == SDMABENCH_DEVICE_OK)
@@ -239,7 +239,7 @@ static bool poll_lane(struct lane *lane, enum lane_state *lane_state, struct err
 static bool device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
                          struct error *error)
 {
-    const struct submitter *submitter = submitter_of(lane);
+    const struct submitting_lane *submitter = submitter_of(lane);
     if (!gpu_stream_finish(&submitter->lane->stream, state.config->timeout_ns, error))
         return false;
     if (submitter->outcome->status != SDMABENCH_DEVICE_OK)

@@ -140,7 +140,7 @@ bool ucx_open_key(const struct endpoint *endpoint, const struct buffer *target, 
 static bool set_peers(struct peer_counts counts, const struct peer_address *addresses,
                       struct error *error)
 {
-    for (uint32_t i = 0; i < counts.owner_count + counts.fellow_count; i++)
+    for (uint32_t i = 0; i < counts.owner_count + counts.starter_count; i++)
         if (!find_peer(&addresses[i], &peers.current[i], error))
             return false;
     peers.counts = counts;
@@ -164,12 +164,12 @@ static void serve(void)
     ucp_worker_progress(ucx.worker);
 }
 
-static bool signal_fellows(ucp_tag_t tag, struct error *error)
+static bool signal_starters(ucp_tag_t tag, struct error *error)
 {
-    for (uint32_t i = 0; i < peers.counts.fellow_count; i++) {
-        struct peer *fellow = peers.current[peers.counts.owner_count + i];
-        if ((!fellow->endpoints && !add_endpoint(fellow, error)) ||
-            !finish(ucp_tag_send_nbx(fellow->endpoints->handle, NULL, 0, tag,
+    for (uint32_t i = 0; i < peers.counts.starter_count; i++) {
+        struct peer *starter = peers.current[peers.counts.owner_count + i];
+        if ((!starter->endpoints && !add_endpoint(starter, error)) ||
+            !finish(ucp_tag_send_nbx(starter->endpoints->handle, NULL, 0, tag,
                                      &(ucp_request_param_t){0}),
                     "signal another rank", error))
             return false;
@@ -177,9 +177,9 @@ static bool signal_fellows(ucp_tag_t tag, struct error *error)
     return true;
 }
 
-static bool await_fellows(ucp_tag_t tag, struct error *error)
+static bool await_starters(ucp_tag_t tag, struct error *error)
 {
-    for (uint32_t i = 0; i < peers.counts.fellow_count; i++)
+    for (uint32_t i = 0; i < peers.counts.starter_count; i++)
         if (!finish(
                 ucp_tag_recv_nbx(ucx.worker, NULL, 0, tag, UINT64_MAX, &(ucp_request_param_t){0}),
                 "hear from every rank that copies", error))
@@ -189,8 +189,8 @@ static bool await_fellows(ucp_tag_t tag, struct error *error)
 
 static bool meet(struct error *error)
 {
-    return peers.counts.leads ? await_fellows(TAG_READY, error) && signal_fellows(TAG_GO, error)
-                              : signal_fellows(TAG_READY, error) && await_fellows(TAG_GO, error);
+    return peers.counts.leads ? await_starters(TAG_READY, error) && signal_starters(TAG_GO, error)
+                              : signal_starters(TAG_READY, error) && await_starters(TAG_GO, error);
 }
 
 const struct peer_calls UCX_PEER_CALLS = {

@@ -74,14 +74,13 @@ struct engine_list engine_mask_text(uint64_t mask);
 /* The one place where an engine number is range-checked. */
 bool engine_check(const struct node *gpu, uint32_t engine, struct error *error);
 
-enum doorbell_ringer {
-    RUNG_BY_HOST,
-    RUNG_BY_GPU,
+enum submitter {
+    SUBMITTED_BY_HOST,
+    SUBMITTED_BY_GPU,
 };
 
 /* A sentence on the hangs reported for this engine of this part, or NULL if there are none. */
-const char *engine_hang_report(const struct node *gpu, uint32_t engine,
-                               enum doorbell_ringer ringer);
+const char *engine_hang_report(const struct node *gpu, uint32_t engine, enum submitter submitter);
 
 /* The engines that AMD's runtime lets copy only from the host. */
 uint64_t engine_mask_reserved(const struct node *gpu);
@@ -89,13 +88,13 @@ uint64_t engine_mask_reserved(const struct node *gpu);
 /* Why the route should keep off this engine: reported hangs, or a reservation. NULL if it need not.
  */
 const char *engine_warning(const struct resolved_route *route, uint32_t engine,
-                           enum doorbell_ringer ringer);
+                           enum submitter submitter);
 
 /*
  * For a queue whose doorbell a kernel rings: moves a choice that was not pinned off an engine with
  * reported hangs. Fails, with ERROR_UNAVAILABLE, if the driver would pick and might pick one.
  */
-bool engine_suit_gpu_ringer(const struct node *executor, struct engine_choice *choice,
-                            struct error *error);
+bool engine_suit_gpu_submitter(const struct node *executor, struct engine_choice *choice,
+                               struct error *error);
 
 #endif

@@ -8,13 +8,13 @@ static bool is_part(const struct node *gpu, const char *product)
     return strncmp(gpu->product, product, strlen(product)) == 0;
 }
 
-const char *engine_hang_report(const struct node *gpu, uint32_t engine, enum doorbell_ringer ringer)
+const char *engine_hang_report(const struct node *gpu, uint32_t engine, enum submitter submitter)
 {
     if (engine % 2 == 0)
         return NULL;
     /* ROCm/mori, include/mori/application/transport/sdma/sdma_engine_plan.hpp. */
-    if (ringer == RUNG_BY_GPU && (is_part(gpu, "MI300X VF") || is_part(gpu, "MI355X") ||
-                                  is_part(gpu, "MI350X") || is_part(gpu, "MI308X")))
+    if (submitter == SUBMITTED_BY_GPU && (is_part(gpu, "MI300X VF") || is_part(gpu, "MI355X") ||
+                                          is_part(gpu, "MI350X") || is_part(gpu, "MI308X")))
         return "on this part, a copy whose doorbell a kernel rings is reported never to run on an "
                "odd engine (ROCm/mori, sdma_engine_plan.hpp); the even engine below is not "
                "affected";
@@ -35,10 +35,10 @@ uint64_t engine_mask_reserved(const struct node *gpu)
 }
 
 const char *engine_warning(const struct resolved_route *route, uint32_t engine,
-                           enum doorbell_ringer ringer)
+                           enum submitter submitter)
 {
     if (route->source_gpu && engine_mask_reserved(route->executor) >> engine & 1)
         return "on gfx90a, AMD's runtime lets engine 0 copy only from the host, because of a RAS "
                "issue (ROCr, DmaCopyOnEngine); engine 1 is not affected";
-    return engine_hang_report(route->executor, engine, ringer);
+    return engine_hang_report(route->executor, engine, submitter);
 }

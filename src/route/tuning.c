@@ -64,7 +64,7 @@ static bool find_end(const struct tuning *tuning, const struct resolved_route *r
 }
 
 static bool make_key(const struct tuning *tuning, const struct resolved_route *route,
-                     enum traffic traffic, enum doorbell_ringer submitter, struct tuning_key *key)
+                     enum traffic traffic, enum submitter submitter, struct tuning_key *key)
 {
     *key = (struct tuning_key){.pull = route->source_gpu && route->executor != route->source_gpu,
                                .traffic = traffic,
@@ -77,7 +77,7 @@ static bool make_key(const struct tuning *tuning, const struct resolved_route *r
 
 const struct tuned_settings *tuning_find(const struct tuning *tuning,
                                          const struct resolved_route *route, enum traffic traffic,
-                                         uint64_t bytes, enum doorbell_ringer submitter)
+                                         uint64_t bytes, enum submitter submitter)
 {
     struct tuning_entry wanted = {.min_bytes = bytes, .max_bytes = bytes};
     if (!tuning || tuning->entry_count == 0 ||
@@ -92,8 +92,8 @@ bool tuning_apply_to_survey(const struct tuning *tuning, struct survey *survey, 
 {
     for (struct surveyed_route *entry = survey->routes; entry < survey->routes + survey->count;
          entry++) {
-        const struct tuned_settings *tuned = tuning_find(tuning, &entry->route, TRAFFIC_SINGLE,
-                                                         TUNING_LARGE_COPY_BYTES, RUNG_BY_HOST);
+        const struct tuned_settings *tuned = tuning_find(
+            tuning, &entry->route, TRAFFIC_SINGLE, TUNING_LARGE_COPY_BYTES, SUBMITTED_BY_HOST);
         if (!tuned || tuned->engine_count == 0)
             continue;
         struct engine_choice *choice = &entry->choice;
@@ -133,7 +133,7 @@ bool tuning_create(const struct machine *machine, struct tuning **tuning, struct
 
 bool tuning_knows_route(const struct tuning *tuning, const struct resolved_route *route)
 {
-    return make_key(tuning, route, TRAFFIC_SINGLE, RUNG_BY_HOST, &(struct tuning_key){0});
+    return make_key(tuning, route, TRAFFIC_SINGLE, SUBMITTED_BY_HOST, &(struct tuning_key){0});
 }
 
 static bool are_same_settings(const struct tuned_settings *a, const struct tuned_settings *b)
@@ -146,7 +146,7 @@ static bool are_same_settings(const struct tuned_settings *a, const struct tuned
 }
 
 bool tuning_set(struct tuning *tuning, const struct resolved_route *route, enum traffic traffic,
-                enum doorbell_ringer submitter, const uint64_t *sizes_bytes,
+                enum submitter submitter, const uint64_t *sizes_bytes,
                 const struct tuned_settings *settings, size_t count, struct error *error)
 {
     struct tuning_key key;

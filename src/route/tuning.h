@@ -56,7 +56,7 @@ const char *tuning_warning(const struct tuning *tuning);
 /* NULL if there is no entry, or no tuning. Makes no allocation or system call. */
 const struct tuned_settings *tuning_find(const struct tuning *tuning,
                                          const struct resolved_route *route, enum traffic traffic,
-                                         uint64_t bytes, enum doorbell_ringer submitter);
+                                         uint64_t bytes, enum submitter submitter);
 
 /* Gives each route the engine of its entry for one large copy, if it has one. */
 bool tuning_apply_to_survey(const struct tuning *tuning, struct survey *survey,
@@ -73,7 +73,7 @@ bool tuning_knows_route(const struct tuning *tuning, const struct resolved_route
  * sizes. Each holds for the sizes that are nearest to its own by ratio.
  */
 bool tuning_set(struct tuning *tuning, const struct resolved_route *route, enum traffic traffic,
-                enum doorbell_ringer submitter, const uint64_t *sizes_bytes,
+                enum submitter submitter, const uint64_t *sizes_bytes,
                 const struct tuned_settings *settings, size_t count, struct error *error);
 
 /* The file's content, from malloc(); NULL if memory has run out. */

@@ -16,7 +16,8 @@
 #define MAX_FILE_BYTES (64 * MIB)
 
 /* The file's own words, which stay as they are for as long as its version does. */
-static const char *const SUBMITTERS[] = {[RUNG_BY_HOST] = "host", [RUNG_BY_GPU] = "gpu", NULL};
+static const char *const SUBMITTERS[] = {
+    [SUBMITTED_BY_HOST] = "host", [SUBMITTED_BY_GPU] = "gpu", NULL};
 static const char *const METHODS[] = {"sdma", "runtime", "kernel", "ucx", NULL};
 static const char *const ACCESSES[] = {"auto", "cached", "streaming", NULL};
 static const char *const KEYS[] = {"source",        "destination",   "pull",        "pattern",

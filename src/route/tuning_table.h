@@ -19,7 +19,7 @@ struct tuning_key {
     int destination;
     bool pull;
     enum traffic traffic;
-    enum doorbell_ringer submitter;
+    enum submitter submitter;
 };
 
 struct tuning_entry {

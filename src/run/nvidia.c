@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "run/crew.h"
+#include "run/worker_group.h"
 #include "topology/pci.h"
 
 enum {
@@ -76,19 +76,19 @@ static bool build_machine(const struct device_list *list, struct machine *machin
 bool machine_load_nvidia(struct machine *machine, struct error *error)
 {
     const struct runner_settings settings = {.timeout_ns = 30 * NS_PER_SECOND};
-    struct crew crew = {.method = METHOD_RUNTIME,
-                        .machine = &(struct machine){.vendor = VENDOR_NVIDIA},
-                        .settings = &settings};
-    struct child *child = &crew.children[ACTIVE_SIDE];
+    struct worker_group group = {.method = METHOD_RUNTIME,
+                                 .machine = &(struct machine){.vendor = VENDOR_NVIDIA},
+                                 .settings = &settings};
+    struct worker_process *process = &group.processes[ACTIVE_SIDE];
     *machine = (struct machine){0};
-    if (!crew_probe(&crew)) {
-        *error = crew.opened.error;
+    if (!group_probe(&group)) {
+        *error = group.opened.error;
         return false;
     }
-    child_send(child, REQUEST_DEVICES, NULL, 0);
-    bool loaded = child_await(child, NULL, settings.timeout_ns, error) &&
-                  build_machine(child->reply.body, machine, error);
-    crew_end(&crew, &(struct error){0});
+    process_send(process, REQUEST_DEVICES, NULL, 0);
+    bool loaded = process_await(process, NULL, settings.timeout_ns, error) &&
+                  build_machine(process->reply.body, machine, error);
+    group_end(&group, &(struct error){0});
     if (!loaded)
         machine_free(machine);
     return loaded;

@@ -90,7 +90,7 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
         traffic = TRAFFIC_SINGLE; /* as in check, whose concurrent routes share nothing */
     const struct tuned_settings *tuned =
         tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
-                    shape_bytes(trial->shape), method_ringer(trial->method));
+                    shape_bytes(trial->shape), method_submitter(trial->method));
     if (tuned && method_has(trial->method, OWNS_QUEUES) && !style.by_driver &&
         style.engine_count == 0) {
         style.is_tuned = style.allows_host_engines = true;
@@ -158,8 +158,8 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
                        plan->machine->vendor == VENDOR_AMD && planned->resolved.executor;
     if (has_engines && !choose_engines(plan->machine, planned, &style, styled, error))
         return false;
-    if (has_engines && method_ringer(trial->method) == RUNG_BY_GPU)
-        trial_route_suit_gpu_ringer(planned->resolved.executor, styled);
+    if (has_engines && method_submitter(trial->method) == SUBMITTED_BY_GPU)
+        trial_route_suit_gpu_submitter(planned->resolved.executor, styled);
     return true;
 }
 

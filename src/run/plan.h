@@ -116,7 +116,7 @@ bool trial_style_route(const struct plan *plan, const struct stage *stage, struc
                        size_t route, const struct copy_style *given, struct error *error);
 
 /* Moves the route off engines that are reported to hang when a kernel rings, or skips it. */
-void trial_route_suit_gpu_ringer(const struct node *executor, struct trial_route *route);
+void trial_route_suit_gpu_submitter(const struct node *executor, struct trial_route *route);
 
 /* AMD's runtime refuses a host-facing engine for an xGMI peer on a GPU that has xGMI engines. */
 bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine);

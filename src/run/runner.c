@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/stop.h"
-#include "run/turn.h"
+#include "run/round.h"
 
 static size_t take_staging_engines(struct staging_engines *staging, const struct node *gpu,
                                    uint64_t excluded_engines)
@@ -28,7 +28,7 @@ static void choose_staging_engines(struct runner *runner, const struct node *gpu
     uint64_t hung = runner->hangs.engines[gpu->visible_index];
     uint64_t doubtful = runner->avoided_engines[gpu->visible_index] | engine_mask_reserved(gpu);
     for (uint32_t engine = 0; engine < node_engine_count(gpu); engine++)
-        if (engine_hang_report(gpu, engine, RUNG_BY_HOST))
+        if (engine_hang_report(gpu, engine, SUBMITTED_BY_HOST))
             doubtful |= UINT64_C(1) << engine;
     if (take_staging_engines(staging, gpu, hung | doubtful) == 0)
         take_staging_engines(staging, gpu, hung);
@@ -47,10 +47,10 @@ bool runner_create(const struct machine *machine, struct runner_settings setting
     made->machine = machine;
     made->settings = settings;
     FOR_EACH_METHOD (method)
-        made->crews[method] = (struct crew){.method = method,
-                                            .machine = machine,
-                                            .settings = &made->settings,
-                                            .hangs = &made->hangs};
+        made->groups[method] = (struct worker_group){.method = method,
+                                                     .machine = machine,
+                                                     .settings = &made->settings,
+                                                     .hangs = &made->hangs};
     for (size_t i = 0; i < machine->gpu_count; i++)
         choose_staging_engines(made, machine->gpus[i]);
     *runner = made;
@@ -61,39 +61,39 @@ void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t
 {
     runner->avoided_engines[gpu->visible_index] |= UINT64_C(1) << engine;
     choose_staging_engines(runner, gpu);
-    runner->crews[METHOD_SDMA].needs_new_buffers = true;
+    runner->groups[METHOD_SDMA].needs_new_buffers = true;
 }
 
-void runner_absorb_hang(struct runner *runner, struct crew *crew)
+void runner_absorb_hang(struct runner *runner, struct worker_group *group)
 {
     bool is_placed = false;
-    for (size_t i = 0; runner->settings.keep_going && i < crew->transfer_count; i++)
-        if (crew->reports[i].error.kind == ERROR_HANG)
-            is_placed |= hangs_record(&runner->hangs, crew->method, &crew->specs[i],
-                                      &crew->reports[i].culprit);
+    for (size_t i = 0; runner->settings.keep_going && i < group->transfer_count; i++)
+        if (group->reports[i].error.kind == ERROR_HANG)
+            is_placed |= hangs_record(&runner->hangs, group->method, &group->specs[i],
+                                      &group->reports[i].culprit);
     /* Going on is safe, and sure to end, only if each hang rules out an engine or a GPU. A worker
      * that fell silent names neither. */
     runner->has_stopped_for_hang |= !is_placed;
     for (size_t i = 0; i < runner->machine->gpu_count; i++)
         choose_staging_engines(runner, runner->machine->gpus[i]);
-    runner->crews[METHOD_SDMA].needs_new_buffers = true;
-    crew_end(crew, &(struct error){0});
+    runner->groups[METHOD_SDMA].needs_new_buffers = true;
+    group_end(group, &(struct error){0});
 }
 
 void runner_start(struct runner *runner, enum method_id method)
 {
-    crew_start(&runner->crews[method]);
+    group_start(&runner->groups[method]);
 }
 
 const struct open_reply *runner_probe(struct runner *runner, enum method_id method)
 {
-    crew_probe(&runner->crews[method]);
-    return &runner->crews[method].opened;
+    group_probe(&runner->groups[method]);
+    return &runner->groups[method].opened;
 }
 
 const struct open_reply *runner_known(const struct runner *runner, enum method_id method)
 {
-    return runner->crews[method].has_opened ? &runner->crews[method].opened : NULL;
+    return runner->groups[method].has_opened ? &runner->groups[method].opened : NULL;
 }
 
 bool runner_has_stopped(const struct runner *runner)
@@ -107,9 +107,9 @@ bool runner_end_workers(struct runner *runner, struct error *error)
     *error = runner->release_error;
     runner->release_error = (struct error){0};
     FOR_EACH_METHOD (method)
-        crew_dismiss(&runner->crews[method]);
+        group_dismiss(&runner->groups[method]);
     FOR_EACH_METHOD (method)
-        is_clean &= crew_end(&runner->crews[method], error);
+        is_clean &= group_end(&runner->groups[method], error);
     return is_clean;
 }
 
@@ -126,36 +126,37 @@ static double work_of(const struct stage *stage, const struct trial *trial)
     return (double)(4 * MIB + shape_bytes(trial->shape) * stage->route_count);
 }
 
-static void take_rounds(struct run *runs, size_t run_count, struct sample *samples)
+static void take_rounds(struct trial_state *states, size_t state_count, struct sample *samples)
 {
-    struct runner *runner = runs->runner;
-    const struct sampling *sampling = &runs->plan->sampling;
-    uint64_t total = trial_iteration_count(runs->plan, runs->trial);
-    uint32_t round_count = run_count > 1 ? (uint32_t)min_u64(sampling->round_count, total) : 1;
+    struct runner *runner = states->runner;
+    const struct sampling *sampling = &states->plan->sampling;
+    uint64_t total = trial_iteration_count(states->plan, states->trial);
+    uint32_t round_count = state_count > 1 ? (uint32_t)min_u64(sampling->round_count, total) : 1;
     for (uint32_t round = 0; round < round_count; round++) {
         uint64_t timed_count = total * (round + 1) / round_count - total * round / round_count;
         /* A worker that has just woken is cold, so each later turn has a warm-up of one. */
         uint32_t untimed_count = round == 0 ? sampling->warmup_count : sampling->warmup_count > 0;
-        for (struct run *run = runs; run < runs + run_count; run++) {
-            runner->turn_work = work_of(run->stage, run->trial) / round_count;
-            take_turn(run, untimed_count, (uint32_t)timed_count, samples);
-            runner->done_work += runner->turn_work;
+        for (struct trial_state *state = states; state < states + state_count; state++) {
+            runner->round_work = work_of(state->stage, state->trial) / round_count;
+            take_round(state, untimed_count, (uint32_t)timed_count, samples);
+            runner->done_work += runner->round_work;
         }
     }
 }
 
 /* Routes that are copied together on one engine take turns, and each gets a part of its rate. */
-static void warn_of_shared_engine(const struct run *run, size_t route)
+static void warn_of_shared_engine(const struct trial_state *state, size_t route)
 {
-    const struct transfer_settings *own = &run->trial->routes[route].settings;
-    for (size_t other = 0; other < run->stage->route_count && !run->stage->is_broadcast; other++) {
-        const struct transfer_settings *theirs = &run->trial->routes[other].settings;
+    const struct transfer_settings *own = &state->trial->routes[route].settings;
+    for (size_t other = 0; other < state->stage->route_count && !state->stage->is_broadcast;
+         other++) {
+        const struct transfer_settings *theirs = &state->trial->routes[other].settings;
         if (other == route || !theirs->is_active ||
-            run->rows[other].resolved.executor != run->rows[route].resolved.executor)
+            state->rows[other].resolved.executor != state->rows[route].resolved.executor)
             continue;
         for (size_t i = 0; i < own->engine_count; i++) {
             if (memchr(theirs->engines, own->engines[i], theirs->engine_count)) {
-                result_warn(&run->rows[route], "it shares engine %u with another route",
+                result_warn(&state->rows[route], "it shares engine %u with another route",
                             own->engines[i]);
                 return;
             }
@@ -163,80 +164,80 @@ static void warn_of_shared_engine(const struct run *run, size_t route)
     }
 }
 
-static void warn_of_shared_hardware_queues(const struct run *run, size_t route)
+static void warn_of_shared_hardware_queues(const struct trial_state *state, size_t route)
 {
-    uint32_t limit = run->runner->settings.hardware_queue_limits[run->trial->method];
+    uint32_t limit = state->runner->settings.hardware_queue_limits[state->trial->method];
     uint32_t stream_count = 0;
-    for (size_t i = 0; i < run->stage->route_count; i++)
-        if (run->settings[i].is_active &&
-            run->rows[i].resolved.executor == run->rows[route].resolved.executor)
-            stream_count += settings_lane_count(&run->settings[i]);
-    if (method_has(run->trial->method, COPIES_ON_STREAMS) && limit > 0 && stream_count > limit)
-        result_warn(&run->rows[route],
+    for (size_t i = 0; i < state->stage->route_count; i++)
+        if (state->settings[i].is_active &&
+            state->rows[i].resolved.executor == state->rows[route].resolved.executor)
+            stream_count += settings_lane_count(&state->settings[i]);
+    if (method_has(state->trial->method, COPIES_ON_STREAMS) && limit > 0 && stream_count > limit)
+        result_warn(&state->rows[route],
                     "%u streams take turns on %u hardware queues: run fewer methods at once, or "
                     "raise " HARDWARE_QUEUES_VARIABLE,
                     stream_count, limit);
 }
 
 /* Moves the run's rows to the results, but for those that a stop came before. */
-static bool deliver_rows(struct run *run, struct results *results, struct error *error)
+static bool deliver_rows(struct trial_state *state, struct results *results, struct error *error)
 {
     size_t first = results->rows.count;
     size_t planned_count = 0;
-    for (size_t i = 0; i < run->stage->route_count; i++) {
-        struct result *row = &run->rows[i];
-        planned_count += run->trial->routes[i].settings.is_active;
-        if (!run->trial->routes[i].settings.is_active ||
+    for (size_t i = 0; i < state->stage->route_count; i++) {
+        struct result *row = &state->rows[i];
+        planned_count += state->trial->routes[i].settings.is_active;
+        if (!state->trial->routes[i].settings.is_active ||
             (row->status == STATUS_OK && row->sample_count == 0))
             continue;
         if (result_has_rate(row)) {
-            warn_of_shared_engine(run, i);
-            warn_of_shared_hardware_queues(run, i);
+            warn_of_shared_engine(state, i);
+            warn_of_shared_hardware_queues(state, i);
         }
-        if (!result_finish(row, run->plan->machine->simulated, error) ||
+        if (!result_finish(row, state->plan->machine->simulated, error) ||
             !result_list_add(&results->rows, row, error))
             return false;
     }
     size_t count = results->rows.count - first;
-    if (count > 0 && run->runner->settings.show_rows)
-        run->runner->settings.show_rows(run->runner->settings.context, results->rows.items + first,
-                                        count);
+    if (count > 0 && state->runner->settings.show_rows)
+        state->runner->settings.show_rows(state->runner->settings.context,
+                                          results->rows.items + first, count);
     return count < 2 || count != planned_count ||
            results_add_totals(results, results->rows.items + first, count, error);
 }
 
-static bool run_group(struct run first, size_t trial_count, struct results *results,
+static bool run_group(struct trial_state first, size_t trial_count, struct results *results,
                       struct error *error)
 {
     size_t route_count = first.stage->route_count;
-    struct run *runs = calloc(trial_count, sizeof *runs);
+    struct trial_state *states = calloc(trial_count, sizeof *states);
     struct result *rows = calloc(trial_count * route_count, sizeof *rows);
     struct transfer_settings *settings = calloc(trial_count * route_count, sizeof *settings);
     struct sample *samples = calloc(MOST_COPIES_PER_REQUEST * route_count, sizeof *samples);
-    bool going = (runs && rows && settings && samples) || FAIL_NO_MEMORY(error);
+    bool going = (states && rows && settings && samples) || FAIL_NO_MEMORY(error);
     for (size_t i = 0; going && i < trial_count; i++) {
         const struct trial *trial = first.trial + i;
-        runs[i] = first;
-        runs[i].trial = trial;
-        runs[i].crew = &first.runner->crews[trial->method];
-        runs[i].rows = rows + i * route_count;
-        runs[i].settings = settings + i * route_count;
+        states[i] = first;
+        states[i].trial = trial;
+        states[i].group = &first.runner->groups[trial->method];
+        states[i].rows = rows + i * route_count;
+        states[i].settings = settings + i * route_count;
         for (size_t route = 0; route < route_count; route++) {
-            result_start(first.plan, first.stage, trial, route, &runs[i].rows[route]);
+            result_start(first.plan, first.stage, trial, route, &states[i].rows[route]);
             const struct remote_workers *remote = first.runner->settings.remote;
             if (remote)
-                remote->label(remote->context, route, &runs[i].rows[route]);
-            runs[i].settings[route] = trial->routes[route].settings;
-            runs[i].settings[route].is_active &= !trial->routes[route].skip_reason;
+                remote->label(remote->context, route, &states[i].rows[route]);
+            states[i].settings[route] = trial->routes[route].settings;
+            states[i].settings[route].is_active &= !trial->routes[route].skip_reason;
         }
     }
     if (going)
-        take_rounds(runs, trial_count, samples);
+        take_rounds(states, trial_count, samples);
     for (size_t i = 0; going && i < trial_count; i++)
-        going = deliver_rows(&runs[i], results, error);
+        going = deliver_rows(&states[i], results, error);
     for (size_t i = 0; rows && i < trial_count * route_count; i++)
         free(rows[i].samples);
-    free(runs);
+    free(states);
     free(rows);
     free(settings);
     free(samples);
@@ -247,12 +248,13 @@ static bool run_group(struct run first, size_t trial_count, struct results *resu
 static void release_other_buffers(struct runner *runner, const struct plan *plan,
                                   const struct stage *stage)
 {
-    for (struct crew *crew = runner->crews; crew < runner->crews + METHOD_COUNT; crew++)
-        if (crew->transfer_count > 0 && !crew_holds(crew, stage, plan->sampling.memory) &&
-            !crew_can_swap_buffers(crew, stage, plan->sampling.memory) &&
-            !crew_set_up(crew, NULL, plan->sampling.memory, runner->staging,
-                         &runner->release_error))
-            runner->has_stopped_for_hang |= crew->has_hung;
+    for (struct worker_group *group = runner->groups; group < runner->groups + METHOD_COUNT;
+         group++)
+        if (group->transfer_count > 0 && !group_holds(group, stage, plan->sampling.memory) &&
+            !group_can_swap_buffers(group, stage, plan->sampling.memory) &&
+            !group_set_up(group, NULL, plan->sampling.memory, runner->staging,
+                          &runner->release_error))
+            runner->has_stopped_for_hang |= group->has_hung;
 }
 
 static bool run_stage(struct runner *runner, const struct plan *plan, const struct stage *stage,
@@ -264,9 +266,9 @@ static bool run_stage(struct runner *runner, const struct plan *plan, const stru
          going && first < stage->trial_count && !runner_has_stopped(runner); first = end) {
         while (end < stage->trial_count && stage->trials[end].group == stage->trials[first].group)
             end++;
-        struct run run = {
+        struct trial_state state = {
             .runner = runner, .plan = plan, .stage = stage, .trial = &stage->trials[first]};
-        going = run_group(run, end - first, results, error);
+        going = run_group(state, end - first, results, error);
     }
     return going;
 }

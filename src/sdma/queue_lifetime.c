@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/test_data.h"
+#include "base/data_pattern.h"
 #include "base/text.h"
 #include "route/engine.h"
 #include "sdma/queue_control.h"

@@ -1,7 +1,7 @@
 add_layer(protocol SOURCES layout.c protocol.c USES base method_settings)
 add_layer(worker
   SOURCES kernel_check.c load.c peering.c serve.c staging.c timing.c transfers.c verify.c
-  USES protocol gpu placement test_data)
+  USES protocol gpu placement data_pattern)
 
 function(add_worker name table library)
   add_program(worker-${name} DIRECTORY ${SDMABENCH_LIBEXEC_DIR} SOURCES main.c

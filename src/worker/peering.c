@@ -27,7 +27,7 @@ bool peering_connect(struct worker *worker, const struct peer_counts *counts, st
     const struct peer_calls *peer = worker->method->peer;
     const struct peer_address *addresses = (const struct peer_address *)(counts + 1);
     const struct peer_key *keys =
-        (const struct peer_key *)(addresses + counts->owner_count + counts->fellow_count);
+        (const struct peer_key *)(addresses + counts->owner_count + counts->starter_count);
     if (!peer->set_peers(*counts, addresses, error))
         return false;
     for (size_t i = 0; i < worker->transfer_count; i++) {

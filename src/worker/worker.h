@@ -2,7 +2,7 @@
 #ifndef SDMABENCH_WORKER_WORKER_H
 #define SDMABENCH_WORKER_WORKER_H
 
-#include "base/test_data.h"
+#include "base/data_pattern.h"
 #include "worker/protocol.h"
 
 /* One lane's share of a transfer. */

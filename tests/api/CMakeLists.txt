@@ -24,7 +24,7 @@ target_compile_definitions(test_api_rules PRIVATE CLIENT="$<TARGET_FILE:rules_cl
 
 # add_api_test(<name> <kfdsim option>...): a user of the shared library, run on the simulator.
 function(add_api_test name)
-  add_cmocka_test(${name} SOURCES api.c USES library_shared test_data
+  add_cmocka_test(${name} SOURCES api.c USES library_shared data_pattern
                   LAUNCHER ${SDMABENCH_BIN_DIR}/kfdsim ${ARGN} --)
   add_dependencies(test_${name} kfdsim)
 endfunction()

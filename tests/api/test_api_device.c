@@ -9,8 +9,8 @@
 #include "api/hip/hip_runtime.h"
 #include "api/producers.h"
 #include "base/clock.h"
+#include "base/data_pattern.h"
 #include "base/numbers.h"
-#include "base/test_data.h"
 #include "gpu/kernels/submit_arguments.h"
 
 enum {

@@ -3,7 +3,7 @@
 
 #include "api/api.h"
 #include "api/hip/hip_runtime.h"
-#include "base/test_data.h"
+#include "base/data_pattern.h"
 
 enum {
     DATA_BYTES = 100000

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "api/api.h"
+#include "base/data_pattern.h"
 #include "base/numbers.h"
-#include "base/test_data.h"
 
 enum {
     DATA_BYTES = 65536,

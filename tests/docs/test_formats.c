@@ -103,7 +103,7 @@ static void what_net_writes_fits_the_schema(void **state)
 {
     (void)state;
     const char *validate = validator();
-    if (run("test -x " BUILD_DIR "/libexec/sdmabench/worker-link && " OWN_NETWORK "true'")
+    if (run("test -x " BUILD_DIR "/libexec/sdmabench/worker-control && " OWN_NETWORK "true'")
             .exit_code != 0)
         skip();
     const char *net = "sdmabench net --from host --to host --rotate 1M --in-flight 2 --wait 20" FEW;

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/data_pattern.h"
 #include "base/file.h"
-#include "base/test_data.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "route/engine.h"
@@ -343,7 +343,7 @@ bool probe_queue_listing(const struct probe *probe, struct error *error)
 bool probe_every_engine(const struct probe *probe, struct error *error)
 {
     for (uint32_t engine = 0; engine < node_engine_count(&probe->gpu.model); engine++) {
-        const char *report = engine_hang_report(&probe->gpu.model, engine, RUNG_BY_HOST);
+        const char *report = engine_hang_report(&probe->gpu.model, engine, SUBMITTED_BY_HOST);
         struct sdma_queue queue;
         if (!report && (!sdma_queue_create(&probe->gpu, config_for(probe, engine), &queue, error) ||
                         !sdma_queue_destroy(&queue, error)))

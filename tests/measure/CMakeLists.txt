@@ -1,2 +1,2 @@
-add_cmocka_test(measure USES commands test_data)
+add_cmocka_test(measure USES commands data_pattern)
 add_cmocka_test(peer_ratios)

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/test_data.h"
+#include "base/data_pattern.h"
 #include "result/winners.h"
 
 static void any_flipped_bit_is_found_at_its_offset(void **state)

@@ -5,28 +5,28 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "run/remote/team.h"
+#include "run/remote/coordinator.h"
 #include "support/support.h"
 
 static const struct machine NO_GPUS;
 static const struct budget BUDGET = {.host_bytes = GIB};
-static struct station station;
+static struct rank self;
 static struct error error;
 
-static void open_station(uint32_t rank)
+static void open_rank(uint32_t rank)
 {
-    station = (struct station){.machine = &NO_GPUS,
-                               .budget = &BUDGET,
-                               .settings.timeout_ns = 10 * NS_PER_SECOND,
-                               .rank = rank,
-                               .scheme = {.pattern = PATTERN_PAIRS,
-                                          .sampling.rotation_bytes = 120 * KIB, /* ten slots */
-                                          .sizes_bytes = {4 * KIB},
-                                          .size_count = 1,
-                                          .batches = {1},
-                                          .batch_count = 1}};
-    station_open(&station, (struct seat_wishes){.gpu = NO_GPU, .nics = "lo", .interface = ""});
-    assert_string_equal(station.card.obstacle.message, "");
+    self = (struct rank){.machine = &NO_GPUS,
+                         .budget = &BUDGET,
+                         .settings.timeout_ns = 10 * NS_PER_SECOND,
+                         .number = rank,
+                         .net_plan = {.pattern = PATTERN_PAIRS,
+                                      .sampling.rotation_bytes = 120 * KIB, /* ten slots */
+                                      .sizes_bytes = {4 * KIB},
+                                      .size_count = 1,
+                                      .batches = {1},
+                                      .batch_count = 1}};
+    rank_open(&self, (struct placement_wishes){.gpu = NO_GPU, .nics = "lo", .interface = ""});
+    assert_string_equal(self.hello.obstacle.message, "");
 }
 
 #define ORDER(type, ...) ((struct message_part){&(struct type){__VA_ARGS__}, sizeof(struct type)})
@@ -34,21 +34,21 @@ static void open_station(uint32_t rank)
 static void expect_obeyed(struct message_part order)
 {
     struct message_part reply = {0};
-    assert_true(station_obey(&station, order, &error));
+    assert_true(rank_obey(&self, order, &error));
     while (!reply.data)
-        assert_true(station_listen(&station, true, &reply, &error));
+        assert_true(rank_listen(&self, true, &reply, &error));
 }
 
 static void expect_refused(struct message_part order, const char *reason)
 {
-    assert_false(station_obey(&station, order, &error));
+    assert_false(rank_obey(&self, order, &error));
     assert_contains(error.message, reason);
 }
 
 static void orders_outside_the_plan_are_refused(void **state)
 {
     (void)state;
-    open_station(1);
+    open_rank(1);
     expect_refused(ORDER(lanes_order, WIRE_LANES, 1), "no place");
     expect_refused((struct message_part){"", 1}, "no place");
     expect_refused(ORDER(setup_order, WIRE_SETUP, 1, 0), "not a run of 1");
@@ -66,7 +66,7 @@ static void orders_outside_the_plan_are_refused(void **state)
     expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {4 * KIB, 0}, 10), "outside the buffer");
     expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0 - 4 * KIB, 0}, 1), "outside the buffer");
     expect_obeyed(ORDER(copy_order, WIRE_SERVE, 0, {0}, 10));
-    assert_true(station_close(&station, &error));
+    assert_true(rank_close(&self, &error));
 }
 
 static void keys_must_fit_the_ranks_own_peers(void **state)
@@ -78,82 +78,85 @@ static void keys_must_fit_the_ranks_own_peers(void **state)
         struct peer_address address;
         struct peer_key key;
     } order = {.kind = WIRE_CONNECT, .counts = {.owner_count = 1, .leads = true}, .key.owner = 1};
-    open_station(0);
+    open_rank(0);
     expect_obeyed(ORDER(setup_order, WIRE_SETUP, 2, 0));
     expect_refused(ORDER(lanes_order, WIRE_LANES, 1), "no place");
     expect_refused((struct message_part){&order, sizeof order}, "a key has no owner");
     expect_refused((struct message_part){&order, sizeof order - 8}, "not this rank's peers");
-    order.counts.fellow_count = 1000;
+    order.counts.starter_count = 1000;
     expect_refused((struct message_part){&order, sizeof order}, "not this rank's peers");
-    assert_true(station_close(&station, &error));
+    assert_true(rank_close(&self, &error));
 }
 
-/* Rank 0 of two, whose link worker is this test. */
-static struct team team;
-static struct link_end link_end;
+/* Rank 0 of two, whose control worker is this test. */
+static struct coordinator coordinator;
+static struct control_channel control_channel;
 static int far_end;
 
-static struct card start_team(void)
+static struct hello start_coordinator(void)
 {
     int ends[2];
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), 0);
-    open_station(0);
-    station.scheme.rank_count = 2;
-    link_end = (struct link_end){.child = {.pid = getpid(), .socket = ends[0]},
-                                 .silence_limit_ns = 60 * NS_PER_SECOND};
+    open_rank(0);
+    self.net_plan.rank_count = 2;
+    control_channel = (struct control_channel){.process = {.pid = getpid(), .socket = ends[0]},
+                                               .silence_limit_ns = 60 * NS_PER_SECOND};
     far_end = ends[1];
-    team = (struct team){.link = &link_end, .station = &station};
-    struct card card = station.card;
-    card.greeting.rank = 1;
-    return card;
+    coordinator = (struct coordinator){.channel = &control_channel, .self = &self};
+    struct hello hello = self.hello;
+    hello.greeting.rank = 1;
+    return hello;
 }
 
 static void arrive(uint32_t connection, const void *data, size_t bytes)
 {
     struct message_part parts[] = {
-        {&(struct link_head){LINK_DATA, connection}, sizeof(struct link_head)}, {data, bytes}};
+        {&(struct control_head){CONTROL_DATA, connection}, sizeof(struct control_head)},
+        {data, bytes}};
     assert_true(message_send(far_end, REPLY_DONE, parts, COUNT_OF(parts)));
 }
 
-static void end_team(void)
+static void end_coordinator(void)
 {
-    team_dismiss(&team, 0, "");
-    station_close(&station, &error);
-    free(link_end.child.reply.body);
-    close(link_end.child.socket);
+    coordinator_dismiss(&coordinator, 0, "");
+    rank_close(&self, &error);
+    free(control_channel.process.reply.body);
+    close(control_channel.process.socket);
     close(far_end);
 }
 
 static void another_version_is_named(void **state)
 {
     (void)state;
-    start_team();
-    arrive(0, &(struct greeting){WIRE_CARD, "9.9.9/1", 1}, sizeof(struct greeting));
-    assert_false(team_gather(&team, NS_PER_SECOND, &error));
+    start_coordinator();
+    arrive(0, &(struct greeting){WIRE_HELLO, "9.9.9/1", 1}, sizeof(struct greeting));
+    assert_false(coordinator_gather(&coordinator, NS_PER_SECOND, &error));
     assert_int_equal(error.kind, ERROR_INPUT);
     assert_contains(error.message, "rank 1: it runs another version: sdmabench 9.9.9");
-    end_team();
+    end_coordinator();
 }
 
 static void strangers_are_refused_and_the_run_goes_on(void **state)
 {
     (void)state;
-    struct card card = start_team();
+    struct hello hello = start_coordinator();
     arrive(0, "hello", 5);
-    arrive(1, &(struct greeting){WIRE_CARD, "", 2}, sizeof(struct greeting));
-    arrive(2, &station.card, sizeof station.card);
-    memset(card.seat.host, '\033', sizeof card.seat.host);
-    arrive(3, &card, sizeof card);
-    assert_true(team_gather(&team, 10 * NS_PER_SECOND, &error));
-    assert_int_equal(team.refused_count, 3);
-    assert_int_equal(strspn(team.members[1].card.seat.host, "?"), sizeof card.seat.host - 1);
+    arrive(1, &(struct greeting){WIRE_HELLO, "", 2}, sizeof(struct greeting));
+    arrive(2, &self.hello, sizeof self.hello);
+    memset(hello.placement.host, '\033', sizeof hello.placement.host);
+    arrive(3, &hello, sizeof hello);
+    assert_true(coordinator_gather(&coordinator, 10 * NS_PER_SECOND, &error));
+    assert_int_equal(coordinator.refused_count, 3);
+    assert_int_equal(strspn(coordinator.members[1].hello.placement.host, "?"),
+                     sizeof hello.placement.host - 1);
 
     arrive(3, &(struct lanes_order){WIRE_DONE, 0}, sizeof(struct lanes_order));
-    team_linger(&team);
-    assert_false(team_call(&team, REQUEST_SETUP, NULL, &(struct transfer_report){0}, NULL, &error));
+    coordinator_linger(&coordinator);
+    assert_false(coordinator_call(&coordinator, REQUEST_SETUP, NULL, &(struct transfer_report){0},
+                                  NULL, &error));
     assert_contains(error.message, "rank 1");
     assert_contains(error.message, "out of turn");
-    end_team();
+    end_coordinator();
 }
 
 static void a_peers_report_is_brought_into_range(void **state)

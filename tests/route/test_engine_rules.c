@@ -231,18 +231,18 @@ static void host_passes_over_a_numa_node_that_cannot_hold_buffers(void **state)
     assert_contains(refusal(machine, "gpu7:host1").message, "cpuset");
 }
 
-static void hangs_are_reported_by_part_and_ringer(void **state)
+static void hangs_are_reported_by_part_and_submitter(void **state)
 {
     (void)state;
     tree_write_hive("m");
     tree_set(tree_node("m", 1), "device_id", "29858");
     tree_set(tree_node("m", 2), "device_id", "30115");
     struct node **gpus = tree_load("m")->gpus;
-    assert_null(engine_hang_report(gpus[0], 3, RUNG_BY_GPU));
-    assert_contains(engine_hang_report(gpus[1], 3, RUNG_BY_HOST), "MI308X");
-    assert_null(engine_hang_report(gpus[1], 2, RUNG_BY_GPU));
-    assert_null(engine_hang_report(gpus[2], 3, RUNG_BY_HOST));
-    assert_non_null(engine_hang_report(gpus[2], 3, RUNG_BY_GPU));
+    assert_null(engine_hang_report(gpus[0], 3, SUBMITTED_BY_GPU));
+    assert_contains(engine_hang_report(gpus[1], 3, SUBMITTED_BY_HOST), "MI308X");
+    assert_null(engine_hang_report(gpus[1], 2, SUBMITTED_BY_GPU));
+    assert_null(engine_hang_report(gpus[2], 3, SUBMITTED_BY_HOST));
+    assert_non_null(engine_hang_report(gpus[2], 3, SUBMITTED_BY_GPU));
 }
 
 static void real_machines_follow_the_rules(void **state)
@@ -307,7 +307,7 @@ int main(void)
         cmocka_unit_test(no_wish_makes_a_path_where_there_is_none),
         cmocka_unit_test(wishes_are_met_or_refused_and_never_replaced),
         cmocka_unit_test(host_passes_over_a_numa_node_that_cannot_hold_buffers),
-        cmocka_unit_test(hangs_are_reported_by_part_and_ringer),
+        cmocka_unit_test(hangs_are_reported_by_part_and_submitter),
         cmocka_unit_test(real_machines_follow_the_rules),
         cmocka_unit_test(a_real_mi300x_gets_the_recommended_engines),
     };

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/test_data.h"
+#include "base/data_pattern.h"
 #include "sdma/queue.h"
 
 enum {

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/test_data_formula.h"
+#include "base/data_pattern_formula.h"
 #include "gpu/kernels/arguments.h"
 
 enum {

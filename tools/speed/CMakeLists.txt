@@ -5,7 +5,7 @@ function(add_speed_program name)
   sanitize(${name})
 endfunction()
 
-add_speed_program(data_rate test_data)
+add_speed_program(data_rate data_pattern)
 if(TARGET dep::rocr AND HIP_LIBRARY)
   add_speed_program(submit_cost sdma dep::rocr ${HIP_LIBRARY})
 endif()

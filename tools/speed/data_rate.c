@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/data_pattern.h"
 #include "base/numbers.h"
-#include "base/test_data.h"
 #include "base/units.h"
 #include "result/statistics.h"
 

@@ -26,7 +26,7 @@ bool blame_other_engine(const struct checkup *checkup, const struct checked_rout
         if (*engine != route->row.settings.engines[0] &&
             !(checkup->staging[gpu->visible_index].engines >> *engine & 1) &&
             !engine_needs_opt_in(&route->resolved, *engine) &&
-            !engine_warning(&route->resolved, *engine, RUNG_BY_HOST))
+            !engine_warning(&route->resolved, *engine, SUBMITTED_BY_HOST))
             return true;
     return false;
 }

@@ -73,8 +73,8 @@ static void check_hang_reports(const struct machine *machine, struct findings *f
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const char *last = NULL;
         for (uint32_t engine = 0; engine < node_engine_count(machine->gpus[i]); engine++)
-            if (engine_hang_report(machine->gpus[i], engine, RUNG_BY_HOST))
-                last = engine_hang_report(machine->gpus[i], engine, RUNG_BY_HOST);
+            if (engine_hang_report(machine->gpus[i], engine, SUBMITTED_BY_HOST))
+                last = engine_hang_report(machine->gpus[i], engine, SUBMITTED_BY_HOST);
         if (last) {
             gpu_names_add(&names, i);
             report = last;

@@ -87,7 +87,7 @@ static void check_speed(const struct node *gpu, const struct link *link, const c
                   gpu->visible_index, peer, link->weight, best.weight);
 }
 
-/* A card whose xGMI links all fail to train is left out of the hive of its fellows. */
+/* A card whose xGMI links all fail to train is left out of the hive of its starters. */
 static bool dropped_out_of_hive(const struct node *gpu, const struct node *peer)
 {
     return gpu->hive_id == 0 && peer->hive_id != 0 && gpu->device_id == peer->device_id;

@@ -2,22 +2,23 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "run/child.h"
+#include "run/worker_process.h"
 
 #define PATIENCE_NS (20 * NS_PER_SECOND)
 
 static void ask_verbs(struct fabric *fabric)
 {
-    struct child child;
+    struct worker_process process;
     struct error error;
-    if (!child_start_named("verbs", false, &child, &error))
+    if (!process_start_named("verbs", false, &process, &error))
         return;
-    if (child_await(&child, NULL, PATIENCE_NS, &error))
-        TEXT_FORMAT(fabric->verbs, "%.*s", (int)child.reply.bytes, (const char *)child.reply.body);
+    if (process_await(&process, NULL, PATIENCE_NS, &error))
+        TEXT_FORMAT(fabric->verbs, "%.*s", (int)process.reply.bytes,
+                    (const char *)process.reply.body);
     else
         TEXT_FORMAT(fabric->verbs, VERBS_HEADING VERBS_EVERY_DEVICE " " VERBS_UNUSABLE " %.300s\n",
                     error.message);
-    child_end(&child, &error);
+    process_end(&process, &error);
 }
 
 const struct fabric *fabric_examine(const struct machine *machine)

@@ -20,7 +20,7 @@ static const char *reason_to_skip(const struct options *options, const struct re
 {
     if (!options->host_engines && !is_choice && engine_needs_opt_in(route, engine))
         return "a host-facing engine on an xGMI route needs --host-engines";
-    return OPTION_GIVEN(options, engines) ? NULL : engine_warning(route, engine, RUNG_BY_HOST);
+    return OPTION_GIVEN(options, engines) ? NULL : engine_warning(route, engine, SUBMITTED_BY_HOST);
 }
 
 static bool add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,

@@ -17,17 +17,17 @@
 /* Below this a busy node would be taken for a dead one. */
 #define LEAST_SILENCE_LIMIT_NS NS_PER_SECOND
 
-struct rank {
-    struct link_request request;
-    struct link_end link;
-    struct station station;
-    struct team team;
+struct net_run {
+    struct control_request request;
+    struct control_channel channel;
+    struct rank self;
+    struct coordinator coordinator;
     struct remote_workers workers;
     struct launch launch;
 };
 
-_Static_assert((int)SCHEME_SIZE_LIMIT == (int)SIZE_LIMIT &&
-                   (int)SCHEME_BATCH_LIMIT == (int)NUMBER_LIST_LIMIT,
+_Static_assert((int)NET_PLAN_SIZE_LIMIT == (int)SIZE_LIMIT &&
+                   (int)NET_PLAN_BATCH_LIMIT == (int)NUMBER_LIST_LIMIT,
                "the lists are copied whole");
 
 static bool check_options(struct run_context *run, struct error *error)
@@ -58,10 +58,10 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
                                    .methods = 1 << METHOD_UCX};
 }
 
-static struct scheme scheme_of(const struct options *options, const struct run_context *run)
+static struct net_plan net_plan_of(const struct options *options, const struct run_context *run)
 {
     bool has_gpu = run->machine.gpu_count > 0;
-    struct scheme scheme = {
+    struct net_plan net_plan = {
         .pattern = OPTION_GIVEN(options, pattern) ? options->pattern : PATTERN_PAIRS,
         .is_pull = options->pull,
         .is_from_gpu = OPTION_GIVEN(options, from) ? options->from == END_GPU : has_gpu,
@@ -71,90 +71,89 @@ static struct scheme scheme_of(const struct options *options, const struct run_c
         .sampling = run->sweep.sampling,
         .size_count = run->sweep.size_count,
         .batch_count = run->sweep.batches.count};
-    memcpy(scheme.sizes_bytes, run->sweep.sizes_bytes, sizeof scheme.sizes_bytes);
-    memcpy(scheme.batches, run->sweep.batches.items, sizeof scheme.batches);
-    return scheme;
+    memcpy(net_plan.sizes_bytes, run->sweep.sizes_bytes, sizeof net_plan.sizes_bytes);
+    memcpy(net_plan.batches, run->sweep.batches.items, sizeof net_plan.batches);
+    return net_plan;
 }
 
-static bool open_link(struct rank *rank, const struct options *options, struct error *error)
+static bool open_channel(struct net_run *net, const struct options *options, struct error *error)
 {
-    struct launch *launch = &rank->launch;
+    struct launch *launch = &net->launch;
     const char *address =
         options->listen_address ? options->listen_address : options->connect_address;
-    rank->request =
-        (struct link_request){.mode = options->listen_address ? LINK_LISTENS
-                                      : address               ? LINK_CONNECTS
-                                                              : LINK_BY_LAUNCHER,
-                              .wait_ns = options->wait_ns ? options->wait_ns : DEFAULT_WAIT_NS};
-    rank->link.silence_limit_ns =
-        max_u64(rank->station.settings.timeout_ns, LEAST_SILENCE_LIMIT_NS);
+    net->request =
+        (struct control_request){.mode = options->listen_address ? CONTROL_LISTENS
+                                         : address               ? CONTROL_CONNECTS
+                                                                 : CONTROL_BY_LAUNCHER,
+                                 .wait_ns = options->wait_ns ? options->wait_ns : DEFAULT_WAIT_NS};
+    net->channel.silence_limit_ns = max_u64(net->self.settings.timeout_ns, LEAST_SILENCE_LIMIT_NS);
     stop_catch_signals();
     if (!address)
-        return link_open(&rank->link, rank->request, options->verbose, launch, error) &&
-               scheme_set_rank_count(&rank->station.scheme, launch->rank_count, error);
+        return control_open(&net->channel, net->request, options->verbose, launch, error) &&
+               net_plan_set_rank_count(&net->self.net_plan, launch->rank_count, error);
     if (options->listen_address &&
-        !scheme_set_rank_count(&rank->station.scheme, max_u64(options->rank_count, 2), error))
+        !net_plan_set_rank_count(&net->self.net_plan, max_u64(options->rank_count, 2), error))
         return false;
-    if (!address_resolve(address, &rank->request, error) ||
-        !link_open(&rank->link, rank->request, options->verbose, launch, error))
+    if (!address_resolve(address, &net->request, error) ||
+        !control_open(&net->channel, net->request, options->verbose, launch, error))
         return FAIL_WITHIN(error, "--%s %s", options->listen_address ? "listen" : "connect",
                            address);
     launch->rank = options->listen_address ? 0 : (uint32_t)max_u64(options->rank, 1);
     if (options->listen_address)
-        tell("listening on %s for %u more rank%s", address, rank->station.scheme.rank_count - 1,
-             rank->station.scheme.rank_count > 2 ? "s" : "");
+        tell("listening on %s for %u more rank%s", address, net->self.net_plan.rank_count - 1,
+             net->self.net_plan.rank_count > 2 ? "s" : "");
     return true;
 }
 
-static bool gather(struct run_context *run, struct rank *rank, struct error *error)
+static bool gather(struct run_context *run, struct net_run *net, struct error *error)
 {
-    struct team *team = &rank->team;
-    *team = (struct team){.link = &rank->link, .station = &rank->station};
-    bool has_gathered = team_gather(team, rank->request.wait_ns, error);
-    if (team->refused_count > 0)
-        warn("refused %u connections that were no rank of this run", team->refused_count);
+    struct coordinator *coordinator = &net->coordinator;
+    *coordinator = (struct coordinator){.channel = &net->channel, .self = &net->self};
+    bool has_gathered = coordinator_gather(coordinator, net->request.wait_ns, error);
+    if (coordinator->refused_count > 0)
+        warn("refused %u connections that were no rank of this run", coordinator->refused_count);
     if (!has_gathered)
         return false;
-    if (team_pairs_within_nodes(team))
+    if (coordinator_pairs_within_nodes(coordinator))
         warn("some pairs lie within one node, and do not use the network: rank N is paired with "
              "rank N+%u, so give each node consecutive ranks (srun -m block, mpirun --map-by "
              "ppr:N:node)",
-             rank->station.scheme.rank_count / 2);
-    return scheme_plan(&rank->station.scheme, &run->plan, error);
+             net->self.net_plan.rank_count / 2);
+    return net_plan_build(&net->self.net_plan, &run->plan, error);
 }
 
 static bool prepare(struct run_context *run, struct error *error)
 {
     const struct options *options = run->options;
-    struct rank *rank = run->state;
-    rank->station = (struct station){.machine = &run->machine,
-                                     .budget = &run->budget,
-                                     .settings = run->settings,
-                                     .scheme = scheme_of(options, run)};
-    rank->workers = (struct remote_workers){&rank->team, team_call, team_label};
-    run->settings.remote = &rank->workers;
-    if (!open_link(rank, options, error))
+    struct net_run *net = run->state;
+    net->self = (struct rank){.machine = &run->machine,
+                              .budget = &run->budget,
+                              .settings = run->settings,
+                              .net_plan = net_plan_of(options, run)};
+    net->workers = (struct remote_workers){&net->coordinator, coordinator_call, coordinator_label};
+    run->settings.remote = &net->workers;
+    if (!open_channel(net, options, error))
         return false;
-    rank->station.rank = rank->launch.rank;
-    run->has_no_output = rank->station.rank != 0;
-    station_open(&rank->station,
-                 (struct seat_wishes){
-                     .gpu = OPTION_GIVEN(options, gpu) ? (int)options->gpu : NO_GPU,
-                     .nics = options->nics,
-                     .interface = rank->request.interface,
-                     .line_gbps = options->line_gigabits / BITS_PER_BYTE,
-                     .local_rank = rank->launch.local_rank,
-                     .names_memory = OPTION_GIVEN(options, from) && OPTION_GIVEN(options, to)});
-    return rank->station.rank != 0 || gather(run, rank, error);
+    net->self.number = net->launch.rank;
+    run->has_no_output = net->self.number != 0;
+    rank_open(&net->self,
+              (struct placement_wishes){
+                  .gpu = OPTION_GIVEN(options, gpu) ? (int)options->gpu : NO_GPU,
+                  .nics = options->nics,
+                  .interface = net->request.interface,
+                  .line_gbps = options->line_gigabits / BITS_PER_BYTE,
+                  .local_rank = net->launch.local_rank,
+                  .names_memory = OPTION_GIVEN(options, from) && OPTION_GIVEN(options, to)});
+    return net->self.number != 0 || gather(run, net, error);
 }
 
-static bool serve(struct run_context *run, struct rank *rank, struct error *error)
+static bool serve(struct run_context *run, struct net_run *net, struct error *error)
 {
     struct verdict verdict;
-    if (!follow(&rank->link, &rank->station, rank->request.wait_ns, &verdict, error))
-        return FAIL_WITHIN(error, "rank %u", rank->station.rank);
+    if (!follow(&net->channel, &net->self, net->request.wait_ns, &verdict, error))
+        return FAIL_WITHIN(error, "rank %u", net->self.number);
     /* A launcher ends every rank as soon as one fails, and rank 0 has yet to write its file. */
-    if (verdict.code == EXIT_FINE || rank->request.mode == LINK_BY_LAUNCHER)
+    if (verdict.code == EXIT_FINE || net->request.mode == CONTROL_BY_LAUNCHER)
         return true;
     struct error cause = verdict_error(verdict);
     tell("rank 0 ended the run: %s", cause.message[0] ? cause.message : "see its results");
@@ -166,9 +165,9 @@ static bool serve(struct run_context *run, struct rank *rank, struct error *erro
 /* Each rank fits its own buffers in its own memory, so the plan is not fitted here. */
 static bool measure(struct run_context *run, struct error *error)
 {
-    struct rank *rank = run->state;
-    bool has_run = rank->station.rank != 0
-                       ? serve(run, rank, error)
+    struct net_run *net = run->state;
+    bool has_run = net->self.number != 0
+                       ? serve(run, net, error)
                        : runner_run(run->runner, &run->plan, &run->results, error);
     progress_clear();
     return has_run;
@@ -176,46 +175,46 @@ static bool measure(struct run_context *run, struct error *error)
 
 static bool conclude(struct run_context *run, struct error *error)
 {
-    const struct team *team = &((struct rank *)run->state)->team;
+    const struct coordinator *coordinator = &((struct net_run *)run->state)->coordinator;
     (void)error;
-    net_add_ranks(team, run->document);
-    if (team->failure.kind == ERROR_NONE)
+    net_add_ranks(coordinator, run->document);
+    if (coordinator->failure.kind == ERROR_NONE)
         return true;
     json_object_update_new(run->document, json_pack("{sb so}", "complete", false, "failure",
-                                                    json_printable(team->failure.message)));
-    run->failure = team->failure;
+                                                    json_printable(coordinator->failure.message)));
+    run->failure = coordinator->failure;
     /* After a signal no row names the failure. */
     if (stop_signal() != 0)
-        run_fail(run, &team->failure);
+        run_fail(run, &coordinator->failure);
     return true;
 }
 
 static void print(const struct run_context *run, FILE *out)
 {
-    net_print(&((struct rank *)run->state)->team, &run->results, out);
+    net_print(&((struct net_run *)run->state)->coordinator, &run->results, out);
 }
 
 /* Before the output is written, since the others would take a slow disk for a dead rank. */
 static bool dismiss(struct run_context *run, struct error *error)
 {
-    struct team *team = &((struct rank *)run->state)->team;
+    struct coordinator *coordinator = &((struct net_run *)run->state)->coordinator;
     (void)error;
-    if (team->link)
-        team_dismiss(team, run->exit_code, run->failure.message);
-    team->link = NULL;
+    if (coordinator->channel)
+        coordinator_dismiss(coordinator, run->exit_code, run->failure.message);
+    coordinator->channel = NULL;
     return true;
 }
 
 /* After it is written: a launcher that has lost a rank leaves rank 0 only about a second. */
 static void end_workers(struct run_context *run)
 {
-    struct rank *rank = run->state;
+    struct net_run *net = run->state;
     struct error error;
     dismiss(run, &error);
-    child_dismiss(&rank->link.child);
-    if (!station_close(&rank->station, &error) && run->exit_code == EXIT_FINE && stop_signal() == 0)
-        warn("rank %u: %s", rank->station.rank, error.message);
-    link_close(&rank->link);
+    process_dismiss(&net->channel.process);
+    if (!rank_close(&net->self, &error) && run->exit_code == EXIT_FINE && stop_signal() == 0)
+        warn("rank %u: %s", net->self.number, error.message);
+    control_close(&net->channel);
 }
 
 const struct command NET_COMMAND = {
@@ -226,7 +225,7 @@ const struct command NET_COMMAND = {
     .details =
         "Start it under a PMIx launcher, or by hand with --listen and --connect. By default it "
         "copies sizes from 4K to 64M, 20 times each, and rank 0 writes the results.",
-    .state_bytes = sizeof(struct rank),
+    .state_bytes = sizeof(struct net_run),
     .check_options = check_options,
     .defaults = defaults,
     .prepare = prepare,

@@ -4,10 +4,10 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "run/remote/team.h"
+#include "run/remote/coordinator.h"
 
 /* report.c */
-void net_add_ranks(const struct team *team, json_t *document);
-void net_print(const struct team *team, const struct results *results, FILE *out);
+void net_add_ranks(const struct coordinator *coordinator, json_t *document);
+void net_print(const struct coordinator *coordinator, const struct results *results, FILE *out);
 
 #endif

@@ -13,33 +13,36 @@ static json_t *text_or_null(const char *text)
     return text[0] ? json_printable(text) : json_null();
 }
 
-void net_add_ranks(const struct team *team, json_t *document)
+void net_add_ranks(const struct coordinator *coordinator, json_t *document)
 {
     json_t *ranks = json_array();
-    for (uint32_t rank = 0; rank < team->station->scheme.rank_count; rank++) {
-        const struct seat *seat = &team->members[rank].card.seat;
+    for (uint32_t rank = 0; rank < coordinator->self->net_plan.rank_count; rank++) {
+        const struct rank_placement *placement = &coordinator->members[rank].hello.placement;
         json_array_append_new(
-            ranks, json_pack("{si so so so so so so so}", "rank", (int)rank, "host",
-                             json_printable(seat->host), "gpu", text_or_null(seat->gpu), "pci",
-                             text_or_null(seat->gpu_pci), "nic", text_or_null(seat->nic),
-                             "net_devices", text_or_null(seat->net_devices), "line_gbps",
-                             seat->line_gbps > 0 ? json_real(seat->line_gbps) : json_null(), "ucx",
-                             json_printable(seat->ucx_version)));
+            ranks,
+            json_pack("{si so so so so so so so}", "rank", (int)rank, "host",
+                      json_printable(placement->host), "gpu", text_or_null(placement->gpu), "pci",
+                      text_or_null(placement->gpu_pci), "nic", text_or_null(placement->nic),
+                      "net_devices", text_or_null(placement->net_devices), "line_gbps",
+                      placement->line_gbps > 0 ? json_real(placement->line_gbps) : json_null(),
+                      "ucx", json_printable(placement->ucx_version)));
     }
     json_object_set_new(document, "ranks", ranks);
-    document_set_version(document, "ucx", team->members[0].card.seat.ucx_version);
+    document_set_version(document, "ucx", coordinator->members[0].hello.placement.ucx_version);
 }
 
-static void print_ranks(const struct team *team, FILE *out)
+static void print_ranks(const struct coordinator *coordinator, FILE *out)
 {
     struct table table = {.layout = "rlllrl"};
     table_add(&table, "\nrank\thost\tGPU\tNIC\tline Gb/s\tUCX");
-    for (uint32_t rank = 0; rank < team->station->scheme.rank_count; rank++) {
-        const struct seat *seat = &team->members[rank].card.seat;
-        table_add(&table, "\n%u\t%s\t%s %s\t%s", rank, seat->host, seat->gpu[0] ? seat->gpu : "-",
-                  seat->gpu_pci, seat->nic[0] ? seat->nic : "any");
-        table_add(&table, seat->line_gbps > 0 ? "\t%g" : "\t-", seat->line_gbps * BITS_PER_BYTE);
-        table_add(&table, "\t%s", seat->ucx_version);
+    for (uint32_t rank = 0; rank < coordinator->self->net_plan.rank_count; rank++) {
+        const struct rank_placement *placement = &coordinator->members[rank].hello.placement;
+        table_add(&table, "\n%u\t%s\t%s %s\t%s", rank, placement->host,
+                  placement->gpu[0] ? placement->gpu : "-", placement->gpu_pci,
+                  placement->nic[0] ? placement->nic : "any");
+        table_add(&table, placement->line_gbps > 0 ? "\t%g" : "\t-",
+                  placement->line_gbps * BITS_PER_BYTE);
+        table_add(&table, "\t%s", placement->ucx_version);
     }
     table_print(&table, out);
 }
@@ -65,15 +68,15 @@ static void print_rows(const struct row_group *rows, FILE *out)
     table_print(&table, out);
 }
 
-void net_print(const struct team *team, const struct results *results, FILE *out)
+void net_print(const struct coordinator *coordinator, const struct results *results, FILE *out)
 {
     const struct result_list *rows = &results->rows;
-    const struct machine *machine = team->station->machine;
+    const struct machine *machine = coordinator->self->machine;
 
     fputs("GB/s is the median by the clock of the rank that posts, with bytes counted once;\n"
           "+- is the range between its quartiles; the line is the slower NIC's.\n",
           out);
-    print_ranks(team, out);
+    print_ranks(coordinator, out);
     FOR_EACH_GROUP (route, rows, rows_share_route) {
         const struct result *row = route.first;
         fprintf(out, "\n%s  %s -> %s", row->route, row->source.host, row->destination.host);

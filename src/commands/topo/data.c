@@ -87,7 +87,7 @@ static json_t *route_json(const struct surveyed_route *entry)
     const struct engine_choice *choice = &entry->choice;
     const struct link *link = route->link;
     const char *hangs =
-        choice->has_engine ? engine_warning(route, choice->engine, RUNG_BY_HOST) : NULL;
+        choice->has_engine ? engine_warning(route, choice->engine, SUBMITTED_BY_HOST) : NULL;
     return json_pack(
         "{ss ss so ss ss so so ss*}", "route", route_name(route->route).text, "rule",
         engine_rule_name(choice->rule), "engine",

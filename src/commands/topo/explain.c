@@ -110,7 +110,7 @@ void topo_write_explanation(FILE *out, const struct machine *machine,
         return;
     }
     write_step(out, "engine", "%" PRIu32, choice->engine);
-    const char *hangs = engine_warning(route, choice->engine, RUNG_BY_HOST);
+    const char *hangs = engine_warning(route, choice->engine, SUBMITTED_BY_HOST);
     if (hangs)
         write_step(out, "warning", "%s (--engine %" PRIu32 ")", hangs, choice->engine ^ 1);
 }

@@ -1,40 +1,41 @@
-#include "commands/tune/contest.h"
+#include "commands/tune/evaluate.h"
 
 #include "base/array.h"
 #include "base/text.h"
 
-static void append_engines(const struct arena *arena, int judge, const struct contender *contender,
-                           struct gain *gain)
+static void append_engines(const struct search_set *set, int judge,
+                           const struct candidate *candidate, struct gain *gain)
 {
     const char *separator = " ";
-    for (size_t route = 0; route < arena->route_count; route++) {
-        const struct copy_style *style = &contender->styles[route];
-        if (arena_executor(arena, route) != judge)
+    for (size_t route = 0; route < set->route_count; route++) {
+        const struct copy_style *style = &candidate->styles[route];
+        if (set_executor(set, route) != judge)
             continue;
         if (style->engine_count == 0)
-            TEXT_APPEND(gain->change, "%s%u", separator, arena->routes[route].automatic.engine);
+            TEXT_APPEND(gain->change, "%s%u", separator, set->routes[route].automatic.engine);
         for (size_t i = 0; i < style->engine_count; i++)
             TEXT_APPEND(gain->change, "%s%u", i ? "+" : separator, style->engines[i]);
         separator = ",";
     }
 }
 
-static void describe_settings(const struct arena *arena, int judge, const struct contender *before,
-                              const struct contender *after, struct gain *gain)
+static void describe_settings(const struct search_set *set, int judge,
+                              const struct candidate *before, const struct candidate *after,
+                              struct gain *gain)
 {
     const struct copy_style *style = after->styles;
     bool has_new_engines = false;
-    for (size_t route = 0; route < arena->route_count; route++) {
-        if (arena_executor(arena, route) == judge) {
+    for (size_t route = 0; route < set->route_count; route++) {
+        if (set_executor(set, route) == judge) {
             style = &after->styles[route];
             has_new_engines |= style->engine_count > 0;
         }
     }
     if (has_new_engines) {
-        TEXT_APPEND(gain->change, " engine%s", arena->member_counts[judge] > 1 ? "s" : "");
-        append_engines(arena, judge, before, gain);
+        TEXT_APPEND(gain->change, " engine%s", set->member_counts[judge] > 1 ? "s" : "");
+        append_engines(set, judge, before, gain);
         TEXT_APPEND(gain->change, " ->");
-        append_engines(arena, judge, after, gain);
+        append_engines(set, judge, after, gain);
     }
     if (style->queue_count)
         TEXT_APPEND(gain->change, " queues=%u", style->queue_count);
@@ -50,39 +51,39 @@ static void describe_settings(const struct arena *arena, int judge, const struct
         TEXT_APPEND(gain->change, " %s", KERNEL_ACCESS_NAMES[style->kernel.access]);
 }
 
-static void name_routes(const struct arena *arena, int judge, struct gain *gain)
+static void name_routes(const struct search_set *set, int judge, struct gain *gain)
 {
     TEXT_FORMAT(gain->routes, judge == WHOLE_SET ? "all" : "gpu%d", judge);
     /* Where a pattern has several sets, each is known by a GPU or a pair. */
-    struct route first = arena->routes->resolved.route;
-    if (judge == WHOLE_SET && arena->traffic == TRAFFIC_ONE_TO_ALL)
+    struct route first = set->routes->resolved.route;
+    if (judge == WHOLE_SET && set->traffic == TRAFFIC_ONE_TO_ALL)
         TEXT_FORMAT(gain->routes, "gpu%u:all", first.source.index);
-    if (judge == WHOLE_SET && arena->traffic == TRAFFIC_ALL_TO_ONE)
+    if (judge == WHOLE_SET && set->traffic == TRAFFIC_ALL_TO_ONE)
         TEXT_FORMAT(gain->routes, "all:gpu%u", first.destination.index);
-    if (judge == WHOLE_SET && (arena->traffic == TRAFFIC_BIDIR || arena->route_count == 1))
+    if (judge == WHOLE_SET && (set->traffic == TRAFFIC_BIDIR || set->route_count == 1))
         TEXT_FORMAT(gain->routes, "%s", route_name(first).text);
-    for (size_t route = 0; route < arena->route_count; route++)
-        if (arena_executor(arena, route) == judge && arena->member_counts[judge] == 1)
-            TEXT_FORMAT(gain->routes, "%s", route_name(arena->routes[route].resolved.route).text);
+    for (size_t route = 0; route < set->route_count; route++)
+        if (set_executor(set, route) == judge && set->member_counts[judge] == 1)
+            TEXT_FORMAT(gain->routes, "%s", route_name(set->routes[route].resolved.route).text);
 }
 
-bool gains_add(const struct arena *arena, size_t size, int judge, const struct contender *before,
-               const struct contender *after, struct error *error)
+bool gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
+               const struct candidate *after, struct error *error)
 {
-    struct tuning_outcome *outcome = &arena->tuner->outcome;
+    struct tuning_outcome *outcome = &set->tuner->outcome;
     if (!ARRAY_MAKE_ROOM(outcome->gains, outcome->gain_count, outcome->gain_capacity))
         return FAIL_NO_MEMORY(error);
     struct gain *gain = &outcome->gains[outcome->gain_count++];
-    *gain = (struct gain){.traffic = arena->traffic,
-                          .bytes = arena->tuner->sizes_bytes[size],
+    *gain = (struct gain){.traffic = set->traffic,
+                          .bytes = set->tuner->sizes_bytes[size],
                           .method = after->method,
                           .default_gbps = before->scores[judge].median,
                           .tuned_gbps = after->scores[judge].median};
-    name_routes(arena, judge, gain);
+    name_routes(set, judge, gain);
     TEXT_FORMAT(gain->change, "%s", METHOD_NAMES[before->method]);
     if (before->method != after->method)
         TEXT_APPEND(gain->change, " -> %s", METHOD_NAMES[after->method]);
     if (before->method == after->method || after->method == METHOD_KERNEL)
-        describe_settings(arena, judge, before, after, gain);
+        describe_settings(set, judge, before, after, gain);
     return true;
 }

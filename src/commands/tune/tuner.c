@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "commands/tune/contest.h"
+#include "commands/tune/evaluate.h"
 
 #define LEAST_GAIN 0.01
 /* Of a set's time. The rest is for the finals. */
@@ -15,8 +15,8 @@
 
 /* For each method and size: its defaults, and what the search found. */
 struct field {
-    struct contender defaults[METHOD_COUNT];
-    struct contender found[METHOD_COUNT][TUNED_SIZE_LIMIT];
+    struct candidate defaults[METHOD_COUNT];
+    struct candidate found[METHOD_COUNT][TUNED_SIZE_LIMIT];
     enum method_id winners[TUNED_SIZE_LIMIT];
 };
 
@@ -31,51 +31,52 @@ static bool is_default_style(const struct copy_style *style)
            !style->kernel.group_count && !style->kernel.unroll && !style->kernel.access;
 }
 
-static bool is_judged_by(const struct arena *arena, size_t route, int judge)
+static bool is_judged_by(const struct search_set *set, size_t route, int judge)
 {
-    return judge == WHOLE_SET || arena_executor(arena, route) == judge;
+    return judge == WHOLE_SET || set_executor(set, route) == judge;
 }
 
-static bool has_change(const struct arena *arena, const struct contender *contender, int judge)
+static bool has_change(const struct search_set *set, const struct candidate *candidate, int judge)
 {
-    for (size_t route = 0; route < arena->route_count; route++)
-        if (is_judged_by(arena, route, judge) && !is_default_style(&contender->styles[route]))
+    for (size_t route = 0; route < set->route_count; route++)
+        if (is_judged_by(set, route, judge) && !is_default_style(&candidate->styles[route]))
             return true;
     return false;
 }
 
-static void revert(const struct arena *arena, struct contender *contender, int judge)
+static void revert(const struct search_set *set, struct candidate *candidate, int judge)
 {
-    for (size_t route = 0; route < arena->route_count; route++)
-        if (is_judged_by(arena, route, judge))
-            contender->styles[route] = (struct copy_style){0};
+    for (size_t route = 0; route < set->route_count; route++)
+        if (is_judged_by(set, route, judge))
+            candidate->styles[route] = (struct copy_style){0};
 }
 
 /* Takes back the changes that did not beat the defaults. */
-static bool judge_settings(const struct arena *arena, size_t size, const struct contender *defaults,
-                           struct contender *found, struct error *error)
+static bool judge_settings(const struct search_set *set, size_t size,
+                           const struct candidate *defaults, struct candidate *found,
+                           struct error *error)
 {
     bool by_gpu = method_has(found->method, OWNS_QUEUES);
     for (int judge = by_gpu ? 0 : WHOLE_SET; judge < WHOLE_SET + !by_gpu; judge++) {
-        if (!has_change(arena, found, judge) ||
+        if (!has_change(set, found, judge) ||
             !summary_beats(found->scores[judge], defaults->scores[judge], LEAST_GAIN))
-            revert(arena, found, judge);
-        else if (!gains_add(arena, size, judge, defaults, found, error))
+            revert(set, found, judge);
+        else if (!gains_add(set, size, judge, defaults, found, error))
             return false;
     }
-    if (!has_change(arena, found, WHOLE_SET))
+    if (!has_change(set, found, WHOLE_SET))
         found->scores[WHOLE_SET] = defaults->scores[WHOLE_SET];
     return true;
 }
 
 /* The default is the first method that works. */
-static bool judge_methods(const struct arena *arena, size_t size, struct field *field,
+static bool judge_methods(const struct search_set *set, size_t size, struct field *field,
                           struct error *error)
 {
-    const struct contender *usual = NULL;
-    const struct contender *best = NULL;
+    const struct candidate *usual = NULL;
+    const struct candidate *best = NULL;
     FOR_EACH_METHOD (method) {
-        const struct contender *found = &field->found[method][size];
+        const struct candidate *found = &field->found[method][size];
         struct summary score = found->scores[WHOLE_SET];
         if (!usual && score.median > 0)
             best = usual = found;
@@ -87,45 +88,46 @@ static bool judge_methods(const struct arena *arena, size_t size, struct field *
     if (best == usual)
         return true;
     /* The kernel's new shape, which is the last gain, is told with the change of method. */
-    if (best->method == METHOD_KERNEL && has_change(arena, best, WHOLE_SET))
-        arena->tuner->outcome.gain_count--;
-    return gains_add(arena, size, WHOLE_SET, usual, best, error);
+    if (best->method == METHOD_KERNEL && has_change(set, best, WHOLE_SET))
+        set->tuner->outcome.gain_count--;
+    return gains_add(set, size, WHOLE_SET, usual, best, error);
 }
 
-static bool run_finalists(struct arena *arena, size_t size, struct field *field,
+static bool run_finalists(struct search_set *set, size_t size, struct field *field,
                           struct error *error)
 {
-    const struct tuner *tuner = arena->tuner;
-    struct contender *finalists[2 * METHOD_COUNT];
+    const struct tuner *tuner = set->tuner;
+    struct candidate *finalists[2 * METHOD_COUNT];
     size_t count = 0;
     FOR_EACH_METHOD (method) {
-        struct contender *found = &field->found[method][size];
+        struct candidate *found = &field->found[method][size];
         field->defaults[method].role = ROLE_DEFAULT;
         found->role = ROLE_CANDIDATE;
         if (tuner->has_method[method])
             finalists[count++] = &field->defaults[method];
-        if (has_change(arena, found, WHOLE_SET))
+        if (has_change(set, found, WHOLE_SET))
             finalists[count++] = found;
     }
-    return contest_run(arena, size, finalists, count, error);
+    return evaluate(set, size, finalists, count, error);
 }
 
-static bool hold_final(struct arena *arena, size_t size, struct field *field, struct error *error)
+static bool hold_final(struct search_set *set, size_t size, struct field *field,
+                       struct error *error)
 {
-    struct tuner *tuner = arena->tuner;
+    struct tuner *tuner = set->tuner;
     size_t gain_count = tuner->outcome.gain_count;
-    bool going = run_finalists(arena, size, field, error);
+    bool going = run_finalists(set, size, field, error);
     /* More queues may fit alone, and not beside the other methods' buffers. */
     if (!going && error->kind == ERROR_UNAVAILABLE) {
-        revert(arena, &field->found[tuner_engine_method(tuner)][size], WHOLE_SET);
-        going = run_finalists(arena, size, field, error);
+        revert(set, &field->found[tuner_engine_method(tuner)][size], WHOLE_SET);
+        going = run_finalists(set, size, field, error);
     }
     if (runner_has_stopped(tuner->runner))
         return going;
     for (enum method_id method = 0; going && method < METHOD_COUNT; method++)
-        going = judge_settings(arena, size, &field->defaults[method], &field->found[method][size],
-                               error);
-    going = going && judge_methods(arena, size, field, error);
+        going =
+            judge_settings(set, size, &field->defaults[method], &field->found[method][size], error);
+    going = going && judge_methods(set, size, field, error);
     tuner->outcome.case_count += field->winners[size] != METHOD_COUNT;
     bool has_changed = false;
     for (size_t i = gain_count; i < tuner->outcome.gain_count; i++) {
@@ -138,13 +140,13 @@ static bool hold_final(struct arena *arena, size_t size, struct field *field, st
     return going;
 }
 
-static struct tuned_settings settings_of(const struct arena *arena, const struct field *field,
+static struct tuned_settings settings_of(const struct search_set *set, const struct field *field,
                                          size_t size, size_t route, enum method_id winner)
 {
-    enum method_id engine_method = tuner_engine_method(arena->tuner);
+    enum method_id engine_method = tuner_engine_method(set->tuner);
     const struct copy_style *sdma = &field->found[engine_method][size].styles[route];
     const struct kernel_shape *kernel = &field->found[METHOD_KERNEL][size].styles[route].kernel;
-    const struct engine_choice *automatic = &arena->routes[route].automatic;
+    const struct engine_choice *automatic = &set->routes[route].automatic;
     struct tuned_settings settings = {.engine_count = sdma->engine_count,
                                       .queue_count = sdma->queue_count,
                                       .chunk_bytes = sdma->chunk_bytes,
@@ -152,8 +154,8 @@ static struct tuned_settings settings_of(const struct arena *arena, const struct
                                       .kernel_unroll = kernel->unroll};
     memcpy(settings.engines, sdma->engines, sizeof settings.engines);
     if (settings.engine_count == 0 && automatic->has_engine &&
-        arena->tuner->has_method[engine_method] &&
-        tuner_trusts_engine(arena->tuner, &arena->routes[route].resolved, automatic->engine))
+        set->tuner->has_method[engine_method] &&
+        tuner_trusts_engine(set->tuner, &set->routes[route].resolved, automatic->engine))
         settings.engines[settings.engine_count++] = (uint8_t)automatic->engine;
     TEXT_FORMAT(settings.method, "%s",
                 METHOD_NAMES[winner == engine_method ? METHOD_SDMA : winner]);
@@ -163,9 +165,9 @@ static struct tuned_settings settings_of(const struct arena *arena, const struct
 }
 
 /* A size that had no final gets the defaults. */
-static bool enter_in_table(const struct arena *arena, struct field *field, struct error *error)
+static bool enter_in_table(const struct search_set *set, struct field *field, struct error *error)
 {
-    const struct tuner *tuner = arena->tuner;
+    const struct tuner *tuner = set->tuner;
     enum method_id usual = 0;
     while (usual + 1 < METHOD_COUNT && !can_run(tuner, usual))
         usual++;
@@ -176,50 +178,50 @@ static bool enter_in_table(const struct arena *arena, struct field *field, struc
             continue;
         field->winners[size] = usual;
         FOR_EACH_METHOD (method)
-            revert(arena, &field->found[method][size], WHOLE_SET);
+            revert(set, &field->found[method][size], WHOLE_SET);
     }
-    for (size_t route = 0; has_any && route < arena->route_count; route++) {
+    for (size_t route = 0; has_any && route < set->route_count; route++) {
         struct tuned_settings settings[TUNED_SIZE_LIMIT];
         for (size_t size = 0; size < tuner->size_count; size++)
-            settings[size] = settings_of(arena, field, size, route, field->winners[size]);
-        if (!tuning_set(tuner->tuning, &arena->routes[route].resolved, arena->traffic,
-                        method_ringer(tuner_engine_method(tuner)), tuner->sizes_bytes, settings,
+            settings[size] = settings_of(set, field, size, route, field->winners[size]);
+        if (!tuning_set(tuner->tuning, &set->routes[route].resolved, set->traffic,
+                        method_submitter(tuner_engine_method(tuner)), tuner->sizes_bytes, settings,
                         tuner->size_count, error))
             return false;
     }
     return true;
 }
 
-static bool tune_in(struct arena *arena, struct field *field, uint64_t share_ns,
+static bool tune_in(struct search_set *set, struct field *field, uint64_t share_ns,
                     struct error *error)
 {
-    struct tuner *tuner = arena->tuner;
+    struct tuner *tuner = set->tuner;
     FOR_EACH_METHOD (method) {
-        if (!contender_make(arena, method, &field->defaults[method], error))
+        if (!candidate_make(set, method, &field->defaults[method], error))
             return false;
         for (size_t size = 0; size < tuner->size_count; size++) {
             field->winners[size] = METHOD_COUNT;
-            if (!contender_make(arena, method, &field->found[method][size], error))
+            if (!candidate_make(set, method, &field->found[method][size], error))
                 return false;
         }
     }
     uint64_t start_ns = clock_now_ns();
-    arena->search_deadline_ns = start_ns + (uint64_t)(SDMA_SEARCH_END * (double)share_ns);
+    set->search_deadline_ns = start_ns + (uint64_t)(SDMA_SEARCH_END * (double)share_ns);
     enum method_id engine_method = tuner_engine_method(tuner);
-    if (can_run(tuner, engine_method) && !search_sdma(arena, field->found[engine_method], error))
+    if (can_run(tuner, engine_method) && !search_sdma(set, field->found[engine_method], error))
         return false;
-    arena->search_deadline_ns = start_ns + (uint64_t)(KERNEL_SEARCH_END * (double)share_ns);
-    if (can_run(tuner, METHOD_KERNEL) && !search_kernel(arena, field->found[METHOD_KERNEL], error))
+    set->search_deadline_ns = start_ns + (uint64_t)(KERNEL_SEARCH_END * (double)share_ns);
+    if (can_run(tuner, METHOD_KERNEL) && !search_kernel(set, field->found[METHOD_KERNEL], error))
         return false;
     /* The largest size matters most, and has its final however late it is. */
     for (size_t size = tuner->size_count; size-- > 0 && !runner_has_stopped(tuner->runner);) {
         if (size + 1 < tuner->size_count && clock_now_ns() > tuner->deadline_ns)
-            arena->was_cut_short = true;
-        else if (!hold_final(arena, size, field, error))
+            set->was_cut_short = true;
+        else if (!hold_final(set, size, field, error))
             return false;
     }
-    tuner->outcome.cut_set_count += arena->was_cut_short;
-    return enter_in_table(arena, field, error);
+    tuner->outcome.cut_set_count += set->was_cut_short;
+    return enter_in_table(set, field, error);
 }
 
 bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct listed_route *routes,
@@ -231,16 +233,16 @@ bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct list
     bool going = field ? plan_add_stage(&resolved, "", routes, route_count, &stage, error)
                        : FAIL_NO_MEMORY(error);
     if (going) {
-        struct arena arena = {tuner, traffic, routes, stage->routes, .route_count = route_count};
+        struct search_set set = {tuner, traffic, routes, stage->routes, .route_count = route_count};
         for (size_t route = 0; route < route_count; route++) {
             struct planned_route *planned = &stage->routes[route];
-            arena.member_counts[arena_executor(&arena, route)]++;
+            set.member_counts[set_executor(&set, route)]++;
             if (tuner_engine_method(tuner) == METHOD_SDMA_GPU)
-                engine_suit_gpu_ringer(planned->resolved.executor, &planned->automatic,
-                                       &(struct error){0});
+                engine_suit_gpu_submitter(planned->resolved.executor, &planned->automatic,
+                                          &(struct error){0});
         }
-        arena.member_counts[WHOLE_SET] = route_count;
-        going = tune_in(&arena, field, share_ns, error);
+        set.member_counts[WHOLE_SET] = route_count;
+        going = tune_in(&set, field, share_ns, error);
         tuner->set_count++;
     }
     for (enum method_id method = 0; field && method < METHOD_COUNT; method++) {

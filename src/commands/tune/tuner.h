@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "run/budget.h"
-#include "run/turn.h"
+#include "run/round.h"
 
 enum {
     TUNED_SIZE_LIMIT = 12

@@ -2,7 +2,7 @@
  * Every kernel, in freestanding C. Groups have KERNEL_GROUP_THREADS threads. The grid's size is an
  * argument, because each vendor keeps its own copy of it in another place.
  */
-#include "base/test_data_formula.h"
+#include "base/data_pattern_formula.h"
 #include "gpu/kernels/target.h"
 
 enum {

@@ -11,7 +11,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
-static bool look_up(const char *text, struct link_request *request, struct error *error)
+static bool look_up(const char *text, struct control_request *request, struct error *error)
 {
     const char *colon = strrchr(text, ':');
     bool has_brackets = colon && text[0] == '[' && colon[-1] == ']';
@@ -48,7 +48,7 @@ static bool is_same_host(const void *a, const void *b)
                : memcmp(&six[0]->sin6_addr, &six[1]->sin6_addr, sizeof six[0]->sin6_addr) == 0;
 }
 
-static bool find_interface(const struct sockaddr_storage *own, struct link_request *request,
+static bool find_interface(const struct sockaddr_storage *own, struct control_request *request,
                            struct error *error)
 {
     struct ifaddrs *all;
@@ -72,7 +72,7 @@ static bool find_interface(const struct sockaddr_storage *own, struct link_reque
 }
 
 /* Connecting a datagram socket sends nothing, but has the kernel choose a route. */
-static bool find_own_address(const struct link_request *request, struct sockaddr_storage *own,
+static bool find_own_address(const struct control_request *request, struct sockaddr_storage *own,
                              struct error *error)
 {
     socklen_t own_bytes = sizeof *own;
@@ -87,11 +87,11 @@ static bool find_own_address(const struct link_request *request, struct sockaddr
     return has_route || FAIL(error, ERROR_UNAVAILABLE, "no route to rank 0: %s", strerror(cause));
 }
 
-bool address_resolve(const char *text, struct link_request *request, struct error *error)
+bool address_resolve(const char *text, struct control_request *request, struct error *error)
 {
     if (!look_up(text, request, error))
         return false;
     struct sockaddr_storage own = request->address;
-    return (request->mode == LINK_LISTENS || find_own_address(request, &own, error)) &&
+    return (request->mode == CONTROL_LISTENS || find_own_address(request, &own, error)) &&
            find_interface(&own, request, error);
 }

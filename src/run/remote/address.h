@@ -2,9 +2,9 @@
 #ifndef SDMABENCH_RUN_REMOTE_ADDRESS_H
 #define SDMABENCH_RUN_REMOTE_ADDRESS_H
 
-#include "run/remote/link_protocol.h"
+#include "run/remote/control_protocol.h"
 
 /* Sets the request's address, and the interface at this end, for the mode that it has. */
-bool address_resolve(const char *text, struct link_request *request, struct error *error);
+bool address_resolve(const char *text, struct control_request *request, struct error *error);
 
 #endif

@@ -32,20 +32,20 @@ static bool is_amount(double value)
     return isfinite(value) && value >= 0;
 }
 
-void card_clean(struct card *card)
+void hello_clean(struct hello *hello)
 {
-    struct seat *seat = &card->seat;
-    CLEAN_TEXT(card->greeting.build);
-    CLEAN_TEXT(seat->host);
-    CLEAN_TEXT(seat->boot_id);
-    CLEAN_TEXT(seat->gpu);
-    CLEAN_TEXT(seat->gpu_pci);
-    CLEAN_TEXT(seat->nic);
-    CLEAN_TEXT(seat->net_devices);
-    CLEAN_TEXT(seat->no_gpu_reason);
-    CLEAN_TEXT(seat->ucx_version);
-    seat->line_gbps = is_amount(seat->line_gbps) ? seat->line_gbps : 0;
-    card->scheme[sizeof card->scheme - 1] = '\0';
+    struct rank_placement *placement = &hello->placement;
+    CLEAN_TEXT(hello->greeting.build);
+    CLEAN_TEXT(placement->host);
+    CLEAN_TEXT(placement->boot_id);
+    CLEAN_TEXT(placement->gpu);
+    CLEAN_TEXT(placement->gpu_pci);
+    CLEAN_TEXT(placement->nic);
+    CLEAN_TEXT(placement->net_devices);
+    CLEAN_TEXT(placement->no_gpu_reason);
+    CLEAN_TEXT(placement->ucx_version);
+    placement->line_gbps = is_amount(placement->line_gbps) ? placement->line_gbps : 0;
+    hello->net_plan[sizeof hello->net_plan - 1] = '\0';
 }
 
 void report_clean(struct transfer_report *report)

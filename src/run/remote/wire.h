@@ -6,12 +6,12 @@
 #ifndef SDMABENCH_RUN_REMOTE_WIRE_H
 #define SDMABENCH_RUN_REMOTE_WIRE_H
 
-#include "run/remote/scheme.h"
+#include "run/remote/net_plan.h"
 
 /* These two values, struct greeting and struct verdict are kept for good, so that any two versions
  * can tell each other that they differ. */
-#define WIRE_CARD UINT64_C(0x74656e2d616d6473) /* "sdma-net" */
-#define WIRE_END UINT64_C(0x646e652d616d6473)  /* "sdma-end" */
+#define WIRE_HELLO UINT64_C(0x74656e2d616d6473) /* "sdma-net" */
+#define WIRE_END UINT64_C(0x646e652d616d6473)   /* "sdma-end" */
 
 enum {
     WIRE_SETUP = 1, /* struct setup_order */
@@ -31,7 +31,7 @@ struct greeting {
 };
 
 /* Where a rank is, and what it copies with. */
-struct seat {
+struct rank_placement {
     char host[72];
     char boot_id[40];
     char gpu[16]; /* empty if it has none */
@@ -53,10 +53,10 @@ struct verdict {
     char message[768];
 };
 
-struct card {
+struct hello {
     struct greeting greeting;
-    struct seat seat;
-    char scheme[SCHEME_TEXT_BYTES];
+    struct rank_placement placement;
+    char net_plan[NET_PLAN_TEXT_BYTES];
     struct verdict obstacle; /* its code is 0 if the rank is ready */
 };
 
@@ -73,7 +73,7 @@ struct lanes_order {
 
 struct copy_order {
     uint64_t kind;
-    uint64_t shape; /* its number in the scheme */
+    uint64_t shape; /* its number in the plan */
     struct slot first_slot;
     uint64_t count;
 };
@@ -82,7 +82,7 @@ struct verdict verdict_of(uint64_t kind, uint64_t code, const char *message);
 
 /* These take what came from a peer: they end each text, and bring each value into range. */
 struct error verdict_error(struct verdict verdict);
-void card_clean(struct card *card);
+void hello_clean(struct hello *hello);
 void report_clean(struct transfer_report *report);
 bool sample_is_sound(const struct sample *sample);
 

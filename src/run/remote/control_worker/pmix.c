@@ -2,7 +2,7 @@
  * The library is opened at run time, because it should be the launcher's own and many nodes have
  * none. The types and numbers here are those of the PMIx Standard's ABI, unchanged since 2.0.
  */
-#include "run/remote/link_worker/pmix.h"
+#include "run/remote/control_worker/pmix.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -13,14 +13,15 @@ static bool has_suspect_odd_engines(const struct node *gpu)
     return major_and_minor == 904 || major_and_minor == 905;
 }
 
-bool engine_suit_gpu_ringer(const struct node *executor, struct engine_choice *choice,
-                            struct error *error)
+bool engine_suit_gpu_submitter(const struct node *executor, struct engine_choice *choice,
+                               struct error *error)
 {
     const uint32_t any_odd_engine = 1;
     if (!has_suspect_odd_engines(executor) || choice->rule == RULE_PINNED)
         return true;
-    const char *where =
-        engine_hang_report(executor, any_odd_engine, RUNG_BY_GPU) ? "this part" : "similar parts";
+    const char *where = engine_hang_report(executor, any_odd_engine, SUBMITTED_BY_GPU)
+                            ? "this part"
+                            : "similar parts";
     if (choice->rule == RULE_DRIVER)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "the driver might pick an odd engine, and on %s those are reported to hang "

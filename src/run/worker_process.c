@@ -1,4 +1,4 @@
-#include "run/child.h"
+#include "run/worker_process.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -28,7 +28,7 @@ enum {
     LAST_OUTPUT_BYTES = 400
 };
 
-/* Above the descriptors that the child is given, so that setting those up overwrites nothing. */
+/* Above the descriptors that the process is given, so that setting those up overwrites nothing. */
 static int move_high(int descriptor)
 {
     return descriptor_move_up(descriptor, WORKER_SOCKET + 1);
@@ -51,18 +51,18 @@ static int spawn(const char *path, int socket, int output, pid_t *pid)
     return cause;
 }
 
-static void close_descriptors(struct child *child)
+static void close_descriptors(struct worker_process *process)
 {
-    if (child->socket >= 0)
-        close(child->socket);
-    if (child->output >= 0)
-        close(child->output);
-    free(child->reply.body);
-    *child = (struct child){.method = child->method, .socket = -1, .output = -1};
+    if (process->socket >= 0)
+        close(process->socket);
+    if (process->output >= 0)
+        close(process->output);
+    free(process->reply.body);
+    *process = (struct worker_process){.method = process->method, .socket = -1, .output = -1};
 }
 
 static bool start_program(const char *name, const char *noun, bool pass_output_on,
-                          struct child *child, struct error *error)
+                          struct worker_process *process, struct error *error)
 {
     char relative[64];
     char path[PATH_MAX];
@@ -76,54 +76,55 @@ static bool start_program(const char *name, const char *noun, bool pass_output_o
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL(error, ERROR_UNAVAILABLE, "can't make a socket: %s", strerror(errno));
     int far_end = move_high(ends[1]);
-    *child = (struct child){
+    *process = (struct worker_process){
         .method = METHOD_COUNT,
         .name = name,
         .socket = move_high(ends[0]),
         .output = pass_output_on ? -1 : move_high(memfd_create("worker-output", MFD_CLOEXEC))};
-    int output = child->output >= 0 ? child->output : STDERR_FILENO;
+    int output = process->output >= 0 ? process->output : STDERR_FILENO;
     int cause =
-        far_end < 0 || child->socket < 0 ? EMFILE : spawn(path, far_end, output, &child->pid);
+        far_end < 0 || process->socket < 0 ? EMFILE : spawn(path, far_end, output, &process->pid);
     if (far_end >= 0)
         close(far_end);
     if (cause == 0)
         return true;
-    close_descriptors(child);
+    close_descriptors(process);
     return FAIL(error, ERROR_UNAVAILABLE, "can't start %s: %s", path, strerror(cause));
 }
 
-bool child_start_named(const char *name, bool pass_output_on, struct child *child,
-                       struct error *error)
+bool process_start_named(const char *name, bool pass_output_on, struct worker_process *process,
+                         struct error *error)
 {
-    return start_program(name, "worker", pass_output_on, child, error);
+    return start_program(name, "worker", pass_output_on, process, error);
 }
 
-bool child_start(enum method_id method, bool pass_output_on, struct child *child,
-                 struct error *error)
+bool process_start(enum method_id method, bool pass_output_on, struct worker_process *process,
+                   struct error *error)
 {
-    bool has_started = start_program(METHOD_NAMES[method], "method", pass_output_on, child, error);
-    child->method = method;
+    bool has_started =
+        start_program(METHOD_NAMES[method], "method", pass_output_on, process, error);
+    process->method = method;
     return has_started;
 }
 
-bool child_lacked_library(const struct error *error)
+bool process_lacked_library(const struct error *error)
 {
     return strstr(error->message, "exited with status 127") ||
            strstr(error->message, "' not found (required by");
 }
 
-void child_send(struct child *child, enum message_type type, const struct message_part *parts,
-                size_t part_count)
+void process_send(struct worker_process *process, enum message_type type,
+                  const struct message_part *parts, size_t part_count)
 {
-    message_send(child->socket, type, parts, part_count);
+    message_send(process->socket, type, parts, part_count);
 }
 
-static void append_last_output(const struct child *child, struct error *error)
+static void append_last_output(const struct worker_process *process, struct error *error)
 {
     char text[LAST_OUTPUT_BYTES + 1] = "";
-    off_t size_bytes = child->output < 0 ? 0 : lseek(child->output, 0, SEEK_END);
+    off_t size_bytes = process->output < 0 ? 0 : lseek(process->output, 0, SEEK_END);
     off_t start = size_bytes > LAST_OUTPUT_BYTES ? size_bytes - LAST_OUTPUT_BYTES : 0;
-    ssize_t length = size_bytes > 0 ? pread(child->output, text, LAST_OUTPUT_BYTES, start) : 0;
+    ssize_t length = size_bytes > 0 ? pread(process->output, text, LAST_OUTPUT_BYTES, start) : 0;
     while (length > 0 && text[length - 1] == '\n')
         text[--length] = '\0';
     for (char *newline = text; (newline = strchr(newline, '\n'));)
@@ -132,28 +133,28 @@ static void append_last_output(const struct child *child, struct error *error)
         TEXT_APPEND(error->message, "; its last output: %s%s", start ? "..." : "", text);
 }
 
-bool child_is_suspended(struct child *child)
+bool process_is_suspended(struct worker_process *process)
 {
     siginfo_t news = {0};
-    bool is_stopped = child->pid != 0 &&
-                      waitid(P_PID, (id_t)child->pid, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+    bool is_stopped = process->pid != 0 &&
+                      waitid(P_PID, (id_t)process->pid, &news, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
                       news.si_pid != 0;
     uint64_t now_ns = clock_awake_ns();
-    if (!is_stopped || child->suspended_since_ns == 0)
-        child->suspended_since_ns = is_stopped ? now_ns : 0;
+    if (!is_stopped || process->suspended_since_ns == 0)
+        process->suspended_since_ns = is_stopped ? now_ns : 0;
     if (is_stopped &&
-        (stop_signal() != 0 || now_ns - child->suspended_since_ns > SUSPENSION_PATIENCE_NS))
-        kill(child->pid, SIGCONT);
+        (stop_signal() != 0 || now_ns - process->suspended_since_ns > SUSPENSION_PATIENCE_NS))
+        kill(process->pid, SIGCONT);
     return is_stopped;
 }
 
-static bool reap(struct child *child, uint64_t patience_ns, int *status)
+static bool reap(struct worker_process *process, uint64_t patience_ns, int *status)
 {
     uint64_t deadline_ns = clock_awake_ns() + patience_ns;
     *status = 0;
-    while (waitpid(child->pid, status, WNOHANG) == 0) {
+    while (waitpid(process->pid, status, WNOHANG) == 0) {
         uint64_t now_ns = clock_awake_ns();
-        if (child_is_suspended(child))
+        if (process_is_suspended(process))
             deadline_ns = now_ns + patience_ns;
         if (now_ns >= deadline_ns)
             return false;
@@ -162,24 +163,25 @@ static bool reap(struct child *child, uint64_t patience_ns, int *status)
     return true;
 }
 
-void child_dismiss(struct child *child)
+void process_dismiss(struct worker_process *process)
 {
-    if (child->pid != 0)
-        shutdown(child->socket, SHUT_RDWR);
+    if (process->pid != 0)
+        shutdown(process->socket, SHUT_RDWR);
 }
 
 /* Always describes the end in `error`, and returns whether it was clean. */
-static bool end_within(struct child *child, uint64_t patience_ns, struct error *error)
+static bool end_within(struct worker_process *process, uint64_t patience_ns, struct error *error)
 {
-    const char *name = child->name;
+    const char *name = process->name;
     int status;
-    child_dismiss(child);
-    bool has_exited = reap(child, patience_ns, &status);
+    process_dismiss(process);
+    bool has_exited = reap(process, patience_ns, &status);
     if (!has_exited) {
-        kill(child->pid, SIGKILL);
+        kill(process->pid, SIGKILL);
         error_set(error, ERROR_HANG, "the %s worker (pid %d) stopped answering and %s", name,
-                  child->pid,
-                  reap(child, KILL_PATIENCE_NS, &status) ? "was killed" : "is stuck in the driver");
+                  process->pid,
+                  reap(process, KILL_PATIENCE_NS, &status) ? "was killed"
+                                                           : "is stuck in the driver");
     } else if (WIFSIGNALED(status)) {
         error_set(error, ERROR_FAULT, "the %s worker died of signal %d (%s)", name,
                   WTERMSIG(status), strsignal(WTERMSIG(status)));
@@ -187,62 +189,63 @@ static bool end_within(struct child *child, uint64_t patience_ns, struct error *
         error_set(error, ERROR_FAULT, "the %s worker exited with status %d", name,
                   WEXITSTATUS(status));
     }
-    append_last_output(child, error);
-    close_descriptors(child);
+    append_last_output(process, error);
+    close_descriptors(process);
     return has_exited && status == 0;
 }
 
-bool child_end(struct child *child, struct error *error)
+bool process_end(struct worker_process *process, struct error *error)
 {
-    return child->pid == 0 || end_within(child, EXIT_PATIENCE_NS, error);
+    return process->pid == 0 || end_within(process, EXIT_PATIENCE_NS, error);
 }
 
 /* A worker copies through its partner and would take that one's silence for a hang, so it sits out
  * the partner's suspension too. */
-static void follow_suspension(const struct child *child, struct child *partner)
+static void follow_suspension(const struct worker_process *process, struct worker_process *partner)
 {
-    if (!partner || !child_is_suspended(partner))
+    if (!partner || !process_is_suspended(partner))
         return;
-    kill(child->pid, SIGSTOP);
-    while (child_is_suspended(partner))
+    kill(process->pid, SIGSTOP);
+    while (process_is_suspended(partner))
         clock_sleep_ns(10 * NS_PER_MS);
-    kill(child->pid, SIGCONT);
+    kill(process->pid, SIGCONT);
 }
 
-bool child_await(struct child *child, struct child *partner, uint64_t patience_ns,
-                 struct error *error)
+bool process_await(struct worker_process *process, struct worker_process *partner,
+                   uint64_t patience_ns, struct error *error)
 {
     uint64_t deadline_ns = clock_awake_ns() + patience_ns;
     for (;;) {
-        struct pollfd ends[] = {{.fd = child->socket, .events = POLLIN},
+        struct pollfd ends[] = {{.fd = process->socket, .events = POLLIN},
                                 {.fd = partner ? partner->socket : -1, .events = POLLRDHUP}};
         int ready_count = poll(ends, 2, clock_poll_ms(deadline_ns));
         if (ready_count < 0)
             continue; /* a signal; the request in hand is finished first */
         if (ready_count == 0) {
-            follow_suspension(child, partner);
-            if (child_is_suspended(child))
+            follow_suspension(process, partner);
+            if (process_is_suspended(process))
                 deadline_ns = clock_awake_ns() + patience_ns;
             if (clock_awake_ns() < deadline_ns)
                 continue;
             /* A worker with queues of its own may be in the driver's preemption timeout. */
-            end_within(child, method_has(child->method, OWNS_QUEUES) ? EXIT_PATIENCE_NS : 0, error);
+            end_within(process, method_has(process->method, OWNS_QUEUES) ? EXIT_PATIENCE_NS : 0,
+                       error);
             error->kind = ERROR_HANG;
             return FAIL_WITHIN(error, "no sign of life for %g s", seconds_from_ns(patience_ns));
         }
         if (partner && ends[1].revents) {
             end_within(partner, EXIT_PATIENCE_NS, error);
-            end_within(child, 0, &(struct error){0}); /* it would wait for its peer in vain */
+            end_within(process, 0, &(struct error){0}); /* it would wait for its peer in vain */
             return false;
         }
-        if (!message_receive(child->socket, &child->reply)) {
-            end_within(child, EXIT_PATIENCE_NS, error);
+        if (!message_receive(process->socket, &process->reply)) {
+            end_within(process, EXIT_PATIENCE_NS, error);
             return false;
         }
-        if (child->reply.type == REPLY_FAILED)
-            memcpy(error, child->reply.body, sizeof *error);
-        if (child->reply.type != REPLY_ALIVE)
-            return child->reply.type == REPLY_DONE;
+        if (process->reply.type == REPLY_FAILED)
+            memcpy(error, process->reply.body, sizeof *error);
+        if (process->reply.type != REPLY_ALIVE)
+            return process->reply.type == REPLY_DONE;
         deadline_ns = clock_awake_ns() + patience_ns;
     }
 }

@@ -2,14 +2,14 @@
  * The data that copies carry. It depends on position and seed, so a copy from the wrong offset or
  * from an earlier run fails its check, and it is too irregular for a link to compress.
  */
-#ifndef SDMABENCH_BASE_TEST_DATA_H
-#define SDMABENCH_BASE_TEST_DATA_H
+#ifndef SDMABENCH_BASE_DATA_PATTERN_H
+#define SDMABENCH_BASE_DATA_PATTERN_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/test_data_formula.h"
+#include "base/data_pattern_formula.h"
 
 /* Either poison, or the test data of `seed` from byte `position` on. */
 struct content {

@@ -1,6 +1,6 @@
 /* Measuring ways to copy one set of routes against each other. */
-#ifndef SDMABENCH_COMMANDS_TUNE_CONTEST_H
-#define SDMABENCH_COMMANDS_TUNE_CONTEST_H
+#ifndef SDMABENCH_COMMANDS_TUNE_EVALUATE_H
+#define SDMABENCH_COMMANDS_TUNE_EVALUATE_H
 
 #include "commands/tune/tuner.h"
 
@@ -13,7 +13,7 @@ enum {
 #define UNLIMITED_GROUPS (16 * MIB - 1)
 
 /* Routes that run together. */
-struct arena {
+struct search_set {
     struct tuner *tuner;
     enum traffic traffic;
     const struct listed_route *listed;
@@ -25,41 +25,41 @@ struct arena {
 };
 
 /* One way to copy them at one size. */
-struct contender {
+struct candidate {
     enum method_id method;
     enum role role;
     struct copy_style *styles;            /* one for each route */
     struct summary scores[WHOLE_SET + 1]; /* GB/s; 0 where a route gave no rate */
 };
 
-static inline int arena_executor(const struct arena *arena, size_t route)
+static inline int set_executor(const struct search_set *set, size_t route)
 {
-    return arena->routes[route].resolved.executor->visible_index;
+    return set->routes[route].resolved.executor->visible_index;
 }
 
 /* Whether the search may go on. */
-bool arena_has_time(struct arena *arena);
+bool set_has_time(struct search_set *set);
 
 /* With every setting left to the method. */
-bool contender_make(const struct arena *arena, enum method_id method, struct contender *contender,
-                    struct error *error);
+bool candidate_make(const struct search_set *set, enum method_id method,
+                    struct candidate *candidate, struct error *error);
 
 /* False for an engine that has failed here, or that has a warning and was not named. */
 bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route *route,
                          uint32_t engine);
 
-/* Scores the contenders, which take turns. Those of ROLE_SEARCH get few samples. */
-bool contest_run(struct arena *arena, size_t size, struct contender *const *contenders,
-                 size_t count, struct error *error);
+/* Scores the candidates, which take turns. Those of ROLE_SEARCH get few samples. */
+bool evaluate(struct search_set *set, size_t size, struct candidate *const *candidates,
+              size_t count, struct error *error);
 
-/* search.c. These fill in `best`, which has a contender for each size. */
-bool search_sdma(struct arena *arena, struct contender *best, struct error *error);
-bool search_kernel(struct arena *arena, struct contender *best, struct error *error);
+/* search.c. These fill in `best`, which has a candidate for each size. */
+bool search_sdma(struct search_set *set, struct candidate *best, struct error *error);
+bool search_kernel(struct search_set *set, struct candidate *best, struct error *error);
 
 /* gains.c. Records that `after` beat `before` on the routes that one GPU copies, or on WHOLE_SET.
  */
-bool gains_add(const struct arena *arena, size_t size, int judge, const struct contender *before,
-               const struct contender *after, struct error *error);
+bool gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
+               const struct candidate *after, struct error *error);
 
 /* One route's rates alone, by size and engine; 0 is unknown. */
 struct screened_route {

@@ -1,8 +1,8 @@
 /* One trial's turn at copying, and the runner's state that it needs. Used by the runner only. */
-#ifndef SDMABENCH_RUN_TURN_H
-#define SDMABENCH_RUN_TURN_H
+#ifndef SDMABENCH_RUN_ROUND_H
+#define SDMABENCH_RUN_ROUND_H
 
-#include "run/crew.h"
+#include "run/worker_group.h"
 
 /* Bounds one request, so that a signal is heeded soon and the samples in flight stay small. */
 enum {
@@ -12,33 +12,33 @@ enum {
 struct runner {
     const struct machine *machine;
     struct runner_settings settings;
-    struct crew crews[METHOD_COUNT];
+    struct worker_group groups[METHOD_COUNT];
     struct staging_engines staging[GPU_LIMIT];
     uint64_t avoided_engines[GPU_LIMIT];
     struct hangs hangs;
     bool has_stopped_for_hang;
     struct error release_error; /* from between stages, where no row can carry it */
     double done_work;
-    double turn_work;
+    double round_work;
     double total_work;
 };
 
 /* One trial as it runs. */
-struct run {
+struct trial_state {
     struct runner *runner;
     const struct plan *plan;
     const struct stage *stage;
     const struct trial *trial;
-    struct crew *crew;
+    struct worker_group *group;
     struct result *rows;                /* one for each of the stage's routes */
     struct transfer_settings *settings; /* likewise; a route that fails becomes inactive */
 };
 
-/* Ends the crew that has hung, and keeps the rest of the run off what it hung on, or stops it. */
-void runner_absorb_hang(struct runner *runner, struct crew *crew);
+/* Ends the group that has hung, and keeps the rest of the run off what it hung on, or stops it. */
+void runner_absorb_hang(struct runner *runner, struct worker_group *group);
 
 /* Whatever goes wrong ends up in the rows. `samples` is room for one request's. */
-void take_turn(struct run *run, uint32_t untimed_count, uint32_t timed_count,
-               struct sample *samples);
+void take_round(struct trial_state *state, uint32_t untimed_count, uint32_t timed_count,
+                struct sample *samples);
 
 #endif

@@ -1,4 +1,4 @@
-#include "run/remote/seat.h"
+#include "run/remote/placement.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,15 +8,15 @@
 #include "base/text.h"
 #include "topology/nics.h"
 
-static bool choose_gpu(struct station *station, struct seat_wishes wishes, struct error *error)
+static bool choose_gpu(struct rank *self, struct placement_wishes wishes, struct error *error)
 {
-    const struct machine *machine = station->machine;
-    struct seat *seat = &station->card.seat;
-    bool needs_gpu = station->scheme.is_from_gpu || station->scheme.is_to_gpu;
+    const struct machine *machine = self->machine;
+    struct rank_placement *placement = &self->hello.placement;
+    bool needs_gpu = self->net_plan.is_from_gpu || self->net_plan.is_to_gpu;
     struct error hidden;
     if (machine->gpu_count == 0 && machine_hidden_count(machine) > 0 && !wishes.names_memory &&
         !machine_require_gpu(machine, &hidden))
-        TEXT_FORMAT(seat->no_gpu_reason, "%s", hidden.message);
+        TEXT_FORMAT(placement->no_gpu_reason, "%s", hidden.message);
     if (machine->gpu_count == 0 && wishes.gpu == NO_GPU)
         return !needs_gpu || FAIL(error, ERROR_UNAVAILABLE,
                                   "it sees no GPU; see 'sdmabench doctor', or give every rank "
@@ -27,41 +27,42 @@ static bool choose_gpu(struct station *station, struct seat_wishes wishes, struc
     if (!route_resolve(machine, (struct route){{PLACE_GPU, index}, {PLACE_GPU, index}, false},
                        &local, error))
         return false;
-    station->gpu = (int)index;
-    TEXT_FORMAT(seat->gpu, "gpu%u", index);
-    TEXT_FORMAT(seat->gpu_pci, "%s", local.executor->pci);
-    seat->numa_node = local.executor->numa_node;
-    seat->gpu_cache_bytes = local.executor->last_level_cache_bytes;
+    self->gpu = (int)index;
+    TEXT_FORMAT(placement->gpu, "gpu%u", index);
+    TEXT_FORMAT(placement->gpu_pci, "%s", local.executor->pci);
+    placement->numa_node = local.executor->numa_node;
+    placement->gpu_cache_bytes = local.executor->last_level_cache_bytes;
     return true;
 }
 
-static void allow_device(struct seat *seat, const char *name)
+static void allow_device(struct rank_placement *placement, const char *name)
 {
-    TEXT_APPEND(seat->net_devices, "%s%s", seat->net_devices[0] ? "," : "", name);
+    TEXT_APPEND(placement->net_devices, "%s%s", placement->net_devices[0] ? "," : "", name);
 }
 
-static void add_rail(struct seat *seat, const struct nic *nic)
+static void add_rail(struct rank_placement *placement, const struct nic *nic)
 {
-    TEXT_APPEND(seat->nic, "%s%s", seat->nic[0] ? "," : "", nic->name);
-    allow_device(seat, nic->name);
-    seat->rail_count++;
-    seat->line_gbps += nic->line_gbps;
-    if (seat->numa_node < 0)
-        seat->numa_node = nic->numa_node;
+    TEXT_APPEND(placement->nic, "%s%s", placement->nic[0] ? "," : "", nic->name);
+    allow_device(placement, nic->name);
+    placement->rail_count++;
+    placement->line_gbps += nic->line_gbps;
+    if (placement->numa_node < 0)
+        placement->numa_node = nic->numa_node;
 }
 
 /*
  * RC queue pairs are wired up over another transport, which is TCP where the NIC or UCX_TLS has no
  * UD. So a rank on RDMA ports keeps the interfaces of `allowed`, a UCX_NET_DEVICES list.
  */
-static void keep_interfaces(struct seat *seat, const struct nics *nics, const char *allowed)
+static void keep_interfaces(struct rank_placement *placement, const struct nics *nics,
+                            const char *allowed)
 {
     for (const struct nic *nic = nics->items; nic < nics->items + nics->count; nic++)
         if (!nic->port && nic->is_live && nic_is_allowed(nic, allowed))
-            allow_device(seat, nic->name);
+            allow_device(placement, nic->name);
 }
 
-static const char *interfaces_for_wire_up(struct seat_wishes wishes)
+static const char *interfaces_for_wire_up(struct placement_wishes wishes)
 {
     const char *allowed = getenv("UCX_NET_DEVICES");
     return allowed ? allowed : wishes.interface[0] ? wishes.interface : "all";
@@ -70,7 +71,7 @@ static const char *interfaces_for_wire_up(struct seat_wishes wishes)
 static bool find_named_nics(const struct nics *nics, const char *names, bool is_named[NIC_LIMIT],
                             struct error *error)
 {
-    char list[sizeof((struct seat){0}).nic];
+    char list[sizeof((struct rank_placement){0}).nic];
     if (!TEXT_FORMAT(list, "%s", names))
         return FAIL(error, ERROR_INPUT, "the list of --nic is too long");
     char *rest = list;
@@ -87,8 +88,8 @@ static bool find_named_nics(const struct nics *nics, const char *names, bool is_
 }
 
 /* An interface that is named beside an RDMA port is for wire-up, and is no rail. */
-static bool take_named_nics(struct seat *seat, const struct nics *nics, struct seat_wishes wishes,
-                            struct error *error)
+static bool take_named_nics(struct rank_placement *placement, const struct nics *nics,
+                            struct placement_wishes wishes, struct error *error)
 {
     bool is_named[NIC_LIMIT] = {0};
     if (!find_named_nics(nics, wishes.nics, is_named, error))
@@ -101,24 +102,24 @@ static bool take_named_nics(struct seat *seat, const struct nics *nics, struct s
             continue;
         *(nic->port ? &has_port : &has_interface) = true;
         if (nic->port || !has_port)
-            add_rail(seat, nic);
+            add_rail(placement, nic);
         else
-            allow_device(seat, nic->name);
+            allow_device(placement, nic->name);
     }
     if (!has_interface)
-        keep_interfaces(seat, nics, interfaces_for_wire_up(wishes));
+        keep_interfaces(placement, nics, interfaces_for_wire_up(wishes));
     return true;
 }
 
-static bool choose_nic(struct station *station, struct seat_wishes wishes, struct error *error)
+static bool choose_nic(struct rank *self, struct placement_wishes wishes, struct error *error)
 {
     static struct nics nics;
-    struct seat *seat = &station->card.seat;
+    struct rank_placement *placement = &self->hello.placement;
     nics_read(NULL, &nics);
     if (wishes.nics)
-        return take_named_nics(seat, &nics, wishes, error);
+        return take_named_nics(placement, &nics, wishes, error);
     const char *allowed = getenv("UCX_NET_DEVICES");
-    const struct node *gpu = station->gpu == NO_GPU ? NULL : station->machine->gpus[station->gpu];
+    const struct node *gpu = self->gpu == NO_GPU ? NULL : self->machine->gpus[self->gpu];
     /* Not the GPU's number, which is 0 for every rank that a scheduler shows only its own. */
     uint32_t turn = wishes.gpu == NO_GPU ? wishes.local_rank : (uint32_t)wishes.gpu;
     const struct nic *nic = nic_nearest(NULL, &nics, gpu, allowed, turn);
@@ -128,33 +129,34 @@ static bool choose_nic(struct station *station, struct seat_wishes wishes, struc
     if (!nic && wishes.interface[0])
         nic = nic_nearest(NULL, &nics, gpu, wishes.interface, 0);
     if (!nic) {
-        TEXT_FORMAT(seat->nic, "%s", wishes.interface);
-        allow_device(seat, wishes.interface);
+        TEXT_FORMAT(placement->nic, "%s", wishes.interface);
+        allow_device(placement, wishes.interface);
         return true;
     }
-    add_rail(seat, nic);
+    add_rail(placement, nic);
     if (nic->port)
-        keep_interfaces(seat, &nics, interfaces_for_wire_up(wishes));
+        keep_interfaces(placement, &nics, interfaces_for_wire_up(wishes));
     return true;
 }
 
-bool seat_choose(struct station *station, struct seat_wishes wishes, struct error *error)
+bool placement_choose(struct rank *self, struct placement_wishes wishes, struct error *error)
 {
-    struct seat *seat = &station->card.seat;
+    struct rank_placement *placement = &self->hello.placement;
     long cpu_cache_bytes = sysconf(_SC_LEVEL3_CACHE_SIZE);
-    *seat = (struct seat){.numa_node = -1,
-                          .cpu_cache_bytes = cpu_cache_bytes > 0 ? (uint64_t)cpu_cache_bytes : 0};
-    gethostname(seat->host, sizeof seat->host - 1);
-    file_read_line("/proc/sys/kernel/random/boot_id", seat->boot_id, sizeof seat->boot_id);
-    station->gpu = NO_GPU;
-    if (!choose_gpu(station, wishes, error) || !choose_nic(station, wishes, error))
+    *placement = (struct rank_placement){
+        .numa_node = -1, .cpu_cache_bytes = cpu_cache_bytes > 0 ? (uint64_t)cpu_cache_bytes : 0};
+    gethostname(placement->host, sizeof placement->host - 1);
+    file_read_line("/proc/sys/kernel/random/boot_id", placement->boot_id,
+                   sizeof placement->boot_id);
+    self->gpu = NO_GPU;
+    if (!choose_gpu(self, wishes, error) || !choose_nic(self, wishes, error))
         return false;
     if (wishes.line_gbps > 0)
-        seat->line_gbps = wishes.line_gbps;
+        placement->line_gbps = wishes.line_gbps;
     return true;
 }
 
-bool seats_share_node(const struct seat *a, const struct seat *b)
+bool placements_share_node(const struct rank_placement *a, const struct rank_placement *b)
 {
     return strcmp(a->host, b->host) == 0 && strcmp(a->boot_id, b->boot_id) == 0;
 }

@@ -1,4 +1,4 @@
-#include "base/test_data.h"
+#include "base/data_pattern.h"
 
 #include <pthread.h>
 #include <sched.h>

@@ -1,4 +1,4 @@
-#include "commands/tune/contest.h"
+#include "commands/tune/evaluate.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -10,38 +10,38 @@
 
 enum {
     CONFIRMING_SAMPLE_FACTOR = 4,
-    /* Each turn of an sdma contender creates its queues anew. */
+    /* Each turn of an sdma candidate creates its queues anew. */
     CONFIRMING_ROUND_COUNT = 2,
 };
 
-bool arena_has_time(struct arena *arena)
+bool set_has_time(struct search_set *set)
 {
-    bool has_time = clock_now_ns() < arena->search_deadline_ns;
-    arena->was_cut_short |= !has_time;
-    return has_time && !runner_has_stopped(arena->tuner->runner);
+    bool has_time = clock_now_ns() < set->search_deadline_ns;
+    set->was_cut_short |= !has_time;
+    return has_time && !runner_has_stopped(set->tuner->runner);
 }
 
-bool contender_make(const struct arena *arena, enum method_id method, struct contender *contender,
-                    struct error *error)
+bool candidate_make(const struct search_set *set, enum method_id method,
+                    struct candidate *candidate, struct error *error)
 {
-    *contender =
-        (struct contender){.method = method,
+    *candidate =
+        (struct candidate){.method = method,
                            .role = ROLE_SEARCH,
-                           .styles = calloc(arena->route_count + 1, sizeof *contender->styles)};
-    return contender->styles || FAIL_NO_MEMORY(error);
+                           .styles = calloc(set->route_count + 1, sizeof *candidate->styles)};
+    return candidate->styles || FAIL_NO_MEMORY(error);
 }
 
 bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route *route,
                          uint32_t engine)
 {
     const struct node *gpu = route->executor;
-    enum doorbell_ringer ringer = method_ringer(tuner_engine_method(tuner));
+    enum submitter submitter = method_submitter(tuner_engine_method(tuner));
     /* A kernel's queue is moved off some engines, whatever a tuning file says. */
     struct engine_choice used = {.rule = RULE_TUNED, .has_engine = true, .engine = engine};
-    if (ringer == RUNG_BY_GPU)
-        engine_suit_gpu_ringer(gpu, &used, &(struct error){0});
+    if (submitter == SUBMITTED_BY_GPU)
+        engine_suit_gpu_submitter(gpu, &used, &(struct error){0});
     return used.engine == engine && !(tuner->failed_engines[gpu->visible_index] >> engine & 1) &&
-           (tuner->named_engines >> engine & 1 || !engine_warning(route, engine, ringer));
+           (tuner->named_engines >> engine & 1 || !engine_warning(route, engine, submitter));
 }
 
 static struct shape shape_of(const struct tuner *tuner, size_t size)
@@ -49,53 +49,54 @@ static struct shape shape_of(const struct tuner *tuner, size_t size)
     return (struct shape){.block_bytes = tuner->sizes_bytes[size], .block_count = 1};
 }
 
-static bool add_trial(const struct arena *arena, struct stage *stage, size_t size,
-                      const struct contender *contender, struct error *error)
+static bool add_trial(const struct search_set *set, struct stage *stage, size_t size,
+                      const struct candidate *candidate, struct error *error)
 {
-    const struct tuner *tuner = arena->tuner;
+    const struct tuner *tuner = set->tuner;
     struct trial *trial;
-    if (!stage_add_trial(tuner->plan, stage, contender->method, shape_of(tuner, size),
+    if (!stage_add_trial(tuner->plan, stage, candidate->method, shape_of(tuner, size),
                          &(struct copy_style){0}, &trial, error))
         return false;
     trial->group = 0;
-    trial->role = contender->role;
-    if (contender->role != ROLE_SEARCH)
+    trial->role = candidate->role;
+    if (candidate->role != ROLE_SEARCH)
         trial->iteration_count = CONFIRMING_SAMPLE_FACTOR * tuner->plan->sampling.iteration_count;
-    for (size_t i = 0; i < arena->route_count; i++) {
+    for (size_t i = 0; i < set->route_count; i++) {
         struct trial_route *route = &trial->routes[i];
-        if (!trial_style_route(tuner->plan, stage, trial, i, &contender->styles[i], error))
+        if (!trial_style_route(tuner->plan, stage, trial, i, &candidate->styles[i], error))
             return false;
         for (size_t j = 0; j < route->settings.engine_count; j++)
-            if (!tuner_trusts_engine(tuner, &arena->routes[i].resolved, route->settings.engines[j]))
+            if (!tuner_trusts_engine(tuner, &set->routes[i].resolved, route->settings.engines[j]))
                 route->skip_reason = "its engine has failed here or is reported to hang";
     }
     return true;
 }
 
-/* The rows of one contest. */
-struct heat {
-    const struct arena *arena;
+/* The rows of one evaluation. */
+struct measurement {
+    const struct search_set *set;
     const struct result *first;
     const struct result *end;
     uint32_t trial;
     size_t sample_count;
 };
 
-static bool counts_in(const struct heat *heat, const struct result *row)
+static bool counts_in(const struct measurement *measurement, const struct result *row)
 {
-    return row->trial == heat->trial && result_has_rate(row) &&
-           row->sample_count == heat->sample_count;
+    return row->trial == measurement->trial && result_has_rate(row) &&
+           row->sample_count == measurement->sample_count;
 }
 
 /* Waves run one after another, so their spans add up. Different GPUs' stamps are never compared. */
-static void find_spans(const struct heat *heat, size_t index, double spans_ns[WHOLE_SET + 1])
+static void find_spans(const struct measurement *measurement, size_t index,
+                       double spans_ns[WHOLE_SET + 1])
 {
-    bool by_device = heat->arena->tuner->by_device_clock;
-    for (const struct result *row = heat->first; row < heat->end;) {
+    bool by_device = measurement->set->tuner->by_device_clock;
+    for (const struct result *row = measurement->first; row < measurement->end;) {
         double starts_ns[GPU_LIMIT] = {0};
         double ends_ns[GPU_LIMIT] = {0};
-        for (uint64_t wave = row->wave; row < heat->end && row->wave == wave; row++) {
-            if (!counts_in(heat, row))
+        for (uint64_t wave = row->wave; row < measurement->end && row->wave == wave; row++) {
+            if (!counts_in(measurement, row))
                 continue;
             const struct sample *sample = &row->samples[index];
             int gpu = row->resolved.executor->visible_index;
@@ -111,27 +112,28 @@ static void find_spans(const struct heat *heat, size_t index, double spans_ns[WH
     }
 }
 
-static bool score(const struct heat *heat, uint64_t bytes, struct contender *contender,
-                  struct error *error)
+static bool score(const struct measurement *measurement, uint64_t bytes,
+                  struct candidate *candidate, struct error *error)
 {
     size_t row_counts[WHOLE_SET + 1] = {0};
-    for (const struct result *row = heat->first; row < heat->end; row++) {
-        row_counts[row->resolved.executor->visible_index] += counts_in(heat, row);
-        row_counts[WHOLE_SET] += counts_in(heat, row);
+    for (const struct result *row = measurement->first; row < measurement->end; row++) {
+        row_counts[row->resolved.executor->visible_index] += counts_in(measurement, row);
+        row_counts[WHOLE_SET] += counts_in(measurement, row);
     }
-    double *rates = calloc((WHOLE_SET + 1) * heat->sample_count + 1, sizeof *rates);
+    double *rates = calloc((WHOLE_SET + 1) * measurement->sample_count + 1, sizeof *rates);
     if (!rates)
         return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < heat->sample_count; i++) {
+    for (size_t i = 0; i < measurement->sample_count; i++) {
         double spans_ns[WHOLE_SET + 1] = {0};
-        find_spans(heat, i, spans_ns);
+        find_spans(measurement, i, spans_ns);
         for (size_t gpu = 0; gpu <= WHOLE_SET; gpu++)
-            if (row_counts[gpu] == heat->arena->member_counts[gpu])
-                rates[gpu * heat->sample_count + i] =
+            if (row_counts[gpu] == measurement->set->member_counts[gpu])
+                rates[gpu * measurement->sample_count + i] =
                     rate_gbps(bytes * row_counts[gpu], spans_ns[gpu]);
     }
     for (size_t gpu = 0; gpu <= WHOLE_SET; gpu++)
-        contender->scores[gpu] = summarise(rates + gpu * heat->sample_count, heat->sample_count);
+        candidate->scores[gpu] =
+            summarise(rates + gpu * measurement->sample_count, measurement->sample_count);
     free(rates);
     return true;
 }
@@ -162,33 +164,33 @@ static void sift_rows(struct result_list *list, size_t first)
 }
 
 /* A setting whose queues don't fit in memory loses the search, and does not end it. */
-static bool pass_over(struct tuner *tuner, struct contender *contender, const struct error *error)
+static bool pass_over(struct tuner *tuner, struct candidate *candidate, const struct error *error)
 {
     if (error->kind != ERROR_UNAVAILABLE)
         return false;
     TEXT_FORMAT(tuner->outcome.untried_reason, "%s", error->message);
-    memset(contender->scores, 0, sizeof contender->scores);
-    return contender->role == ROLE_SEARCH;
+    memset(candidate->scores, 0, sizeof candidate->scores);
+    return candidate->role == ROLE_SEARCH;
 }
 
-bool contest_run(struct arena *arena, size_t size, struct contender *const *contenders,
-                 size_t count, struct error *error)
+bool evaluate(struct search_set *set, size_t size, struct candidate *const *candidates,
+              size_t count, struct error *error)
 {
-    struct tuner *tuner = arena->tuner;
+    struct tuner *tuner = set->tuner;
     struct plan *plan = tuner->plan;
     struct stage *stage;
     plan_free(plan);
     plan->set_count = tuner->set_count;
     plan->sampling.round_count = CONFIRMING_ROUND_COUNT;
-    if (!plan_add_stage(plan, TRAFFIC_NAMES[arena->traffic], arena->listed, arena->route_count,
-                        &stage, error))
+    if (!plan_add_stage(plan, TRAFFIC_NAMES[set->traffic], set->listed, set->route_count, &stage,
+                        error))
         return false;
     stage->min_slot_bytes = shape_slot_bytes(shape_of(tuner, tuner->size_count - 1));
     for (size_t i = 0; i < count; i++)
-        if (!add_trial(arena, stage, size, contenders[i], error))
+        if (!add_trial(set, stage, size, candidates[i], error))
             return false;
     if (!plan_fit(plan, tuner->budget, error))
-        return pass_over(tuner, contenders[0], error);
+        return pass_over(tuner, candidates[0], error);
     struct result_list *rows = &tuner->results->rows;
     size_t first_row = rows->count;
     size_t first_total = tuner->results->totals.count;
@@ -197,13 +199,13 @@ bool contest_run(struct arena *arena, size_t size, struct contender *const *cont
         tuner->by_device_clock &=
             !result_has_rate(&rows->items[i]) || rows->items[i].device_gbps.median > 0;
     for (uint32_t i = 0; going && i < count; i++) {
-        struct heat heat = {arena, NULL, NULL, i,
-                            trial_iteration_count(plan, plan->stages->trials)};
+        struct measurement measurement = {set, NULL, NULL, i,
+                                          trial_iteration_count(plan, plan->stages->trials)};
         if (rows->count > first_row) {
-            heat.first = rows->items + first_row;
-            heat.end = rows->items + rows->count;
+            measurement.first = rows->items + first_row;
+            measurement.end = rows->items + rows->count;
         }
-        going = score(&heat, tuner->sizes_bytes[size], contenders[i], error);
+        going = score(&measurement, tuner->sizes_bytes[size], candidates[i], error);
     }
     for (size_t i = first_row; i < rows->count; i++)
         note_trouble(tuner, &rows->items[i]);

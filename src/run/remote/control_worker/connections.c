@@ -1,4 +1,4 @@
-#include "run/remote/link_worker/connections.h"
+#include "run/remote/control_worker/connections.h"
 
 #include <poll.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "method/ucx_calls.h"
-#include "run/remote/link_worker/pmix.h"
+#include "run/remote/control_worker/pmix.h"
 
 #define RETRY_INTERVAL_NS (100 * NS_PER_MS)
 #define CLOSE_PATIENCE_NS (2 * NS_PER_SECOND)
@@ -25,7 +25,7 @@ struct connection {
 };
 
 static struct {
-    enum link_mode mode;
+    enum control_mode mode;
     struct launch launch;
     link_listener *tell;
     ucp_context_h context;
@@ -123,7 +123,7 @@ static struct connection *sender_of(const void *header, size_t header_bytes,
     if (header_bytes != sizeof rank)
         return NULL;
     memcpy(&rank, header, sizeof rank);
-    if (links.mode == LINK_BY_LAUNCHER)
+    if (links.mode == CONTROL_BY_LAUNCHER)
         return rank < CONNECTION_LIMIT ? &links.all[rank] : NULL;
     for (size_t i = 0; i < CONNECTION_LIMIT; i++)
         if ((parameters->recv_attr & UCP_AM_RECV_ATTR_FIELD_REPLY_EP) && links.all[i].endpoint &&
@@ -139,10 +139,11 @@ static ucs_status_t on_data(void *unused, const void *header, size_t header_byte
     struct connection *sender = sender_of(header, header_bytes, parameters);
     if (!sender)
         return UCS_OK;
-    if (bytes > LINK_MESSAGE_LIMIT_BYTES || (parameters->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
+    if (bytes > CONTROL_MESSAGE_LIMIT_BYTES || (parameters->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV))
         sender->has_failed = true;
     else
-        links.tell((struct link_head){LINK_DATA, (uint32_t)(sender - links.all)}, data, bytes);
+        links.tell((struct control_head){CONTROL_DATA, (uint32_t)(sender - links.all)}, data,
+                   bytes);
     return UCS_OK;
 }
 
@@ -180,12 +181,12 @@ static void on_request(ucp_conn_request_h request, void *unused)
                                           .conn_request = request});
 }
 
-static ucs_sock_addr_t address_of(const struct link_request *request)
+static ucs_sock_addr_t address_of(const struct control_request *request)
 {
     return (ucs_sock_addr_t){(const struct sockaddr *)&request->address, request->address_bytes};
 }
 
-static bool start_listening(const struct link_request *request, struct error *error)
+static bool start_listening(const struct control_request *request, struct error *error)
 {
     ucp_listener_params_t parameters = {.field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR |
                                                       UCP_LISTENER_PARAM_FIELD_CONN_HANDLER,
@@ -198,7 +199,7 @@ static bool start_listening(const struct link_request *request, struct error *er
 }
 
 /* The listener may be started after this rank. */
-static bool connect_to_listener(const struct link_request *request, uint64_t deadline_ns,
+static bool connect_to_listener(const struct control_request *request, uint64_t deadline_ns,
                                 struct error *error)
 {
     ucp_ep_params_t parameters = {.field_mask =
@@ -239,11 +240,11 @@ static bool join_by_launcher(uint64_t deadline_ns, struct error *error)
     return true;
 }
 
-bool connections_open(const struct link_request *request, link_listener *listener,
+bool connections_open(const struct control_request *request, link_listener *listener,
                       struct launch *launch, struct error *error)
 {
     uint64_t deadline_ns = clock_awake_ns() + request->wait_ns;
-    bool by_launcher = request->mode == LINK_BY_LAUNCHER;
+    bool by_launcher = request->mode == CONTROL_BY_LAUNCHER;
     links.mode = request->mode;
     links.tell = listener;
     if (by_launcher && !pmix_open(&links.launch, error))
@@ -266,8 +267,8 @@ bool connections_open(const struct link_request *request, link_listener *listene
         return false;
     if (by_launcher)
         return join_by_launcher(deadline_ns, error);
-    return request->mode == LINK_LISTENS ? start_listening(request, error)
-                                         : connect_to_listener(request, deadline_ns, error);
+    return request->mode == CONTROL_LISTENS ? start_listening(request, error)
+                                            : connect_to_listener(request, deadline_ns, error);
 }
 
 static void stop_listening(void)
@@ -284,11 +285,11 @@ static void flush(const struct connection *connection, uint64_t deadline_ns)
         finish(ucp_ep_flush_nbx(connection->endpoint, &(ucp_request_param_t){0}), deadline_ns);
 }
 
-void connections_obey(struct link_head head, const void *data, size_t bytes)
+void connections_obey(struct control_head head, const void *data, size_t bytes)
 {
-    if (head.action == LINK_STOP_LISTENING) {
+    if (head.action == CONTROL_STOP_LISTENING) {
         stop_listening();
-    } else if (head.action == LINK_CLOSE) {
+    } else if (head.action == CONTROL_CLOSE) {
         flush(&links.all[head.connection], clock_awake_ns() + RETRY_INTERVAL_NS);
         close_endpoint(&links.all[head.connection]);
     } else if (head.connection != EVERY_CONNECTION) {
@@ -312,7 +313,7 @@ int connections_progress(void)
         free(address);
         if (connection->has_failed) {
             close_endpoint(connection);
-            links.tell((struct link_head){LINK_CLOSE, i}, "", 0);
+            links.tell((struct control_head){CONTROL_CLOSE, i}, "", 0);
         }
     }
     return ucp_worker_arm(links.worker) == UCS_OK ? links.descriptor : -1;

@@ -1,6 +1,6 @@
 /* The definition of the test data. Freestanding, because GPU kernels include it too. */
-#ifndef SDMABENCH_BASE_TEST_DATA_FORMULA_H
-#define SDMABENCH_BASE_TEST_DATA_FORMULA_H
+#ifndef SDMABENCH_BASE_DATA_PATTERN_FORMULA_H
+#define SDMABENCH_BASE_DATA_PATTERN_FORMULA_H
 
 /* The top two bits of a poison byte are equal, and those of a data byte never are, so that even a
  * one-byte copy that did not happen is noticed. */

@@ -1,4 +1,4 @@
-/* The link worker's side of its socket to the parent. */
+/* The control worker's side of its socket to the parent. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -8,7 +8,7 @@
 #include <ucs/config/global_opts.h>
 
 #include "base/array.h"
-#include "run/remote/link_worker/connections.h"
+#include "run/remote/control_worker/connections.h"
 
 /* Each rank has at most one answer outstanding, so more than this is a flood. */
 #define BACKLOG_LIMIT_BYTES (256 * MIB)
@@ -22,7 +22,7 @@ static struct {
     bool has_overflowed;
 } backlog;
 
-static void tell_parent(struct link_head head, const void *data, size_t bytes)
+static void tell_parent(struct control_head head, const void *data, size_t bytes)
 {
     struct message_header header = {REPLY_DONE, sizeof head + bytes};
     size_t count = backlog.count + sizeof header + header.bytes;
@@ -62,20 +62,20 @@ static void relay(struct message *message)
             continue;
         if (!message_receive(WORKER_SOCKET, message))
             return;
-        const struct link_head *head = message->body;
+        const struct control_head *head = message->body;
         connections_obey(*head, head + 1, message->bytes - sizeof *head);
     }
     fputs("the other ranks sent more than a run ever does\n", stderr);
 }
 
-static bool open_link(const struct link_request *request, struct launch *launch,
-                      struct error *error)
+static bool open_channel(const struct control_request *request, struct launch *launch,
+                         struct error *error)
 {
     if (strncmp(request->build, protocol_build(), sizeof request->build) != 0)
         return FAIL(error, ERROR_UNAVAILABLE, "the worker is of another build: reinstall");
     /* This process has no use for a GPU, and a port should be free again as soon as a run ends. */
     ucs_global_opts_set_value("MODULES", "^rocm,cuda");
-    if (request->mode == LINK_LISTENS)
+    if (request->mode == CONTROL_LISTENS)
         setenv("UCX_TCP_CM_REUSEADDR", "y", 0);
     return connections_open(request, tell_parent, launch, error);
 }
@@ -93,7 +93,7 @@ int main(void)
     bool is_asked = message_receive(WORKER_SOCKET, &message);
     if (!is_asked) {
         fputs("This program is started by sdmabench.\n", stderr);
-    } else if (open_link(message.body, &launch, &error)) {
+    } else if (open_channel(message.body, &launch, &error)) {
         message_send(WORKER_SOCKET, REPLY_DONE, &(struct message_part){&launch, sizeof launch}, 1);
         relay(&message);
     } else {

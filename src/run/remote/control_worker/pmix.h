@@ -1,8 +1,8 @@
 /* The launcher, through whichever PMIx client library the node has. */
-#ifndef SDMABENCH_RUN_REMOTE_LINK_WORKER_PMIX_H
-#define SDMABENCH_RUN_REMOTE_LINK_WORKER_PMIX_H
+#ifndef SDMABENCH_RUN_REMOTE_CONTROL_WORKER_PMIX_H
+#define SDMABENCH_RUN_REMOTE_CONTROL_WORKER_PMIX_H
 
-#include "run/remote/link_protocol.h"
+#include "run/remote/control_protocol.h"
 
 bool pmix_open(struct launch *launch, struct error *error);
 

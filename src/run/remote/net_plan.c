@@ -1,0 +1,149 @@
+#include "run/remote/net_plan.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+/* Twice an MI300X's last-level cache. It can't depend on the node, since all ranks must agree. */
+#define DEFAULT_ROTATION_BYTES (512 * MIB)
+
+bool net_plan_set_rank_count(struct net_plan *net_plan, uint64_t rank_count, struct error *error)
+{
+    if (rank_count < 2 || rank_count > RANK_LIMIT)
+        return FAIL(error, ERROR_INPUT, "net takes 2 to %d ranks, not %" PRIu64, RANK_LIMIT,
+                    rank_count);
+    if (net_plan->pattern == PATTERN_PAIRS && rank_count % 2 != 0)
+        return FAIL(error, ERROR_INPUT,
+                    "the pattern pairs needs an even number of ranks, not %" PRIu64, rank_count);
+    net_plan->rank_count = (uint32_t)rank_count;
+    return true;
+}
+
+size_t net_plan_flow_count(const struct net_plan *net_plan)
+{
+    return net_plan->pattern == PATTERN_PAIRS ? net_plan->rank_count / 2 : net_plan->rank_count - 1;
+}
+
+/* Launchers fill one node before the next, so the two halves of the ranks are on different ones. */
+struct flow net_plan_flow(const struct net_plan *net_plan, size_t index)
+{
+    uint32_t number = (uint32_t)index;
+    struct flow flow = {.source = number, .destination = number + net_plan->rank_count / 2};
+    if (net_plan->pattern == PATTERN_ONE_TO_ALL)
+        flow = (struct flow){.source = 0, .destination = number + 1};
+    if (net_plan->pattern == PATTERN_ALL_TO_ONE)
+        flow = (struct flow){.source = number + 1, .destination = 0};
+    flow.starter = net_plan->is_pull ? flow.destination : flow.source;
+    flow.owner = net_plan->is_pull ? flow.source : flow.destination;
+    return flow;
+}
+
+bool net_plan_is_starter(const struct net_plan *net_plan, uint32_t rank)
+{
+    for (size_t i = 0; i < net_plan_flow_count(net_plan); i++)
+        if (net_plan_flow(net_plan, i).starter == rank)
+            return true;
+    return false;
+}
+
+struct peer_counts net_plan_peers(const struct net_plan *net_plan, uint32_t starter,
+                                  uint32_t ranks[RANK_LIMIT])
+{
+    uint32_t first_starter = net_plan_flow(net_plan, 0).starter;
+    struct peer_counts counts = {.leads = starter == first_starter};
+    for (size_t i = 0; i < net_plan_flow_count(net_plan); i++)
+        if (net_plan_flow(net_plan, i).starter == starter)
+            ranks[counts.owner_count++] = net_plan_flow(net_plan, i).owner;
+    for (uint32_t rank = 0; rank < net_plan->rank_count; rank++)
+        if (rank != starter && net_plan_is_starter(net_plan, rank) &&
+            (counts.leads || rank == first_starter))
+            ranks[counts.owner_count + counts.starter_count++] = rank;
+    return counts;
+}
+
+size_t net_plan_shape_count(const struct net_plan *net_plan)
+{
+    return net_plan->size_count * net_plan->batch_count;
+}
+
+struct shape net_plan_shape(const struct net_plan *net_plan, size_t index)
+{
+    return (struct shape){.block_bytes = net_plan->sizes_bytes[index / net_plan->batch_count],
+                          .block_count =
+                              (uint32_t)net_plan->batches[index % net_plan->batch_count]};
+}
+
+static uint64_t rotation_bytes(const struct net_plan *net_plan)
+{
+    return net_plan->sampling.rotation_bytes ? net_plan->sampling.rotation_bytes
+                                             : DEFAULT_ROTATION_BYTES;
+}
+
+/* Rank 0 takes part in every flow, except in pairs. */
+static uint64_t most_flows_of_a_rank(const struct net_plan *net_plan)
+{
+    return net_plan->pattern == PATTERN_PAIRS ? 1 : net_plan_flow_count(net_plan);
+}
+
+struct copy_style net_plan_style(const struct net_plan *net_plan)
+{
+    struct copy_style style = net_plan->style;
+    style.queue_count = style.queue_count ? style.queue_count : 1;
+    /* Whatever this node's GPUs are, since all ranks must agree. */
+    for (size_t i = 0; (net_plan->is_from_gpu || net_plan->is_to_gpu) && i < net_plan->batch_count;
+         i++)
+        ucx_style_fit_rocm(&style.ucx, most_flows_of_a_rank(net_plan) * style.queue_count,
+                           divide_up(net_plan->batches[i], style.queue_count));
+    return style;
+}
+
+uint64_t net_plan_buffer_bytes(const struct net_plan *net_plan)
+{
+    uint64_t slot_bytes = GUARD_BYTES;
+    for (size_t i = 0; i < net_plan_shape_count(net_plan); i++)
+        slot_bytes = max_u64(slot_bytes, shape_slot_bytes(net_plan_shape(net_plan, i)));
+    return round_up(max_u64(rotation_bytes(net_plan) / most_flows_of_a_rank(net_plan), 1),
+                    slot_bytes);
+}
+
+void net_plan_describe(const struct net_plan *net_plan, char text[NET_PLAN_TEXT_BYTES])
+{
+    const struct copy_style *style = &net_plan->style;
+    uint64_t first_bytes = net_plan->sizes_bytes[0];
+    text_format(text, NET_PLAN_TEXT_BYTES,
+                "%s\n--pattern %s\n--operation %s\n--from %s\n--to %s\n-b %s\n-e %s\n-f %" PRIu64
+                "\n-n %u\n-w %u\n--queues %u\n--in-flight %u\n--rotate %s\n--batch ",
+                net_plan->is_simulated ? "a simulated machine" : "a real machine",
+                PATTERN_NAMES[net_plan->pattern], OPERATION_NAMES[style->ucx.operation],
+                net_plan->is_from_gpu ? "gpu" : "host", net_plan->is_to_gpu ? "gpu" : "host",
+                format_size(first_bytes).text,
+                format_size(net_plan->sizes_bytes[net_plan->size_count - 1]).text,
+                net_plan->sizes_bytes[net_plan->size_count > 1] / first_bytes,
+                net_plan->sampling.iteration_count, net_plan->sampling.warmup_count,
+                style->queue_count ? style->queue_count : 1, style->ucx.in_flight_count,
+                format_size(rotation_bytes(net_plan)).text);
+    for (size_t i = 0; i < net_plan->batch_count; i++)
+        text_append(text, NET_PLAN_TEXT_BYTES, "%s%" PRIu64, i ? "," : "", net_plan->batches[i]);
+}
+
+bool net_plan_build(const struct net_plan *net_plan, struct plan *plan, struct error *error)
+{
+    /* No GPU of this node's model is on these routes; the rows are labelled as they are made. */
+    struct listed_route routes[RANK_LIMIT];
+    for (size_t i = 0; i < RANK_LIMIT; i++)
+        routes[i] = (struct listed_route){
+            .route = {{PLACE_NEAR_HOST, 0}, {PLACE_NEAR_HOST, 0}, net_plan->is_pull}};
+    struct stage *stage;
+    struct trial *trial;
+    if (!plan_add_stage(plan, PATTERN_NAMES[net_plan->pattern], routes,
+                        net_plan_flow_count(net_plan), &stage, error))
+        return false;
+    stage->buffer_bytes = net_plan_buffer_bytes(net_plan);
+    const struct copy_style style = net_plan_style(net_plan);
+    for (size_t i = 0; i < net_plan_shape_count(net_plan); i++)
+        if (!stage_add_trial(plan, stage, METHOD_UCX, net_plan_shape(net_plan, i), &style, &trial,
+                             error))
+            return false;
+    return true;
+}
