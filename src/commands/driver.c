@@ -124,6 +124,9 @@ static void report(struct run_context *run)
     struct error error;
     run_end_workers(run);
     start_document(run);
+    FOR_EACH_ROW (row, &run->results.rows)
+        if (row->method == METHOD_UCX)
+            ucx_advise(row, run->machine.simulated);
     bool is_concluded = !run->is_refused && (!command->conclude || command->conclude(run, &error));
     if (!is_concluded && !run->is_refused)
         run_fail(run, &error);

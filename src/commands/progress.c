@@ -72,12 +72,11 @@ void progress_show(const struct progress *progress)
     bool is_by_time_alone = line.span.limit_ns > 0 && line.span.part_count == 0;
     if (fraction > 0 && (is_by_time_alone || elapsed_ns >= ESTIMATE_FROM_NS))
         append_time_left(text, sizeof text, seconds_from_ns(elapsed_ns) * (1 / fraction - 1));
-    const struct stage *stage = progress->stage;
-    TEXT_APPEND(text, ": %s", route_name(stage->routes[0].resolved.route).text);
-    if (stage->route_count > 1)
-        TEXT_APPEND(text, " and %zu more", stage->route_count - 1);
-    TEXT_APPEND(text, ", %s, %s", format_size(progress->trial->shape.block_bytes).text,
-                METHOD_NAMES[progress->trial->method]);
+    TEXT_APPEND(text, ": %s", progress->row->route);
+    if (progress->route_count > 1)
+        TEXT_APPEND(text, " and %zu more", progress->route_count - 1);
+    TEXT_APPEND(text, ", %s, %s", format_size(progress->row->bytes).text,
+                progress->row->method_name);
     /* Padding and not an escape sequence, so that any terminal will do. */
     int padded_columns = line.drawn_columns < columns ? line.drawn_columns : columns;
     line.drawn_columns = fprintf(stderr, "\r%-*.*s", padded_columns, columns, text) - 1;

@@ -6,7 +6,6 @@
 #include "base/stop.h"
 #include "base/text.h"
 #include "commands/progress.h"
-#include "run/compute_queues.h"
 #include "topology/pci.h"
 #include "topology/users.h"
 
@@ -27,7 +26,7 @@ bool load_machine(const struct options *options, struct machine *machine, struct
         return has_kfd;
     }
     machine_free(&kfd);
-    return machine_load_nvidia(machine, error);
+    return machine_load_nvidia(METHOD_RUNTIME, machine, error);
 }
 
 bool run_load_tuning(struct run_context *run, struct error *error)
@@ -191,7 +190,7 @@ bool run_refuse_busy_gpus(struct run_context *run, struct error *error)
         if (!plan_add_stage(&run->plan, "single", &run->routes.items[i], 1, &stage, error) ||
             !stage_add_trial(&run->plan, stage, method,
                              sweep_shape(run->options, sweep_largest_bytes(&run->sweep), 1),
-                             &(struct copy_style){0}, &trial, error))
+                             &(struct copy_settings){0}, &trial, error))
             return false;
         result_start(&run->plan, stage, trial, 0, &row);
         if (!result_list_add(&run->results.rows, &row, error))
@@ -249,13 +248,12 @@ static void warn_of_reported_hangs(const struct plan *plan)
          stage++) {
         for (size_t i = 0; i < stage->trial_count * stage->route_count; i++) {
             const struct resolved_route *resolved = &stage->routes[i % stage->route_count].resolved;
-            const struct trial_route *route =
-                &stage->trials[i / stage->route_count].routes[i % stage->route_count];
+            const struct planned_transfer *route =
+                &stage->trials[i / stage->route_count].transfers[i % stage->route_count];
             for (size_t j = 0; !route->skip_reason && j < route->settings.engine_count; j++) {
                 uint32_t engine = route->settings.engines[j];
                 const char *report =
-                    engine_warning(resolved, engine,
-                                   method_submitter(stage->trials[i / stage->route_count].method));
+                    engine_warning(resolved, engine, method_submitter(route->method));
                 if (!report)
                     continue;
                 warn("using engine %u of gpu%d, and perhaps others like it: %s", engine,

@@ -58,6 +58,9 @@ void run_fail(struct run_context *run, const struct error *error);
 /* A heed_users() for commands that would blame an engine for what another user did to its rate. */
 bool run_refuse_busy_gpus(struct run_context *run, struct error *error);
 
+/* ucx_advice.c. Adds to a row of the method ucx its share of the link, and any warnings. */
+void ucx_advise(struct result *row, bool simulated);
+
 static inline bool run_can_use(const struct run_context *run, enum method_id method)
 {
     return run->sweep.has_method[method] && run->budget.can_run[method];

@@ -166,7 +166,7 @@ bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct
         trial->group = group;
         for (size_t i = 0; !method_has(method, COPIES_BETWEEN_PROCESSES) && i < stage->route_count;
              i++)
-            trial->routes[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
+            trial->transfers[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
     }
     return true;
 }

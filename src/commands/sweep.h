@@ -25,7 +25,7 @@ struct sweep {
     struct number_list batches;
     bool has_method[METHOD_COUNT];
     bool is_named[METHOD_COUNT]; /* so its being unavailable is a failure */
-    struct copy_style style;
+    struct copy_settings style;
     struct sampling sampling;
 };
 

@@ -44,7 +44,7 @@ static struct kernel_copy describe_copy(const struct lane *lane,
         copy.pitch_bytes = submission->pitch_bytes;
     }
     choose_shape(lane, &copy);
-    const struct kernel_shape *wanted = &submission->kernel;
+    const struct kernel_shape *wanted = &submission->settings->kernel;
     if (wanted->group_count)
         copy.max_group_count = wanted->group_count;
     if (wanted->unroll)

@@ -12,7 +12,7 @@
 
 enum {
     NO_GPU = -1,
-    PATH_TEXT_BYTES = 200,
+
     NET_DEVICES_TEXT_BYTES = 4096,
     PEER_LIMIT = 64,
     PEER_ADDRESS_LIMIT = 16384,
@@ -101,10 +101,8 @@ struct submission {
     uint64_t block_bytes; /* of one row, where there are rows */
     uint64_t row_count;   /* 0 unless the one block is strided */
     uint64_t pitch_bytes;
-    uint64_t chunk_bytes;
+    const struct copy_settings *settings;
     bool is_bare; /* its device times are not wanted */
-    struct kernel_shape kernel;
-    enum ping_pong_role ping_pong_role;
 };
 
 enum lane_state {

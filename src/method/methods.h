@@ -26,6 +26,10 @@ enum method_trait {
         1 << 6, /* each of its concurrent copies needs one of the runtime's queues */
     /* It has a worker at each end and an operation, and can copy where there is no GPU. */
     COPIES_BETWEEN_PROCESSES = 1 << 7,
+    /* It fills and reads back memory on engines that we choose, and loads HIP only for kernels. */
+    USES_NO_RUNTIME = 1 << 8,
+    PAYS_FOR_TIMESTAMPS = 1 << 9, /* its first one lies inside the span that the host times */
+    LACKS_DEVICE_CLOCK = 1 << 10,
 };
 
 struct method_description {

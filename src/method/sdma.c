@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "base/units.h"
 #include "method/method.h"
 #include "sdma/queue.h"
 
@@ -160,7 +159,7 @@ static bool close_lane(struct lane *lane, struct error *error)
 
 static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    return sdma_queue_set_chunk(&lane->shared->queue, submission->chunk_bytes, error);
+    return sdma_queue_set_chunk(&lane->shared->queue, submission->settings->chunk_bytes, error);
 }
 
 static bool add_copies(struct sdma_queue *queue, const struct submission *submission,

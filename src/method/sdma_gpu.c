@@ -117,8 +117,8 @@ static bool arm(struct lane *lane, const struct submission *submission, struct e
     const struct buffer *source = submission->source;
     const struct buffer *destination = submission->destination;
     struct submit_arguments *arguments = &submitter->arguments;
-    state.players[submission->ping_pong_role] = NULL;
-    if (!sdma_queue_set_chunk(&submitter->queue.queue, submission->chunk_bytes, error))
+    state.players[submission->settings->ping_pong_role] = NULL;
+    if (!sdma_queue_set_chunk(&submitter->queue.queue, submission->settings->chunk_bytes, error))
         return false;
     *submitter->outcome = (struct submit_outcome){0};
     state.last_value += 2;
@@ -131,7 +131,7 @@ static bool arm(struct lane *lane, const struct submission *submission, struct e
         .block_bytes = submission->block_bytes,
         .outcome = (uint64_t)submitter->outcome,
         .value = state.last_value,
-        .is_server = submission->ping_pong_role == PING_PONG_SERVER};
+        .is_server = submission->settings->ping_pong_role == PING_PONG_SERVER};
     arguments->queue.chunk_bytes = submitter->queue.queue.config.chunk_bytes;
     if (!export_range(submitter, source->address, source->spec.bytes, &arguments->source, error) ||
         !export_range(submitter, destination->address, destination->spec.bytes,
@@ -140,7 +140,7 @@ static bool arm(struct lane *lane, const struct submission *submission, struct e
         !stream_prepare(submitter->lane, submission, submission->block_count * sizeof(struct block),
                         error))
         return false;
-    state.players[submission->ping_pong_role] = submitter;
+    state.players[submission->settings->ping_pong_role] = submitter;
     state.may_relaunch = false;
     return true;
 }
@@ -164,7 +164,7 @@ static bool pair_players(struct error *error)
 static bool build(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct submitting_lane *submitter = submitter_of(lane);
-    if (submission->ping_pong_role != PING_PONG_NONE)
+    if (submission->settings->ping_pong_role != PING_PONG_NONE)
         return pair_players(error);
     if (submission->block_count > 1) {
         submitter->arguments.list = submitter->lane->host_list;
@@ -177,11 +177,11 @@ static bool build(struct lane *lane, const struct submission *submission, struct
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct submitting_lane *submitter = submitter_of(lane);
-    bool is_ping_pong = submission->ping_pong_role != PING_PONG_NONE;
+    bool is_ping_pong = submission->settings->ping_pong_role != PING_PONG_NONE;
     submitter->kernel = is_ping_pong                           ? SUBMIT_PING_PONG
                         : submitter->arguments.block_count > 1 ? SUBMIT_BLOCKS
                                                                : SUBMIT_ONE;
-    state.players[submission->ping_pong_role] = NULL;
+    state.players[submission->settings->ping_pong_role] = NULL;
     if (!gpu_launch_submit(&submitter->lane->stream, submitter->kernel, &submitter->arguments,
                            error))
         return false;

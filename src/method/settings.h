@@ -52,9 +52,53 @@ enum ping_pong_role {
     PING_PONG_ROLE_COUNT,
 };
 
+enum {
+    STRIPE_ENGINE_LIMIT = 16,
+    PATH_TEXT_BYTES = 200
+};
+
+/* How a transfer is copied. All zero is the method's own choice throughout. */
+struct copy_settings {
+    uint8_t engine_count; /* 0 leaves the engine to the rules, and after them to the driver */
+    uint8_t engines[STRIPE_ENGINE_LIMIT];
+    uint32_t queue_count; /* on each engine */
+    uint64_t chunk_bytes;
+    struct kernel_shape kernel;
+    enum ping_pong_role ping_pong_role;
+    struct ucx_style ucx;
+
+    /* What a command tells the plan. */
+    bool by_driver;
+    bool is_tuned;            /* the engines come from a tuning file and not from the user */
+    bool allows_host_engines; /* on xGMI routes */
+    bool has_ucx_operation;   /* otherwise each route gets the one that suits it */
+
+    /* What the plan tells the workers. */
+    bool is_active;
+    bool wants_xgmi_engine;
+};
+
 /* Each ends with NULL. */
 extern const char *const OPERATION_NAMES[OPERATION_COUNT + 1];
 extern const char *const MEMORY_KIND_NAMES[MEMORY_KIND_COUNT + 1];
 extern const char *const KERNEL_ACCESS_NAMES[ACCESS_COUNT + 1];
+
+static inline uint32_t settings_lane_count(const struct copy_settings *settings)
+{
+    return (settings->engine_count ? settings->engine_count : 1) * settings->queue_count;
+}
+
+/*
+ * Before 1.21, UCX emulates an operation between host and GPU memory with small messages unless its
+ * local buffer is the GPU's. Its puts pass over rocm_ipc unless UCX_ROCM_IPC_MIN_ZCOPY is 0, and
+ * its gets pass over cuda_ipc unless there is NVLink.
+ */
+static inline enum ucx_operation ucx_suitable_operation(const struct machine *machine,
+                                                        const struct resolved_route *resolved)
+{
+    bool needs_get =
+        resolved->destination_gpu && (!resolved->source_gpu || machine->vendor == VENDOR_AMD);
+    return resolved->route.pull || needs_get ? OPERATION_GET : OPERATION_PUT;
+}
 
 #endif

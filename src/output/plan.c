@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/table.h"
-#include "run/estimate.h"
 
 enum {
     MOST_ROUTES_SHOWN = 12

@@ -31,7 +31,7 @@ struct cell format_rate_or_status(const struct result *row, double gbps)
     return cell;
 }
 
-struct cell format_engines(const struct transfer_settings *settings)
+struct cell format_engines(const struct copy_settings *settings)
 {
     struct cell cell = {""};
     for (size_t i = 0; i < settings->engine_count; i++)

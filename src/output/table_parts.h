@@ -18,7 +18,7 @@ struct cell format_amount(double amount);
 struct cell format_rate_or_status(const struct result *row, double gbps);
 
 /* "14", "2,4" or "unknown". */
-struct cell format_engines(const struct transfer_settings *settings);
+struct cell format_engines(const struct copy_settings *settings);
 
 /* The names of the methods that have a bit. */
 struct cell format_methods(uint32_t methods, const char *separator);

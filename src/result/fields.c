@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "result/document.h"
@@ -181,7 +182,7 @@ static json_t *histogram_json(const uint32_t *counts)
     return bins;
 }
 
-json_t *engines_to_json(const struct transfer_settings *settings)
+json_t *engines_to_json(const struct copy_settings *settings)
 {
     json_t *engines = json_array();
     for (size_t i = 0; i < settings->engine_count; i++)
@@ -248,7 +249,7 @@ json_t *result_list_to_json(const struct result_list *rows)
 
 static void read_list(const struct field *field, const json_t *list, void *member)
 {
-    struct transfer_settings *settings = member;
+    struct copy_settings *settings = member;
     const json_t *item;
     FOR_EACH_IN (item, list) {
         /* A bin's end is rounded, so look a little below it. */

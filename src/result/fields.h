@@ -9,7 +9,7 @@
 /* A field that does not apply, such as the rate of a corrupt copy, is left out. */
 json_t *result_to_json(const struct result *row);
 json_t *result_list_to_json(const struct result_list *rows);
-json_t *engines_to_json(const struct transfer_settings *settings);
+json_t *engines_to_json(const struct copy_settings *settings);
 
 /*
  * Sets what the object has, and passes over a member of the wrong type. Fails, with ERROR_INPUT,

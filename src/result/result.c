@@ -5,78 +5,12 @@
 
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "run/budget.h"
-#include "run/ucx_warnings.h"
 
 const char *const STATUS_NAMES[] = {"ok",     "slow", "corrupt",     "hung",
                                     "failed", "busy", "unavailable", NULL};
-
-static struct route_end route_end_of(const struct node *gpu, int numa_node)
-{
-    struct route_end end = {.numa_node = gpu ? -1 : numa_node};
-    TEXT_FORMAT(end.pci, "%s", gpu ? gpu->pci : "");
-    return end;
-}
-
-void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
-                  size_t route, struct result *result)
-{
-    const struct planned_route *planned = &stage->routes[route];
-    const struct resolved_route *resolved = &planned->resolved;
-    const struct trial_route *styled = &trial->routes[route];
-    bool gpu_pulls = resolved->executor && resolved->executor != resolved->source_gpu;
-    *result = (struct result){
-        .method = trial->method,
-        .bytes = trial->shape.block_bytes,
-        .batch = trial->shape.block_count,
-        .row_bytes = trial->shape.row_bytes,
-        .pitch_bytes = trial->shape.pitch_bytes,
-        .source_shift_bytes = trial->shape.source_shift_bytes,
-        .destination_shift_bytes = trial->shape.destination_shift_bytes,
-        .source = route_end_of(resolved->source_gpu, resolved->source_numa_node),
-        .destination = route_end_of(resolved->destination_gpu, resolved->destination_numa_node),
-        .link_gbps = resolved->link ? (double)resolved->link->max_bandwidth_mbps / 1000 : 0,
-        .is_pull = trial->method == METHOD_UCX ? styled->settings.ucx.operation == OPERATION_GET
-                                               : gpu_pulls,
-        .memory = plan->sampling.memory,
-        .set = stage->set,
-        .wave = stage->wave,
-        .wave_count = stage->wave_count,
-        .settings = styled->settings,
-        .path = "unknown",
-        .fits_in_cache = trial_fits_in_cache(stage, trial, route),
-        .resolved = *resolved,
-        .role = trial->role,
-        .trial = (uint32_t)(trial - stage->trials),
-        .was_skipped = styled->skip_reason != NULL,
-    };
-    TEXT_FORMAT(result->route, "%s", route_name(resolved->route).text);
-    TEXT_FORMAT(result->method_name, "%s", METHOD_NAMES[trial->method]);
-    if (trial->method != METHOD_KERNEL)
-        result->settings.kernel = (struct kernel_shape){0};
-    if (trial->load.kind == LOAD_COMPUTE || trial->load.kind == LOAD_MEMORY)
-        TEXT_FORMAT(result->load, trial->load.kind == LOAD_COMPUTE ? "compute" : "memory");
-    TEXT_FORMAT(result->link, "%s", link_class_name(resolved->link_class));
-    TEXT_FORMAT(result->pattern, "%s", stage->pattern);
-    if (method_has(trial->method, OWNS_QUEUES) && plan->machine->vendor == VENDOR_AMD) {
-        TEXT_FORMAT(result->rule, "%s", engine_rule_name(styled->rule));
-        if (styled->moved_reason[0])
-            TEXT_FORMAT(result->rule_reason, "%s", styled->moved_reason);
-        else if (styled->rule == planned->automatic.rule)
-            TEXT_FORMAT(result->rule_reason, "%s", planned->automatic.reason);
-    }
-    if (trial->method == METHOD_UCX) {
-        TEXT_FORMAT(result->operation, "%s", OPERATION_NAMES[styled->settings.ucx.operation]);
-    } else {
-        result->settings.ucx.in_flight_count = 0;
-    }
-    if (styled->skip_reason) {
-        result->status = STATUS_UNAVAILABLE;
-        TEXT_FORMAT(result->reason, "%s", styled->skip_reason);
-    }
-}
 
 struct route_ends result_route_ends(const struct result *result)
 {
@@ -131,57 +65,72 @@ void result_warn(struct result *result, const char *format, ...)
         TEXT_APPEND(result->warning, "%s%s", result->warning[0] ? "; " : "", text);
 }
 
-enum quantity {
-    HOST_RATE,
-    DEVICE_RATE,
-    HOST_US,
-    PREPARE_US,
-    POST_US,
-    TRANSFER_US
-};
-
-static double quantity_of(const struct sample *sample, enum quantity quantity, uint64_t bytes)
+void result_note_host_node(struct result *result, int found_node)
 {
-    switch (quantity) {
-    case HOST_RATE:
-        return rate_gbps(bytes, sample->done_ns);
-    case DEVICE_RATE:
-        return rate_gbps(bytes, sample->device_end_ns - sample->device_start_ns);
-    case HOST_US:
-        return sample->done_ns / NS_PER_US;
-    case PREPARE_US:
-        return sample->built_ns / NS_PER_US;
-    case POST_US:
-        return (sample->posted_ns - sample->built_ns) / NS_PER_US;
-    default:
-        return (sample->done_ns - sample->posted_ns) / NS_PER_US;
-    }
+    struct route_end *end = result->destination.pci[0] ? &result->source : &result->destination;
+    if (found_node < 0 || end->pci[0] || end->numa_node == found_node)
+        return;
+    if (end->numa_node >= 0)
+        result_warn(result, "the host buffer is on NUMA node %d, not %d", found_node,
+                    end->numa_node);
+    end->numa_node = found_node;
 }
 
-/* Leaves the quantity's values sorted in `values`. */
-static struct summary summarise_quantity(const struct result *result, enum quantity quantity,
-                                         uint64_t bytes, double *values)
+static double host_ns(const struct sample *sample)
 {
-    for (size_t i = 0; i < result->sample_count; i++) {
-        struct sample sample = sample_as_ranked(result->samples[i]);
-        values[i] = quantity_of(&sample, quantity, bytes);
-    }
-    return summarise(values, result->sample_count);
+    return sample_as_ranked(*sample).done_ns;
+}
+
+static double host_pace(const struct sample *sample)
+{
+    return rate_gbps(1, host_ns(sample));
+}
+
+static double device_pace(const struct sample *sample)
+{
+    return rate_gbps(1, sample->device_end_ns - sample->device_start_ns);
+}
+
+static double prepare_ns(const struct sample *sample)
+{
+    return sample_as_ranked(*sample).built_ns;
+}
+
+static double post_ns(const struct sample *sample)
+{
+    return sample_as_ranked(*sample).posted_ns - prepare_ns(sample);
+}
+
+static double transfer_ns(const struct sample *sample)
+{
+    return host_ns(sample) - sample_as_ranked(*sample).posted_ns;
+}
+
+/* A pace is the rate of a copy of one byte. */
+static struct summary rate_at(struct summary pace, uint64_t bytes)
+{
+    double scale = (double)bytes;
+    return (struct summary){scale * pace.median, scale * pace.low, scale * pace.high, pace.spread,
+                            scale * pace.p99};
 }
 
 static bool summarise_samples(struct result *result, uint64_t bytes, struct error *error)
 {
-    double *values = calloc(result->sample_count + 1, sizeof *values);
-    if (!values)
-        return FAIL_NO_MEMORY(error);
-    result->gbps = summarise_quantity(result, HOST_RATE, bytes, values);
-    result->device_gbps = summarise_quantity(result, DEVICE_RATE, bytes, values);
-    result->prepare_us = summarise_quantity(result, PREPARE_US, bytes, values).median;
-    result->post_us = summarise_quantity(result, POST_US, bytes, values).median;
-    result->transfer_us = summarise_quantity(result, TRANSFER_US, bytes, values).median;
-    result->p50_us = summarise_quantity(result, HOST_US, bytes, values).median;
-    result->p99_us = quantile(values, result->sample_count, 0.99);
-    free(values);
+    struct summary host, device, whole, prepare, post, transfer;
+    if (!result_summarise(result, host_pace, &host, error) ||
+        !result_summarise(result, device_pace, &device, error) ||
+        !result_summarise(result, host_ns, &whole, error) ||
+        !result_summarise(result, prepare_ns, &prepare, error) ||
+        !result_summarise(result, post_ns, &post, error) ||
+        !result_summarise(result, transfer_ns, &transfer, error))
+        return false;
+    result->gbps = rate_at(host, bytes);
+    result->device_gbps = rate_at(device, bytes);
+    result->prepare_us = prepare.median / NS_PER_US;
+    result->post_us = post.median / NS_PER_US;
+    result->transfer_us = transfer.median / NS_PER_US;
+    result->p50_us = whole.median / NS_PER_US;
+    result->p99_us = whole.p99 / NS_PER_US;
     return true;
 }
 
@@ -206,16 +155,12 @@ static void drop_implausible_device_times(struct result *result)
     }
 }
 
-bool result_finish(struct result *result, bool simulated, struct error *error)
+bool result_finish(struct result *result, struct error *error)
 {
-    if (result_has_rate(result) && result->method != METHOD_UCX) /* which has no device clock */
+    if (result_has_rate(result) && !method_has(result->method, LACKS_DEVICE_CLOCK))
         drop_implausible_device_times(result);
     if (result_has_rate(result) && !summarise_samples(result, result->bytes * result->batch, error))
         return false;
-    if (result->method == METHOD_UCX && result->link_gbps > 0)
-        result->link_share = result->gbps.median / result->link_gbps;
-    if (result->method == METHOD_UCX)
-        ucx_warn(result, simulated);
     if (result->link_gbps > 0 && result_judged_gbps(result).median > result->link_gbps)
         result_warn(result, "the rate is above the link's %g GB/s: a cache or a wrong clock",
                     result->link_gbps);
@@ -232,7 +177,9 @@ static bool add_total(struct results *results, const struct result *rows, size_t
         return FAIL_NO_MEMORY(error);
     total.copy_count = total.checked_count = 0;
     uint64_t member_count = 0;
-    bool has_device_clock = executor != NULL; /* the stamps of different GPUs don't compare */
+    uint64_t bytes = 0;
+    /* The stamps of different GPUs don't compare, and nor do those of different workers. */
+    bool has_device_clock = executor != NULL;
     for (const struct result *row = rows; row < rows + count; row++) {
         if (executor && row->resolved.executor != executor)
             continue;
@@ -241,12 +188,21 @@ static bool add_total(struct results *results, const struct result *rows, size_t
             struct sample *whole = &total.samples[i];
             if (member_count == 0)
                 *whole = part;
-            whole->done_ns = fmax(whole->done_ns, part.done_ns);
+            uint64_t start_ns = min_u64(whole->start_ns, part.start_ns);
+            whole->done_ns = fmax((double)(whole->start_ns - start_ns) + whole->done_ns,
+                                  (double)(part.start_ns - start_ns) + part.done_ns);
+            whole->start_ns = start_ns;
             has_device_clock &= part.device_end_ns > part.device_start_ns;
             whole->device_start_ns = fmin(whole->device_start_ns, part.device_start_ns);
             whole->device_end_ns = fmax(whole->device_end_ns, part.device_end_ns);
         }
         member_count++;
+        bytes += row->bytes * row->batch;
+        has_device_clock &= row->method == rows->method;
+        if (row->method != rows->method)
+            TEXT_FORMAT(total.method_name, "mixed");
+        if (row->bytes != rows->bytes || row->batch != rows->batch)
+            total.bytes = total.batch = 0;
         total.copy_count += row->copy_count;
         total.checked_count += row->checked_count;
     }
@@ -258,8 +214,8 @@ static bool add_total(struct results *results, const struct result *rows, size_t
         TEXT_FORMAT(total.route, "gpu%d", executor->visible_index);
     else
         TEXT_FORMAT(total.route, "all");
-    bool added = summarise_samples(&total, total.bytes * total.batch * member_count, error) &&
-                 result_list_add(&results->totals, &total, error);
+    bool added =
+        summarise_samples(&total, bytes, error) && result_list_add(&results->totals, &total, error);
     free(total.samples);
     return added;
 }
@@ -273,7 +229,7 @@ bool results_add_totals(struct results *results, const struct result *rows, size
             return true;
     if (count < 2 || !add_total(results, rows, count, NULL, error))
         return count < 2;
-    bool has_total[GPU_LIMIT] = {0};
+    bool has_total[MACHINE_MAX_NODES] = {0};
     for (size_t i = 0; i < count; i++) {
         const struct node *executor = rows[i].resolved.executor;
         if (!executor || has_total[executor->visible_index])

@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "method/methods.h"
+#include "method/settings.h"
+#include "result/sample.h"
 #include "result/statistics.h"
-#include "run/plan.h"
 
 enum status {
     STATUS_OK,
@@ -34,6 +35,22 @@ enum phase {
 };
 
 enum status status_for_error(enum error_kind kind);
+
+/* What a trial is for, in the commands that have trials of several kinds. */
+enum role {
+    ROLE_NONE,
+    /* overlap first probes, to size its loads and its copy kernel. */
+    ROLE_COPY_PROBE,
+    ROLE_KERNEL_PROBE, /* the copy kernel with a given number of workgroups */
+    ROLE_LOAD_PROBE,
+    ROLE_COPY_ALONE,
+    ROLE_BESIDE_LOAD,
+    ROLE_LOAD_ALONE,
+    /* tune */
+    ROLE_SEARCH, /* its rows are kept only if they went wrong */
+    ROLE_DEFAULT,
+    ROLE_CANDIDATE,
+};
 
 /* One end of a route, physically: gpuN is another GPU in each job. */
 struct route_end {
@@ -83,7 +100,7 @@ struct result {
     /* How. */
     char rule[16];
     char rule_reason[200];
-    struct transfer_settings settings;
+    struct copy_settings settings;
     char path[PATH_TEXT_BYTES];
     char operation[8];        /* of ucx */
     char library_version[32]; /* so that advice suits it; empty if it is not known */
@@ -211,18 +228,18 @@ typedef double sample_value(const struct sample *sample);
 bool result_summarise(const struct result *result, sample_value *value, struct summary *summary,
                       struct error *error);
 
-/* A row that says what is to be copied, with nothing measured yet. */
-void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
-                  size_t route, struct result *result);
-
 /* Keeps the first failure, unless this one is a hang. */
 void result_fail(struct result *result, const struct error *error);
+
+/* Records the NUMA node that the host buffer was found on, with a warning if it is the wrong one.
+ */
+void result_note_host_node(struct result *result, int found_node);
 
 void result_warn(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Works out rates and times from the samples. */
-bool result_finish(struct result *result, bool simulated, struct error *error);
+bool result_finish(struct result *result, struct error *error);
 
 /* Adds the totals of rows that were copied together. */
 bool results_add_totals(struct results *results, const struct result *rows, size_t count,

@@ -1,5 +1,4 @@
 add_layer(run FOLDERS . remote USES protocol result tuning)
-target_link_libraries(result PUBLIC run)
 if(TARGET ucx_calls)
   add_program(worker-control DIRECTORY ${SDMABENCH_LIBEXEC_DIR}
     SOURCES remote/control_worker/connections.c remote/control_worker/main.c remote/control_worker/pmix.c

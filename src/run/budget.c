@@ -69,17 +69,17 @@ static uint64_t cache_bytes_of(const struct node *gpu)
     return bytes ? bytes : if_unknown_bytes;
 }
 
-bool trial_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route)
+bool transfer_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route)
 {
     const struct node *gpu = stage->routes[route].resolved.executor;
     /* Beside a load, a copy is repeated in one place. */
-    uint64_t bytes =
-        trial->load.kind == LOAD_NONE ? stage->buffer_bytes : shape_bytes(trial->shape);
+    uint64_t bytes = trial->load.kind == LOAD_NONE ? stage->routes[route].buffer_bytes
+                                                   : shape_bytes(trial->transfers[route].shape);
     return bytes * routes_touching(stage, gpu) <= cache_bytes_of(gpu);
 }
 
 /* The routes that touch a GPU pass through its cache together, so they share the rotation. */
-static uint64_t buffer_bytes_for(const struct stage *stage, const struct sampling *sampling)
+static void size_buffers(struct stage *stage, const struct sampling *sampling)
 {
     uint64_t bytes = 0;
     for (size_t i = 0; i < stage->route_count; i++) {
@@ -88,31 +88,33 @@ static uint64_t buffer_bytes_for(const struct stage *stage, const struct samplin
             sampling->rotation_bytes ? sampling->rotation_bytes : 2 * cache_bytes_of(gpu);
         bytes = max_u64(bytes, rotation_bytes / max_u64(1, routes_touching(stage, gpu)));
     }
-    uint64_t slot_bytes = max_u64(GUARD_BYTES, stage->min_slot_bytes);
-    for (size_t i = 0; i < stage->trial_count; i++)
-        slot_bytes = max_u64(slot_bytes, shape_slot_bytes(stage->trials[i].shape));
-    return round_up(max_u64(bytes, 1), slot_bytes);
+    for (size_t route = 0; route < stage->route_count; route++) {
+        uint64_t slot_bytes = max_u64(GUARD_BYTES, stage->min_slot_bytes);
+        for (size_t i = 0; i < stage->trial_count; i++)
+            slot_bytes =
+                max_u64(slot_bytes, shape_slot_bytes(stage->trials[i].transfers[route].shape));
+        stage->routes[route].buffer_bytes = round_up(max_u64(bytes, 1), slot_bytes);
+    }
 }
 
-static unsigned count_methods(const struct stage *stage, const struct budget *budget)
+static unsigned count_methods(uint32_t methods, const struct budget *budget)
 {
     unsigned count = 0;
     FOR_EACH_METHOD (method)
-        count += budget->can_run[method] && stage_uses_method(stage, method);
+        count += budget->can_run[method] && methods >> method & 1;
     return count;
 }
 
 /* The settings with which the route holds the most queues, or NULL if it holds none. */
-static const struct transfer_settings *widest_settings(const struct stage *stage, size_t route,
-                                                       enum method_id method,
-                                                       const struct budget *budget)
+static const struct copy_settings *widest_settings(const struct stage *stage, size_t route,
+                                                   enum method_id method,
+                                                   const struct budget *budget)
 {
-    const struct transfer_settings *widest = NULL;
+    const struct copy_settings *widest = NULL;
     for (size_t i = 0; i < stage->trial_count; i++) {
-        const struct trial *trial = &stage->trials[i];
-        const struct transfer_settings *settings = &trial->routes[route].settings;
-        if (trial->method == method && budget->can_run[method] && settings->is_active &&
-            !trial->routes[route].skip_reason &&
+        const struct planned_transfer *transfer = &stage->trials[i].transfers[route];
+        const struct copy_settings *settings = &transfer->settings;
+        if (transfer->method == method && budget->can_run[method] && transfer_will_run(transfer) &&
             (!widest || settings_lane_count(settings) > settings_lane_count(widest)))
             widest = settings;
     }
@@ -120,7 +122,7 @@ static const struct transfer_settings *widest_settings(const struct stage *stage
 }
 
 static void add_queues(struct usage *usage, const struct node *gpu,
-                       const struct transfer_settings *settings, unsigned other_method_count)
+                       const struct copy_settings *settings, unsigned runtime_count)
 {
     uint32_t lane_count = settings_lane_count(settings);
     usage->queue_count += lane_count;
@@ -133,9 +135,8 @@ static void add_queues(struct usage *usage, const struct node *gpu,
                           : is_xgmi              ? gpu->host_engine_count
                                                  : 0;
         /* Each runtime in use takes a slot on the engines that it copies with. */
-        uint32_t slot_count = gpu->queues_per_engine > other_method_count
-                                  ? gpu->queues_per_engine - other_method_count
-                                  : 1;
+        uint32_t slot_count =
+            gpu->queues_per_engine > runtime_count ? gpu->queues_per_engine - runtime_count : 1;
         uint32_t room = settings->engine_count ? slot_count : slot_count * pool_size - !is_xgmi;
         if (++usage->slots[gpu->visible_index][engine] > room && gpu->queues_per_engine > 0)
             usage->is_over_slots = true;
@@ -148,13 +149,16 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
     const struct resolved_route *resolved = &stage->routes[route].resolved;
     if (resolved->link_class == LINK_CLASS_NO_PATH)
         return;
-    unsigned method_count = count_methods(stage, budget);
-    const struct transfer_settings *settings = widest_settings(stage, route, METHOD_SDMA, budget);
-    if (settings && resolved->executor && !(stage->is_broadcast && route > 0))
-        add_queues(usage, resolved->executor, settings, method_count - 1);
-    const struct transfer_settings *by_gpu = widest_settings(stage, route, METHOD_SDMA_GPU, budget);
-    if (by_gpu && resolved->executor)
-        add_queues(usage, resolved->executor, by_gpu, method_count - (settings != NULL));
+    unsigned method_count = count_methods(stage_methods(stage, route), budget);
+    unsigned staging_queue_count = 0; /* a runtime has its own */
+    FOR_EACH_METHOD (method) {
+        const struct copy_settings *settings =
+            method_has(method, OWNS_QUEUES) ? widest_settings(stage, route, method, budget) : NULL;
+        staging_queue_count += settings && method_has(method, USES_NO_RUNTIME);
+        if (settings && resolved->executor && !(stage->is_broadcast && route > 0))
+            add_queues(usage, resolved->executor, settings, method_count - staging_queue_count);
+    }
+    uint64_t buffer_bytes = stage->routes[route].buffer_bytes;
 
     uint64_t scratch_bytes = 0;
     for (size_t i = 0; i < stage->trial_count; i++)
@@ -164,7 +168,7 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
 
     const struct node *ends[] = {resolved->source_gpu, resolved->destination_gpu};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        uint64_t bytes = method_count * (stage->buffer_bytes + SOURCE_EXTRA_BYTES);
+        uint64_t bytes = method_count * (buffer_bytes + SOURCE_EXTRA_BYTES);
         if (!ends[i]) {
             usage->host_bytes += bytes;
             continue;
@@ -172,9 +176,9 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
         int gpu = ends[i]->visible_index;
         usage->vram_bytes[gpu] += bytes;
         if (!usage->has_staging[gpu]) {
-            usage->host_bytes += method_count * min_u64(MAX_STAGING_BYTES, stage->buffer_bytes);
-            usage->host_bytes += settings ? queue_host_bytes(ends[i]) : 0;
-            usage->queue_count += settings != NULL;
+            usage->host_bytes += method_count * min_u64(MAX_STAGING_BYTES, buffer_bytes);
+            usage->host_bytes += staging_queue_count * queue_host_bytes(ends[i]);
+            usage->queue_count += staging_queue_count;
         }
         usage->has_staging[gpu] = true;
     }
@@ -182,7 +186,10 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
 
 static void start_usage(struct usage *usage, const struct stage *stage, const struct budget *budget)
 {
-    *usage = (struct usage){.host_bytes = count_methods(stage, budget) * WORKER_HOST_BYTES};
+    uint32_t methods = 0;
+    for (size_t route = 0; route < stage->route_count; route++)
+        methods |= stage_methods(stage, route);
+    *usage = (struct usage){.host_bytes = count_methods(methods, budget) * WORKER_HOST_BYTES};
 }
 
 struct stage_needs stage_needs(const struct plan *plan, const struct stage *stage,
@@ -299,9 +306,9 @@ static bool add_wave(struct plan *fitted, const struct stage *whole, const uint3
     while (stage->trial_count < whole->trial_count) {
         struct trial *trial = &stage->trials[stage->trial_count];
         *trial = whole->trials[stage->trial_count++];
-        trial->routes = select_wave(trial->routes, sizeof *trial->routes, waves, whole->route_count,
-                                    wave, &(size_t){0});
-        if (!trial->routes)
+        trial->transfers = select_wave(trial->transfers, sizeof *trial->transfers, waves,
+                                       whole->route_count, wave, &(size_t){0});
+        if (!trial->transfers)
             return FAIL_NO_MEMORY(error);
     }
     return true;
@@ -310,7 +317,7 @@ static bool add_wave(struct plan *fitted, const struct stage *whole, const uint3
 static bool fit_stage(struct plan *fitted, struct stage *stage, const struct budget *budget,
                       struct error *error)
 {
-    stage->buffer_bytes = buffer_bytes_for(stage, &fitted->sampling);
+    size_buffers(stage, &fitted->sampling);
     uint32_t *waves = calloc(stage->route_count + 1, sizeof *waves);
     uint32_t wave_count = 0;
     size_t *order = calloc(stage->route_count + 1, sizeof *order);

@@ -32,7 +32,16 @@ struct stage_needs {
 struct stage_needs stage_needs(const struct plan *plan, const struct stage *stage,
                                const struct budget *budget);
 
-/* Whether all that the trial's copies touch on a GPU could stay in its last-level cache. */
-bool trial_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route);
+/* Whether all that the transfer's copies touch on a GPU could stay in its last-level cache. */
+bool transfer_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route);
+
+/* estimate.c */
+
+/* About what one of a load's launches takes on hardware. */
+#define LOAD_LAUNCH_NS 1e6
+
+/* How long the stage's transfers, fills and read-backs would take at published rates. */
+double stage_estimate_seconds(const struct plan *plan, const struct stage *stage,
+                              const struct budget *budget);
 
 #endif

@@ -1,6 +1,12 @@
-#include "run/compute_queues.h"
+/*
+ * HIP deals its streams onto GPU_MAX_HW_QUEUES hardware queues, four by default, and streams that
+ * share one take turns. But a GPU has only num_cp_queues for all processes, and beyond that the
+ * driver makes whole processes take turns. So a run's workers each get a share.
+ */
 
 #include <stdlib.h>
+
+#include "run/runner.h"
 
 enum {
     /* ROCr's own, for its utility and copy kernels (amd_gpu_agent.cpp, InitDma). */
@@ -16,14 +22,14 @@ static uint32_t least_queue_count(const struct machine *machine)
 }
 
 void compute_queues_share(const struct machine *machine, const bool has_method[METHOD_COUNT],
-                          bool sdma_needs_kernels, uint32_t limits[METHOD_COUNT])
+                          bool needs_kernels, uint32_t limits[METHOD_COUNT])
 {
     bool has_hip[METHOD_COUNT];
     uint32_t taken_count = 0;
     uint32_t sharer_count = 0;
     FOR_EACH_METHOD (method) {
         has_hip[method] = machine->vendor == VENDOR_AMD && has_method[method] &&
-                          (method != METHOD_SDMA || sdma_needs_kernels);
+                          (!method_has(method, USES_NO_RUNTIME) || needs_kernels);
         /* The other methods use one stream at a time, for fills, checks and loads. */
         bool shares = method_has(method, COPIES_ON_STREAMS);
         if (has_hip[method])

@@ -1,6 +1,7 @@
-#include "run/estimate.h"
 
 #include <math.h>
+
+#include "run/budget.h"
 
 #include "base/clock.h"
 
@@ -24,24 +25,25 @@ static double staging_ns_per_byte(const struct node *gpu)
                : 0;
 }
 
-static double submission_ns(const struct stage *stage, const struct trial *trial)
-{
-    /* A destination is read back, poisoned again, and that is read back too. */
+static double submission_ns(const struct stage *stage, const struct trial *trial,
+                            const struct budget *budget)
+{ /* A destination is read back, poisoned again, and that is read back too. */
     const double passes_per_check = 3;
     double copy_ns = 0;
     double check_ns = 0;
     for (size_t i = 0; i < stage->route_count; i++) {
         const struct resolved_route *route = &stage->routes[i].resolved;
-        if (!trial->routes[i].settings.is_active || trial->routes[i].skip_reason)
+        const struct planned_transfer *transfer = &trial->transfers[i];
+        if (!transfer_will_run(transfer) || !budget->can_run[transfer->method])
             continue;
-        double gbps = published_gbps_at(link_gbps(route), trial->shape.block_bytes,
-                                        trial->routes[i].settings.chunk_bytes);
-        copy_ns = fmax(copy_ns, SUBMISSION_NS + (double)shape_bytes(trial->shape) / gbps);
-        check_ns += passes_per_check * (double)shape_slot_bytes(trial->shape) *
+        double gbps = published_gbps_at(link_gbps(route), transfer->shape.block_bytes,
+                                        transfer->settings.chunk_bytes);
+        copy_ns = fmax(copy_ns, SUBMISSION_NS + (double)shape_bytes(transfer->shape) / gbps);
+        check_ns += passes_per_check * (double)shape_slot_bytes(transfer->shape) *
                     staging_ns_per_byte(route->destination_gpu);
     }
     const struct load *load = &trial->load;
-    if (load->kind == LOAD_IDLE)
+    if (copy_ns == 0 || load->kind == LOAD_IDLE)
         copy_ns *= load->copy_count;
     else if (load->kind != LOAD_NONE)
         copy_ns += load->launch_count * LOAD_LAUNCH_NS;
@@ -53,19 +55,17 @@ double stage_estimate_seconds(const struct plan *plan, const struct stage *stage
 {
     double total_ns = 0;
     FOR_EACH_METHOD (method) {
-        for (size_t i = 0;
-             budget->can_run[method] && stage_uses_method(stage, method) && i < stage->route_count;
-             i++) {
+        for (size_t i = 0; budget->can_run[method] && i < stage->route_count; i++) {
             const struct resolved_route *route = &stage->routes[i].resolved;
-            total_ns += 2 * (double)stage->buffer_bytes *
-                        (staging_ns_per_byte(route->source_gpu) +
-                         staging_ns_per_byte(route->destination_gpu));
+            if (stage_methods(stage, i) >> method & 1)
+                total_ns += 2 * (double)stage->routes[i].buffer_bytes *
+                            (staging_ns_per_byte(route->source_gpu) +
+                             staging_ns_per_byte(route->destination_gpu));
         }
     }
     for (size_t i = 0; i < stage->trial_count; i++)
-        if (budget->can_run[stage->trials[i].method])
-            total_ns +=
-                submission_ns(stage, &stage->trials[i]) *
-                (trial_iteration_count(plan, &stage->trials[i]) + plan->sampling.warmup_count);
+
+        total_ns += submission_ns(stage, &stage->trials[i], budget) *
+                    (trial_iteration_count(plan, &stage->trials[i]) + plan->sampling.warmup_count);
     return total_ns / (double)NS_PER_SECOND;
 }

@@ -16,9 +16,9 @@ static bool record_unknown_engine(struct hangs *hangs, int gpu)
 bool hangs_record(struct hangs *hangs, enum method_id method, const struct transfer_spec *spec,
                   const struct culprit *culprit)
 {
-    /* sdma-gpu's fills and read-backs are the runtime's copies, whatever engine they ask for. */
+    /* A runtime's fills and read-backs take any engine, whichever they ask for. */
     bool is_staging = culprit->step == STEP_FILL || culprit->step == STEP_READ_BACK;
-    bool is_our_queue = is_staging ? method == METHOD_SDMA : method_has(method, OWNS_QUEUES);
+    bool is_our_queue = method_has(method, is_staging ? USES_NO_RUNTIME : OWNS_QUEUES);
     if (is_our_queue && culprit->hung_engines != 0) {
         bool is_news = culprit->hung_engines & ~hangs->engines[culprit->gpu];
         hangs->engines[culprit->gpu] |= culprit->hung_engines;
@@ -26,7 +26,8 @@ bool hangs_record(struct hangs *hangs, enum method_id method, const struct trans
     }
     bool is_news = record_unknown_engine(hangs, culprit->gpu);
     /* ROCr copies with an engine of the source, even where the destination asked for the copy. */
-    if (culprit->step == STEP_COPY && (method == METHOD_RUNTIME || method == METHOD_UCX))
+    if (culprit->step == STEP_COPY && !method_has(method, OWNS_QUEUES) &&
+        !method_has(method, TAKES_KERNEL_SHAPE))
         is_news |= record_unknown_engine(hangs, spec->source.gpu);
     return is_news;
 }
@@ -50,13 +51,13 @@ static bool allow_gpu(const struct hangs *hangs, const struct node *gpu, bool ch
 }
 
 bool hangs_allow(const struct hangs *hangs, enum method_id method,
-                 const struct resolved_route *route, const struct transfer_settings *settings,
+                 const struct resolved_route *route, const struct copy_settings *settings,
                  struct error *error)
 {
     const struct node *ends[] = {route->source_gpu, route->destination_gpu};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
-        bool chooses_engines =
-            method == METHOD_SDMA && (ends[i] != route->executor || settings->engine_count > 0);
+        bool chooses_engines = method_has(method, USES_NO_RUNTIME) &&
+                               (ends[i] != route->executor || settings->engine_count > 0);
         if (ends[i] && !allow_gpu(hangs, ends[i], chooses_engines, error))
             return false;
     }

@@ -16,7 +16,7 @@ bool hangs_record(struct hangs *hangs, enum method_id method, const struct trans
 
 /* Whether the copy, and the fills and read-backs for it, surely keep off every engine that hung. */
 bool hangs_allow(const struct hangs *hangs, enum method_id method,
-                 const struct resolved_route *route, const struct transfer_settings *settings,
+                 const struct resolved_route *route, const struct copy_settings *settings,
                  struct error *error);
 
 #endif

@@ -1,7 +1,6 @@
 /* The machine model where the GPUs are NVIDIA's: there is no KFD, so a worker asks their driver. */
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -73,13 +72,13 @@ static bool build_machine(const struct device_list *list, struct machine *machin
     return true;
 }
 
-bool machine_load_nvidia(struct machine *machine, struct error *error)
+bool machine_load_nvidia(enum method_id asked, struct machine *machine, struct error *error)
 {
     const struct runner_settings settings = {.timeout_ns = 30 * NS_PER_SECOND};
-    struct worker_group group = {.method = METHOD_RUNTIME,
+    struct worker_group group = {.method = asked,
                                  .machine = &(struct machine){.vendor = VENDOR_NVIDIA},
                                  .settings = &settings};
-    struct worker_process *process = &group.processes[ACTIVE_SIDE];
+    struct worker_process *process = group.processes;
     *machine = (struct machine){0};
     if (!group_probe(&group)) {
         *error = group.opened.error;

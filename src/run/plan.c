@@ -3,6 +3,12 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/text.h"
+
+static int index_of(const struct node *gpu)
+{
+    return gpu ? gpu->visible_index : NO_GPU;
+}
 
 static bool plan_route(const struct machine *machine, struct route route,
                        struct planned_route *planned, struct error *error)
@@ -10,6 +16,14 @@ static bool plan_route(const struct machine *machine, struct route route,
     *planned = (struct planned_route){0};
     if (!route_resolve(machine, route, &planned->resolved, error))
         return false;
+    const struct resolved_route *resolved = &planned->resolved;
+    int executor = index_of(resolved->executor);
+    planned->source = (struct buffer_spec){.gpu = index_of(resolved->source_gpu),
+                                           .numa_node = resolved->source_numa_node,
+                                           .executor = executor};
+    planned->destination = (struct buffer_spec){.gpu = index_of(resolved->destination_gpu),
+                                                .numa_node = resolved->destination_numa_node,
+                                                .executor = executor};
     return !planned->resolved.executor || machine->vendor != VENDOR_AMD ||
            engine_choose(machine, &planned->resolved, (struct engine_wish){0}, &planned->automatic,
                          error);
@@ -29,8 +43,8 @@ bool plan_add_stage(struct plan *plan, const char *pattern, const struct listed_
     if (!added->routes)
         return FAIL_NO_MEMORY(error);
     for (; added->route_count < route_count; added->route_count++)
-        if (!plan_route(plan->machine, routes[added->route_count].route,
-                        &added->routes[added->route_count], error))
+        if (routes && !plan_route(plan->machine, routes[added->route_count].route,
+                                  &added->routes[added->route_count], error))
             return false;
     *stage = added;
     return true;
@@ -43,7 +57,7 @@ bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine)
            engine < route->executor->host_engine_count;
 }
 
-static void take_choice(struct trial_route *route, const struct engine_choice *choice)
+static void take_choice(struct planned_transfer *route, const struct engine_choice *choice)
 {
     route->rule = choice->rule;
     route->settings.wants_xgmi_engine = choice->wants_xgmi_queue;
@@ -52,7 +66,7 @@ static void take_choice(struct trial_route *route, const struct engine_choice *c
 }
 
 static bool choose_engines(const struct machine *machine, const struct planned_route *planned,
-                           const struct copy_style *style, struct trial_route *route,
+                           const struct copy_settings *style, struct planned_transfer *route,
                            struct error *error)
 {
     const struct resolved_route *resolved = &planned->resolved;
@@ -81,17 +95,17 @@ _Static_assert((int)TUNING_ENGINE_LIMIT == (int)STRIPE_ENGINE_LIMIT,
                "the two lists are copied whole");
 
 /* The file's queues and chunk were found for its engines, so other engines get neither. */
-static struct copy_style with_tuning(const struct plan *plan, const struct stage *stage,
-                                     const struct trial *trial, size_t route,
-                                     struct copy_style style)
+static struct copy_settings with_tuning(const struct plan *plan, const struct stage *stage,
+                                        const struct planned_transfer *transfer, size_t route,
+                                        struct copy_settings style)
 {
     enum traffic traffic;
     if (!traffic_from_name(stage->pattern, &traffic))
         traffic = TRAFFIC_SINGLE; /* as in check, whose concurrent routes share nothing */
     const struct tuned_settings *tuned =
         tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
-                    shape_bytes(trial->shape), method_submitter(trial->method));
-    if (tuned && method_has(trial->method, OWNS_QUEUES) && !style.by_driver &&
+                    shape_bytes(transfer->shape), method_submitter(transfer->method));
+    if (tuned && method_has(transfer->method, OWNS_QUEUES) && !style.by_driver &&
         style.engine_count == 0) {
         style.is_tuned = style.allows_host_engines = true;
         style.engine_count = (uint8_t)tuned->engine_count;
@@ -99,7 +113,7 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
         style.queue_count = style.queue_count ? style.queue_count : tuned->queue_count;
         style.chunk_bytes = style.chunk_bytes ? style.chunk_bytes : tuned->chunk_bytes;
     }
-    if (tuned && trial->method == METHOD_KERNEL) {
+    if (tuned && method_has(transfer->method, TAKES_KERNEL_SHAPE)) {
         struct kernel_shape *kernel = &style.kernel;
         kernel->group_count = kernel->group_count ? kernel->group_count : tuned->kernel_group_count;
         kernel->unroll = kernel->unroll ? kernel->unroll : tuned->kernel_unroll;
@@ -110,91 +124,101 @@ static struct copy_style with_tuning(const struct plan *plan, const struct stage
     return style;
 }
 
-/*
- * Before 1.21, UCX emulates an operation between host and GPU memory with small messages unless its
- * local buffer is the GPU's. Its puts pass over rocm_ipc unless UCX_ROCM_IPC_MIN_ZCOPY is 0, and
- * its gets pass over cuda_ipc unless there is NVLink.
- */
-static enum ucx_operation suitable_operation(const struct machine *machine,
-                                             const struct resolved_route *resolved)
+/* Moves the transfer off engines that are reported to hang when a kernel rings, or skips it. */
+static void suit_gpu_submitter(const struct node *executor, struct planned_transfer *transfer)
 {
-    bool needs_get =
-        resolved->destination_gpu && (!resolved->source_gpu || machine->vendor == VENDOR_AMD);
-    return resolved->route.pull || needs_get ? OPERATION_GET : OPERATION_PUT;
+    struct copy_settings *settings = &transfer->settings;
+    const enum engine_rule rule = transfer->rule;
+    if (!engine_suit_gpu_submitter(executor, &(struct engine_choice){.rule = rule},
+                                   &(struct error){0}))
+        transfer->skip_reason = "the driver might pick an odd engine, and those are "
+                                "reported to hang when a kernel rings the doorbell";
+    for (size_t i = 0; i < settings->engine_count; i++) {
+        struct engine_choice choice = {
+            .rule = rule, .has_engine = true, .engine = settings->engines[i]};
+        engine_suit_gpu_submitter(executor, &choice, &(struct error){0});
+        if (choice.engine == settings->engines[i])
+            continue;
+        settings->engines[i] = (uint8_t)choice.engine;
+        transfer->rule = choice.rule;
+        TEXT_FORMAT(transfer->moved_reason, "%s", choice.reason);
+    }
 }
 
-static void fit_ucx_to_rocm(const struct stage *stage, struct shape shape,
-                            struct transfer_settings *settings)
+bool trial_style_transfer(const struct plan *plan, const struct stage *stage, struct trial *trial,
+                          size_t route, const struct copy_settings *given, struct error *error)
 {
-    uint64_t operation_count = shape.block_count * max_u64(shape_row_count(shape), 1);
-    ucx_style_fit_rocm(&settings->ucx, stage->route_count * settings->queue_count,
-                       divide_up(operation_count, settings->queue_count));
-}
-
-bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
-                       size_t route, const struct copy_style *given, struct error *error)
-{
-    const struct copy_style style = with_tuning(plan, stage, trial, route, *given);
-    struct trial_route *styled = &trial->routes[route];
-    *styled =
-        (struct trial_route){.settings = {.is_active = true,
-                                          .queue_count = style.queue_count ? style.queue_count : 1,
-                                          .chunk_bytes = style.chunk_bytes,
-                                          .ucx = style.ucx,
-                                          .kernel = style.kernel}};
-    if (!style.has_ucx_operation)
-        styled->settings.ucx.operation =
-            suitable_operation(plan->machine, &stage->routes[route].resolved);
-    if (trial->method == METHOD_UCX && plan->machine->vendor == VENDOR_AMD &&
-        stage->routes[route].resolved.executor)
-        fit_ucx_to_rocm(stage, trial->shape, &styled->settings);
+    struct planned_transfer *transfer = &trial->transfers[route];
+    const struct resolved_route *resolved = &stage->routes[route].resolved;
+    const struct copy_settings style = with_tuning(plan, stage, transfer, route, *given);
+    const enum method_id method = transfer->method;
+    const struct shape shape = transfer->shape;
+    *transfer = (struct planned_transfer){
+        .method = method,
+        .shape = shape,
+        .settings = {.is_active = true,
+                     .queue_count = style.queue_count ? style.queue_count : 1,
+                     .chunk_bytes = style.chunk_bytes}};
+    struct copy_settings *settings = &transfer->settings;
+    bool is_on_amd = plan->machine->vendor == VENDOR_AMD && resolved->executor;
+    if (method_has(method, TAKES_KERNEL_SHAPE))
+        settings->kernel = style.kernel;
+    if (method_has(method, COPIES_BETWEEN_PROCESSES)) {
+        settings->ucx = style.ucx;
+        if (!style.has_ucx_operation)
+            settings->ucx.operation = ucx_suitable_operation(plan->machine, resolved);
+        if (is_on_amd)
+            ucx_style_fit_rocm(&settings->ucx, stage->route_count * settings->queue_count,
+                               divide_up(shape.block_count * max_u64(shape_row_count(shape), 1),
+                                         settings->queue_count));
+    }
+    if (resolved->link_class == LINK_CLASS_NO_PATH)
+        transfer->skip_reason = "no peer path";
+    bool has_engines = method_has(method, OWNS_QUEUES) ||
+                       (method_has(method, TAKES_ENGINES) && style.engine_count > 0);
+    if (transfer->skip_reason || !has_engines || !is_on_amd)
+        return true;
     /* One packet serves both routes of a broadcast, so the first decides the engine. */
     const struct planned_route *planned = &stage->routes[stage->is_broadcast ? 0 : route];
-    if (stage->routes[route].resolved.link_class == LINK_CLASS_NO_PATH) {
-        styled->skip_reason = "no peer path";
-        return true;
-    }
-    bool has_engines = method_has(trial->method, OWNS_QUEUES) &&
-                       plan->machine->vendor == VENDOR_AMD && planned->resolved.executor;
-    if (has_engines && !choose_engines(plan->machine, planned, &style, styled, error))
+    if (!choose_engines(plan->machine, planned, &style, transfer, error))
         return false;
-    if (has_engines && method_submitter(trial->method) == SUBMITTED_BY_GPU)
-        trial_route_suit_gpu_submitter(planned->resolved.executor, styled);
+    if (method_has(method, SUBMITS_FROM_GPU))
+        suit_gpu_submitter(planned->resolved.executor, transfer);
     return true;
 }
 
 bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_id method,
-                     struct shape shape, const struct copy_style *style, struct trial **trial,
+                     struct shape shape, const struct copy_settings *style, struct trial **trial,
                      struct error *error)
 {
     if (!ARRAY_MAKE_ROOM(stage->trials, stage->trial_count, stage->trial_capacity))
         return FAIL_NO_MEMORY(error);
     struct trial *added = &stage->trials[stage->trial_count];
-    *added = (struct trial){.method = method,
-                            .shape = shape,
-                            .group = (uint32_t)stage->trial_count++,
-                            .routes = calloc(stage->route_count, sizeof *added->routes)};
-    if (!added->routes)
+    *added = (struct trial){.group = (uint32_t)stage->trial_count++,
+                            .transfers = calloc(stage->route_count, sizeof *added->transfers)};
+    if (!added->transfers)
         return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < stage->route_count; i++)
-        if (!trial_style_route(plan, stage, added, i, style, error))
+    for (size_t i = 0; i < stage->route_count; i++) {
+        added->transfers[i] = (struct planned_transfer){.method = method, .shape = shape};
+        if (!trial_style_transfer(plan, stage, added, i, style, error))
             return false;
+    }
     *trial = added;
     return true;
 }
 
-bool stage_uses_method(const struct stage *stage, enum method_id method)
+uint32_t stage_methods(const struct stage *stage, size_t route)
 {
+    uint32_t methods = 0;
     for (size_t i = 0; i < stage->trial_count; i++)
-        if (stage->trials[i].method == method)
-            return true;
-    return false;
+        methods |= 1U << stage->trials[i].transfers[route].method;
+    return methods;
 }
 
 void stage_free(struct stage *stage)
 {
     for (size_t i = 0; i < stage->trial_count; i++)
-        free(stage->trials[i].routes);
+        free(stage->trials[i].transfers);
     free(stage->trials);
     free(stage->routes);
     *stage = (struct stage){0};

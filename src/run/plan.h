@@ -1,51 +1,48 @@
 /*
  * What a command wants measured. A stage is a set of routes whose buffers exist together. A trial
- * copies over some or all of them at once, in one way, and gives a row for each.
+ * is a list of transfers that start together: one for each of the stage's routes, with a method, a
+ * shape and settings of its own. Each active transfer gives a row.
  */
 #ifndef SDMABENCH_RUN_PLAN_H
 #define SDMABENCH_RUN_PLAN_H
 
 #include "method/methods.h"
+#include "result/result.h"
 #include "route/tuning.h"
 #include "run/pattern.h"
 #include "worker/protocol.h"
 
-struct planned_route {
-    struct resolved_route resolved;
-    struct engine_choice automatic;
+/* Which workers of a group have a route's two buffers, and which of them starts its copies. */
+struct holders {
+    uint32_t source;
+    uint32_t destination;
+    uint32_t starter;
 };
 
-struct trial_route {
-    struct transfer_settings settings;
+struct planned_route {
+    struct resolved_route resolved; /* between ranks, it has no GPU or link of this machine */
+    struct engine_choice automatic;
+    struct buffer_spec source; /* where the buffers lie*/
+    struct buffer_spec destination;
+    uint64_t buffer_bytes; /* of each, for its slots; plan_fit() sets it */
+    struct holders ranks;  /* of a route between ranks */
+};
+
+struct planned_transfer {
+    enum method_id method;
+    struct shape shape;
+    struct copy_settings settings;
     enum engine_rule rule;
-    char moved_reason[200];  /* empty unless an engine was passed over for sdma-gpu */
+    char moved_reason[200];  /* empty unless an engine was passed over for a kernel's queue */
     const char *skip_reason; /* static text; it then gets an `unavailable` row and is not run */
 };
 
-/* What a trial is for, in the commands that have trials of several kinds. */
-enum role {
-    ROLE_NONE,
-    /* overlap first probes, to size its loads and its copy kernel. */
-    ROLE_COPY_PROBE,
-    ROLE_KERNEL_PROBE, /* the copy kernel with a given number of workgroups */
-    ROLE_LOAD_PROBE,
-    ROLE_COPY_ALONE,
-    ROLE_BESIDE_LOAD,
-    ROLE_LOAD_ALONE,
-    /* tune */
-    ROLE_SEARCH, /* its rows are kept only if they went wrong */
-    ROLE_DEFAULT,
-    ROLE_CANDIDATE,
-};
-
 struct trial {
-    enum method_id method;
-    struct shape shape;
     struct load load;
     uint32_t group; /* consecutive trials of one group take turns, so drift hits them alike */
     enum role role; /* passed on to the rows */
-    uint32_t iteration_count;   /* 0 is the plan's; a group goes by its first trial */
-    struct trial_route *routes; /* one for each of the stage's */
+    uint32_t iteration_count;           /* 0 is the plan's; a group goes by its first trial */
+    struct planned_transfer *transfers; /* one for each of the stage's routes */
 };
 
 struct stage {
@@ -60,7 +57,6 @@ struct stage {
     size_t trial_count;
     size_t trial_capacity;
     uint64_t min_slot_bytes; /* lets plans with different sizes keep one set of buffers */
-    uint64_t buffer_bytes;   /* each destination's; plan_fit() sets it */
 };
 
 struct sampling {
@@ -85,43 +81,37 @@ struct plan {
     uint32_t set_count;
 };
 
-/* How a trial copies. All zero is the method's own choice throughout. */
-struct copy_style {
-    bool by_driver;
-    bool is_tuned; /* the engines come from a tuning file and not from the user */
-    uint8_t engine_count;
-    uint8_t engines[STRIPE_ENGINE_LIMIT];
-    bool allows_host_engines; /* on xGMI routes */
-    uint32_t queue_count;
-    uint64_t chunk_bytes;
-    struct kernel_shape kernel;
-    bool has_ucx_operation; /* otherwise each route gets the one that suits it */
-    struct ucx_style ucx;
-};
-
 static inline uint32_t trial_iteration_count(const struct plan *plan, const struct trial *trial)
 {
     return trial->iteration_count ? trial->iteration_count : plan->sampling.iteration_count;
 }
 
-/* The pointers that these give hold until the next stage, or trial, is added. */
+/* The pointers that these give hold until the next stage, or trial, is added. Routes of NULL are
+ * left for the caller to fill in. A new trial's transfers are all alike. */
 bool plan_add_stage(struct plan *plan, const char *pattern, const struct listed_route *routes,
                     size_t route_count, struct stage **stage, struct error *error);
 bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_id method,
-                     struct shape shape, const struct copy_style *style, struct trial **trial,
+                     struct shape shape, const struct copy_settings *style, struct trial **trial,
                      struct error *error);
 
-/* Sets how one route of a trial is copied. */
-bool trial_style_route(const struct plan *plan, const struct stage *stage, struct trial *trial,
-                       size_t route, const struct copy_style *given, struct error *error);
-
-/* Moves the route off engines that are reported to hang when a kernel rings, or skips it. */
-void trial_route_suit_gpu_submitter(const struct node *executor, struct trial_route *route);
+/* Sets how one transfer is copied, given its method and shape. */
+bool trial_style_transfer(const struct plan *plan, const struct stage *stage, struct trial *trial,
+                          size_t route, const struct copy_settings *given, struct error *error);
 
 /* AMD's runtime refuses a host-facing engine for an xGMI peer on a GPU that has xGMI engines. */
 bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine);
 
-bool stage_uses_method(const struct stage *stage, enum method_id method);
+/* A bit for each method that copies the route in some trial. */
+uint32_t stage_methods(const struct stage *stage, size_t route);
+
+static inline bool transfer_will_run(const struct planned_transfer *transfer)
+{
+    return transfer->settings.is_active && !transfer->skip_reason;
+}
+
+/* rows.c. A row that says what is to be copied, with nothing measured yet. */
+void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
+                  size_t route, struct result *result);
 
 void stage_free(struct stage *stage);
 void plan_free(struct plan *plan);

@@ -8,12 +8,34 @@
 /* From here on, the 2 us of a timestamp packet are under 0.3% of the fastest copy. */
 #define LEAST_BYTES_THAT_HIDE_A_STAMP (64 * MIB)
 
-/* The copies that a turn has yet to make, in this order. */
+/* A common start is set further ahead whenever a worker misses it, but no further than this. */
+#define LEAST_START_LEAD_NS NS_PER_MS
+#define MOST_START_LEAD_NS (64 * NS_PER_MS)
+
+/* The copies that a round has yet to make, in this order. */
 struct copies_left {
     uint32_t untimed_count;
     uint32_t timed_count;
     uint32_t bare_count;
 };
+
+/* The groups of workers that a trial's active transfers need. */
+struct busy_groups {
+    struct worker_group *items[METHOD_COUNT];
+    size_t count;
+};
+
+static struct busy_groups find_busy_groups(const struct trial_state *state)
+{
+    uint32_t methods = 0;
+    for (size_t i = 0; i < state->stage->route_count; i++)
+        methods |= (uint32_t)state->settings[i].is_active << state->rows[i].method;
+    struct busy_groups groups = {0};
+    FOR_EACH_METHOD (method)
+        if (methods >> method & 1)
+            groups.items[groups.count++] = &state->runner->groups[method];
+    return groups;
+}
 
 static void fail_route(struct trial_state *state, size_t route, const struct error *error)
 {
@@ -27,34 +49,39 @@ static void fail_route(struct trial_state *state, size_t route, const struct err
     }
 }
 
-static void fail_all(struct trial_state *state, const struct error *error)
+/* Fails the transfers of one group, and returns false. */
+static bool fail_group(struct trial_state *state, const struct worker_group *group,
+                       const struct error *error)
 {
     /* A signal to the whole job ends the workers too, which is no fault of theirs. */
     bool is_shutdown = stop_signal() != 0 && error->kind == ERROR_FAULT;
     for (size_t i = 0; i < state->stage->route_count; i++) {
+        if (state->rows[i].method != group->method)
+            continue;
         if (state->settings[i].is_active && !is_shutdown)
             fail_route(state, i, error);
         state->settings[i].is_active = false;
     }
+    return false;
 }
 
 /* Takes in the group's reports, and returns whether every route that was active still is. */
-static bool absorb_reports(struct trial_state *state)
+static bool absorb_reports(struct trial_state *state, const struct worker_group *group)
 {
     bool all_sound = true;
     for (size_t i = 0; i < state->stage->route_count; i++) {
-        const struct transfer_report *report = &state->group->reports[i];
+        const struct transfer_report *report = &group->reports[i];
         struct result *row = &state->rows[i];
         bool is_hang = report->error.kind == ERROR_HANG;
-        if (is_hang && !state->trial->routes[i].settings.is_active) {
+        bool has_row =
+            state->trial->transfers[i].settings.is_active && row->method == group->method;
+        if (is_hang && !has_row) {
             /* Its buffers were being made for another trial, so it has no row to say so. */
             struct error error = report->error;
             error_prefix(&error, "preparing %s", row->route);
-            fail_all(state, &error);
-            all_sound = false;
+            all_sound = fail_group(state, group, &error);
         }
-        if (!state->trial->routes[i].settings.is_active ||
-            (!state->settings[i].is_active && !is_hang && report->checked_count == 0))
+        if (!has_row || (!state->settings[i].is_active && !is_hang && report->checked_count == 0))
             continue;
         row->copy_count += report->copy_count;
         row->checked_count += report->checked_count;
@@ -78,35 +105,34 @@ static bool absorb_reports(struct trial_state *state)
     return all_sound;
 }
 
-static void note_host_placement(struct trial_state *state)
+static void note_host_placement(struct trial_state *state, const struct worker_group *group)
 {
+    /* The simulated machine's NUMA nodes are not this host's. */
     for (size_t i = 0; i < state->stage->route_count && !state->plan->machine->simulated; i++) {
         struct result *row = &state->rows[i];
-        struct route_end *end = row->destination.pci[0] ? &row->source : &row->destination;
-        int found = state->group->reports[i].host_numa_node;
-        if (found < 0 || end->pci[0] || end->numa_node == found)
-            continue;
-        if (end->numa_node >= 0)
-            result_warn(row, "the host buffer is on NUMA node %d, not %d", found, end->numa_node);
-        end->numa_node = found;
+
+        if (row->method == group->method)
+            result_note_host_node(row, group->reports[i].host_numa_node);
     }
 }
 
 /* Drops the routes that can't run, before any buffer is made for them. */
 static void drop_impossible_routes(struct trial_state *state)
 {
-    const struct open_reply *opened = runner_probe(state->runner, state->trial->method);
-    if (opened->error.kind != ERROR_NONE)
-        fail_all(state, &opened->error);
+
     for (size_t i = 0; i < state->stage->route_count; i++) {
         if (!state->settings[i].is_active)
             continue;
+        enum method_id method = state->rows[i].method;
+        const struct open_reply *opened = runner_probe(state->runner, method);
         if (opened->info.version[0])
             memcpy(state->rows[i].library_version, opened->info.version,
                    sizeof opened->info.version);
         struct error error;
-        if (!hangs_allow(&state->runner->hangs, state->trial->method,
-                         &state->stage->routes[i].resolved, &state->settings[i], &error))
+        if (opened->error.kind != ERROR_NONE)
+            fail_group(state, &state->runner->groups[method], &opened->error);
+        else if (!hangs_allow(&state->runner->hangs, method, &state->stage->routes[i].resolved,
+                              &state->settings[i], &error))
             fail_route(state, i, &error);
         else if (state->stage->routes[i].resolved.executor &&
                  opened->info.no_gpu_memory.kind != ERROR_NONE)
@@ -115,98 +141,140 @@ static void drop_impossible_routes(struct trial_state *state)
 }
 
 /* Brings the buffers and lanes to what the routes still active need. */
-static bool get_ready(struct trial_state *state, struct error *error)
+static void get_ready(struct trial_state *state, struct worker_group *group)
 {
-    struct worker_group *group = state->group;
+    struct error error;
     if (!group_set_up(group, state->stage, state->plan->sampling.memory, state->runner->staging,
-                      error))
-        return false;
-    note_host_placement(state);
-    absorb_reports(state);
-    do {
-        if (group->has_hung)
-            return true;
-        if (!group_set_lanes(group, state->settings, error))
-            return false;
-    } while (!absorb_reports(state));
-    return true;
-}
-
-static bool keep_samples(struct trial_state *state, const struct sample *samples, uint32_t first,
-                         uint32_t count, struct error *error)
-{
-    size_t route_count = state->stage->route_count;
-    for (size_t i = 0; i < route_count; i++) {
-        struct result *row = &state->rows[i];
-        if (!state->trial->routes[i].settings.is_active || row->status != STATUS_OK)
-            continue;
-        if (!ARRAY_RESERVE(row->samples, row->sample_count + count, row->sample_capacity))
-            return FAIL_NO_MEMORY(error);
-        for (uint32_t j = first; j < count; j++)
-            row->samples[row->sample_count++] = samples[j * route_count + i];
+                      &error)) {
+        fail_group(state, group, &error);
+        return;
     }
-    return true;
+    note_host_placement(state, group);
+    absorb_reports(state, group);
+    for (bool is_ready = false; !is_ready && !group->has_hung;)
+        is_ready = group_set_lanes(group, state->trial, state->settings, &error)
+                       ? absorb_reports(state, group)
+                       : !fail_group(state, group, &error);
 }
 
-/* The bare copies repeat the turn's timed ones, which are the last of each row's samples. */
-static void keep_bare_times(struct trial_state *state, const struct sample *samples, uint32_t count,
-                            uint32_t left_count)
+/* Sets up to `wanted_count` slots for each transfer, which are poisoned and lie one after another.
+ */
+static void take_slots(struct trial_state *state, uint64_t wanted_count)
 {
+    struct copy_request *request = state->request;
+    const struct stage *stage = state->stage;
+    for (size_t i = 0; i < stage->route_count; i++)
+        wanted_count =
+            min_u64(wanted_count, stage->routes[i].buffer_bytes /
+                                      shape_slot_bytes(state->trial->transfers[i].shape));
+    request->count = (uint32_t)wanted_count;
+    for (size_t i = 0; i < stage->route_count; i++) {
+        struct shape shape = state->trial->transfers[i].shape;
+        struct worker_group *group = &state->runner->groups[state->rows[i].method];
+        struct slot *next =
+            i < group->transfer_count ? &group->routes[i].next_slot : &(struct slot){0};
+        /* Wrapping early keeps a round's copies back to back, with no check between them. */
+        if (!range_fits(next->offset_bytes, wanted_count * shape_slot_bytes(shape),
+                        stage->routes[i].buffer_bytes))
+            *next = (struct slot){.lap = next->lap + 1};
+        request->slots[i] = (struct copy_slots){shape, *next};
+        *next = slot_after(*next, shape, wanted_count);
+    }
+}
+
+/* Returns whether every transfer made its copies. `was_late` tells of a missed common start. */
+static bool copy_together(struct trial_state *state, const struct busy_groups *groups,
+                          bool *was_late)
+{
+    struct error error;
+    for (size_t i = 0; i < groups->count; i++)
+        if (!group_serve(groups->items[i], state->request, &error))
+            return fail_group(state, groups->items[i], &error);
+    state->request->start_ns =
+        groups->count > 1 ? clock_now_ns() + state->runner->start_lead_ns : 0;
+    for (size_t i = 0; i < groups->count; i++)
+        group_start_copy(groups->items[i], state->request);
+    bool all_sound = true;
+    for (size_t i = 0; i < groups->count; i++) {
+        struct worker_group *group = groups->items[i];
+        bool has_answered = group_finish_copy(group, state->request->count, state->samples, &error);
+        *was_late |= has_answered && group->reports->was_late;
+        all_sound &= has_answered ? absorb_reports(state, group) : fail_group(state, group, &error);
+    }
+    return all_sound;
+}
+
+static void verify(struct trial_state *state, struct worker_group *group)
+{
+    struct error error;
+    if (!group_verify(group, state->request, &error)) {
+        fail_group(state, group, &error);
+        return;
+    }
+    for (size_t i = 0; i < state->stage->route_count; i++)
+        group->needs_new_buffers |= group->reports[i].error.kind != ERROR_NONE &&
+                                    group->reports[i].culprit.step != STEP_COPY;
+    absorb_reports(state, group);
+}
+
+/* Bare copies repeat the round's timed ones, which are the last of each row's samples. */
+static void keep_samples(struct trial_state *state, struct copies_left *left)
+{
+    const struct copy_request *request = state->request;
     size_t route_count = state->stage->route_count;
+    uint32_t untimed_count = (uint32_t)min_u64(left->untimed_count, request->count);
     for (size_t i = 0; i < route_count; i++) {
         struct result *row = &state->rows[i];
-        if (!state->trial->routes[i].settings.is_active || row->status != STATUS_OK)
+        if (!state->settings[i].is_active || row->status != STATUS_OK)
             continue;
-        for (uint32_t j = 0; j < count; j++) {
-            const struct sample *bare = &samples[j * route_count + i];
-            struct sample *kept = &row->samples[row->sample_count - left_count + j];
-            kept->bare.built_ns = bare->built_ns;
-            kept->bare.posted_ns = bare->posted_ns;
-            kept->bare.done_ns = bare->done_ns;
+        if (!ARRAY_RESERVE(row->samples, row->sample_count + request->count,
+                           row->sample_capacity)) {
+            fail_route(state, i,
+                       &(struct error){ERROR_UNAVAILABLE, "out of memory for its samples"});
+            continue;
+        }
+        for (uint32_t j = untimed_count; j < request->count; j++) {
+            const struct sample *sample = &state->samples[j * route_count + i];
+            if (request->is_bare)
+                row->samples[row->sample_count - left->bare_count + j].bare = (struct host_times){
+                    sample->start_ns, sample->built_ns, sample->posted_ns, sample->done_ns};
+            else
+                row->samples[row->sample_count++] = *sample;
         }
     }
+    left->untimed_count -= untimed_count;
+    *(request->is_bare ? &left->bare_count : &left->timed_count) -= request->count - untimed_count;
 }
 
 /* Makes and checks as many of the copies left as fit in the buffers. Only checked copies count. */
-static bool copy_some(struct trial_state *state, struct copies_left *left, struct sample *samples,
-                      struct error *error)
+static void copy_some(struct trial_state *state, const struct busy_groups *groups,
+                      struct copies_left *left)
 {
     const struct sampling *sampling = &state->plan->sampling;
-    struct worker_group *group = state->group;
+    struct runner *runner = state->runner;
     bool is_bare = left->timed_count == 0;
-    struct copy_request request = {.shape = state->trial->shape,
-                                   .watch_start = sampling->watch_start && !is_bare,
-                                   .is_bare = is_bare,
-                                   .read_by_kernel = sampling->read_by_kernel,
-                                   .load = state->trial->load};
-    uint32_t wanted_count = is_bare ? left->bare_count : left->untimed_count + left->timed_count;
-    group_take_slots(group, (uint32_t)min_u64(wanted_count, MOST_COPIES_PER_REQUEST), &request);
-    if (!group_copy(group, &request, samples, error))
-        return false;
-    if (!absorb_reports(state)) {
-        /* Some slots are written and others not, so the other routes start again. */
-        group->needs_new_buffers = true;
-        return true;
+    *state->request = (struct copy_request){.watch_start = sampling->watch_start && !is_bare,
+                                            .is_bare = is_bare,
+                                            .read_by_kernel = sampling->read_by_kernel,
+                                            .load = state->trial->load};
+    /* Several groups are given a common start for each copy. */
+    take_slots(state, min_u64(is_bare ? left->bare_count : left->untimed_count + left->timed_count,
+                              groups->count > 1 ? 1 : MOST_COPIES_PER_REQUEST));
+    runner->start_lead_ns = max_u64(runner->start_lead_ns, LEAST_START_LEAD_NS);
+    bool was_late = false;
+    bool has_copied = copy_together(state, groups, &was_late);
+    bool does_count = has_copied;
+    for (size_t i = 0; i < groups->count; i++) {
+        /* Some slots are written and others not, so the other transfers start again. */
+        groups->items[i]->needs_new_buffers |= !has_copied;
+        if (has_copied && !state->trial->load.is_alone)
+            verify(state, groups->items[i]);
+        does_count &= !groups->items[i]->has_hung;
     }
-    if (!request.load.is_alone) {
-        if (!group_verify(group, &request, error))
-            return false;
-        for (size_t i = 0; i < state->stage->route_count; i++)
-            group->needs_new_buffers |= group->reports[i].error.kind != ERROR_NONE &&
-                                        group->reports[i].culprit.step != STEP_COPY;
-        absorb_reports(state);
-    }
-    if (group->has_hung)
-        return true; /* any routes that go on make these copies again */
-    if (is_bare) {
-        keep_bare_times(state, samples, request.count, left->bare_count);
-        left->bare_count -= request.count;
-        return true;
-    }
-    uint32_t untimed_count = (uint32_t)min_u64(left->untimed_count, request.count);
-    left->untimed_count -= untimed_count;
-    left->timed_count -= request.count - untimed_count;
-    return keep_samples(state, samples, untimed_count, request.count, error);
+    if (was_late && runner->start_lead_ns < MOST_START_LEAD_NS)
+        runner->start_lead_ns *= 4;
+    else if (does_count)
+        keep_samples(state, left);
 }
 
 /*
@@ -216,8 +284,11 @@ static bool copy_some(struct trial_state *state, struct copies_left *left, struc
  */
 static bool needs_bare_copies(const struct trial_state *state)
 {
-    return state->plan->sampling.ranks_methods && state->trial->method == METHOD_SDMA &&
-           shape_bytes(state->trial->shape) < LEAST_BYTES_THAT_HIDE_A_STAMP;
+    bool needs = false;
+    for (size_t i = 0; i < state->stage->route_count; i++)
+        needs |= method_has(state->rows[i].method, PAYS_FOR_TIMESTAMPS) &&
+                 state->rows[i].bytes * state->rows[i].batch < LEAST_BYTES_THAT_HIDE_A_STAMP;
+    return needs && state->plan->sampling.ranks_methods;
 }
 
 static double count_of(struct copies_left left)
@@ -233,17 +304,16 @@ static size_t active_count(const struct trial_state *state)
     return count;
 }
 
-static void show_progress(const struct trial_state *state, double done_share_of_turn)
+static void show_progress(const struct trial_state *state, double done_share)
 {
     const struct runner *runner = state->runner;
-    double done_work = runner->done_work + runner->round_work * done_share_of_turn;
+    double done_work = runner->done_work + runner->round_work * done_share;
     if (runner->settings.show_progress)
-        runner->settings.show_progress(
-            &(struct progress){state->stage, state->trial, done_work / runner->total_work});
+        runner->settings.show_progress(&(struct progress){state->rows, state->stage->route_count,
+                                                          done_work / runner->total_work});
 }
 
-void take_round(struct trial_state *state, uint32_t untimed_count, uint32_t timed_count,
-                struct sample *samples)
+void take_round(struct trial_state *state, uint32_t untimed_count, uint32_t timed_count)
 {
     struct runner *runner = state->runner;
     size_t ready_count = 0;
@@ -254,17 +324,21 @@ void take_round(struct trial_state *state, uint32_t untimed_count, uint32_t time
            !runner_has_stopped(runner)) {
         show_progress(state, 1 - count_of(left) / count_of(all));
         drop_impossible_routes(state);
-        struct error error;
-        bool is_ready = active_count(state) == ready_count && !state->group->needs_new_buffers;
-        if (active_count(state) == 0)
-            break;
-        if (!(is_ready ? copy_some(state, &left, samples, &error) : get_ready(state, &error)))
-            fail_all(state, &error);
-        if (!is_ready)
-            ready_count = active_count(state);
-        if (state->group->has_hung) {
-            runner_absorb_hang(runner, state->group);
-            ready_count = 0;
+        struct busy_groups groups = find_busy_groups(state);
+        bool is_ready = active_count(state) == ready_count;
+        for (size_t i = 0; i < groups.count; i++)
+            is_ready &= !groups.items[i]->needs_new_buffers;
+        if (is_ready && groups.count > 0)
+            copy_some(state, &groups, &left);
+        for (size_t i = 0;
+             !is_ready && i < groups.count && (i == 0 || !groups.items[i - 1]->has_hung); i++)
+            get_ready(state, groups.items[i]);
+        ready_count = is_ready ? ready_count : active_count(state);
+        for (size_t i = 0; i < groups.count; i++) {
+            if (groups.items[i]->has_hung) {
+                runner_absorb_hang(runner, groups.items[i]);
+                ready_count = 0;
+            }
         }
     }
 }

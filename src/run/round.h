@@ -1,13 +1,9 @@
-/* One trial's turn at copying, and the runner's state that it needs. Used by the runner only. */
+/* One trial's copies in one round, and the runner's state that it needs. Used by the runner only.
+ */
 #ifndef SDMABENCH_RUN_ROUND_H
 #define SDMABENCH_RUN_ROUND_H
 
 #include "run/worker_group.h"
-
-/* Bounds one request, so that a signal is heeded soon and the samples in flight stay small. */
-enum {
-    MOST_COPIES_PER_REQUEST = 256
-};
 
 struct runner {
     const struct machine *machine;
@@ -18,6 +14,7 @@ struct runner {
     struct hangs hangs;
     bool has_stopped_for_hang;
     struct error release_error; /* from between stages, where no row can carry it */
+    uint64_t start_lead_ns;     /* how far ahead a common start is set */
     double done_work;
     double round_work;
     double total_work;
@@ -29,16 +26,16 @@ struct trial_state {
     const struct plan *plan;
     const struct stage *stage;
     const struct trial *trial;
-    struct worker_group *group;
-    struct result *rows;                /* one for each of the stage's routes */
-    struct transfer_settings *settings; /* likewise; a route that fails becomes inactive */
+    struct result *rows;            /* one for each of the stage's routes */
+    struct copy_settings *settings; /* likewise; a route that fails becomes inactive */
+    struct copy_request *request;   /* room for one, and for its samples */
+    struct sample *samples;
 };
 
 /* Ends the group that has hung, and keeps the rest of the run off what it hung on, or stops it. */
 void runner_absorb_hang(struct runner *runner, struct worker_group *group);
 
-/* Whatever goes wrong ends up in the rows. `samples` is room for one request's. */
-void take_round(struct trial_state *state, uint32_t untimed_count, uint32_t timed_count,
-                struct sample *samples);
+/* Whatever goes wrong ends up in the rows.  */
+void take_round(struct trial_state *state, uint32_t untimed_count, uint32_t timed_count);
 
 #endif

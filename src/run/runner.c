@@ -25,6 +25,8 @@ static void choose_staging_engines(struct runner *runner, const struct node *gpu
     struct staging_engines *staging = &runner->staging[gpu->visible_index];
     *staging = (struct staging_engines){.by_driver = node_engine_count(gpu) == 0 ||
                                                      !machine_can_pin_engines(runner->machine)};
+    FOR_EACH_METHOD (method)
+        runner->groups[method].needs_new_buffers |= method_has(method, USES_NO_RUNTIME);
     uint64_t hung = runner->hangs.engines[gpu->visible_index];
     uint64_t doubtful = runner->avoided_engines[gpu->visible_index] | engine_mask_reserved(gpu);
     for (uint32_t engine = 0; engine < node_engine_count(gpu); engine++)
@@ -61,7 +63,6 @@ void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t
 {
     runner->avoided_engines[gpu->visible_index] |= UINT64_C(1) << engine;
     choose_staging_engines(runner, gpu);
-    runner->groups[METHOD_SDMA].needs_new_buffers = true;
 }
 
 void runner_absorb_hang(struct runner *runner, struct worker_group *group)
@@ -69,14 +70,14 @@ void runner_absorb_hang(struct runner *runner, struct worker_group *group)
     bool is_placed = false;
     for (size_t i = 0; runner->settings.keep_going && i < group->transfer_count; i++)
         if (group->reports[i].error.kind == ERROR_HANG)
-            is_placed |= hangs_record(&runner->hangs, group->method, &group->specs[i],
+            is_placed |= hangs_record(&runner->hangs, group->method, &group->routes[i].spec,
                                       &group->reports[i].culprit);
     /* Going on is safe, and sure to end, only if each hang rules out an engine or a GPU. A worker
      * that fell silent names neither. */
     runner->has_stopped_for_hang |= !is_placed;
     for (size_t i = 0; i < runner->machine->gpu_count; i++)
         choose_staging_engines(runner, runner->machine->gpus[i]);
-    runner->groups[METHOD_SDMA].needs_new_buffers = true;
+
     group_end(group, &(struct error){0});
 }
 
@@ -123,10 +124,13 @@ void runner_destroy(struct runner *runner)
 /* For the progress line: a fixed cost for each trial, and one for its bytes. */
 static double work_of(const struct stage *stage, const struct trial *trial)
 {
-    return (double)(4 * MIB + shape_bytes(trial->shape) * stage->route_count);
+    uint64_t bytes = 4 * MIB;
+    for (size_t i = 0; i < stage->route_count; i++)
+        bytes += shape_bytes(trial->transfers[i].shape);
+    return (double)bytes;
 }
 
-static void take_rounds(struct trial_state *states, size_t state_count, struct sample *samples)
+static void take_rounds(struct trial_state *states, size_t state_count)
 {
     struct runner *runner = states->runner;
     const struct sampling *sampling = &states->plan->sampling;
@@ -134,11 +138,11 @@ static void take_rounds(struct trial_state *states, size_t state_count, struct s
     uint32_t round_count = state_count > 1 ? (uint32_t)min_u64(sampling->round_count, total) : 1;
     for (uint32_t round = 0; round < round_count; round++) {
         uint64_t timed_count = total * (round + 1) / round_count - total * round / round_count;
-        /* A worker that has just woken is cold, so each later turn has a warm-up of one. */
+        /* A worker that has just woken is cold, so each later round has a warm-up of one. */
         uint32_t untimed_count = round == 0 ? sampling->warmup_count : sampling->warmup_count > 0;
         for (struct trial_state *state = states; state < states + state_count; state++) {
             runner->round_work = work_of(state->stage, state->trial) / round_count;
-            take_round(state, untimed_count, (uint32_t)timed_count, samples);
+            take_round(state, untimed_count, (uint32_t)timed_count);
             runner->done_work += runner->round_work;
         }
     }
@@ -147,10 +151,10 @@ static void take_rounds(struct trial_state *states, size_t state_count, struct s
 /* Routes that are copied together on one engine take turns, and each gets a part of its rate. */
 static void warn_of_shared_engine(const struct trial_state *state, size_t route)
 {
-    const struct transfer_settings *own = &state->trial->routes[route].settings;
+    const struct copy_settings *own = &state->trial->transfers[route].settings;
     for (size_t other = 0; other < state->stage->route_count && !state->stage->is_broadcast;
          other++) {
-        const struct transfer_settings *theirs = &state->trial->routes[other].settings;
+        const struct copy_settings *theirs = &state->trial->transfers[other].settings;
         if (other == route || !theirs->is_active ||
             state->rows[other].resolved.executor != state->rows[route].resolved.executor)
             continue;
@@ -166,13 +170,14 @@ static void warn_of_shared_engine(const struct trial_state *state, size_t route)
 
 static void warn_of_shared_hardware_queues(const struct trial_state *state, size_t route)
 {
-    uint32_t limit = state->runner->settings.hardware_queue_limits[state->trial->method];
+    uint32_t limit = state->runner->settings.hardware_queue_limits[state->rows[route].method];
     uint32_t stream_count = 0;
     for (size_t i = 0; i < state->stage->route_count; i++)
-        if (state->settings[i].is_active &&
+        if (state->settings[i].is_active && state->rows[i].method == state->rows[route].method &&
             state->rows[i].resolved.executor == state->rows[route].resolved.executor)
             stream_count += settings_lane_count(&state->settings[i]);
-    if (method_has(state->trial->method, COPIES_ON_STREAMS) && limit > 0 && stream_count > limit)
+    if (method_has(state->rows[route].method, COPIES_ON_STREAMS) && limit > 0 &&
+        stream_count > limit)
         result_warn(&state->rows[route],
                     "%u streams take turns on %u hardware queues: run fewer methods at once, or "
                     "raise " HARDWARE_QUEUES_VARIABLE,
@@ -186,16 +191,15 @@ static bool deliver_rows(struct trial_state *state, struct results *results, str
     size_t planned_count = 0;
     for (size_t i = 0; i < state->stage->route_count; i++) {
         struct result *row = &state->rows[i];
-        planned_count += state->trial->routes[i].settings.is_active;
-        if (!state->trial->routes[i].settings.is_active ||
+        planned_count += state->trial->transfers[i].settings.is_active;
+        if (!state->trial->transfers[i].settings.is_active ||
             (row->status == STATUS_OK && row->sample_count == 0))
             continue;
         if (result_has_rate(row)) {
             warn_of_shared_engine(state, i);
             warn_of_shared_hardware_queues(state, i);
         }
-        if (!result_finish(row, state->plan->machine->simulated, error) ||
-            !result_list_add(&results->rows, row, error))
+        if (!result_finish(row, error) || !result_list_add(&results->rows, row, error))
             return false;
     }
     size_t count = results->rows.count - first;
@@ -206,33 +210,35 @@ static bool deliver_rows(struct trial_state *state, struct results *results, str
            results_add_totals(results, results->rows.items + first, count, error);
 }
 
-static bool run_group(struct trial_state first, size_t trial_count, struct results *results,
-                      struct error *error)
+static bool run_trials(struct trial_state first, size_t trial_count, struct results *results,
+                       struct error *error)
 {
     size_t route_count = first.stage->route_count;
     struct trial_state *states = calloc(trial_count, sizeof *states);
     struct result *rows = calloc(trial_count * route_count, sizeof *rows);
-    struct transfer_settings *settings = calloc(trial_count * route_count, sizeof *settings);
+    struct copy_settings *settings = calloc(trial_count * route_count, sizeof *settings);
     struct sample *samples = calloc(MOST_COPIES_PER_REQUEST * route_count, sizeof *samples);
-    bool going = (states && rows && settings && samples) || FAIL_NO_MEMORY(error);
+    struct copy_request *request = calloc(1, copy_request_bytes(route_count));
+    bool going = (states && rows && settings && samples && request) || FAIL_NO_MEMORY(error);
     for (size_t i = 0; going && i < trial_count; i++) {
         const struct trial *trial = first.trial + i;
         states[i] = first;
         states[i].trial = trial;
-        states[i].group = &first.runner->groups[trial->method];
+        states[i].request = request;
+        states[i].samples = samples;
         states[i].rows = rows + i * route_count;
         states[i].settings = settings + i * route_count;
         for (size_t route = 0; route < route_count; route++) {
             result_start(first.plan, first.stage, trial, route, &states[i].rows[route]);
-            const struct remote_workers *remote = first.runner->settings.remote;
+            const struct transport *remote = first.runner->settings.remote;
             if (remote)
                 remote->label(remote->context, route, &states[i].rows[route]);
-            states[i].settings[route] = trial->routes[route].settings;
-            states[i].settings[route].is_active &= !trial->routes[route].skip_reason;
+            states[i].settings[route] = trial->transfers[route].settings;
+            states[i].settings[route].is_active &= !trial->transfers[route].skip_reason;
         }
     }
     if (going)
-        take_rounds(states, trial_count, samples);
+        take_rounds(states, trial_count);
     for (size_t i = 0; going && i < trial_count; i++)
         going = deliver_rows(&states[i], results, error);
     for (size_t i = 0; rows && i < trial_count * route_count; i++)
@@ -241,6 +247,7 @@ static bool run_group(struct trial_state first, size_t trial_count, struct resul
     free(rows);
     free(settings);
     free(samples);
+    free(request);
     return going;
 }
 
@@ -268,7 +275,7 @@ static bool run_stage(struct runner *runner, const struct plan *plan, const stru
             end++;
         struct trial_state state = {
             .runner = runner, .plan = plan, .stage = stage, .trial = &stage->trials[first]};
-        going = run_group(state, end - first, results, error);
+        going = run_trials(state, end - first, results, error);
     }
     return going;
 }

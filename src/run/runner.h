@@ -2,11 +2,24 @@
 #ifndef SDMABENCH_RUN_RUNNER_H
 #define SDMABENCH_RUN_RUNNER_H
 
-#include "run/remote.h"
+#include "run/plan.h"
+
+/* Workers on other nodes, which stand in for a method's own. Each is known by its rank. */
+struct transport {
+    void *context;
+    uint32_t worker_count;
+    void (*send)(void *context, uint32_t worker, enum message_type type,
+                 const struct message_part *parts, size_t part_count);
+    /* The reply has a sound report for each transfer and then `tail_bytes`, until the next wait. */
+    bool (*await)(void *context, uint32_t worker, size_t tail_bytes, const void **reply,
+                  struct error *error);
+    /* Puts in a new row what only they know of the route. */
+    void (*label)(void *context, size_t route, struct result *row);
+};
 
 struct progress {
-    const struct stage *stage;
-    const struct trial *trial;
+    const struct result *row; /* the trial's first */
+    size_t route_count;
     double done_fraction; /* of the plan in hand */
 };
 
@@ -21,7 +34,7 @@ struct runner_settings {
     /* Each trial's rows, while they still have their samples. May be NULL. */
     void (*show_rows)(void *context, const struct result *rows, size_t count);
     void *context;
-    const struct remote_workers *remote; /* NULL starts workers here */
+    const struct transport *remote; /* NULL starts workers here */
 };
 
 struct runner;
@@ -57,7 +70,13 @@ bool runner_end_workers(struct runner *runner, struct error *error);
 /* Safe on NULL. */
 void runner_destroy(struct runner *runner);
 
-/* The model of a machine with NVIDIA GPUs, which a worker asks the driver for. */
-bool machine_load_nvidia(struct machine *machine, struct error *error);
+/* compute_queues.c. Gives each method's workers their limit on each GPU: the user's, if there is
+ * one. It is 0 for a method that does not run or has no HIP, and where the limit is left to HIP. */
+void compute_queues_share(const struct machine *machine, const bool has_method[METHOD_COUNT],
+                          bool needs_kernels, uint32_t limits[METHOD_COUNT]);
+
+/* The model of a machine with NVIDIA GPUs, which the worker of a method that runs on the runtime
+ * asks the driver for. */
+bool machine_load_nvidia(enum method_id asked, struct machine *machine, struct error *error);
 
 #endif

@@ -11,35 +11,44 @@
 #define ANSWER_ALLOWANCE_NS (3 * NS_PER_SECOND)
 
 /* The workers that this process starts. */
-static size_t side_count(const struct worker_group *group)
+static uint32_t local_count(const struct worker_group *group)
 {
     return group->settings->remote ? 0 : method_worker_count(group->method);
 }
 
+static uint64_t every_worker(const struct worker_group *group)
+{
+    const struct transport *remote = group->settings->remote;
+    return UINT64_MAX >> (64 - (remote ? remote->worker_count : local_count(group)));
+}
+
+#define FOR_EACH_WORKER(worker, workers) \
+    for (uint32_t worker = 0; (worker) < PEER_LIMIT; (worker)++) \
+        if ((workers) >> (worker) & 1)
+
 static void forget_buffers(struct worker_group *group)
 {
-    free(group->specs);
-    free(group->setup_reports);
+    free(group->routes);
     free(group->reports);
-    group->specs = NULL;
-    group->setup_reports = group->reports = NULL;
+    group->routes = NULL;
+    group->reports = NULL;
     group->transfer_count = 0;
 }
 
 void group_dismiss(struct worker_group *group)
 {
-    for (size_t side = 0; side < SIDE_LIMIT; side++)
-        process_dismiss(&group->processes[side]);
+    for (size_t worker = 0; worker < LOCAL_WORKER_LIMIT; worker++)
+        process_dismiss(&group->processes[worker]);
 }
 
 bool group_end(struct worker_group *group, struct error *error)
 {
     bool is_clean = true;
     group_dismiss(group);
-    for (size_t side = 0; side < SIDE_LIMIT; side++) {
+    for (size_t worker = 0; worker < LOCAL_WORKER_LIMIT; worker++) {
         struct error ending;
         /* After a hang, a worker leaves in haste; the hang has been reported already. */
-        if (!process_end(&group->processes[side], &ending) && !group->has_hung) {
+        if (!process_end(&group->processes[worker], &ending) && !group->has_hung) {
             *error = ending;
             is_clean = false;
         }
@@ -83,14 +92,14 @@ void group_start(struct worker_group *group)
     group_fill_open_request(group->machine, group->settings, &request);
     request.hardware_queue_limit = group->settings->hardware_queue_limits[group->method];
     group->state = GROUP_STARTING;
-    for (size_t side = 0; side < side_count(group); side++) {
+    for (size_t worker = 0; worker < local_count(group); worker++) {
         struct error error;
-        if (!process_start(group->method, group->settings->verbose, &group->processes[side],
+        if (!process_start(group->method, group->settings->verbose, &group->processes[worker],
                            &error)) {
             put_out(group, &error);
             return;
         }
-        process_send(&group->processes[side], REQUEST_OPEN,
+        process_send(&group->processes[worker], REQUEST_OPEN,
                      &(struct message_part){&request, sizeof request}, 1);
     }
 }
@@ -99,8 +108,9 @@ bool group_probe(struct worker_group *group)
 {
     group_start(group);
     group->has_opened = true;
-    for (size_t side = 0; group->state == GROUP_STARTING && side < side_count(group); side++) {
-        struct worker_process *process = &group->processes[side];
+    for (size_t worker = 0; group->state == GROUP_STARTING && worker < local_count(group);
+         worker++) {
+        struct worker_process *process = &group->processes[worker];
         struct error error;
         if (process_await(process, NULL, group->settings->timeout_ns + SETUP_ALLOWANCE_NS,
                           &error)) {
@@ -117,7 +127,7 @@ bool group_probe(struct worker_group *group)
     return group->state == GROUP_READY;
 }
 
-void group_merge_report(struct transfer_report *merged, const struct transfer_report *report)
+static void merge_report(struct transfer_report *merged, const struct transfer_report *report)
 {
     if (merged->error.kind == ERROR_NONE && report->error.kind != ERROR_NONE) {
         merged->error = report->error;
@@ -126,6 +136,7 @@ void group_merge_report(struct transfer_report *merged, const struct transfer_re
     merged->copy_count += report->copy_count;
     merged->checked_count += report->checked_count;
     merged->wrong_count += report->wrong_count;
+    merged->was_late |= report->was_late;
     merged->was_read_by_kernel |= report->was_read_by_kernel;
     if (report->host_numa_node >= 0)
         merged->host_numa_node = report->host_numa_node;
@@ -139,140 +150,226 @@ static void clear_reports(struct worker_group *group)
         group->reports[i] = (struct transfer_report){.host_numa_node = -1};
 }
 
-static bool fail_call(struct worker_group *group, const struct error *error)
+static void send_to(struct worker_group *group, uint32_t worker, enum message_type type,
+                    const struct message_part *parts, size_t part_count)
 {
-    group->has_hung = error->kind == ERROR_HANG;
-    if (!group->has_hung)
-        put_out(group, error);
-    return false;
+    const struct transport *remote = group->settings->remote;
+    if (remote)
+        remote->send(remote->context, worker, type, parts, part_count);
+    else
+        process_send(&group->processes[worker], type, parts, part_count);
 }
 
-static bool call_remote(struct worker_group *group, enum message_type type, const void *body,
-                        struct sample *samples, struct error *error)
+static bool await_reply(struct worker_group *group, uint32_t worker, enum message_type type,
+                        size_t tail_bytes, const void **reply, struct error *error)
 {
-    const struct remote_workers *remote = group->settings->remote;
-    return remote->call(remote->context, type, body, group->reports, samples, error) ||
-           fail_call(group, error);
-}
-
-/* Sends one side a request, and merges the reports that its reply starts with. */
-static bool call(struct worker_group *group, size_t side, enum message_type type,
-                 const struct message_part *parts, size_t part_count, struct error *error)
-{
-    struct worker_process *process = &group->processes[side];
-    struct worker_process *partner = side_count(group) > 1 ? &group->processes[1 - side] : NULL;
+    const struct transport *remote = group->settings->remote;
+    if (remote)
+        return remote->await(remote->context, worker, tail_bytes, reply, error);
+    struct worker_process *partner = local_count(group) > 1 ? &group->processes[1 - worker] : NULL;
     bool only_waits = type == REQUEST_COPY && !method_has(group->method, OWNS_QUEUES);
-    process_send(process, type, parts, part_count);
-    if (!process_await(process, partner,
-                       group->settings->timeout_ns +
-                           (only_waits ? ANSWER_ALLOWANCE_NS : SETUP_ALLOWANCE_NS),
-                       error))
-        return fail_call(group, error);
-    const struct transfer_report *reports = process->reply.body;
-    for (size_t i = 0; i < group->transfer_count; i++) {
-        group_merge_report(&group->reports[i], &reports[i]);
-        group->has_hung |= reports[i].error.kind == ERROR_HANG;
+    bool has_replied = process_await(&group->processes[worker], partner,
+                                     group->settings->timeout_ns +
+                                         (only_waits ? ANSWER_ALLOWANCE_NS : SETUP_ALLOWANCE_NS),
+                                     error);
+    *reply = group->processes[worker].reply.body;
+    return has_replied;
+}
+
+/* Merges the reports that each reply starts with. `tails`, unless NULL, gets what follows them. */
+static bool collect(struct worker_group *group, uint64_t workers, enum message_type type,
+                    size_t tail_bytes, const void *tails[PEER_LIMIT], struct error *error)
+{
+    FOR_EACH_WORKER (worker, workers) {
+        const void *reply;
+        if (!await_reply(group, worker, type, tail_bytes, &reply, error)) {
+            group->has_hung = error->kind == ERROR_HANG;
+            if (!group->has_hung)
+                put_out(group, error);
+            return false;
+        }
+        const struct transfer_report *reports = reply;
+        for (size_t i = 0; i < group->transfer_count; i++) {
+            /* A worker is believed only about its own transfers. */
+            if (group->routes[i].holders.source != worker &&
+                group->routes[i].holders.destination != worker)
+                continue;
+            merge_report(&group->reports[i], &reports[i]);
+            group->has_hung |= reports[i].error.kind == ERROR_HANG;
+        }
+        if (tails)
+            tails[worker] = reports + group->transfer_count;
     }
     return true;
 }
 
-/* What follows the reports in a side's reply. */
-static struct message_part reply_tail(const struct worker_group *group, size_t side)
+static bool ask(struct worker_group *group, uint64_t workers, enum message_type type,
+                struct message_part body, struct error *error)
 {
-    const struct message *reply = &group->processes[side].reply;
-    size_t reports_bytes = group->transfer_count * sizeof(struct transfer_report);
-    return (struct message_part){(const char *)reply->body + reports_bytes,
-                                 reply->bytes - reports_bytes};
+    FOR_EACH_WORKER (worker, group->has_hung ? 0 : workers)
+        send_to(group, worker, type, &body, 1);
+    return group->has_hung || collect(group, workers, type, 0, NULL, error);
 }
 
-static int index_of(const struct node *gpu)
+/* A worker that has hung leaves, which would fail its peers, so they are then asked nothing. */
+static bool ask_everyone(struct worker_group *group, enum message_type type,
+                         struct message_part body, struct error *error)
 {
-    return gpu ? gpu->visible_index : NO_GPU;
+    clear_reports(group);
+    return ask(group, group->starters, type, body, error) &&
+           ask(group, every_worker(group) & ~group->starters, type, body, error);
 }
 
 /* How the method's first trial on the route copies it; NULL if none does, or none may any more. */
-static const struct transfer_settings *first_settings(const struct worker_group *group,
-                                                      const struct stage *stage, size_t route)
+static const struct copy_settings *first_settings(const struct worker_group *group,
+                                                  const struct stage *stage, size_t route)
 {
     for (size_t i = 0; i < stage->trial_count; i++) {
-        const struct trial_route *styled = &stage->trials[i].routes[route];
-        if (stage->trials[i].method == group->method && styled->settings.is_active &&
-            !styled->skip_reason &&
+        const struct planned_transfer *transfer = &stage->trials[i].transfers[route];
+        if (transfer->method == group->method && transfer_will_run(transfer) &&
             hangs_allow(group->hangs, group->method, &stage->routes[route].resolved,
-                        &styled->settings, &(struct error){0}))
-            return &styled->settings;
+                        &transfer->settings, &(struct error){0}))
+            return &transfer->settings;
     }
     return NULL;
 }
 
-/* As the active side sees it. */
-static struct transfer_spec describe_transfer(const struct worker_group *group,
-                                              const struct stage *stage, size_t route,
-                                              enum memory_kind memory)
+struct transfer_spec transfer_spec_for(const struct planned_route *route, struct holders holders,
+                                       uint32_t worker, enum memory_kind memory)
 {
-    const struct resolved_route *resolved = &stage->routes[route].resolved;
-    int executor = index_of(stage->routes[stage->is_broadcast ? 0 : route].resolved.executor);
-    const struct transfer_settings *settings = first_settings(group, stage, route);
-    bool gets = settings && settings->ucx.operation == OPERATION_GET;
-    /* UCX's transports between host and GPU memory, rocm_copy and cuda_copy, reach only their own
-     * process; between two it would emulate the copy with small messages. */
-    bool holds_both = side_count(group) == 1 || !resolved->source_gpu != !resolved->destination_gpu;
-    uint64_t bytes = stage->buffer_bytes + SOURCE_EXTRA_BYTES; /* at both ends, so they can swap */
-    return (struct transfer_spec){
-        .source = {index_of(resolved->source_gpu), resolved->source_numa_node, executor, memory,
-                   bytes},
-        .destination = {index_of(resolved->destination_gpu), resolved->destination_numa_node,
-                        executor, memory, bytes},
-        .link_class = resolved->link_class,
-        .holds_source = holds_both || !gets,
-        .holds_destination = holds_both || gets,
-        .is_second_destination = stage->is_broadcast && route > 0,
-        .is_left_out = !settings,
-    };
+    struct transfer_spec spec = {.source = route->source,
+                                 .destination = route->destination,
+                                 .link_class = route->resolved.link_class,
+                                 .holds_source = holders.source == worker,
+                                 .holds_destination = holders.destination == worker,
+                                 .is_left_out =
+                                     holders.source != worker && holders.destination != worker};
+    spec.source.kind = spec.destination.kind = memory;
+    /* At both ends, so that they can swap. */
+    spec.source.bytes = spec.destination.bytes = route->buffer_bytes + SOURCE_EXTRA_BYTES;
+    return spec;
 }
 
-/* It holds what the active side does not. */
-static bool set_up_passive_side(struct worker_group *group, struct setup_request *request,
-                                struct error *error)
+static struct held_route describe_route(const struct worker_group *group, const struct stage *stage,
+                                        size_t index, enum memory_kind memory)
+{
+    const struct planned_route *route = &stage->routes[index];
+    const struct copy_settings *settings = first_settings(group, stage, index);
+    struct held_route held = {.holders = route->ranks};
+    /* UCX's transports between host and GPU memory, rocm_copy and cuda_copy, reach only their own
+     * process; between two it would emulate the copy with small messages. */
+    if (local_count(group) > 1 &&
+        (route->source.gpu == NO_GPU) == (route->destination.gpu == NO_GPU))
+        *(settings && settings->ucx.operation == OPERATION_GET ? &held.holders.source
+                                                               : &held.holders.destination) = 1;
+    held.spec = transfer_spec_for(route, held.holders, held.holders.starter, memory);
+    held.spec.is_left_out = !settings;
+    held.spec.is_second_destination = stage->is_broadcast && index > 0;
+    if (stage->is_broadcast)
+        held.spec.source.executor = held.spec.destination.executor = stage->routes->source.executor;
+    return held;
+}
+
+static bool set_up_workers(struct worker_group *group, uint64_t workers,
+                           const struct setup_request *request, const void *exports[PEER_LIMIT],
+                           struct error *error)
 {
     struct transfer_spec *specs = calloc(group->transfer_count + 1, sizeof *specs);
     if (!specs)
         return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < group->transfer_count; i++) {
-        specs[i] = group->specs[i];
-        specs[i].is_left_out |= specs[i].holds_source && specs[i].holds_destination;
-        specs[i].holds_source = !specs[i].holds_source;
-        specs[i].holds_destination = !specs[i].holds_destination;
+    FOR_EACH_WORKER (worker, workers) {
+        for (size_t i = 0; i < group->transfer_count; i++) {
+            specs[i] = group->routes[i].spec;
+            specs[i].holds_source = group->routes[i].holders.source == worker;
+            specs[i].holds_destination = group->routes[i].holders.destination == worker;
+            specs[i].is_left_out |= !specs[i].holds_source && !specs[i].holds_destination;
+        }
+        struct message_part parts[] = {{request, sizeof *request},
+                                       {specs, group->transfer_count * sizeof *specs}};
+        send_to(group, worker, REQUEST_SETUP, parts, COUNT_OF(parts));
     }
-    request->is_passive = true;
-    struct message_part parts[] = {{request, sizeof *request},
-                                   {specs, group->transfer_count * sizeof *specs}};
-    bool is_set_up = call(group, PASSIVE_SIDE, REQUEST_SETUP, parts, COUNT_OF(parts), error);
     free(specs);
-    return is_set_up;
+    return collect(group, workers, REQUEST_SETUP, peer_exports_bytes(group->transfer_count),
+                   exports, error);
+}
+
+static uint32_t owner_of(struct holders holders)
+{
+    return holders.starter == holders.source ? holders.destination : holders.source;
+}
+
+struct peer_counts list_peers(const struct holders *routes, size_t route_count, uint32_t starter,
+                              uint32_t workers[PEER_LIMIT])
+{
+    uint64_t owners = 0;
+    uint64_t starters = 0;
+    for (size_t i = 0; i < route_count; i++) {
+        owners |= (uint64_t)(routes[i].starter == starter && owner_of(routes[i]) != starter)
+                  << owner_of(routes[i]);
+        starters |= UINT64_C(1) << routes[i].starter;
+    }
+    struct peer_counts counts = {.leads = route_count == 0 || starter == routes->starter};
+    FOR_EACH_WORKER (worker, owners)
+        workers[counts.owner_count++] = worker;
+    FOR_EACH_WORKER (worker, starters)
+        if (worker != starter && (counts.leads || worker == routes->starter))
+            workers[counts.owner_count + counts.starter_count++] = worker;
+    return counts;
+}
+
+/* Gives a starter the addresses of its peers, and the keys to their buffers. */
+static bool introduce_peers(struct worker_group *group, uint32_t starter,
+                            const void *const exports[PEER_LIMIT], struct error *error)
+{
+    size_t route_count = group->transfer_count;
+    struct holders *routes = calloc(route_count + 1, sizeof *routes);
+    struct peer_key *keys = calloc(route_count + 1, sizeof *keys);
+    bool has_room = (routes && keys) || FAIL_NO_MEMORY(error);
+    for (size_t i = 0; has_room && i < route_count; i++)
+        routes[i] = group->routes[i].holders;
+    uint32_t workers[PEER_LIMIT];
+    struct peer_counts counts = list_peers(routes, has_room ? route_count : 0, starter, workers);
+    struct message_part parts[PEER_LIMIT + 2] = {{&counts, sizeof counts}};
+    size_t part_count = 1;
+    for (uint32_t peer = 0; peer < counts.owner_count + counts.starter_count; peer++) {
+        const struct peer_exports *theirs = exports[workers[peer]];
+        parts[part_count++] = (struct message_part){&theirs->address, sizeof theirs->address};
+        for (size_t i = 0; peer < counts.owner_count && i < route_count; i++) {
+            if (routes[i].starter == starter && owner_of(routes[i]) == workers[peer]) {
+                keys[i] = theirs->keys[i];
+                keys[i].owner = peer;
+            }
+        }
+    }
+    parts[part_count++] = (struct message_part){keys, route_count * sizeof *keys};
+    if (has_room)
+        send_to(group, starter, REQUEST_CONNECT, parts, part_count);
+    free(routes);
+    free(keys);
+    return has_room;
 }
 
 static bool send_setup(struct worker_group *group, const struct staging_engines *staging,
                        struct error *error)
 {
-    if (group->settings->remote)
-        return call_remote(group, REQUEST_SETUP, NULL, NULL, error);
-    struct setup_request request = {.seed = clock_now_ns() ^ (uint64_t)getpid() << 40};
+    uint64_t owners = every_worker(group) & ~group->starters;
+    const void *exports[PEER_LIMIT] = {0};
+    struct setup_request request = {.seed = clock_now_ns() ^ (uint64_t)getpid() << 40,
+                                    .worker_count =
+                                        (uint32_t)__builtin_popcountll(every_worker(group))};
     memcpy(request.staging, staging, sizeof request.staging);
-    struct message_part parts[] = {{&request, sizeof request},
-                                   {group->specs, group->transfer_count * sizeof *group->specs}};
-    /* The active side goes first, so that it lets go of the other's memory before that is freed. */
-    if (!call(group, ACTIVE_SIDE, REQUEST_SETUP, parts, COUNT_OF(parts), error))
+    /* The starters go first, so that they let go of the others' memory before that is freed. */
+    if (!set_up_workers(group, group->starters, &request, exports, error))
         return false;
-    if (side_count(group) == 1 || group->has_hung)
+    if (owners == 0 || group->has_hung)
         return true;
-    if (!set_up_passive_side(group, &request, error))
+    request.is_passive = true;
+    if (!set_up_workers(group, owners, &request, exports, error))
         return false;
-    struct message_part peers[] = {
-        {&(struct peer_counts){.owner_count = 1}, sizeof(struct peer_counts)},
-        reply_tail(group, PASSIVE_SIDE)};
-    return group->has_hung ||
-           call(group, ACTIVE_SIDE, REQUEST_CONNECT, peers, COUNT_OF(peers), error);
+    FOR_EACH_WORKER (starter, group->has_hung ? 0 : group->starters)
+        if (!introduce_peers(group, starter, exports, error))
+            return false;
+    return group->has_hung || collect(group, group->starters, REQUEST_CONNECT, 0, NULL, error);
 }
 
 bool group_holds(const struct worker_group *group, const struct stage *stage,
@@ -280,8 +377,8 @@ bool group_holds(const struct worker_group *group, const struct stage *stage,
 {
     bool holds = !group->needs_new_buffers && group->transfer_count == stage->route_count;
     for (size_t i = 0; holds && i < stage->route_count; i++) {
-        struct transfer_spec wanted = describe_transfer(group, stage, i, memory);
-        const struct transfer_spec *held = &group->specs[i];
+        struct transfer_spec wanted = describe_route(group, stage, i, memory).spec;
+        const struct transfer_spec *held = &group->routes[i].spec;
         holds = buffer_specs_match(&wanted.source, &held->source) &&
                 buffer_specs_match(&wanted.destination, &held->destination) &&
                 wanted.holds_source == held->holds_source &&
@@ -294,10 +391,10 @@ bool group_holds(const struct worker_group *group, const struct stage *stage,
 bool group_can_swap_buffers(const struct worker_group *group, const struct stage *stage,
                             enum memory_kind memory)
 {
-    if (side_count(group) != 1 || group->transfer_count != 1 || stage->route_count != 1)
+    if (local_count(group) != 1 || group->transfer_count != 1 || stage->route_count != 1)
         return false;
-    struct transfer_spec wanted = describe_transfer(group, stage, 0, memory);
-    return transfer_spec_is_way_back(group->specs, &wanted);
+    struct transfer_spec wanted = describe_route(group, stage, 0, memory).spec;
+    return transfer_spec_is_way_back(&group->routes->spec, &wanted);
 }
 
 bool group_set_up(struct worker_group *group, const struct stage *stage, enum memory_kind memory,
@@ -305,80 +402,87 @@ bool group_set_up(struct worker_group *group, const struct stage *stage, enum me
 {
     size_t count = stage ? stage->route_count : 0;
     if (stage && group_holds(group, stage, memory)) {
-        memcpy(group->reports, group->setup_reports, count * sizeof *group->reports);
+        for (size_t i = 0; i < count; i++)
+            group->reports[i] = group->routes[i].setup_report;
         return true;
     }
     forget_buffers(group);
-    group->specs = calloc(count + 1, sizeof *group->specs);
+    group->routes = calloc(count + 1, sizeof *group->routes);
     group->reports = calloc(count + 1, sizeof *group->reports);
-    group->setup_reports = calloc(count + 1, sizeof *group->setup_reports);
+
     group->needs_new_buffers = true;
-    if (!group->specs || !group->reports || !group->setup_reports)
+    if (!group->routes || !group->reports)
         return FAIL_NO_MEMORY(error);
-    for (size_t i = 0; i < count; i++)
-        group->specs[i] = describe_transfer(group, stage, i, memory);
+    for (size_t i = 0; i < count; i++) {
+        group->routes[i] = describe_route(group, stage, i, memory);
+        group->starters |= UINT64_C(1) << group->routes[i].holders.starter;
+    }
     group->transfer_count = count;
-    group->buffer_bytes = stage ? stage->buffer_bytes : 0;
-    group->next_slot = (struct slot){0};
     clear_reports(group);
     if (!send_setup(group, staging, error))
         return false;
-    memcpy(group->setup_reports, group->reports, count * sizeof *group->reports);
+    for (size_t i = 0; i < count; i++)
+        group->routes[i].setup_report = group->reports[i];
     group->needs_new_buffers = false;
     return true;
 }
 
-static bool call_each_side(struct worker_group *group, enum message_type type,
-                           struct message_part part, struct error *error)
+bool group_set_lanes(struct worker_group *group, const struct trial *trial,
+                     const struct copy_settings *settings, struct error *error)
 {
-    clear_reports(group);
-    if (group->settings->remote)
-        return call_remote(group, type, part.data, NULL, error);
-    for (size_t side = 0; side < side_count(group) && !group->has_hung; side++)
-        if (!call(group, side, type, &part, 1, error))
-            return false;
-    return true;
+    struct copy_settings *own = calloc(group->transfer_count + 1, sizeof *own);
+    if (!own)
+        return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < group->transfer_count; i++)
+        if (trial->transfers[i].method == group->method)
+            own[i] = settings[i];
+    bool are_set =
+        ask_everyone(group, REQUEST_LANES,
+                     (struct message_part){own, group->transfer_count * sizeof *own}, error);
+    free(own);
+    return are_set;
 }
 
-bool group_set_lanes(struct worker_group *group, const struct transfer_settings *settings,
-                     struct error *error)
+static struct message_part body_of(const struct worker_group *group,
+                                   const struct copy_request *request)
 {
-    return call_each_side(group, REQUEST_LANES,
-                          (struct message_part){settings, group->transfer_count * sizeof *settings},
-                          error);
+    return (struct message_part){request, copy_request_bytes(group->transfer_count)};
 }
 
-bool group_copy(struct worker_group *group, const struct copy_request *request,
-                struct sample *samples, struct error *error)
+bool group_serve(struct worker_group *group, const struct copy_request *request,
+                 struct error *error)
 {
     clear_reports(group);
-    if (group->settings->remote)
-        return call_remote(group, REQUEST_COPY, request, samples, error);
-    struct message_part part = {request, sizeof *request};
-    if ((side_count(group) > 1 && !call(group, PASSIVE_SIDE, REQUEST_SERVE, &part, 1, error)) ||
-        !call(group, ACTIVE_SIDE, REQUEST_COPY, &part, 1, error))
+    return ask(group, every_worker(group) & ~group->starters, REQUEST_SERVE,
+               body_of(group, request), error);
+}
+
+void group_start_copy(struct worker_group *group, const struct copy_request *request)
+{
+    struct message_part body = body_of(group, request);
+    FOR_EACH_WORKER (worker, group->starters)
+        send_to(group, worker, REQUEST_COPY, &body, 1);
+}
+
+bool group_finish_copy(struct worker_group *group, uint32_t count, struct sample *samples,
+                       struct error *error)
+{
+    const void *tails[PEER_LIMIT];
+    size_t sample_count = count * group->transfer_count;
+    if (!collect(group, group->starters, REQUEST_COPY, sample_count * sizeof *samples, tails,
+                 error))
         return false;
-    struct message_part tail = reply_tail(group, ACTIVE_SIDE);
-    memcpy(samples, tail.data, tail.bytes);
+    for (size_t i = 0; i < sample_count; i++) {
+        size_t route = i % group->transfer_count;
+        /* The others are another group's. A load that runs alone has one transfer, and no copy. */
+        if (group->reports[route].copy_count > 0 || group->transfer_count == 1)
+            samples[i] = ((const struct sample *)tails[group->routes[route].holders.starter])[i];
+    }
     return true;
 }
 
 bool group_verify(struct worker_group *group, const struct copy_request *request,
                   struct error *error)
 {
-    return call_each_side(group, REQUEST_VERIFY, (struct message_part){request, sizeof *request},
-                          error);
-}
-
-void group_take_slots(struct worker_group *group, uint32_t wanted_count,
-                      struct copy_request *request)
-{
-    uint64_t slot_bytes = shape_slot_bytes(request->shape);
-    uint64_t count = min_u64(wanted_count, group->buffer_bytes / slot_bytes);
-    /* Wrapping early keeps a turn's copies back to back, with no check between them. */
-    if (!range_fits(group->next_slot.offset_bytes, count * slot_bytes, group->buffer_bytes))
-        group->next_slot = (struct slot){.lap = group->next_slot.lap + 1};
-    request->first_slot = group->next_slot;
-    request->count = (uint32_t)count;
-    group->next_slot = slot_after(group->next_slot, request->shape, count);
+    return ask_everyone(group, REQUEST_VERIFY, body_of(group, request), error);
 }

@@ -1,7 +1,8 @@
-/* One method's workers, and the buffers that they hold. For the runner, and for net's stand-in. */
+/* One method's workers, here or on other nodes, and the buffers that they hold. */
 #ifndef SDMABENCH_RUN_WORKER_GROUP_H
 #define SDMABENCH_RUN_WORKER_GROUP_H
 
+#include "base/clock.h"
 #include "run/hangs.h"
 #include "run/runner.h"
 #include "run/worker_process.h"
@@ -10,9 +11,15 @@
 #define SETUP_ALLOWANCE_NS (30 * NS_PER_SECOND)
 
 enum {
-    ACTIVE_SIDE,
-    PASSIVE_SIDE,
-    SIDE_LIMIT
+    LOCAL_WORKER_LIMIT = 2
+};
+
+/* One route's buffers, which are kept while the next stage wants the same. */
+struct held_route {
+    struct transfer_spec spec; /* as its starter sees it */
+    struct holders holders;
+    struct transfer_report setup_report;
+    struct slot next_slot;
 };
 
 struct worker_group {
@@ -26,18 +33,15 @@ struct worker_group {
         GROUP_READY,
         GROUP_OUT, /* unavailable or dead, as opened.error says */
     } state;
-    struct worker_process processes[SIDE_LIMIT];
+    struct worker_process processes[LOCAL_WORKER_LIMIT];
     bool has_opened;
     bool has_hung;
     struct open_reply opened;
 
-    /* The buffers that the workers hold, which are kept while the next stage wants the same. */
-    struct transfer_spec *specs;
-    struct transfer_report *setup_reports;
+    struct held_route *routes;
     size_t transfer_count;
+    uint64_t starters; /* a bit for each worker that starts copies; the others only hold buffers */
     bool needs_new_buffers;
-    uint64_t buffer_bytes;
-    struct slot next_slot;
 
     /* What the last call below found, for each transfer. */
     struct transfer_report *reports;
@@ -45,8 +49,14 @@ struct worker_group {
 
 void group_fill_open_request(const struct machine *machine, const struct runner_settings *settings,
                              struct open_request *request);
-/* Adds one worker's report on a transfer to the others'. */
-void group_merge_report(struct transfer_report *merged, const struct transfer_report *report);
+
+/* The route as one worker sees it. */
+struct transfer_spec transfer_spec_for(const struct planned_route *route, struct holders holders,
+                                       uint32_t worker, enum memory_kind memory);
+
+/* The workers whose addresses a starter needs, in the order that struct peer_counts describes. */
+struct peer_counts list_peers(const struct holders *routes, size_t route_count, uint32_t starter,
+                              uint32_t workers[PEER_LIMIT]);
 
 void group_start(struct worker_group *group);
 /* Returns whether the method can run. */
@@ -67,16 +77,16 @@ bool group_can_swap_buffers(const struct worker_group *group, const struct stage
  */
 bool group_set_up(struct worker_group *group, const struct stage *stage, enum memory_kind memory,
                   const struct staging_engines *staging, struct error *error);
-bool group_set_lanes(struct worker_group *group, const struct transfer_settings *settings,
-                     struct error *error);
-/* `samples` has room for request->count for each transfer. */
-bool group_copy(struct worker_group *group, const struct copy_request *request,
-                struct sample *samples, struct error *error);
+bool group_set_lanes(struct worker_group *group, const struct trial *trial,
+                     const struct copy_settings *settings, struct error *error);
+/* A copy takes three calls, so that several groups can make theirs at the same time. `samples` has
+ * room for request->count for each transfer. */
+bool group_serve(struct worker_group *group, const struct copy_request *request,
+                 struct error *error);
+void group_start_copy(struct worker_group *group, const struct copy_request *request);
+bool group_finish_copy(struct worker_group *group, uint32_t count, struct sample *samples,
+                       struct error *error);
 bool group_verify(struct worker_group *group, const struct copy_request *request,
                   struct error *error);
-
-/* Sets the request's slots: up to `wanted_count` that are poisoned and lie one after another. */
-void group_take_slots(struct worker_group *group, uint32_t wanted_count,
-                      struct copy_request *request);
 
 #endif

@@ -64,7 +64,7 @@ const char *protocol_build(void)
     static char text[32];
     TEXT_FORMAT(text, "%s/%zu", SDMABENCH_VERSION,
                 sizeof(struct open_request) + sizeof(struct transfer_spec) +
-                    sizeof(struct transfer_settings) + sizeof(struct copy_request) +
+                    sizeof(struct copy_settings) + sizeof(struct copy_request) +
                     sizeof(struct transfer_report) + sizeof(struct sample));
     return text;
 }

@@ -10,11 +10,12 @@
 
 #include "base/numbers.h"
 #include "method/method.h"
+#include "result/sample.h"
 #include "worker/layout.h"
 
 enum {
     WORKER_SOCKET = 3,
-    STRIPE_ENGINE_LIMIT = 16,
+
     STAGING_WAY_COUNT = 2
 };
 
@@ -26,7 +27,7 @@ enum message_type {
     REQUEST_DEVICES, /* nothing -> device_list */
     REQUEST_SETUP,   /* setup_request, transfer_spec[] -> reports [, peer_exports] */
     REQUEST_CONNECT, /* peer_counts, peer_address[], peer_key[] -> reports */
-    REQUEST_LANES,   /* transfer_settings[] -> reports */
+    REQUEST_LANES,   /* copy_settings[] -> reports */
     REQUEST_COPY,    /* copy_request -> reports, sample[count][transfers] */
     REQUEST_VERIFY,  /* copy_request -> reports */
     REQUEST_SERVE,   /* copy_request -> reports. Then it serves its peers until the next one. */
@@ -62,7 +63,8 @@ struct staging_engines {
 
 struct setup_request {
     uint64_t seed;
-    bool is_passive; /* the second worker of a method that has two */
+    uint32_t worker_count; /* in its group */
+    bool is_passive;       /* it starts no copy, and only holds buffers for those that do */
     struct staging_engines staging[GPU_LIMIT];
 };
 
@@ -94,23 +96,6 @@ static inline size_t peer_exports_bytes(size_t transfer_count)
     return sizeof(struct peer_exports) + transfer_count * sizeof(struct peer_key);
 }
 
-struct transfer_settings {
-    bool is_active;
-    bool wants_xgmi_engine;
-    uint8_t engine_count; /* 0 leaves the engine to the driver or the runtime */
-    uint8_t engines[STRIPE_ENGINE_LIMIT];
-    uint32_t queue_count; /* on each engine */
-    uint64_t chunk_bytes;
-    struct kernel_shape kernel;
-    enum ping_pong_role ping_pong_role;
-    struct ucx_style ucx;
-};
-
-static inline uint32_t settings_lane_count(const struct transfer_settings *settings)
-{
-    return (settings->engine_count ? settings->engine_count : 1) * settings->queue_count;
-}
-
 /* Kernels that run on the first transfer's executor during each sample. */
 struct load {
     enum {
@@ -127,35 +112,31 @@ struct load {
     uint32_t copy_count;    /* of LOAD_IDLE */
 };
 
-struct copy_request {
+/* Where one transfer's copies lie. */
+struct copy_slots {
     struct shape shape;
-    struct slot first_slot;
+    struct slot first;
+};
+
+/* Bounds one request, so that a signal is heeded soon and the samples in flight stay small. */
+enum {
+    MOST_COPIES_PER_REQUEST = 256
+};
+
+struct copy_request {
     uint32_t count;
+    uint64_t start_ns;   /* when the workers of several methods are to start together; else 0 */
     bool watch_start;    /* time the moment that each copy is seen to start */
     bool is_bare;        /* time them by the host's clock alone */
     bool read_by_kernel; /* have a kernel check the destination too */
     struct load load;
+    struct copy_slots slots[]; /* one for each transfer */
 };
 
-enum step {
-    STEP_ALLOCATE,
-    STEP_FILL,
-    STEP_QUEUE,
-    STEP_COPY,
-    STEP_READ_BACK,
-    STEP_KERNEL_READ,
-};
-
-/* Where something went wrong. */
-struct culprit {
-    enum step step;
-    int gpu;
-    bool has_engine;
-    uint32_t engine;
-    uint64_t hung_engines; /* a mask, since the stripes of one copy can hang together */
-    uint64_t offset_bytes; /* of the first wrong byte in its block */
-    uint8_t wrong_bits;
-};
+static inline size_t copy_request_bytes(size_t transfer_count)
+{
+    return sizeof(struct copy_request) + transfer_count * sizeof(struct copy_slots);
+}
 
 struct transfer_report {
     struct error error;
@@ -164,48 +145,10 @@ struct transfer_report {
     uint32_t checked_count;
     uint32_t wrong_count;
     bool was_read_by_kernel;
+    bool was_late;      /* for the request's start_ns */
     int host_numa_node; /* where its host buffer really is; -1 is unknown */
     char path[PATH_TEXT_BYTES];
 };
-
-enum device_clock {
-    DEVICE_CLOCK_PLAUSIBLE,
-    DEVICE_CLOCK_ABSENT,   /* it did not advance, or its rate is unknown */
-    DEVICE_CLOCK_TOO_FAST, /* by it, the work took longer than the host waited */
-};
-
-/* One transfer's part in one submission. Host times count from `start_ns`, common to them all. */
-struct sample {
-    uint64_t start_ns;
-    double built_ns;
-    double posted_ns;
-    double seen_started_ns; /* 0 unless watched */
-    double done_ns;
-    double device_start_ns; /* from a moment common to the transfers of one executor */
-    double device_end_ns;
-    double load_ns; /* by the device's clock */
-    enum device_clock device_clock;
-    uint64_t source_address;
-    uint64_t destination_address;
-    /* Of the same copy made again without timestamps; all 0 if it was not. */
-    struct {
-        double built_ns;
-        double posted_ns;
-        double done_ns;
-    } bare;
-};
-
-/* The sample with the host times that its method is ranked by. */
-static inline struct sample sample_as_ranked(struct sample sample)
-{
-    if (sample.bare.done_ns > 0) {
-        sample.built_ns = sample.bare.built_ns;
-        sample.posted_ns = sample.bare.posted_ns;
-        sample.done_ns = sample.bare.done_ns;
-        sample.bare.done_ns = 0;
-    }
-    return sample;
-}
 
 /* On the socket, before each body. */
 struct message_header {

@@ -86,7 +86,8 @@ static bool move(struct worker *worker, struct region region, enum step step, in
     struct error *error = &region.transfer->report->error;
     bool is_fill = step == STEP_FILL;
     struct block block = {is_fill ? 0 : region.offset_bytes, is_fill ? region.offset_bytes : 0};
-    struct submission submission = {.source = is_fill ? &stager->buffer : region.buffer,
+    struct submission submission = {.settings = &(const struct copy_settings){0},
+                                    .source = is_fill ? &stager->buffer : region.buffer,
                                     .destination = is_fill ? region.buffer : &stager->buffer,
                                     .blocks = &block,
                                     .block_count = 1,

@@ -53,12 +53,13 @@ static struct transfer *second_destination_of(const struct worker *worker,
 
 bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy)
 {
-    struct shape shape = request->shape;
-    struct slot slot = slot_after(request->first_slot, shape, copy);
+
     for (size_t i = 0; i < worker->transfer_count; i++) {
         struct transfer *transfer = &worker->transfers[i];
         if (transfer->stripe_count == 0)
             continue;
+        struct shape shape = request->slots[i].shape;
+        struct slot slot = slot_after(request->slots[i].first, shape, copy);
         if (!ARRAY_RESERVE(transfer->blocks, shape.block_count, transfer->block_capacity))
             return FAIL_NO_MEMORY(&transfer->report->error);
         layout_blocks(shape, slot, transfer->blocks);
@@ -69,10 +70,8 @@ bool timing_prepare(struct worker *worker, const struct copy_request *request, u
                 (struct submission){.source = &transfer->source,
                                     .destination = &transfer->destination,
                                     .second_destination = second ? &second->destination : NULL,
-                                    .chunk_bytes = transfer->settings.chunk_bytes,
-                                    .is_bare = request->is_bare,
-                                    .ping_pong_role = transfer->settings.ping_pong_role,
-                                    .kernel = transfer->settings.kernel};
+                                    .settings = &transfer->settings,
+                                    .is_bare = request->is_bare};
             share_out(transfer, &transfer->stripes[j], shape);
         }
     }

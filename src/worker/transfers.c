@@ -120,7 +120,7 @@ static bool close_stripes(struct worker *worker, struct transfer *transfer, stru
 
 static struct lane_spec stripe_spec(const struct transfer *transfer, uint32_t stripe)
 {
-    const struct transfer_settings *settings = &transfer->settings;
+    const struct copy_settings *settings = &transfer->settings;
     return (struct lane_spec){
         .executor = transfer->spec.source.executor,
         .link_class = transfer->spec.link_class,
@@ -179,7 +179,7 @@ static void open_stripes(struct worker *worker, struct transfer *transfer)
 }
 
 /* Everything unwanted is closed before anything is opened, because slots are scarce. */
-void transfers_set_lanes(struct worker *worker, const struct transfer_settings *settings)
+void transfers_set_lanes(struct worker *worker, const struct copy_settings *settings)
 {
     for (size_t i = 0; i < worker->transfer_count; i++) {
         struct transfer *transfer = &worker->transfers[i];

@@ -204,7 +204,7 @@ static bool check_slot(struct reader *reader, struct shape shape, struct slot sl
 static void blame_copy(struct worker *worker, struct transfer *transfer, struct shape shape,
                        struct finding finding)
 {
-    const struct transfer_settings *settings = &transfer->settings;
+    const struct copy_settings *settings = &transfer->settings;
     struct lane_spec lane = {.executor = transfer->spec.source.executor,
                              .has_engine = settings->engine_count == 1,
                              .engine = settings->engines[0]};
@@ -257,13 +257,14 @@ static bool read_by_kernel(struct worker *worker, struct region whole, struct sh
 static void verify_transfer(struct worker *worker, struct transfer *transfer,
                             const struct copy_request *request)
 {
-    struct shape shape = request->shape;
+    const struct copy_slots *slots = &request->slots[transfer - worker->transfers];
+    struct shape shape = slots->shape;
     struct transfer_report *report = transfer->report;
     if (!ARRAY_RESERVE(transfer->blocks, shape.block_count, transfer->block_capacity)) {
         (void)FAIL_NO_MEMORY(&report->error);
         return;
     }
-    struct region whole = {transfer, &transfer->destination, request->first_slot.offset_bytes,
+    struct region whole = {transfer, &transfer->destination, slots->first.offset_bytes,
                            request->count * shape_slot_bytes(shape)};
     struct reader reader = {.worker = worker,
                             .whole = whole,
@@ -272,7 +273,7 @@ static void verify_transfer(struct worker *worker, struct transfer *transfer,
     struct finding first = {0};
     bool sound = true;
     for (uint32_t i = 0; sound && i < request->count; i++) {
-        struct slot slot = slot_after(request->first_slot, shape, i);
+        struct slot slot = slot_after(slots->first, shape, i);
         struct finding finding = {0};
         layout_blocks(shape, slot, transfer->blocks);
         sound = check_slot(&reader, shape, slot, &finding) &&

@@ -17,7 +17,7 @@ struct stripe {
 
 struct transfer {
     struct transfer_spec spec;
-    struct transfer_settings settings;
+    struct copy_settings settings;
     struct buffer source;
     struct buffer destination;
     uint64_t seed;
@@ -81,7 +81,7 @@ static inline bool transfer_is_active(const struct transfer *transfer)
 /* Replaces the transfers that the worker has. */
 bool transfers_set_up(struct worker *worker, const struct setup_request *request,
                       const struct transfer_spec *specs, size_t count, struct error *error);
-void transfers_set_lanes(struct worker *worker, const struct transfer_settings *settings);
+void transfers_set_lanes(struct worker *worker, const struct copy_settings *settings);
 bool transfers_release(struct worker *worker, struct error *error);
 bool worker_close_lane(struct worker *worker, const struct method *method, struct lane **lane,
                        struct error *error);

@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "base/data_pattern.h"
+#include "base/numbers.h"
 #include "result/winners.h"
+#include "worker/layout.h"
 
 static void any_flipped_bit_is_found_at_its_offset(void **state)
 {

@@ -19,7 +19,8 @@ static void open_rank(uint32_t rank)
                          .budget = &BUDGET,
                          .settings.timeout_ns = 10 * NS_PER_SECOND,
                          .number = rank,
-                         .net_plan = {.pattern = PATTERN_PAIRS,
+                         .net_plan = {.method = METHOD_UCX,
+                                      .pattern = PATTERN_PAIRS,
                                       .sampling.rotation_bytes = 120 * KIB, /* ten slots */
                                       .sizes_bytes = {4 * KIB},
                                       .size_count = 1,
@@ -29,7 +30,38 @@ static void open_rank(uint32_t rank)
     assert_string_equal(self.hello.obstacle.message, "");
 }
 
-#define ORDER(type, ...) ((struct message_part){&(struct type){__VA_ARGS__}, sizeof(struct type)})
+/* Each of these orders holds until the next of its kind is made. The run has one flow. */
+static struct message_part setup(uint32_t rank_count)
+{
+    static struct {
+        uint64_t kind;
+        struct setup_request request;
+    } order = {.kind = REQUEST_SETUP};
+    order.request.worker_count = rank_count;
+    return (struct message_part){&order, sizeof order};
+}
+
+static struct message_part lanes(uint64_t kind)
+{
+    static struct {
+        uint64_t kind;
+        struct copy_settings settings;
+    } order = {.settings = {.is_active = true, .queue_count = 1000000}};
+    order.kind = kind;
+    return (struct message_part){&order, sizeof order};
+}
+
+static struct message_part copies(uint64_t kind, uint64_t bytes, uint64_t offset_bytes,
+                                  uint32_t count)
+{
+    static uint64_t order[64];
+    struct copy_request *request = (struct copy_request *)(order + 1);
+    *order = kind;
+    request->count = count;
+    request->slots[0] =
+        (struct copy_slots){{.block_bytes = bytes, .block_count = 1}, {offset_bytes, 0}};
+    return (struct message_part){order, sizeof *order + copy_request_bytes(1)};
+}
 
 static void expect_obeyed(struct message_part order)
 {
@@ -49,23 +81,23 @@ static void orders_outside_the_plan_are_refused(void **state)
 {
     (void)state;
     open_rank(1);
-    expect_refused(ORDER(lanes_order, WIRE_LANES, 1), "no place");
+    expect_refused(lanes(REQUEST_LANES), "no place");
     expect_refused((struct message_part){"", 1}, "no place");
-    expect_refused(ORDER(setup_order, WIRE_SETUP, 1, 0), "not a run of 1");
-    expect_refused(ORDER(setup_order, WIRE_SETUP, 66, 0), "2 to 64 ranks");
-    expect_obeyed(ORDER(setup_order, WIRE_SETUP, 2, 0));
-    expect_refused(ORDER(setup_order, WIRE_SETUP, 4, 0), "not a run of 4");
-    expect_refused(ORDER(lanes_order, WIRE_CONNECT, 0), "no place");
-    expect_obeyed(ORDER(lanes_order, WIRE_LANES, UINT64_MAX));
-    expect_refused(ORDER(copy_order, WIRE_COPY, 0, {0}, 1), "no place");
-    expect_refused(ORDER(copy_order, WIRE_VERIFY, 0, {0}, 1), "no place");
-    expect_refused(ORDER(lanes_order, WIRE_SERVE, 0), "no place");
-    expect_refused(ORDER(copy_order, WIRE_SERVE, 1, {0}, 1), "no size number 1");
-    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0}, 257), "the limit is 256");
-    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0}, 11), "outside the buffer");
-    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {4 * KIB, 0}, 10), "outside the buffer");
-    expect_refused(ORDER(copy_order, WIRE_SERVE, 0, {0 - 4 * KIB, 0}, 1), "outside the buffer");
-    expect_obeyed(ORDER(copy_order, WIRE_SERVE, 0, {0}, 10));
+    expect_refused(setup(1), "not a run of 1");
+    expect_refused(setup(66), "2 to 64 ranks");
+    expect_obeyed(setup(2));
+    expect_refused(setup(4), "not a run of 4");
+    expect_refused(lanes(REQUEST_CONNECT), "no place");
+    expect_obeyed(lanes(REQUEST_LANES));
+    expect_refused(copies(REQUEST_COPY, 4 * KIB, 0, 1), "no place");
+    expect_refused(copies(REQUEST_VERIFY, 4 * KIB, 0, 1), "no place");
+    expect_refused(lanes(REQUEST_SERVE), "no place");
+    expect_refused(copies(REQUEST_SERVE, 8 * KIB, 0, 1), "no copy of 1 x 8192 bytes");
+    expect_refused(copies(REQUEST_SERVE, 4 * KIB, 0, 257), "the limit is 256");
+    expect_refused(copies(REQUEST_SERVE, 4 * KIB, 0, 11), "outside the buffer");
+    expect_refused(copies(REQUEST_SERVE, 4 * KIB, 4 * KIB, 10), "outside the buffer");
+    expect_refused(copies(REQUEST_SERVE, 4 * KIB, 0 - 4 * KIB, 1), "outside the buffer");
+    expect_obeyed(copies(REQUEST_SERVE, 4 * KIB, 0, 10));
     assert_true(rank_close(&self, &error));
 }
 
@@ -77,10 +109,11 @@ static void keys_must_fit_the_ranks_own_peers(void **state)
         struct peer_counts counts;
         struct peer_address address;
         struct peer_key key;
-    } order = {.kind = WIRE_CONNECT, .counts = {.owner_count = 1, .leads = true}, .key.owner = 1};
+    } order = {
+        .kind = REQUEST_CONNECT, .counts = {.owner_count = 1, .leads = true}, .key.owner = 1};
     open_rank(0);
-    expect_obeyed(ORDER(setup_order, WIRE_SETUP, 2, 0));
-    expect_refused(ORDER(lanes_order, WIRE_LANES, 1), "no place");
+    expect_obeyed(setup(2));
+    expect_refused(lanes(REQUEST_LANES), "no place");
     expect_refused((struct message_part){&order, sizeof order}, "a key has no owner");
     expect_refused((struct message_part){&order, sizeof order - 8}, "not this rank's peers");
     order.counts.starter_count = 1000;
@@ -150,10 +183,9 @@ static void strangers_are_refused_and_the_run_goes_on(void **state)
     assert_int_equal(strspn(coordinator.members[1].hello.placement.host, "?"),
                      sizeof hello.placement.host - 1);
 
-    arrive(3, &(struct lanes_order){WIRE_DONE, 0}, sizeof(struct lanes_order));
+    arrive(3, (uint64_t[]){REPLY_DONE, 0}, 2 * sizeof(uint64_t));
     coordinator_linger(&coordinator);
-    assert_false(coordinator_call(&coordinator, REQUEST_SETUP, NULL, &(struct transfer_report){0},
-                                  NULL, &error));
+    assert_false(coordinator_await(&coordinator, 1, 0, &(const void *){0}, &error));
     assert_contains(error.message, "rank 1");
     assert_contains(error.message, "out of turn");
     end_coordinator();

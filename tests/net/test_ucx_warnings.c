@@ -1,6 +1,6 @@
 /* Which warning each of UCX's paths gets. Most of these need hardware to occur. */
 #include "base/text.h"
-#include "run/ucx_warnings.h"
+#include "commands/run_context.h"
 #include "support/support.h"
 
 #define RC "zero-copy 50% on rc_mlx5/mlx5_0:1 and 50% on rc_mlx5/mlx5_1:1"
@@ -53,7 +53,7 @@ static struct result warned_row(size_t i, const char *version, bool simulated)
     TEXT_FORMAT(row.source.host, "%s", CASES[i].link[0] == 'n' ? "alpha" : ""); /* net's links */
     TEXT_FORMAT(row.source.pci, "%s", CASES[i].gpu_count > 1 ? "0000:05:00.0" : "");
     TEXT_FORMAT(row.destination.pci, "%s", CASES[i].gpu_count > 0 ? "0000:15:00.0" : "");
-    ucx_warn(&row, simulated);
+    ucx_advise(&row, simulated);
     return row;
 }
 

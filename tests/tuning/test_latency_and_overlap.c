@@ -46,8 +46,12 @@ static void phases_add_up_whether_or_not_the_start_was_seen(void **state)
         {.built_ns = 300, .done_ns = 9000, .device_end_ns = 2000},
         {.built_ns = 300, .seen_started_ns = 2300, .done_ns = 6000, .device_end_ns = 1500},
     };
-    struct result row = {
-        .method = METHOD_SDMA, .bytes = 1, .batch = 1, .samples = samples, .sample_count = 1};
+    struct result row = {.method = METHOD_SDMA,
+                         .device_gbps.median = 1,
+                         .bytes = 1,
+                         .batch = 1,
+                         .samples = samples,
+                         .sample_count = 1};
     struct error error;
     assert_true(latency_describe(&row, &error));
     assert_near(row.phases_us[PHASE_START].value, 6.7, 1e-9);

@@ -4,8 +4,10 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "commands/bench/bench.h"
+#include "gpu/gpu.h"
 #include "output/table.h"
 #include "output/table_parts.h"
+#include "run/pattern.h"
 
 enum {
     PLACE_LIMIT = GPU_LIMIT + 64,

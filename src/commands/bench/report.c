@@ -1,5 +1,6 @@
 #include <inttypes.h>
 
+#include "base/numbers.h"
 #include "base/units.h"
 #include "commands/bench/bench.h"
 #include "output/table.h"

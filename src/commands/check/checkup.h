@@ -3,6 +3,7 @@
 #define SDMABENCH_COMMANDS_CHECK_CHECKUP_H
 
 #include "commands/check/tally.h"
+#include "gpu/gpu.h"
 #include "result/result.h"
 #include "result/saved.h"
 

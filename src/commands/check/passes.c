@@ -79,8 +79,9 @@ bool check_plan_dry_run(struct run_context *run, const struct checkup *checkup, 
         return false;
     /* One plan has one rotation, and the proof really has none. */
     for (size_t i = 0; i < run->plan.stage_count; i++)
-        if (run->plan.stages[i].set < proof_set_count)
-            run->plan.stages[i].buffer_bytes = shape_slot_bytes(shape_of(run, true));
+        for (size_t j = 0;
+             run->plan.stages[i].set < proof_set_count && j < run->plan.stages[i].route_count; j++)
+            run->plan.stages[i].routes[j].buffer_bytes = shape_slot_bytes(shape_of(run, true));
     return true;
 }
 
@@ -153,7 +154,7 @@ bool check_measure(struct run_context *run, struct checkup *checkup, struct erro
 static bool add_retest(struct run_context *run, const struct checkup *checkup,
                        const struct checked_route *route, struct error *error)
 {
-    struct copy_style styles[] = {run->sweep.style, run->sweep.style};
+    struct copy_settings styles[] = {run->sweep.style, run->sweep.style};
     uint32_t engine = 0;
     uint32_t style_count = blame_other_engine(checkup, route, &engine) ? 2 : 1;
     styles[1].engine_count = 1;

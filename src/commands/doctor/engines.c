@@ -1,7 +1,6 @@
 /* The SDMA engines: whether one can be chosen, has room, is known to hang, and can be reset. */
 #include <inttypes.h>
 
-#include "base/text.h"
 #include "commands/doctor/checks.h"
 #include "route/engine.h"
 #include "sdma/packet.h"

@@ -1,5 +1,4 @@
 /* Why UCX falls back from RDMA to TCP, or stages GPU memory through the host. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"

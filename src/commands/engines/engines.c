@@ -28,25 +28,26 @@ static bool add_engine_trial(struct run_context *run, struct stage *stage, uint3
 {
     const struct options *options = run->options;
     const struct resolved_route *route = &stage->routes->resolved;
-    struct copy_style style = {.chunk_bytes = options->chunk_bytes};
+    struct copy_settings style = {.chunk_bytes = options->chunk_bytes};
     struct trial *trial;
     if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, sweep_shape(options, bytes, 1), &style,
                          &trial, error))
         return false;
-    struct trial_route chosen = *trial->routes;
+    struct planned_transfer chosen = *trial->transfers;
     if (chosen.skip_reason)
         return true;
     bool is_choice = chosen.settings.engine_count > 0 && chosen.settings.engines[0] == engine;
     style.engines[style.engine_count++] = (uint8_t)engine;
     style.allows_host_engines = true;
-    if (!trial_style_route(&run->plan, stage, trial, 0, &style, error))
+    if (!trial_style_transfer(&run->plan, stage, trial, 0, &style, error))
         return false;
 
-    trial->routes->rule = is_choice ? chosen.rule : RULE_PINNED;
-    trial->routes->skip_reason = reason_to_skip(options, route, engine, is_choice);
+    trial->transfers->rule = is_choice ? chosen.rule : RULE_PINNED;
+    trial->transfers->skip_reason = reason_to_skip(options, route, engine, is_choice);
     /* An engine that nobody asked for and that the route may not use gets no row. */
-    trial->routes->settings.is_active = OPTION_GIVEN(options, engines) || options->host_engines ||
-                                        is_choice || !engine_needs_opt_in(route, engine);
+    trial->transfers->settings.is_active = OPTION_GIVEN(options, engines) ||
+                                           options->host_engines || is_choice ||
+                                           !engine_needs_opt_in(route, engine);
     return true;
 }
 
@@ -112,7 +113,7 @@ static bool add_pair_stage(struct run_context *run, size_t first, size_t second,
             return false;
 
         for (size_t i = 0; i < 2; i++) {
-            struct trial_route *route = &trial->routes[i];
+            struct planned_transfer *route = &trial->transfers[i];
             route->settings.is_active = part != (i ? PAIR_FIRST_ALONE : PAIR_SECOND_ALONE);
             if (!route->skip_reason && route->settings.engine_count > 0)
                 route->skip_reason = reason_to_skip(run->options, &stage->routes[i].resolved,

@@ -23,7 +23,7 @@ static bool add_stage(struct run_context *run, struct route route, struct error 
     const struct listed_route both_ways[] = {{{route.source, route.destination, false}, 0},
                                              {{route.destination, route.source, false}, 0}};
     /* Each side has one queue, whatever the options or a tuning file say. */
-    struct copy_style style = run->sweep.style;
+    struct copy_settings style = run->sweep.style;
     style.queue_count = 1;
     struct stage *stage;
     if (!plan_add_stage(&run->plan, "ping-pong", both_ways, COUNT_OF(both_ways), &stage, error))
@@ -34,10 +34,10 @@ static bool add_stage(struct run_context *run, struct route route, struct error 
         shape.row_bytes = shape.pitch_bytes = 0;
         if (!stage_add_trial(&run->plan, stage, METHOD_SDMA_GPU, shape, &style, &trial, error))
             return false;
-        for (struct trial_route *side = trial->routes; side < trial->routes + 2; side++)
+        for (struct planned_transfer *side = trial->transfers; side < trial->transfers + 2; side++)
             side->settings.engine_count = side->settings.engine_count > 0;
-        trial->routes[0].settings.ping_pong_role = PING_PONG_SERVER;
-        trial->routes[1].settings.ping_pong_role = PING_PONG_RETURNER;
+        trial->transfers[0].settings.ping_pong_role = PING_PONG_SERVER;
+        trial->transfers[1].settings.ping_pong_role = PING_PONG_RETURNER;
     }
     return true;
 }

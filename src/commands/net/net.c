@@ -8,8 +8,6 @@
 #include "commands/progress.h"
 #include "commands/run_context.h"
 #include "result/document.h"
-#include "run/remote/address.h"
-#include "run/remote/follower.h"
 #include "topology/nics.h"
 
 #define DEFAULT_WAIT_NS (60 * NS_PER_SECOND)
@@ -22,7 +20,7 @@ struct net_run {
     struct control_channel channel;
     struct rank self;
     struct coordinator coordinator;
-    struct remote_workers workers;
+    struct transport transport;
     struct launch launch;
 };
 
@@ -62,6 +60,7 @@ static struct net_plan net_plan_of(const struct options *options, const struct r
 {
     bool has_gpu = run->machine.gpu_count > 0;
     struct net_plan net_plan = {
+        .method = METHOD_UCX,
         .pattern = OPTION_GIVEN(options, pattern) ? options->pattern : PATTERN_PAIRS,
         .is_pull = options->pull,
         .is_from_gpu = OPTION_GIVEN(options, from) ? options->from == END_GPU : has_gpu,
@@ -119,7 +118,10 @@ static bool gather(struct run_context *run, struct net_run *net, struct error *e
              "rank N+%u, so give each node consecutive ranks (srun -m block, mpirun --map-by "
              "ppr:N:node)",
              net->self.net_plan.rank_count / 2);
-    return net_plan_build(&net->self.net_plan, &run->plan, error);
+    net->transport = (struct transport){coordinator, net->self.net_plan.rank_count,
+                                        coordinator_send, coordinator_await, coordinator_label};
+    return net_plan_build(&net->self.net_plan, net->self.gpu, net->self.hello.placement.numa_node,
+                          &run->plan, error);
 }
 
 static bool prepare(struct run_context *run, struct error *error)
@@ -130,8 +132,7 @@ static bool prepare(struct run_context *run, struct error *error)
                               .budget = &run->budget,
                               .settings = run->settings,
                               .net_plan = net_plan_of(options, run)};
-    net->workers = (struct remote_workers){&net->coordinator, coordinator_call, coordinator_label};
-    run->settings.remote = &net->workers;
+    run->settings.remote = &net->transport;
     if (!open_channel(net, options, error))
         return false;
     net->self.number = net->launch.rank;

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "commands/progress.h"
-#include "run/estimate.h"
 
 enum {
     SHAPE_LIMIT = 16,
@@ -23,7 +22,7 @@ static bool add_trial(struct run_context *run, struct stage *stage, enum method_
                       struct shape shape, uint32_t group_count, enum role role,
                       struct trial **trial, struct error *error)
 {
-    struct copy_style style = run->sweep.style;
+    struct copy_settings style = run->sweep.style;
     if (group_count > 0) {
         style.kernel.group_count = group_count;
         if (!style.kernel.unroll)

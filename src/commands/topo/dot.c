@@ -1,6 +1,4 @@
 /* The fabric as a Graphviz graph. */
-#include <inttypes.h>
-
 #include "commands/topo/grid.h"
 #include "commands/topo/report.h"
 

@@ -55,15 +55,15 @@ static bool add_trial(const struct search_set *set, struct stage *stage, size_t 
     const struct tuner *tuner = set->tuner;
     struct trial *trial;
     if (!stage_add_trial(tuner->plan, stage, candidate->method, shape_of(tuner, size),
-                         &(struct copy_style){0}, &trial, error))
+                         &(struct copy_settings){0}, &trial, error))
         return false;
     trial->group = 0;
     trial->role = candidate->role;
     if (candidate->role != ROLE_SEARCH)
         trial->iteration_count = CONFIRMING_SAMPLE_FACTOR * tuner->plan->sampling.iteration_count;
     for (size_t i = 0; i < set->route_count; i++) {
-        struct trial_route *route = &trial->routes[i];
-        if (!trial_style_route(tuner->plan, stage, trial, i, &candidate->styles[i], error))
+        struct planned_transfer *route = &trial->transfers[i];
+        if (!trial_style_transfer(tuner->plan, stage, trial, i, &candidate->styles[i], error))
             return false;
         for (size_t j = 0; j < route->settings.engine_count; j++)
             if (!tuner_trusts_engine(tuner, &set->routes[i].resolved, route->settings.engines[j]))

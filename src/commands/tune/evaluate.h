@@ -28,7 +28,7 @@ struct search_set {
 struct candidate {
     enum method_id method;
     enum role role;
-    struct copy_style *styles;            /* one for each route */
+    struct copy_settings *styles;         /* one for each route */
     struct summary scores[WHOLE_SET + 1]; /* GB/s; 0 where a route gave no rate */
 };
 

@@ -8,7 +8,7 @@ static void append_engines(const struct search_set *set, int judge,
 {
     const char *separator = " ";
     for (size_t route = 0; route < set->route_count; route++) {
-        const struct copy_style *style = &candidate->styles[route];
+        const struct copy_settings *style = &candidate->styles[route];
         if (set_executor(set, route) != judge)
             continue;
         if (style->engine_count == 0)
@@ -23,7 +23,7 @@ static void describe_settings(const struct search_set *set, int judge,
                               const struct candidate *before, const struct candidate *after,
                               struct gain *gain)
 {
-    const struct copy_style *style = after->styles;
+    const struct copy_settings *style = after->styles;
     bool has_new_engines = false;
     for (size_t route = 0; route < set->route_count; route++) {
         if (set_executor(set, route) == judge) {

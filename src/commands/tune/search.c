@@ -15,16 +15,16 @@
 /* A change to one route's style. `apply` gives false where it would make no difference. */
 struct variation {
     bool (*apply)(const struct search_set *set, size_t size, size_t route, uint64_t value,
-                  struct copy_style *style);
+                  struct copy_settings *style);
     uint64_t value;
 };
 
-static struct copy_style on_engine(uint32_t engine)
+static struct copy_settings on_engine(uint32_t engine)
 {
-    return (struct copy_style){.is_tuned = true,
-                               .allows_host_engines = true,
-                               .engine_count = 1,
-                               .engines = {(uint8_t)engine}};
+    return (struct copy_settings){.is_tuned = true,
+                                  .allows_host_engines = true,
+                                  .engine_count = 1,
+                                  .engines = {(uint8_t)engine}};
 }
 
 static bool may_try(const struct tuner *tuner, const struct planned_route *route, uint32_t engine)
@@ -68,7 +68,7 @@ static bool screen_route(struct search_set *set, size_t route, struct error *err
     uint32_t engine_count = node_engine_count(planned->resolved.executor);
     for (uint32_t i = 0; i < engine_count; i++) {
         uint32_t engine = (planned->automatic.engine + i) % engine_count;
-        struct copy_style style = on_engine(engine);
+        struct copy_settings style = on_engine(engine);
         struct candidate candidate = {
             .method = tuner_engine_method(tuner), .role = ROLE_SEARCH, .styles = &style};
         for (size_t size = tuner->size_count;
@@ -82,7 +82,7 @@ static bool screen_route(struct search_set *set, size_t route, struct error *err
 }
 
 static void assign_engines(const struct search_set *set, size_t size, int gpu,
-                           struct copy_style *styles)
+                           struct copy_settings *styles)
 {
     static struct assignment assignment;
     size_t members[ASSIGNED_ROUTE_LIMIT] = {0};
@@ -111,13 +111,13 @@ static void assign_engines(const struct search_set *set, size_t size, int gpu,
 
 /* A stripe's share is fixed, so only the route's fastest engines are worth adding. */
 static bool stripe_over(const struct search_set *set, size_t size, size_t route, uint64_t count,
-                        struct copy_style *style)
+                        struct copy_settings *style)
 {
     const struct screened_route *screened = find_screened(set, route);
     if (set->member_counts[set_executor(set, route)] > 1 ||
         set->tuner->sizes_bytes[size] < count * SMALLEST_STRIPE_BYTES)
         return false;
-    struct copy_style striped = on_engine(0);
+    struct copy_settings striped = on_engine(0);
     uint64_t taken = 0;
     striped.engine_count = (uint8_t)count;
     for (size_t stripe = 0; stripe < count; stripe++) {
@@ -138,7 +138,7 @@ static bool stripe_over(const struct search_set *set, size_t size, size_t route,
 
 /* AMD-DMA-Latte reports that one engine for all peers wins while the copies are small. */
 static bool share_one_engine(const struct search_set *set, size_t size, size_t route,
-                             uint64_t unused, struct copy_style *style)
+                             uint64_t unused, struct copy_settings *style)
 {
     (void)unused;
     const struct node *gpu = set->routes[route].resolved.executor;
@@ -164,7 +164,7 @@ static bool share_one_engine(const struct search_set *set, size_t size, size_t r
 }
 
 static bool set_queues(const struct search_set *set, size_t size, size_t route, uint64_t count,
-                       struct copy_style *style)
+                       struct copy_settings *style)
 {
     if (set->member_counts[set_executor(set, route)] > 1 || style->engine_count > 2 ||
         set->tuner->sizes_bytes[size] < count * SMALLEST_STRIPE_BYTES)
@@ -174,7 +174,7 @@ static bool set_queues(const struct search_set *set, size_t size, size_t route, 
 }
 
 static bool set_chunk(const struct search_set *set, size_t size, size_t route, uint64_t chunk_bytes,
-                      struct copy_style *style)
+                      struct copy_settings *style)
 {
     (void)route;
     const uint64_t default_chunk_bytes = 4 * MIB;
@@ -186,7 +186,7 @@ static bool set_chunk(const struct search_set *set, size_t size, size_t route, u
 
 /* `sixteenths` is of the compute units; 0 gives each workgroup the least work that it can have. */
 static bool set_groups(const struct search_set *set, size_t size, size_t route, uint64_t sixteenths,
-                       struct copy_style *style)
+                       struct copy_settings *style)
 {
     const uint64_t least_group_bytes = 4 * KIB;
     uint64_t count =
@@ -198,7 +198,7 @@ static bool set_groups(const struct search_set *set, size_t size, size_t route, 
 }
 
 static bool set_unroll(const struct search_set *set, size_t size, size_t route, uint64_t unroll,
-                       struct copy_style *style)
+                       struct copy_settings *style)
 {
     (void)set, (void)size, (void)route;
     style->kernel.unroll = (uint32_t)unroll;
@@ -206,7 +206,7 @@ static bool set_unroll(const struct search_set *set, size_t size, size_t route, 
 }
 
 static bool set_access(const struct search_set *set, size_t size, size_t route, uint64_t access,
-                       struct copy_style *style)
+                       struct copy_settings *style)
 {
     (void)set, (void)size, (void)route;
     style->kernel.access = (enum kernel_access)access;

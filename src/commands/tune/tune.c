@@ -127,7 +127,7 @@ static enum traffic traffic_at(const struct tune *tune, size_t route)
 /* What is searched depends on what is found, so this plans the finals between the defaults. */
 static bool plan_dry_run(struct run_context *run, const struct tune *tune, struct error *error)
 {
-    run->sweep.style = (struct copy_style){0};
+    run->sweep.style = (struct copy_settings){0};
     for (size_t first = 0, count; first < run->routes.count; first += count) {
         struct stage *stage;
         count = route_list_set_size(&run->routes, first);

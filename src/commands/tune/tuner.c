@@ -25,7 +25,7 @@ static bool can_run(const struct tuner *tuner, enum method_id method)
     return tuner->has_method[method] && tuner->budget->can_run[method];
 }
 
-static bool is_default_style(const struct copy_style *style)
+static bool is_default_style(const struct copy_settings *style)
 {
     return !style->engine_count && !style->queue_count && !style->chunk_bytes &&
            !style->kernel.group_count && !style->kernel.unroll && !style->kernel.access;
@@ -48,7 +48,7 @@ static void revert(const struct search_set *set, struct candidate *candidate, in
 {
     for (size_t route = 0; route < set->route_count; route++)
         if (is_judged_by(set, route, judge))
-            candidate->styles[route] = (struct copy_style){0};
+            candidate->styles[route] = (struct copy_settings){0};
 }
 
 /* Takes back the changes that did not beat the defaults. */
@@ -144,7 +144,7 @@ static struct tuned_settings settings_of(const struct search_set *set, const str
                                          size_t size, size_t route, enum method_id winner)
 {
     enum method_id engine_method = tuner_engine_method(set->tuner);
-    const struct copy_style *sdma = &field->found[engine_method][size].styles[route];
+    const struct copy_settings *sdma = &field->found[engine_method][size].styles[route];
     const struct kernel_shape *kernel = &field->found[METHOD_KERNEL][size].styles[route].kernel;
     const struct engine_choice *automatic = &set->routes[route].automatic;
     struct tuned_settings settings = {.engine_count = sdma->engine_count,

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "output/html/figure.h"

@@ -1,6 +1,7 @@
 /* The times of single copies: a histogram for each method, over one logarithmic axis. */
 #include <math.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "output/html/figure.h"
 #include "output/html/markup.h"

@@ -1,4 +1,5 @@
 /* What the runs found, in words. It repeats their own judgements, and makes none. */
+#include "base/numbers.h"
 #include "base/units.h"
 #include "output/html/figure.h"
 #include "output/html/markup.h"

@@ -1,4 +1,4 @@
-#include "run/remote/address.h"
+#include "run/remote/control.h"
 
 #include <errno.h>
 #include <ifaddrs.h>

@@ -25,6 +25,10 @@ struct control_event {
     char why[64];
 };
 
+/* address.c. Sets the request's address, and the interface at this end, for the mode that it has.
+ */
+bool address_resolve(const char *text, struct control_request *request, struct error *error);
+
 bool control_open(struct control_channel *channel, struct control_request request, bool is_verbose,
                   struct launch *launch, struct error *error);
 

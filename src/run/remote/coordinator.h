@@ -2,7 +2,6 @@
 #ifndef SDMABENCH_RUN_REMOTE_COORDINATOR_H
 #define SDMABENCH_RUN_REMOTE_COORDINATOR_H
 
-#include "run/remote.h"
 #include "run/remote/control.h"
 #include "run/remote/rank.h"
 
@@ -11,6 +10,7 @@ struct member {
     uint32_t connection;
     struct hello hello;
     bool owes_answer;
+    enum message_type asked;
     struct message answer;
 };
 
@@ -32,10 +32,12 @@ struct member *coordinator_member_at(struct coordinator *coordinator, uint32_t c
 /* Puts "rank N (host): " in front of the message. */
 void coordinator_name_rank(const struct coordinator *coordinator, uint32_t rank,
                            struct error *error);
-void coordinator_order(struct coordinator *coordinator, uint32_t rank, struct message_part order);
-/* Waits for the answers to every order. Fails, with coordinator->failure, if a rank can't give one.
- */
-bool coordinator_await(struct coordinator *coordinator);
+/* These two and coordinator_label() are a struct transport, whose context is the coordinator. */
+void coordinator_send(void *context, uint32_t rank, enum message_type type,
+                      const struct message_part *parts, size_t part_count);
+bool coordinator_await(void *context, uint32_t rank, size_t tail_bytes, const void **reply,
+                       struct error *error);
+
 /* After a copy failed: waits a moment, since the cause may be a rank that is about to be missed. */
 void coordinator_linger(struct coordinator *coordinator);
 /* Sends every rank the verdict, and frees the coordinator's memory. */
@@ -44,9 +46,6 @@ void coordinator_dismiss(struct coordinator *coordinator, uint64_t exit_code, co
 /* labels.c. Whether the ranks are on several nodes, and yet the two of some pair share one. */
 bool coordinator_pairs_within_nodes(const struct coordinator *coordinator);
 
-/* steps.c and labels.c: the members of struct remote_workers, whose context is the coordinator. */
-bool coordinator_call(void *context, enum message_type type, const void *body,
-                      struct transfer_report *reports, struct sample *samples, struct error *error);
 void coordinator_label(void *context, size_t route, struct result *row);
 
 #endif

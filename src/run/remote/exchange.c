@@ -44,7 +44,8 @@ static void note_answer(struct coordinator *coordinator, uint32_t rank, struct m
 {
     struct member *member = &coordinator->members[rank];
     struct message *answer = &member->answer;
-    answer->body = array_grow(answer->body, body.bytes, &answer->capacity_bytes, 1);
+    if (member->owes_answer)
+        answer->body = array_grow(answer->body, body.bytes, &answer->capacity_bytes, 1);
     if (!member->owes_answer || !answer->body || answer->capacity_bytes < body.bytes) {
         note_failure(coordinator, rank, (struct error){ERROR_FAULT, "it answered out of turn"},
                      false);
@@ -59,10 +60,10 @@ static void note_message(struct coordinator *coordinator, uint32_t rank,
                          struct message_part message)
 {
     const uint64_t *kind = message.data;
-    if (message.bytes >= sizeof *kind && *kind == WIRE_DONE)
+    if (message.bytes >= sizeof *kind && *kind == REPLY_DONE)
         note_answer(coordinator, rank,
                     (struct message_part){kind + 1, message.bytes - sizeof *kind});
-    else if (message.bytes == sizeof(struct verdict) && *kind == WIRE_FAILED)
+    else if (message.bytes == sizeof(struct verdict) && *kind == REPLY_FAILED)
         note_failure(coordinator, rank, verdict_error(*(const struct verdict *)message.data),
                      false);
     else
@@ -96,14 +97,32 @@ static void take_event(struct coordinator *coordinator)
     }
 }
 
-void coordinator_order(struct coordinator *coordinator, uint32_t rank, struct message_part order)
+void coordinator_send(void *context, uint32_t rank, enum message_type type,
+                      const struct message_part *parts, size_t part_count)
 {
+    struct coordinator *coordinator = context;
+    struct message_part order = {.bytes = sizeof(uint64_t)};
+    for (size_t i = 0; i < part_count; i++)
+        order.bytes += parts[i].bytes;
     struct error error;
+    uint64_t *kind = coordinator->failure.kind == ERROR_NONE ? malloc(order.bytes) : NULL;
+    if (!kind) {
+        if (coordinator->failure.kind == ERROR_NONE)
+            (void)FAIL_NO_MEMORY(&coordinator->failure);
+        return;
+    }
+    *kind = type;
+    void *next = kind + 1;
+    for (size_t i = 0; i < part_count; i++)
+        next = mempcpy(next, parts[i].data, parts[i].bytes);
+    order.data = kind;
     coordinator->members[rank].owes_answer = true;
+    coordinator->members[rank].asked = type;
     if (rank != 0)
         control_send(coordinator->channel, coordinator->members[rank].connection, &order, 1);
     else if (!rank_obey(coordinator->self, order, &error))
         note_failure(coordinator, 0, error, false);
+    free(kind);
 }
 
 void coordinator_linger(struct coordinator *coordinator)
@@ -113,7 +132,9 @@ void coordinator_linger(struct coordinator *coordinator)
         take_event(coordinator);
 }
 
-bool coordinator_await(struct coordinator *coordinator)
+/* Waits for the answers to every order. Fails, with coordinator->failure, if a rank can't give one.
+ */
+static bool await_answers(struct coordinator *coordinator)
 {
     for (uint32_t rank = 0; rank < RANK_LIMIT; rank++)
         while (coordinator->members[rank].owes_answer && coordinator->failure.kind == ERROR_NONE &&
@@ -127,6 +148,57 @@ bool coordinator_await(struct coordinator *coordinator)
         error_set(&coordinator->failure, ERROR_FAULT, "rank 0 was stopped by signal %d",
                   stop_signal());
     return false;
+}
+
+/* The sender is another machine, so each value is checked or brought into range. */
+static void vet_answer(struct coordinator *coordinator, uint32_t rank, size_t tail_bytes)
+{
+    const struct member *member = &coordinator->members[rank];
+    size_t flow_count = net_plan_flow_count(&coordinator->self->net_plan);
+    struct transfer_report *reports = member->answer.body;
+    if (member->answer.bytes != flow_count * sizeof *reports + tail_bytes) {
+        note_failure(coordinator, rank,
+                     (struct error){ERROR_FAULT, "it sent an answer of the wrong size"}, false);
+        return;
+    }
+    struct sample *samples = (struct sample *)(reports + flow_count);
+    for (size_t i = 0; member->asked == REQUEST_COPY && i < tail_bytes / sizeof *samples; i++) {
+        if (!sample_is_sound(&samples[i])) {
+            note_failure(coordinator, rank,
+                         (struct error){ERROR_FAULT, "it sent times that are no times"}, false);
+            return;
+        }
+        /* Starters meet before each copy, so times by their own clocks count from nearly one
+         * moment. */
+        samples[i] = (struct sample){.built_ns = samples[i].built_ns,
+                                     .posted_ns = samples[i].posted_ns,
+                                     .done_ns = samples[i].done_ns};
+    }
+    bool has_lingered = false;
+    for (struct transfer_report *report = reports; report < reports + flow_count; report++) {
+        report_clean(report);
+        if (report->error.kind != ERROR_NONE)
+            coordinator_name_rank(coordinator, rank, &report->error);
+        if (!has_lingered &&
+            (report->error.kind == ERROR_HANG || report->error.kind == ERROR_FAULT)) {
+            coordinator_linger(coordinator);
+            has_lingered = true;
+        }
+        /* A worker leaves after a hang, which its report has told better. */
+        if (report->error.kind == ERROR_HANG && !coordinator->has_lost_rank)
+            coordinator->failure = report->error;
+    }
+}
+
+bool coordinator_await(void *context, uint32_t rank, size_t tail_bytes, const void **reply,
+                       struct error *error)
+{
+    struct coordinator *coordinator = context;
+    if (await_answers(coordinator))
+        vet_answer(coordinator, rank, tail_bytes);
+    *reply = coordinator->members[rank].answer.body;
+    *error = coordinator->failure;
+    return error->kind == ERROR_NONE;
 }
 
 void coordinator_dismiss(struct coordinator *coordinator, uint64_t exit_code, const char *message)

@@ -1,4 +1,5 @@
-#include "run/remote/follower.h"
+/* Every rank but 0. */
+#include "run/remote/rank.h"
 
 #include <string.h>
 
@@ -7,13 +8,13 @@
 
 static void report_failure(struct control_channel *channel, const struct error *failure)
 {
-    struct verdict verdict = verdict_of(WIRE_FAILED, failure->kind, failure->message);
+    struct verdict verdict = verdict_of(REPLY_FAILED, failure->kind, failure->message);
     control_send(channel, 0, &(struct message_part){&verdict, sizeof verdict}, 1);
 }
 
 static void pass_on_reply(struct control_channel *channel, struct rank *self, bool can_read)
 {
-    struct message_part parts[] = {{&(uint64_t){WIRE_DONE}, sizeof(uint64_t)}, {0}};
+    struct message_part parts[] = {{&(uint64_t){REPLY_DONE}, sizeof(uint64_t)}, {0}};
     struct error failure;
     if (!rank_listen(self, can_read, &parts[1], &failure))
         report_failure(channel, &failure);

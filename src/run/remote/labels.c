@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "run/remote/coordinator.h"
-#include "run/remote/placement.h"
 
 static const struct rank_placement *placement_of(const struct coordinator *coordinator,
                                                  uint32_t rank)
@@ -27,7 +26,7 @@ static bool share_nic(const struct rank_placement *a, const struct rank_placemen
 }
 
 /* A NIC sends and receives at once, so only flows in the same direction share it. */
-static uint64_t count_sharers(const struct coordinator *coordinator, struct flow flow)
+static uint64_t count_sharers(const struct coordinator *coordinator, struct holders flow)
 {
     const struct net_plan *net_plan = &coordinator->self->net_plan;
     uint64_t sending_count = 0;
@@ -75,7 +74,7 @@ void coordinator_label(void *context, size_t route, struct result *row)
 {
     const struct coordinator *coordinator = context;
     const struct net_plan *net_plan = &coordinator->self->net_plan;
-    struct flow flow = net_plan_flow(net_plan, route);
+    struct holders flow = net_plan_flow(net_plan, route);
     const struct rank_placement *source = placement_of(coordinator, flow.source);
     const struct rank_placement *destination = placement_of(coordinator, flow.destination);
     TEXT_FORMAT(row->route, "rank%u.%s:rank%u.%s", flow.source,

@@ -26,16 +26,16 @@ size_t net_plan_flow_count(const struct net_plan *net_plan)
 }
 
 /* Launchers fill one node before the next, so the two halves of the ranks are on different ones. */
-struct flow net_plan_flow(const struct net_plan *net_plan, size_t index)
+struct holders net_plan_flow(const struct net_plan *net_plan, size_t index)
 {
     uint32_t number = (uint32_t)index;
-    struct flow flow = {.source = number, .destination = number + net_plan->rank_count / 2};
+    struct holders flow = {.source = number, .destination = number + net_plan->rank_count / 2};
     if (net_plan->pattern == PATTERN_ONE_TO_ALL)
-        flow = (struct flow){.source = 0, .destination = number + 1};
+        flow = (struct holders){.source = 0, .destination = number + 1};
     if (net_plan->pattern == PATTERN_ALL_TO_ONE)
-        flow = (struct flow){.source = number + 1, .destination = 0};
+        flow = (struct holders){.source = number + 1, .destination = 0};
     flow.starter = net_plan->is_pull ? flow.destination : flow.source;
-    flow.owner = net_plan->is_pull ? flow.source : flow.destination;
+
     return flow;
 }
 
@@ -47,27 +47,12 @@ bool net_plan_is_starter(const struct net_plan *net_plan, uint32_t rank)
     return false;
 }
 
-struct peer_counts net_plan_peers(const struct net_plan *net_plan, uint32_t starter,
-                                  uint32_t ranks[RANK_LIMIT])
-{
-    uint32_t first_starter = net_plan_flow(net_plan, 0).starter;
-    struct peer_counts counts = {.leads = starter == first_starter};
-    for (size_t i = 0; i < net_plan_flow_count(net_plan); i++)
-        if (net_plan_flow(net_plan, i).starter == starter)
-            ranks[counts.owner_count++] = net_plan_flow(net_plan, i).owner;
-    for (uint32_t rank = 0; rank < net_plan->rank_count; rank++)
-        if (rank != starter && net_plan_is_starter(net_plan, rank) &&
-            (counts.leads || rank == first_starter))
-            ranks[counts.owner_count + counts.starter_count++] = rank;
-    return counts;
-}
-
-size_t net_plan_shape_count(const struct net_plan *net_plan)
+static size_t net_plan_shape_count(const struct net_plan *net_plan)
 {
     return net_plan->size_count * net_plan->batch_count;
 }
 
-struct shape net_plan_shape(const struct net_plan *net_plan, size_t index)
+static struct shape net_plan_shape(const struct net_plan *net_plan, size_t index)
 {
     return (struct shape){.block_bytes = net_plan->sizes_bytes[index / net_plan->batch_count],
                           .block_count =
@@ -86,9 +71,9 @@ static uint64_t most_flows_of_a_rank(const struct net_plan *net_plan)
     return net_plan->pattern == PATTERN_PAIRS ? 1 : net_plan_flow_count(net_plan);
 }
 
-struct copy_style net_plan_style(const struct net_plan *net_plan)
+static struct copy_settings net_plan_style(const struct net_plan *net_plan)
 {
-    struct copy_style style = net_plan->style;
+    struct copy_settings style = net_plan->style;
     style.queue_count = style.queue_count ? style.queue_count : 1;
     /* Whatever this node's GPUs are, since all ranks must agree. */
     for (size_t i = 0; (net_plan->is_from_gpu || net_plan->is_to_gpu) && i < net_plan->batch_count;
@@ -109,7 +94,7 @@ uint64_t net_plan_buffer_bytes(const struct net_plan *net_plan)
 
 void net_plan_describe(const struct net_plan *net_plan, char text[NET_PLAN_TEXT_BYTES])
 {
-    const struct copy_style *style = &net_plan->style;
+    const struct copy_settings *style = &net_plan->style;
     uint64_t first_bytes = net_plan->sizes_bytes[0];
     text_format(text, NET_PLAN_TEXT_BYTES,
                 "%s\n--pattern %s\n--operation %s\n--from %s\n--to %s\n-b %s\n-e %s\n-f %" PRIu64
@@ -127,23 +112,30 @@ void net_plan_describe(const struct net_plan *net_plan, char text[NET_PLAN_TEXT_
         text_append(text, NET_PLAN_TEXT_BYTES, "%s%" PRIu64, i ? "," : "", net_plan->batches[i]);
 }
 
-bool net_plan_build(const struct net_plan *net_plan, struct plan *plan, struct error *error)
+bool net_plan_build(const struct net_plan *net_plan, int gpu, int numa_node, struct plan *plan,
+                    struct error *error)
 {
-    /* No GPU of this node's model is on these routes; the rows are labelled as they are made. */
-    struct listed_route routes[RANK_LIMIT];
-    for (size_t i = 0; i < RANK_LIMIT; i++)
-        routes[i] = (struct listed_route){
-            .route = {{PLACE_NEAR_HOST, 0}, {PLACE_NEAR_HOST, 0}, net_plan->is_pull}};
     struct stage *stage;
     struct trial *trial;
-    if (!plan_add_stage(plan, PATTERN_NAMES[net_plan->pattern], routes,
-                        net_plan_flow_count(net_plan), &stage, error))
+    if (!plan_add_stage(plan, PATTERN_NAMES[net_plan->pattern], NULL, net_plan_flow_count(net_plan),
+                        &stage, error))
         return false;
-    stage->buffer_bytes = net_plan_buffer_bytes(net_plan);
-    const struct copy_style style = net_plan_style(net_plan);
+    int executor = net_plan->is_from_gpu || net_plan->is_to_gpu ? gpu : NO_GPU;
+    for (size_t i = 0; i < stage->route_count; i++)
+        stage->routes[i] = (struct planned_route){
+            .resolved = {.route.pull = net_plan->is_pull, .link_class = LINK_CLASS_HOST_ONLY},
+            .source = {.gpu = net_plan->is_from_gpu ? gpu : NO_GPU,
+                       .numa_node = numa_node,
+                       .executor = executor},
+            .destination = {.gpu = net_plan->is_to_gpu ? gpu : NO_GPU,
+                            .numa_node = numa_node,
+                            .executor = executor},
+            .buffer_bytes = net_plan_buffer_bytes(net_plan),
+            .ranks = net_plan_flow(net_plan, i)};
+    const struct copy_settings style = net_plan_style(net_plan);
     for (size_t i = 0; i < net_plan_shape_count(net_plan); i++)
-        if (!stage_add_trial(plan, stage, METHOD_UCX, net_plan_shape(net_plan, i), &style, &trial,
-                             error))
+        if (!stage_add_trial(plan, stage, net_plan->method, net_plan_shape(net_plan, i), &style,
+                             &trial, error))
             return false;
     return true;
 }

@@ -1,4 +1,5 @@
-#include "run/remote/placement.h"
+/* Choosing a rank's GPU and NIC. */
+#include "run/remote/rank.h"
 
 #include <stdlib.h>
 #include <string.h>

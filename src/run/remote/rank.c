@@ -7,8 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "run/remote/placement.h"
-#include "run/round.h"
+#include "run/worker_group.h"
 
 #define REFUSE(error, ...) \
     (error_set(error, ERROR_FAULT, __VA_ARGS__), FAIL_WITHIN(error, "it refused rank 0's " \
@@ -36,7 +35,7 @@ static bool start_worker(struct rank *self, struct error *error)
     request.config.is_rank = true;
     TEXT_FORMAT(request.config.net_devices, "%s", placement->net_devices);
     request.config.rail_count = placement->rail_count;
-    if (!process_start(METHOD_UCX, self->settings.verbose, &self->worker, error))
+    if (!process_start(self->net_plan.method, self->settings.verbose, &self->worker, error))
         return false;
     process_send(&self->worker, REQUEST_OPEN, &(struct message_part){&request, sizeof request}, 1);
     if (!process_await(&self->worker, NULL, patience_ns(self), error))
@@ -62,7 +61,7 @@ void rank_open(struct rank *self, struct placement_wishes wishes)
     TEXT_FORMAT(hello->greeting.build, "%s", protocol_build());
     net_plan_describe(&self->net_plan, hello->net_plan);
     if (!placement_choose(self, wishes, &error) || !start_worker(self, &error))
-        hello->obstacle = verdict_of(WIRE_FAILED, error.kind, error.message);
+        hello->obstacle = verdict_of(REPLY_FAILED, error.kind, error.message);
 }
 
 static void ask(struct rank *self, enum message_type type, const struct message_part *parts,
@@ -70,14 +69,6 @@ static void ask(struct rank *self, enum message_type type, const struct message_
 {
     process_send(&self->worker, type, parts, part_count);
     self->deadline_ns = clock_awake_ns() + patience_ns(self);
-}
-
-static struct buffer_spec buffer_spec_of(const struct rank *self, bool is_gpu, uint64_t bytes)
-{
-    return (struct buffer_spec){.gpu = is_gpu ? self->gpu : NO_GPU,
-                                .numa_node = self->hello.placement.numa_node,
-                                .executor = uses_gpu(self) ? self->gpu : NO_GPU,
-                                .bytes = bytes};
 }
 
 static bool check_memory(const struct rank *self, const struct transfer_spec *specs,
@@ -104,13 +95,17 @@ static bool check_memory(const struct rank *self, const struct transfer_spec *sp
         format_size_rounded(lacks_vram ? budget->vram_bytes[self->gpu] : budget->host_bytes).text);
 }
 
-static bool set_up(struct rank *self, const struct setup_order *order, struct error *error)
+/* Of rank 0's request it takes only the seed and the number of ranks. */
+static bool set_up(struct rank *self, const struct setup_request *order, struct error *error)
 {
     struct net_plan *net_plan = &self->net_plan;
-    if (order->rank_count <= self->number ||
-        (net_plan->rank_count != 0 && order->rank_count != net_plan->rank_count))
-        return REFUSE(error, "this is not a run of %" PRIu64 " ranks", order->rank_count);
-    if (!net_plan_set_rank_count(net_plan, order->rank_count, error))
+    if (order->worker_count <= self->number ||
+        (net_plan->rank_count != 0 && order->worker_count != net_plan->rank_count))
+        return REFUSE(error, "this is not a run of %u ranks", order->worker_count);
+    plan_free(&self->plan);
+    self->plan.machine = self->machine;
+    if (!net_plan_set_rank_count(net_plan, order->worker_count, error) ||
+        !net_plan_build(net_plan, self->gpu, self->hello.placement.numa_node, &self->plan, error))
         return false;
     struct setup_request request = {.seed = order->seed,
                                     .is_passive = !net_plan_is_starter(net_plan, self->number)};
@@ -118,17 +113,9 @@ static bool set_up(struct rank *self, const struct setup_order *order, struct er
         request.staging[gpu].by_driver = true;
     /* Every worker lists every flow, so that all give a flow the same data. */
     struct transfer_spec specs[RANK_LIMIT];
-    uint64_t bytes = net_plan_buffer_bytes(net_plan);
-    for (size_t i = 0; i < net_plan_flow_count(net_plan); i++) {
-        struct flow flow = net_plan_flow(net_plan, i);
-        specs[i] = (struct transfer_spec){
-            .source = buffer_spec_of(self, net_plan->is_from_gpu, bytes + SOURCE_EXTRA_BYTES),
-            .destination = buffer_spec_of(self, net_plan->is_to_gpu, bytes),
-            .link_class = LINK_CLASS_HOST_ONLY,
-            .holds_source = flow.source == self->number,
-            .holds_destination = flow.destination == self->number,
-            .is_left_out = !flow_touches(flow, self->number)};
-    }
+    for (size_t i = 0; i < net_plan_flow_count(net_plan); i++)
+        specs[i] = transfer_spec_for(&self->plan.stages->routes[i], net_plan_flow(net_plan, i),
+                                     self->number, MEMORY_COARSE);
     if (!check_memory(self, specs, error))
         return false;
     self->keyed_flows = 0;
@@ -138,14 +125,16 @@ static bool set_up(struct rank *self, const struct setup_order *order, struct er
     return true;
 }
 
-static bool connect_peers(struct rank *self, struct message_part order, struct error *error)
+static bool connect_peers(struct rank *self, struct message_part body, struct error *error)
 {
-    uint32_t ranks[RANK_LIMIT];
-    struct peer_counts counts = net_plan_peers(&self->net_plan, self->number, ranks);
     size_t flow_count = net_plan_flow_count(&self->net_plan);
+    struct holders flows[RANK_LIMIT];
+    for (size_t i = 0; i < flow_count; i++)
+        flows[i] = net_plan_flow(&self->net_plan, i);
+    struct peer_counts counts =
+        list_peers(flows, flow_count, self->number, (uint32_t[PEER_LIMIT]){0});
     size_t keys_offset_bytes =
         sizeof counts + (counts.owner_count + counts.starter_count) * sizeof(struct peer_address);
-    struct message_part body = {(const uint64_t *)order.data + 1, order.bytes - sizeof(uint64_t)};
     if (body.bytes != keys_offset_bytes + flow_count * sizeof(struct peer_key) ||
         memcmp(body.data, &counts, sizeof counts) != 0)
         return REFUSE(error, "those are not this rank's peers");
@@ -159,44 +148,52 @@ static bool connect_peers(struct rank *self, struct message_part order, struct e
     return true;
 }
 
-static void set_lanes(struct rank *self, const struct lanes_order *order)
+/* Of rank 0's settings it takes only which flows are active. */
+static void set_lanes(struct rank *self, const struct copy_settings *order)
 {
-    const struct net_plan *net_plan = &self->net_plan;
+    const struct stage *stage = self->plan.stages;
     uint64_t possible =
-        net_plan_is_starter(net_plan, self->number) ? self->keyed_flows : UINT64_MAX;
-    const struct copy_style style = net_plan_style(net_plan);
-    struct transfer_settings settings[RANK_LIMIT];
-    for (size_t i = 0; i < net_plan_flow_count(net_plan); i++)
-        settings[i] =
-            (struct transfer_settings){.is_active = (order->active_flows & possible) >> i & 1,
-                                       .queue_count = style.queue_count,
-                                       .ucx = style.ucx};
+        net_plan_is_starter(&self->net_plan, self->number) ? self->keyed_flows : UINT64_MAX;
+    struct copy_settings settings[RANK_LIMIT];
+    for (size_t i = 0; i < stage->route_count; i++) {
+        settings[i] = stage->trials->transfers[i].settings;
+        settings[i].is_active = *(const uint8_t *)&order[i].is_active && possible >> i & 1;
+    }
     ask(self, REQUEST_LANES,
-        &(struct message_part){settings, net_plan_flow_count(net_plan) * sizeof *settings}, 1);
+        &(struct message_part){settings, stage->route_count * sizeof *settings}, 1);
 }
 
-static bool copy(struct rank *self, const struct copy_order *order, struct error *error)
+/* Of rank 0's request it takes which of its own sizes to copy, how often, and in which slots. */
+static bool copy(struct rank *self, enum message_type type, const struct copy_request *order,
+                 struct error *error)
 {
-    const struct net_plan *net_plan = &self->net_plan;
-    if (order->shape >= net_plan_shape_count(net_plan))
-        return REFUSE(error, "the plan has no size number %" PRIu64, order->shape);
-    struct copy_request request = {.shape = net_plan_shape(net_plan, order->shape),
-                                   .first_slot = order->first_slot,
-                                   .count = (uint32_t)order->count};
+    const struct stage *stage = self->plan.stages;
     if (order->count == 0 || order->count > MOST_COPIES_PER_REQUEST)
-        return REFUSE(error, "it asks for %" PRIu64 " copies, and the limit is %d", order->count,
+        return REFUSE(error, "it asks for %u copies, and the limit is %d", order->count,
                       MOST_COPIES_PER_REQUEST);
-    uint64_t buffer_bytes = net_plan_buffer_bytes(net_plan);
-    if (order->count > buffer_bytes / shape_slot_bytes(request.shape) ||
-        order->first_slot.offset_bytes % GUARD_BYTES != 0 ||
-        !range_fits(order->first_slot.offset_bytes, order->count * shape_slot_bytes(request.shape),
-                    buffer_bytes))
-        return REFUSE(error, "the copies lie outside the buffer");
-    ask(self,
-        order->kind == WIRE_SERVE  ? REQUEST_SERVE
-        : order->kind == WIRE_COPY ? REQUEST_COPY
-                                   : REQUEST_VERIFY,
-        &(struct message_part){&request, sizeof request}, 1);
+    struct copy_slots slots[RANK_LIMIT];
+    for (size_t i = 0; i < stage->route_count; i++) {
+        const struct trial *trial = stage->trials;
+        struct shape asked = order->slots[i].shape;
+        while (trial < stage->trials + stage->trial_count &&
+               (trial->transfers[i].shape.block_bytes != asked.block_bytes ||
+                trial->transfers[i].shape.block_count != asked.block_count))
+            trial++;
+        if (trial == stage->trials + stage->trial_count)
+            return REFUSE(error, "the plan has no copy of %u x %" PRIu64 " bytes",
+                          asked.block_count, asked.block_bytes);
+        slots[i] = (struct copy_slots){trial->transfers[i].shape, order->slots[i].first};
+        uint64_t slot_bytes = shape_slot_bytes(slots[i].shape);
+        uint64_t buffer_bytes = stage->routes[i].buffer_bytes;
+        if (order->count > buffer_bytes / slot_bytes ||
+            slots[i].first.offset_bytes % GUARD_BYTES != 0 ||
+            !range_fits(slots[i].first.offset_bytes, order->count * slot_bytes, buffer_bytes))
+            return REFUSE(error, "the copies lie outside the buffer");
+    }
+    struct message_part parts[] = {
+        {&(struct copy_request){.count = order->count}, sizeof(struct copy_request)},
+        {slots, stage->route_count * sizeof *slots}};
+    ask(self, type, parts, COUNT_OF(parts));
     return true;
 }
 
@@ -206,37 +203,40 @@ static bool is_in_order(const struct rank *self, uint64_t kind, size_t bytes)
     uint64_t last = self->last_kind;
     if (self->deadline_ns != 0 || self->worker.pid == 0)
         return false;
-    if (kind == WIRE_SETUP || last == 0)
-        return kind == WIRE_SETUP && bytes == sizeof(struct setup_order);
+    if (kind == REQUEST_SETUP || last == REQUEST_OPEN)
+        return kind == REQUEST_SETUP && bytes >= sizeof(struct setup_request);
+    size_t flow_count = net_plan_flow_count(&self->net_plan);
     bool is_starter = net_plan_is_starter(&self->net_plan, self->number);
-    uint64_t own_kind = is_starter ? WIRE_COPY : WIRE_SERVE;
+    uint64_t own_kind = is_starter ? REQUEST_COPY : REQUEST_SERVE;
     switch (kind) {
-    case WIRE_CONNECT:
-        return is_starter && last == WIRE_SETUP;
-    case WIRE_LANES:
-        return bytes == sizeof(struct lanes_order) && !(is_starter && last == WIRE_SETUP);
-    case WIRE_VERIFY:
-        return bytes == sizeof(struct copy_order) && last == own_kind;
+    case REQUEST_CONNECT:
+        return is_starter && last == REQUEST_SETUP;
+    case REQUEST_LANES:
+        return bytes == flow_count * sizeof(struct copy_settings) &&
+               !(is_starter && last == REQUEST_SETUP);
+    case REQUEST_VERIFY:
+        return bytes == copy_request_bytes(flow_count) && last == own_kind;
     default:
-        return bytes == sizeof(struct copy_order) && kind == own_kind &&
-               (last == WIRE_LANES || last == WIRE_VERIFY);
+        return bytes == copy_request_bytes(flow_count) && kind == own_kind &&
+               (last == REQUEST_LANES || last == REQUEST_VERIFY);
     }
 }
 
 bool rank_obey(struct rank *self, struct message_part order, struct error *error)
 {
     uint64_t kind = order.bytes >= sizeof kind ? *(const uint64_t *)order.data : 0;
-    if (!is_in_order(self, kind, order.bytes))
+    struct message_part body = {(const uint64_t *)order.data + 1, order.bytes - sizeof kind};
+    if (order.bytes < sizeof kind || !is_in_order(self, kind, body.bytes))
         return REFUSE(error, "step %" PRIu64 " of %zu bytes has no place here", kind, order.bytes);
     bool is_obeyed = true;
-    if (kind == WIRE_SETUP)
-        is_obeyed = set_up(self, order.data, error);
-    else if (kind == WIRE_CONNECT)
-        is_obeyed = connect_peers(self, order, error);
-    else if (kind == WIRE_LANES)
-        set_lanes(self, order.data);
+    if (kind == REQUEST_SETUP)
+        is_obeyed = set_up(self, body.data, error);
+    else if (kind == REQUEST_CONNECT)
+        is_obeyed = connect_peers(self, body, error);
+    else if (kind == REQUEST_LANES)
+        set_lanes(self, body.data);
     else
-        is_obeyed = copy(self, order.data, error);
+        is_obeyed = copy(self, (enum message_type)kind, body.data, error);
     if (is_obeyed)
         self->last_kind = kind;
     return is_obeyed;
@@ -281,5 +281,6 @@ bool rank_close(struct rank *self, struct error *error)
     if (is_at_work)
         kill(self->worker.pid, SIGKILL);
     self->deadline_ns = 0;
+    plan_free(&self->plan);
     return process_end(&self->worker, error) || is_at_work;
 }

@@ -3,6 +3,7 @@
 #define SDMABENCH_RUN_REMOTE_RANK_H
 
 #include "run/budget.h"
+#include "run/remote/control.h"
 #include "run/remote/wire.h"
 #include "run/runner.h"
 #include "run/worker_process.h"
@@ -17,6 +18,7 @@ struct rank {
     struct hello hello;
 
     struct worker_process worker;
+    struct plan plan;     /* made when rank 0 has said how many ranks there are */
     uint64_t last_kind;   /* of the orders so far */
     uint64_t keyed_flows; /* a bit for each flow whose remote buffer is known */
     uint64_t deadline_ns; /* for the worker's next sign of life; 0 while it owes no reply */
@@ -48,5 +50,15 @@ int rank_descriptor(const struct rank *self);
 bool rank_listen(struct rank *self, bool can_read, struct message_part *reply, struct error *error);
 
 bool rank_close(struct rank *self, struct error *error);
+
+/* placement.c. Sets the rank's GPU, and the placement in its hello. */
+bool placement_choose(struct rank *self, struct placement_wishes wishes, struct error *error);
+
+bool placements_share_node(const struct rank_placement *a, const struct rank_placement *b);
+
+/* follower.c, for every rank but 0: does what rank 0 asks until it sends its verdict. Fails if rank
+ * 0 is lost first. */
+bool follow(struct control_channel *channel, struct rank *self, uint64_t wait_ns,
+            struct verdict *verdict, struct error *error);
 
 #endif

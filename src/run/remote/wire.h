@@ -1,5 +1,5 @@
 /*
- * What ranks say to each other: rank 0's steps through the plan, and the workers' reports. Ranks
+ * What ranks say to each other: rank 0's requests, and the workers' replies. Ranks
  * of different builds get no further than a greeting, so the rest are plain structs. Each starts
  * with its kind. The receiver checks every field, since the sender is another machine.
  */
@@ -13,16 +13,8 @@
 #define WIRE_HELLO UINT64_C(0x74656e2d616d6473) /* "sdma-net" */
 #define WIRE_END UINT64_C(0x646e652d616d6473)   /* "sdma-end" */
 
-enum {
-    WIRE_SETUP = 1, /* struct setup_order */
-    WIRE_CONNECT,   /* the kind, and then the body of a REQUEST_CONNECT */
-    WIRE_LANES,     /* struct lanes_order */
-    WIRE_SERVE,     /* struct copy_order */
-    WIRE_COPY,      /* the same */
-    WIRE_VERIFY,    /* the same */
-    WIRE_DONE,      /* the kind, and then the worker's reply */
-    WIRE_FAILED,    /* struct verdict */
-};
+/* Any other kind is an enum message_type, with the body that a worker takes or gives. That of
+ * REPLY_FAILED makes a struct verdict. */
 
 struct greeting {
     uint64_t kind;
@@ -58,24 +50,6 @@ struct hello {
     struct rank_placement placement;
     char net_plan[NET_PLAN_TEXT_BYTES];
     struct verdict obstacle; /* its code is 0 if the rank is ready */
-};
-
-struct setup_order {
-    uint64_t kind;
-    uint64_t rank_count;
-    uint64_t seed;
-};
-
-struct lanes_order {
-    uint64_t kind;
-    uint64_t active_flows; /* a bit for each */
-};
-
-struct copy_order {
-    uint64_t kind;
-    uint64_t shape; /* its number in the plan */
-    struct slot first_slot;
-    uint64_t count;
 };
 
 struct verdict verdict_of(uint64_t kind, uint64_t code, const char *message);

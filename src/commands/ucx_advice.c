@@ -1,6 +1,8 @@
-#include "run/ucx_warnings.h"
 
+/* What the path and the rate of a UCX copy say about how UCX is set up. */
 #include <string.h>
+
+#include "commands/run_context.h"
 
 /* Below these, latency and the cost of each operation set the rate, and staging can be right. */
 #define LEAST_JUDGED_BLOCK_BYTES (64 * KIB)
@@ -105,8 +107,10 @@ static const char *fix_for_slow(const struct result *row, bool is_across_nodes)
     return "check UCX_NET_DEVICES and UCX_IB_GID_INDEX with 'sdmabench doctor', and raise --batch";
 }
 
-void ucx_warn(struct result *row, bool simulated)
+void ucx_advise(struct result *row, bool simulated)
 {
+    if (row->link_gbps > 0)
+        row->link_share = row->gbps.median / row->link_gbps;
     if (strstr(row->reason, UCX_TLS_DROPS_GPU))
         result_warn(row, UCX_TLS_ADVICE);
     if (!result_has_rate(row))

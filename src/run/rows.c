@@ -1,0 +1,61 @@
+/* A transfer's row, before anything is measured. */
+#include "base/text.h"
+#include "run/budget.h"
+
+static struct route_end route_end_of(const struct node *gpu, int numa_node)
+{
+    struct route_end end = {.numa_node = gpu ? -1 : numa_node};
+    TEXT_FORMAT(end.pci, "%s", gpu ? gpu->pci : "");
+    return end;
+}
+
+void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
+                  size_t route, struct result *result)
+{
+    const struct planned_route *planned = &stage->routes[route];
+    const struct resolved_route *resolved = &planned->resolved;
+    const struct planned_transfer *transfer = &trial->transfers[route];
+    bool has_operation = method_has(transfer->method, COPIES_BETWEEN_PROCESSES);
+    *result = (struct result){
+        .method = transfer->method,
+        .bytes = transfer->shape.block_bytes,
+        .batch = transfer->shape.block_count,
+        .row_bytes = transfer->shape.row_bytes,
+        .pitch_bytes = transfer->shape.pitch_bytes,
+        .source_shift_bytes = transfer->shape.source_shift_bytes,
+        .destination_shift_bytes = transfer->shape.destination_shift_bytes,
+        .source = route_end_of(resolved->source_gpu, resolved->source_numa_node),
+        .destination = route_end_of(resolved->destination_gpu, resolved->destination_numa_node),
+        .link_gbps = resolved->link ? (double)resolved->link->max_bandwidth_mbps / 1000 : 0,
+        .is_pull = has_operation ? transfer->settings.ucx.operation == OPERATION_GET
+                                 : resolved->executor && resolved->executor != resolved->source_gpu,
+        .memory = plan->sampling.memory,
+        .set = stage->set,
+        .wave = stage->wave,
+        .wave_count = stage->wave_count,
+        .settings = transfer->settings,
+        .path = "unknown",
+        .fits_in_cache = transfer_fits_in_cache(stage, trial, route),
+        .status = transfer->skip_reason ? STATUS_UNAVAILABLE : STATUS_OK,
+        .resolved = *resolved,
+        .role = trial->role,
+        .trial = (uint32_t)(trial - stage->trials),
+        .was_skipped = transfer->skip_reason != NULL,
+    };
+    TEXT_FORMAT(result->route, "%s", route_name(resolved->route).text);
+    TEXT_FORMAT(result->method_name, "%s", METHOD_NAMES[transfer->method]);
+    TEXT_FORMAT(result->link, "%s", link_class_name(resolved->link_class));
+    TEXT_FORMAT(result->pattern, "%s", stage->pattern);
+    TEXT_FORMAT(result->reason, "%s", transfer->skip_reason ? transfer->skip_reason : "");
+    if (trial->load.kind == LOAD_COMPUTE || trial->load.kind == LOAD_MEMORY)
+        TEXT_FORMAT(result->load, trial->load.kind == LOAD_COMPUTE ? "compute" : "memory");
+    if (has_operation)
+        TEXT_FORMAT(result->operation, "%s", OPERATION_NAMES[transfer->settings.ucx.operation]);
+    if (transfer->rule == RULE_NONE &&
+        !(method_has(transfer->method, OWNS_QUEUES) && plan->machine->vendor == VENDOR_AMD))
+        return;
+    TEXT_FORMAT(result->rule, "%s", engine_rule_name(transfer->rule));
+    if (transfer->moved_reason[0] || transfer->rule == planned->automatic.rule)
+        TEXT_FORMAT(result->rule_reason, "%s",
+                    transfer->moved_reason[0] ? transfer->moved_reason : planned->automatic.reason);
+}
