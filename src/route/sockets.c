@@ -3,9 +3,8 @@
  * bare metal the driver puts that engine in the link's mask. On a virtual function it names the
  * whole pool, though the board is wired the same.
  */
-#include <string.h>
-
 #include "route/engine.h"
+#include "topology/parts.h"
 
 enum {
     SOCKET_COUNT = 8,
@@ -28,9 +27,9 @@ static bool is_in_table(const struct node *gpu)
 /* The driver, too, leaves out partitions and APUs. */
 static bool is_whole_module(const struct node *gpu)
 {
-    uint32_t major_and_minor = gpu->gfx_target_version / 100;
-    return (major_and_minor == 904 || major_and_minor == 905) && gpu->partition_count == 1 &&
-           strcmp(gpu->product, "MI300A") != 0;
+
+    return (generation_has(gpu, IS_MI300_FAMILY)) && gpu->partition_count == 1 &&
+           !part_has(gpu, IS_APU);
 }
 
 uint64_t engine_mask_for_sockets(const struct node *executor, const struct node *peer)

@@ -10,17 +10,6 @@
 #include "topology/host_memory.h"
 #include "topology/users.h"
 
-/*
- * libhsakmt gives each by-engine queue a compute queue's save area in host memory, which grows with
- * the compute units: 177 MiB for an MI300X's 304, and 173 MiB for an MI355X's 256 with their larger
- * LDS (handle_concrete_asic in its queues.c). The ring adds 1 MiB.
- */
-uint64_t queue_host_bytes(const struct node *gpu)
-{
-    bool has_large_lds = gpu->gfx_target_version >= 90500 && gpu->gfx_target_version < 100000;
-    return gpu->compute_units * (has_large_lds ? 173 * MIB / 256 : 177 * MIB / 304) + MIB;
-}
-
 /* A worker's own memory, with its runtime's. */
 #define WORKER_HOST_BYTES (64 * MIB)
 

@@ -3,6 +3,7 @@
 #define SDMABENCH_RUN_BUDGET_H
 
 #include "run/plan.h"
+#include "topology/parts.h"
 
 struct budget {
     uint64_t host_bytes;
@@ -20,9 +21,6 @@ void budget_read(const struct machine *machine, uint64_t max_host_bytes, struct 
  */
 bool plan_fit(struct plan *plan, const struct budget *budget, struct error *error);
 
-/* What a queue made by engine id is taken to cost. */
-uint64_t queue_host_bytes(const struct node *gpu);
-
 struct stage_needs {
     uint32_t queue_count;
     uint64_t host_bytes;
@@ -36,6 +34,15 @@ struct stage_needs stage_needs(const struct plan *plan, const struct stage *stag
 bool transfer_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route);
 
 /* estimate.c */
+
+/* What others have published for the route's part and class of link; NULL if there is nothing. */
+const struct published_rate *published_rate_for(const struct resolved_route *route);
+
+/*
+ * The rate to expect of a copy of `bytes`, given that of a large one: each packet costs the engine
+ * time of its own. A `chunk_bytes` of 0 is the default.
+ */
+double published_gbps_at(double large_copy_gbps, uint64_t bytes, uint64_t chunk_bytes);
 
 /* About what one of a load's launches takes on hardware. */
 #define LOAD_LAUNCH_NS 1e6

@@ -1,15 +1,33 @@
 
 #include <math.h>
 
-#include "run/budget.h"
-
 #include "base/clock.h"
+#include "run/budget.h"
+#include "sdma/packet.h"
 
-#include "run/published.h"
-
-/* Where nothing is published. The other is the mori project's figure for an MI355X. */
+/* Where nothing is published. The others are the mori project's figures for an MI355X. */
 #define ASSUMED_GBPS 50.0
 #define SUBMISSION_NS 6000.0
+#define PACKET_NS 2000.0
+
+const struct published_rate *published_rate_for(const struct resolved_route *route)
+{
+    /* Every figure is for a whole GPU on bare metal; a partition has a share of the links. */
+    const struct node *gpu = route->executor;
+    if (!gpu || gpu->partition_count > 1 || gpu->is_virtual_function)
+        return NULL;
+    const struct published_rate *rate =
+        route->link_class == LINK_CLASS_XGMI   ? &part_of_gpu(gpu)->xgmi
+        : route->link_class == LINK_CLASS_HOST ? &part_of_gpu(gpu)->host
+                                               : NULL;
+    return rate && rate->gbps > 0 ? rate : NULL;
+}
+
+double published_gbps_at(double large_copy_gbps, uint64_t bytes, uint64_t chunk_bytes)
+{
+    uint64_t packet_count = divide_up(bytes, chunk_bytes ? chunk_bytes : DEFAULT_CHUNK_BYTES);
+    return (double)bytes / ((double)bytes / large_copy_gbps + PACKET_NS * (double)packet_count);
+}
 
 static double link_gbps(const struct resolved_route *route)
 {

@@ -1,4 +1,4 @@
-add_layer(sdma_packets SOURCES packet.c ring.c USES base)
+add_layer(sdma_packets SOURCES packet.c ring.c USES topology)
 add_layer(sdma SOURCES buffer.c driver.c queue_lifetime.c queue_packets.c
           USES sdma_packets route placement data_pattern dep::hsakmt)
 target_sources(sdma PRIVATE device_queue.c foreign.c queue_signal.c)

@@ -21,10 +21,11 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "sdma/queue_control.h"
+#include "topology/parts.h"
 
 static bool check_generation(const struct sdma_gpu *gpu, struct error *error)
 {
-    return strcmp(gpu->model.gfx, "gfx942") == 0 || strcmp(gpu->model.gfx, "gfx950") == 0 ||
+    return generation_has(&gpu->model, IS_MI300_FAMILY) ||
            FAIL(error, ERROR_UNAVAILABLE,
                 "kernels can submit copies on gfx942 and gfx950, and gpu%d is %s",
                 gpu->model.visible_index, gpu->model.gfx);

@@ -3,13 +3,8 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "topology/parts.h"
 
-enum {
-    GFX908 = 90008,
-    GFX90A = 90010,
-    GFX942 = 90402,
-    GFX950 = 90500
-};
 enum {
     FENCE_UNCACHED = 3 << 16
 };
@@ -25,29 +20,19 @@ enum {
 bool packet_format_for(uint32_t gfx_target_version, struct packet_format *format,
                        struct error *error)
 {
-    uint32_t major = gfx_target_version / 10000;
-    uint32_t minor = gfx_target_version / 100 % 100;
-    /* gfx950 runs the same SDMA driver as gfx942, and ROCr has one packet builder for both. */
-    bool is_instinct = gfx_target_version == GFX90A ||
-                       (gfx_target_version >= 90400 && gfx_target_version <= GFX942) ||
-                       gfx_target_version == GFX950;
-    /* Earlier gfx9 parts need padded submissions, and gfx12.5 has new fields in every packet. */
-    bool is_known = is_instinct || gfx_target_version == GFX908 || major == 10 || major == 11 ||
-                    (major == 12 && minor == 0);
-    if (!is_known)
+    const struct generation *generation = generation_of(gfx_target_version);
+    if (generation->max_copy_bytes == 0)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "the SDMA packets of gfx%u%u%x are not supported, and a wrong packet can hang "
                     "the GPU",
-                    major, minor, gfx_target_version % 100);
-    bool has_short_count = gfx_target_version == GFX908 || (major == 10 && minor < 3);
-    *format = (struct packet_format){
-        .max_copy_bytes = has_short_count ? 4 * MIB : GIB,
-        .needs_cache_control = major >= 10,
-        .fence_is_uncached = major >= 10,
-        .has_broadcast = gfx_target_version != GFX908,
-        .has_rectangle = major < 12, /* gfx12 moved its fields */
-        .is_compared = is_instinct,
-    };
+                    gfx_target_version / 10000, gfx_target_version / 100 % 100,
+                    gfx_target_version % 100);
+    *format =
+        (struct packet_format){.max_copy_bytes = generation->max_copy_bytes,
+                               .needs_cache_control = generation->traits & NEEDS_CACHE_CONTROL,
+                               .has_broadcast = generation->traits & HAS_BROADCAST,
+                               .has_rectangle = generation->traits & HAS_RECTANGLE,
+                               .is_compared = generation->traits & PACKETS_ARE_COMPARED};
     return true;
 }
 
@@ -106,7 +91,7 @@ void packet_rectangle(uint32_t *words, uint64_t destination, uint64_t source,
 void packet_fence(uint32_t *words, const struct packet_format *format, uint64_t address,
                   uint32_t value)
 {
-    words[0] = HEADER_FENCE | (format->fence_is_uncached ? FENCE_UNCACHED : 0);
+    words[0] = HEADER_FENCE | (format->needs_cache_control ? FENCE_UNCACHED : 0);
     packet_put_address(&words[1], address);
     words[3] = value;
 }

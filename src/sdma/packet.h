@@ -42,11 +42,11 @@ enum {
 /* The largest power of two under ROCr's limit for a broadcast, 0x3fffe0. */
 #define BROADCAST_CHUNK_BYTES (2 * MIB)
 
-/* What differs between generations, decided in one place. */
+/* What differs between generations, from their table. */
 struct packet_format {
     uint64_t max_copy_bytes;
-    bool needs_cache_control; /* around copies, from gfx10 on */
-    bool fence_is_uncached;
+    bool needs_cache_control; /* around copies, and an uncached fence */
+
     bool has_broadcast;
     bool has_rectangle;
     bool is_compared; /* a test has compared its copy, fence and timestamp with ROCr's */

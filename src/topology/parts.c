@@ -3,42 +3,105 @@
 #include "base/numbers.h"
 #include "base/text.h"
 
-/* PCI device ids as in libdrm's amdgpu.ids; a virtual function has its own. */
-static const struct {
-    uint32_t device_id;
-    uint32_t virtual_device_id;
-    const char *product;
-} PARTS[] = {
-    {0x738c, 0, "MI100"},       {0x7408, 0, "MI250X"},      {0x740c, 0, "MI250"},
-    {0x740f, 0x7410, "MI210"},  {0x74a0, 0, "MI300A"},      {0x74a1, 0x74b5, "MI300X"},
-    {0x74a2, 0x74b6, "MI308X"}, {0x74a5, 0x74b9, "MI325X"}, {0x74a8, 0x74bc, "MI308X"},
-    {0x74a9, 0x74bd, "MI300X"}, {0x75a0, 0x75b0, "MI350X"}, {0x75a3, 0x75b3, "MI355X"},
-    {0x744c, 0, "RX 7900"},     {0x7448, 0, "W7900"},       {0x7550, 0, "RX 9070"},
+/*
+ * libhsakmt gives each by-engine queue a compute queue's save area in host memory, which grows with
+ * the compute units: 177 MiB for an MI300X's 304, and 173 MiB for an MI355X's 256 with their larger
+ * LDS (handle_concrete_asic in its queues.c).
+ */
+#define GFX942_QUEUE_BYTES (177 * MIB / 304)
+#define GFX950_QUEUE_BYTES (173 * MIB / 256)
+
+enum {
+    /* gfx950 runs the same SDMA driver as gfx942, and ROCr has one packet builder for all gfx9. */
+    CDNA = IS_INSTINCT | PACKETS_ARE_COMPARED | HAS_BROADCAST | HAS_RECTANGLE,
+    RDNA = NEEDS_CACHE_CONTROL | HAS_BROADCAST | HAS_RECTANGLE,
+    RDNA4 = NEEDS_CACHE_CONTROL | HAS_BROADCAST,
 };
 
 /*
- * The largest last-level cache of any part with this target, from ROCm's table of GPU hardware
- * specifications. Too large is the safe side: copies rotate through more than this.
+ * The first row that fits counts. Before gfx908 submissions need padding, and gfx12.5 has new
+ * fields in every packet. Caches are from ROCm's table of GPU hardware specifications. Too large is
+ * the safe side: copies rotate through more than this.
  */
-static const struct {
-    uint32_t gfx_target_version;
-    uint64_t cache_mib;
-} CACHES[] = {
-    {90006, 4},    {90008, 8},   {90010, 8},   {90402, 256}, {90500, 256},
-    {100300, 128}, {100302, 32}, {110000, 96}, {110001, 64}, {110002, 32},
-    {110501, 32},  {120000, 32}, {120001, 64},
+static const struct generation GENERATIONS[] = {
+    {90006, 90006, 0, 0, .cache_mib = 4},
+    {90008, 90008, IS_INSTINCT | HAS_RECTANGLE, 4 * MIB, .cache_mib = 8},
+    {90010, 90010, CDNA | RESERVES_ENGINE_0, GIB, .cache_mib = 8},
+    {90400, 90402, CDNA | IS_MI300_FAMILY, GIB, .cache_mib = 256},
+    {90500, 90500, CDNA | IS_MI300_FAMILY, GIB, 256, GFX950_QUEUE_BYTES, .first_hip_version = 605},
+    {90400, 99999, IS_INSTINCT | IS_MI300_FAMILY, 0, .cache_mib = 256},
+    {100000, 100299, RDNA, 4 * MIB, .cache_mib = 0},
+    {100300, 100300, RDNA, GIB, .cache_mib = 128},
+    {100302, 100302, RDNA, GIB, .cache_mib = 32},
+    {110000, 110000, RDNA, GIB, .cache_mib = 96},
+    {110001, 110001, RDNA, GIB, .cache_mib = 64},
+    {110002, 110002, RDNA, GIB, .cache_mib = 32},
+    {110501, 110501, RDNA, GIB, 32, .first_hip_version = 601},
+    {100300, 119999, RDNA, GIB, .cache_mib = 0},
+    {120000, 120000, RDNA4, GIB, 32, .first_hip_version = 602},
+    {120001, 120001, RDNA4, GIB, 64, .first_hip_version = 602},
+    {120000, 120099, RDNA4, GIB, .cache_mib = 0},
+    {120500, 120599, IS_INSTINCT, 0, .cache_mib = 0},
 };
+
+#define MI300X_RATES \
+    .xgmi = {48.4, "AMD Instinct Customer Acceptance Guide, TransferBench DMA peer copy"}, \
+    .host = {55, "Azure AI benchmarking guide, ND MI300X v5, host to device"}
+
+/* PCI device ids as in libdrm's amdgpu.ids. route/hangs.c has the sources of the hangs. */
+static const struct gpu_part PARTS[] = {
+    {0x738c, 0, .product = "MI100"},
+    {0x7408, 0, "MI250X", .traits = HAS_UNEQUAL_LINKS},
+    {0x740c, 0, "MI250", .traits = HAS_UNEQUAL_LINKS},
+    {0x740f, 0x7410, .product = "MI210"},
+    {0x74a0, 0, "MI300A", .traits = IS_APU},
+    {0x74a1, 0x74b5, "MI300X", HANGS_WHEN_KERNEL_SUBMITS_IF_VIRTUAL, MI300X_RATES},
+    {0x74a9, 0x74bd, "MI300X", HANGS_WHEN_KERNEL_SUBMITS_IF_VIRTUAL, MI300X_RATES},
+    {0x74a2, 0x74b6, "MI308X", .traits = HANGS_ON_ODD_ENGINES | HANGS_WHEN_KERNEL_SUBMITS},
+    {0x74a8, 0x74bc, "MI308X", .traits = HANGS_ON_ODD_ENGINES | HANGS_WHEN_KERNEL_SUBMITS},
+    {0x74a5, 0x74b9, .product = "MI325X"},
+    {0x75a0, 0x75b0, "MI350X", HANGS_WHEN_KERNEL_SUBMITS,
+     .xgmi = {57.4, "TransferBench presets reference, p2p by a kernel"},
+     .host = {56, "ROCm's ABCE notes, host copies on engines 0 to 3"}},
+    {0x75a3, 0x75b3, "MI355X", HANGS_WHEN_KERNEL_SUBMITS,
+     .xgmi = {61.4, "ROCm Validation Suite user guide, PBQT sample"},
+     .host = {57.7, "ROCm Validation Suite user guide, PEBB sample"}},
+    {0x744c, 0, .product = "RX 7900"},
+    {0x7448, 0, .product = "W7900"},
+    {0x7550, 0, .product = "RX 9070"},
+};
+
+const struct generation *generation_of(uint32_t gfx_target_version)
+{
+    static const struct generation UNKNOWN;
+    for (const struct generation *row = GENERATIONS; row < GENERATIONS + COUNT_OF(GENERATIONS);
+         row++)
+        if (gfx_target_version >= row->first_version && gfx_target_version <= row->last_version)
+            return row;
+    return &UNKNOWN;
+}
+
+const struct gpu_part *part_of_gpu(const struct node *gpu)
+{
+    static const struct gpu_part UNKNOWN = {.product = ""};
+    for (const struct gpu_part *row = PARTS; gpu->device_id != 0 && row < PARTS + COUNT_OF(PARTS);
+         row++)
+        if (gpu->device_id == row->device_id || gpu->device_id == row->virtual_device_id)
+            return row;
+    return &UNKNOWN;
+}
+
+uint64_t queue_host_bytes(const struct node *gpu)
+{
+    const uint64_t ring_bytes = MIB;
+    uint64_t unit_bytes = generation_of(gpu->gfx_target_version)->queue_bytes_per_compute_unit;
+    return gpu->compute_units * (unit_bytes ? unit_bytes : GFX942_QUEUE_BYTES) + ring_bytes;
+}
 
 void part_describe(struct node *gpu)
 {
-    for (size_t i = 0; i < COUNT_OF(PARTS) && gpu->device_id != 0; i++) {
-        if (gpu->device_id == PARTS[i].device_id || gpu->device_id == PARTS[i].virtual_device_id) {
-            gpu->is_virtual_function = gpu->device_id == PARTS[i].virtual_device_id;
-            TEXT_FORMAT(gpu->product, "%s%s", PARTS[i].product,
-                        gpu->is_virtual_function ? " VF" : "");
-        }
-    }
-    for (size_t i = 0; i < COUNT_OF(CACHES); i++)
-        if (gpu->gfx_target_version == CACHES[i].gfx_target_version)
-            gpu->last_level_cache_bytes = CACHES[i].cache_mib * MIB;
+    const struct gpu_part *part = part_of_gpu(gpu);
+    gpu->is_virtual_function = gpu->device_id != 0 && gpu->device_id == part->virtual_device_id;
+    TEXT_FORMAT(gpu->product, "%s%s", part->product, gpu->is_virtual_function ? " VF" : "");
+    gpu->last_level_cache_bytes = generation_of(gpu->gfx_target_version)->cache_mib * MIB;
 }

@@ -53,7 +53,6 @@ static struct transfer *second_destination_of(const struct worker *worker,
 
 bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy)
 {
-
     for (size_t i = 0; i < worker->transfer_count; i++) {
         struct transfer *transfer = &worker->transfers[i];
         if (transfer->stripe_count == 0)

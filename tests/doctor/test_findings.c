@@ -79,7 +79,13 @@ static const struct provocation PROVOCATIONS[] = {
      "pcie 0000:0d:00.0 32.0 16; pcie 0000:0b:00.0 32.0 8;"
      "record '\"pci_bridges\": {\"0000:0d:00.0\": [\"0000:0b:00.0\"]}'",
      ""},
-    {"pcie-link-degraded", "info", "idle", "key 3 device_id 29772; pcie 0000:0d:00.0 2.5 16", ""},
+    {"pcie-link-degraded", "info", "idle",
+     "key 3 device_id 29772; key 3 gfx_target_version 110000; key 3 num_sdma_xgmi_engines 0;"
+     "pcie 0000:0d:00.0 2.5 16",
+     ""},
+    /* An Instinct part that the table lacks. */
+    {"pcie-link-degraded", "warning", "runs at 2.5 GT/s",
+     "key 3 device_id 29951; pcie 0000:0d:00.0 2.5 16", ""},
     {"iommu-translating", "warning", "iommu=pt", "put " GPU1_PCI "/iommu_group/type DMA-FQ", ""},
     {"numa-balancing", "warning", "sysctl", "put root/proc/sys/kernel/numa_balancing 1", ""},
     {"near-memory-unusable", "warning", "host1, nearest to gpu2-gpu3",

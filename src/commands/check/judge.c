@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "commands/check/check.h"
-#include "run/published.h"
 
 #define FLOOR_SHARE_OF_PUBLISHED 0.85
 

@@ -40,7 +40,7 @@ bool find_missing_gpus(struct checkup *checkup, struct error *error)
 /* MI300 and MI350 boards join every GPU to every other. Cards with bridges may be left unjoined. */
 static bool is_in_full_mesh(const struct machine *machine, const struct node *gpu)
 {
-    if (gpu->gfx_target_version != 90402 && gpu->gfx_target_version != 90500)
+    if (!generation_has(gpu, IS_MI300_FAMILY))
         return false;
     for (size_t i = 0; i < machine->gpu_count; i++) {
         for (size_t j = 0; j < machine->gpu_count; j++) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "commands/doctor/checks.h"
+#include "topology/parts.h"
 
 static bool reaches_host_by_xgmi(const struct machine *machine, const struct node *gpu)
 {
@@ -24,7 +25,7 @@ static void check_pcie(const struct evidence *evidence, struct findings *finding
         if ((!is_narrow && !is_slow) || reaches_host_by_xgmi(machine, gpu))
             continue;
         /* Radeon and NVIDIA cards lower the speed of an idle link to save power. */
-        bool may_rest = strncmp(gpu->product, "MI", strlen("MI")) != 0;
+        bool may_rest = !gpu_is_instinct(gpu);
         cases_add(may_rest && !is_narrow ? &resting : &degraded,
                   "gpu%zu (%s) runs at %g GT/s x%" PRIu32 " and can do %g GT/s x%" PRIu32, i,
                   gpu->pci, link.speed_gts, link.lanes, link.capable_speed_gts, link.capable_lanes);

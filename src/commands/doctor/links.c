@@ -1,11 +1,11 @@
 /* The links between the visible GPUs, and the engine masks on them. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "commands/doctor/checks.h"
 #include "route/engine.h"
+#include "topology/parts.h"
 
 #define UPDATE_DRIVER "Update the amdgpu driver (ROCm 6.3 or Linux 6.12, or later). "
 #define MEASURE_ENGINES "`sdmabench engines` measures which engine suits each route."
@@ -76,8 +76,7 @@ static struct best_link best_link_of(const struct machine *machine, const struct
 static void check_speed(const struct node *gpu, const struct link *link, const char *peer,
                         struct best_link best, struct link_cases *cases)
 {
-    /* MI250's dies are joined by one, two or four links, or through another die, by design. */
-    if (strncmp(gpu->product, "MI250", strlen("MI250")) == 0 || link->max_bandwidth_mbps == 0)
+    if (part_has(gpu, HAS_UNEQUAL_LINKS) || link->max_bandwidth_mbps == 0)
         return;
     if (link->max_bandwidth_mbps < best.bandwidth_mbps)
         cases_add(&cases->slow, "gpu%d:%s has %" PRIu64 " MB/s against %" PRIu64,

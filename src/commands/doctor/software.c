@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "commands/doctor/checks.h"
+#include "topology/parts.h"
 
 /* From ROCr's core/util/flag.h and HIP's rocclr/utils/flags.hpp. */
 static const struct {
@@ -42,18 +43,6 @@ static const struct {
      "makes ROCm take the GPU for another model, whose packets and kernels may not suit it"},
 };
 
-/* The first HIP that knows each target that ROCm 6.0 does not. */
-static const struct {
-    uint32_t gfx_target_version;
-    unsigned long major;
-    unsigned long minor;
-} FIRST_HIP_VERSIONS[] = {
-    {90500, 6, 5},
-    {110501, 6, 1},
-    {120000, 6, 2},
-    {120001, 6, 2},
-};
-
 static void check_settings(const struct evidence *evidence, struct findings *findings)
 {
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
@@ -82,12 +71,7 @@ static bool report_if_too_old(const struct evidence *evidence, struct findings *
     unsigned long minor = *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
     for (size_t i = 0; major > 0 && i < evidence->machine->gpu_count; i++) {
         const struct node *gpu = evidence->machine->gpus[i];
-        for (size_t v = 0; v < COUNT_OF(FIRST_HIP_VERSIONS); v++) {
-            unsigned long first_major = FIRST_HIP_VERSIONS[v].major;
-            unsigned long first_minor = FIRST_HIP_VERSIONS[v].minor;
-            if (gpu->gfx_target_version != FIRST_HIP_VERSIONS[v].gfx_target_version ||
-                major > first_major || (major == first_major && minor >= first_minor))
-                continue;
+        if (100 * major + minor < generation_of(gpu->gfx_target_version)->first_hip_version) {
             findings_add(findings, SEVERITY_WARNING, "hip-too-old",
                          "Install ROCm 7 or later, and point ROCM_PATH at it.",
                          "HIP %lu.%lu is too old for %s (gpu%zu), so only the sdma method can use "
