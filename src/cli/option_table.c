@@ -43,10 +43,10 @@ const struct option_row OPTION_ROWS[] = {
         "Between GPUs, let the destination copy, not the source.", .needs_probe = true,
         BUT({FOR(NET), .help = "Let the destination copy, not the source."})),
     ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING | FOR(TUNE),
-        "The methods to compare (default: all but sdma-gpu, as far as they run here).",
+        "The methods to compare (default: sdma, runtime, kernel and ucx, as far as they run here).",
         .choices = METHOD_NAMES,
-        BUT({FOR(TUNE),
-             .help = "The methods to tune (default: all but sdma-gpu, which is tuned alone)."})),
+        BUT({FOR(TUNE), .help = "The methods to tune (default: sdma, runtime, kernel and ucx). "
+                                "sdma-gpu is tuned alone."})),
 
     ROW("minbytes", 'b', "SIZE", SIZE, min_bytes, COPYING | FOR(NET), "The smallest size.",
         RANGE(1, 1024 * GIB), GROUP("Copies"),

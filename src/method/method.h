@@ -164,10 +164,8 @@ struct peer_calls {
     bool (*meet)(struct error *error);
 };
 
-extern const struct method SDMA_METHOD;
-extern const struct method SDMA_GPU_METHOD;
-extern const struct method RUNTIME_METHOD;
-extern const struct method KERNEL_METHOD;
-extern const struct method UCX_METHOD;
+#define METHOD(id, ...) extern const struct method id##_METHOD;
+#include "method/table.def"
+#undef METHOD
 
 #endif

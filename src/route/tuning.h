@@ -65,6 +65,8 @@ bool tuning_apply_to_survey(const struct tuning *tuning, struct survey *survey,
 /* A table for this machine, with no entries. */
 bool tuning_create(const struct machine *machine, struct tuning **tuning, struct error *error);
 
+bool tuning_can_name_method(const char *name);
+
 /* Whether entries for the route can be added: a loaded file may not list all of its GPUs. */
 bool tuning_knows_route(const struct tuning *tuning, const struct resolved_route *route);
 

@@ -25,6 +25,11 @@ static const char *const KEYS[] = {"source",        "destination",   "pull",    
                                    "engines",       "queues",        "chunk_bytes", "kernel_groups",
                                    "kernel_unroll", "kernel_access", NULL};
 
+bool tuning_can_name_method(const char *name)
+{
+    return METHODS[name_index(METHODS, name)] != NULL;
+}
+
 static bool find_name(const char *const *names, const char *name, unsigned *index)
 {
     *index = (unsigned)name_index(names, name ? name : "");

@@ -94,6 +94,12 @@ static bool prepare(struct run_context *run, struct error *error)
         return FAIL(
             error, ERROR_INPUT,
             "sdma-gpu has entries of its own, so tune it alone; --tuning FILE adds them to a file");
+    FOR_EACH_METHOD (method)
+        if (run->sweep.has_method[method] && !is_for_kernels &&
+            !tuning_can_name_method(METHOD_NAMES[method]))
+            return FAIL(error, ERROR_INPUT,
+                        "'tune' can't tune %s, since a tuning file has no word for it",
+                        METHOD_NAMES[method]);
     if (run->sweep.size_count > TUNED_SIZE_LIMIT)
         return FAIL(error, ERROR_INPUT, "'tune' takes at most %d sizes; raise -f",
                     TUNED_SIZE_LIMIT);
