@@ -1,4 +1,4 @@
-add_layer(hardware_steps SOURCES probes.c steps.c USES commands sdma)
+add_layer(hardware_steps SOURCES agreement.c probes.c steps.c USES commands sdma)
 # packaging/hardware_launcher.c starts this as sdmabench-hardware.
 add_program(hardware-steps DIRECTORY ${SDMABENCH_LIBEXEC_DIR} SOURCES main.c prepare.c
             USES hardware_steps)

@@ -234,6 +234,17 @@ static struct ending run_logged(const struct suite_step *step, const struct mach
     return WIFEXITED(status) ? ending : end_with(EXIT_HANG_OR_FAULT, strsignal(WTERMSIG(status)));
 }
 
+static struct ending judge_results(const struct suite_step *step)
+{
+    char path[64];
+    TEXT_FORMAT(path, "%s.json", step->name);
+    json_t *document = json_load_file(path, 0, NULL);
+    struct error error;
+    bool passed = step->judge(json_object_get(document, "results"), &error);
+    json_decref(document);
+    return passed ? end_with(EXIT_FINE, "") : end_by(&error);
+}
+
 /* The first step starts a new report, and an earlier one is kept under a number. */
 static bool enter_report(const char *folder, bool is_first_step, struct error *error)
 {
@@ -267,6 +278,8 @@ static struct ending run_if_fit(const struct suite_step *step, struct machine *m
         return end_with(EXIT_CTEST_SKIP, "it runs only with SDMABENCH_EXPERIMENTAL=1");
     add_to_file(STOP_FILE, step->name, "");
     struct ending ending = run_logged(step, machine);
+    if (ending.code == EXIT_FINE && step->judge)
+        ending = judge_results(step);
     if (ending.code != EXIT_HANG_OR_FAULT)
         unlink(STOP_FILE);
     if (ending.code == EXIT_CANNOT_RUN && step->is_optional)

@@ -16,9 +16,6 @@
 #include "steps.h"
 #include "topology/users.h"
 
-/* An assumption that proves false is no hang or fault, so the suite goes on after it. */
-#define DISPROVED ERROR_CORRUPT
-
 static struct sdma_queue_config config_for(const struct probe *probe, uint32_t engine)
 {
     return (struct sdma_queue_config){.has_engine = sdma_can_pin_engines(),

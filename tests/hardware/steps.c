@@ -56,6 +56,10 @@ const struct suite_step STEPS[] = {
     METHOD("kernel"),
     METHOD("ucx"),
     METHOD("sdma-gpu"),
+    METHOD("rocr"),
+    {"same_as_rocr", .needs_pinning = true, .is_optional = true,
+     .arguments = "bench --method sdma,rocr --engine 0 " WITHIN_GPU0,
+     .on_hardware = "-b 256M -e 256M", .simulated = "-b 8M -e 8M -n 2", .judge = judge_agreement},
 
     /* It goes to engines that AMD's own software may never use. */
     {"every_engine", .needs_pinning = true, .probe = probe_every_engine},

@@ -2,7 +2,12 @@
 #ifndef SDMABENCH_TESTS_HARDWARE_STEPS_H
 #define SDMABENCH_TESTS_HARDWARE_STEPS_H
 
+#include <jansson.h>
+
 #include "sdma/driver.h"
+
+/* An assumption that proves false is no hang or fault, so the suite goes on after it. */
+#define DISPROVED ERROR_CORRUPT
 
 /* What a step that drives the GPU itself is given. The driver is open. */
 struct probe {
@@ -24,6 +29,7 @@ struct suite_step {
     const char *arguments;
     const char *on_hardware; /* further arguments; may be NULL */
     const char *simulated;
+    bool (*judge)(const json_t *rows, struct error *error); /* of the results; may be NULL */
 };
 
 extern const struct suite_step STEPS[];
@@ -39,6 +45,8 @@ bool probe_queue_memory(const struct probe *probe, struct error *error);
 bool probe_queue_slots(const struct probe *probe, struct error *error);
 bool probe_queue_listing(const struct probe *probe, struct error *error);
 bool probe_every_engine(const struct probe *probe, struct error *error);
+
+bool judge_agreement(const json_t *rows, struct error *error);
 
 /* Writes CTestTestfile.cmake and resources.json, for the GPUs that are visible now. */
 bool prepare_folder(const char *folder, struct error *error);

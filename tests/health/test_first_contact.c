@@ -20,7 +20,7 @@ static void every_step_runs_and_leaves_one_folder(void **state)
     assert_contains(summary, "capture: passed\nopen: passed\ndoctor: passed\nfence: passed\n");
     /* Only a method may be unavailable, for want of its library. */
     run_expecting(1, "grep -v ': passed' all/report/summary.txt | "
-                     "grep -vE '^SIMULATED|^(runtime|kernel|ucx|sdma-gpu): skipped'");
+                     "grep -vE '^SIMULATED|^(runtime|kernel|ucx|sdma-gpu|.*rocr): skipped'");
     assert_contains(summary, "SIMULATED");
     assert_contains(summary, "every_engine: passed\nlarge_packet: passed\nbroadcast: passed\n");
     assert_contains(read_text("all/report/timestamp_order.log"), "waits for the copy");
