@@ -57,6 +57,23 @@ static void rows_are_matched_by_what_they_physically_are(void **state)
     compare(0, SAMPLE " swapped.json --tolerance 10");
 }
 
+static void rows_that_were_copied_differently_are_not_matched(void **state)
+{
+    (void)state;
+    static const char *const SETTINGS[] = {
+        "{\"operation\": \"send\"}", "{\"in_flight\": 4}",
+        "{\"kernel_groups\": 8}",    "{\"kernel_unroll\": 2}",
+        "{\"chunk_bytes\": 512}",    "{\"kernel_access\": \"streaming\"}"};
+    for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
+        json_t *document = sample();
+        json_object_update(row_of(document, "gpu0:gpu1"), parse_json(SETTINGS[i]));
+        scale(row_of(document, "gpu0:gpu1"), 0.5);
+        save(document, "other.json");
+        assert_int_equal(json_array_size(array_at(compare(0, SAMPLE " other.json"), "unmatched")),
+                         2);
+    }
+}
+
 static void noise_is_no_regression_but_wrong_data_is(void **state)
 {
     (void)state;
@@ -184,6 +201,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rows_are_matched_by_what_they_physically_are),
+        cmocka_unit_test(rows_that_were_copied_differently_are_not_matched),
         cmocka_unit_test(noise_is_no_regression_but_wrong_data_is),
         cmocka_unit_test(a_fleets_outliers_are_ranked),
         cmocka_unit_test(a_host_that_lost_a_gpu_is_the_worst_though_its_rows_are_fine),
