@@ -37,12 +37,16 @@ if(HIP_LIBRARY AND KERNEL_CLANG)
   target_link_libraries(test_api_hip PRIVATE ${HIP_LIBRARY})
 
   set(producers ${CMAKE_CURRENT_BINARY_DIR}/producers.co)
+  # Not a DEPFILE: each configure makes Makefiles forget it until this command has had its turn,
+  # and no object file needs the output later. So a changed header would leave the kernel stale.
+  file(GLOB kernel_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/sdmabench/*.h
+       ${PROJECT_SOURCE_DIR}/src/gpu/kernels/*.h)
   add_custom_command(OUTPUT ${producers}
     COMMAND ${KERNEL_CLANG} --target=amdgcn-amd-amdhsa -mcpu=gfx942 -mcode-object-version=5 -O2
             -ffreestanding -nogpulib -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/tests
-            -I${PROJECT_SOURCE_DIR}/include -MD -MF ${producers}.d
+            -I${PROJECT_SOURCE_DIR}/include
             -x c ${CMAKE_CURRENT_SOURCE_DIR}/producers.gpu -o ${producers}
-    DEPENDS producers.gpu DEPFILE ${producers}.d)
+    DEPENDS producers.gpu producers.h ${kernel_headers})
   # Opening the queue takes six copy packets: four of proof, and two that clear its memory.
   set(log ${CMAKE_CURRENT_BINARY_DIR}/device.log)
   add_api_test(api_device --gpus 2 --fault hang:gpu=1,engine=0,peer=host,after=6 --log ${log} --log-packets)

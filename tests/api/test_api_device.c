@@ -2,6 +2,7 @@
  * The device header as gfx942 machine code under the real HIP, on a 4 KiB ring. The simulator fails
  * the program on any broken ring rule. On gpu1, the first copy that a kernel submits hangs.
  */
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -79,7 +80,7 @@ static uint64_t write_pointer(void)
     return *(const volatile uint64_t *)rig.work.queue.write_pointer;
 }
 
-static void launch(const char *path, const char *name, unsigned group_count, void *argument)
+static void start_kernel(const char *path, const char *name, unsigned group_count, void *argument)
 {
     void *module;
     void *function;
@@ -88,6 +89,11 @@ static void launch(const char *path, const char *name, unsigned group_count, voi
     assert_int_equal(hipModuleLaunchKernel(function, group_count, 1, 1, KERNEL_GROUP_THREADS, 1, 1,
                                            0, NULL, (void *[]){argument}, NULL),
                      0);
+}
+
+static void launch(const char *path, const char *name, unsigned group_count, void *argument)
+{
+    start_kernel(path, name, group_count, argument);
     assert_int_equal(hipDeviceSynchronize(), 0);
 }
 
@@ -231,15 +237,52 @@ static void a_wait_compares_by_difference_and_has_a_deadline(void **state)
     free_buffers();
 }
 
+static bool has_returned(size_t call)
+{
+    return *(const volatile uint32_t *)&rig.calls[call].status != UNSET;
+}
+
+/* Starts a wait of 1 s for a signal that never comes. False if it was over before we looked. */
+static bool catch_kernel_waiting(void)
+{
+    /* Another wave makes a call that returns at once, which shows that the kernel has started. */
+    rig.calls[0] =
+        (struct call){.kind = CALL_WAIT, .value = 1, .bytes = NS_PER_SECOND, .status = UNSET};
+    rig.calls[1] = (struct call){.kind = CALL_WAIT, .status = UNSET};
+    rig.work.call_count = 2;
+    rig.work.idle_lane_mask = WAVE_LANES - 1;
+    rig.work.producer_count = KERNEL_GROUP_THREADS / WAVE_LANES;
+    start_kernel(PRODUCERS, "produce", 1, &rig.work);
+    for (uint64_t start_ns = clock_now_ns(); !has_returned(1); clock_sleep_ns(NS_PER_MS))
+        assert_true(clock_now_ns() - start_ns < PATIENT_NS);
+    /* The simulated clock follows the host's only once the kernel has polled for a while. */
+    clock_sleep_ns(100 * NS_PER_MS);
+    return !has_returned(0);
+}
+
+/*
+ * The process stops itself, and the 2 s count from when it is seen stopped. A pause on another
+ * process's timer can, on a loaded machine, start before the wait or after its end.
+ */
 static void a_wait_is_not_charged_for_a_suspension(void **state)
 {
     (void)state;
     open_rig(0, 1);
-    rig.calls[0] = (struct call){.kind = CALL_WAIT, .value = 1, .bytes = NS_PER_SECOND};
-    run_expecting(0, "(sleep 0.3; kill -STOP $PPID; sleep 2; kill -CONT $PPID) &");
+    run_expecting(0, "(while state=$(grep State: /proc/$PPID/status); do "
+                     "[[ $state != *stopped* ]] || { sleep 2; kill -CONT $PPID; exit; }; "
+                     "sleep 0.05; done) &");
     uint64_t start_ns = clock_now_ns();
-    produce(1, 1, false);
+    for (int miss_count = 0; !catch_kernel_waiting(); miss_count++) {
+        assert_true(miss_count < 5);
+        assert_int_equal(hipDeviceSynchronize(), 0);
+        start_ns = clock_now_ns();
+    }
+    uint64_t stopped_ns = clock_now_ns();
+    assert_int_equal(raise(SIGSTOP), 0);
+    uint64_t paused_ns = clock_now_ns() - stopped_ns;
+    assert_int_equal(hipDeviceSynchronize(), 0);
     assert_int_equal(rig.calls[0].status, SDMABENCH_DEVICE_HUNG);
+    assert_true(paused_ns >= 2 * NS_PER_SECOND);
     assert_true(seconds_from_ns(clock_now_ns() - start_ns) > 2.7);
     close_queue(SDMABENCH_OK);
     free_buffers();
