@@ -77,3 +77,11 @@ function(add_cmocka_test name)
   add_test_program(${name} SOURCES ${ARG_SOURCES} USES ${ARG_USES})
   add_test_run(${name} ${ARG_LAUNCHER} $<TARGET_FILE:test_${name}>)
 endfunction()
+
+# add_skipped_tests(<reason> <name>...): stands in for tests that this build can't make, so that the
+# summary names them.
+function(add_skipped_tests reason)
+  foreach(name IN LISTS ARGN)
+    add_test_run(${name} sh -c [[echo "SKIP: $0" && exit 77]] "${reason}")
+  endforeach()
+endfunction()

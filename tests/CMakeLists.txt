@@ -1,11 +1,14 @@
 set(SDMABENCH_CAPTURES ${PROJECT_SOURCE_DIR}/../shared/topologies CACHE PATH
     "A folder of captured KFD topologies; the tests that read them skip without it")
 
-add_library(test_support STATIC support/bench.c support/support.c)
+add_library(test_support STATIC support/bench.c support/skip.c support/support.c)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC base dep::cmocka dep::jansson)
 target_compile_definitions(test_support PUBLIC TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
                            BUILD_DIR="${PROJECT_BINARY_DIR}" CAPTURES_DIR="${SDMABENCH_CAPTURES}")
+if(HIP_LIBRARY AND KERNEL_CLANG)
+  set_property(SOURCE support/skip.c PROPERTY COMPILE_DEFINITIONS HAS_HIP)
+endif()
 sanitize(test_support)
 
 add_subdirectory(base)

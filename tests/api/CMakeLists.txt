@@ -61,4 +61,6 @@ if(HIP_LIBRARY AND KERNEL_CLANG)
                ASAN_OPTIONS=set:detect_leaks=0)
 
   add_cmocka_test(sdma_gpu)
+else()
+  add_skipped_tests("this build has no HIP, or no clang for its kernels" api_hip api_device sdma_gpu)
 endif()

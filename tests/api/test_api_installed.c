@@ -45,8 +45,7 @@ static void cmake_builds_the_copy_example_shared_and_static(void **state)
 static void the_documented_pkg_config_line_gives_a_program_that_starts(void **state)
 {
     (void)state;
-    if (run("command -v pkg-config").exit_code != 0)
-        skip();
+    require_program("pkg-config");
     run_expecting(0, "env -u LD_LIBRARY_PATH " C_COMPILER " " SANITIZER_FLAGS " " EXAMPLES
                      "/copy.c " FLAGS("--cflags --libs"));
     assert_copies("./a.out");
@@ -56,8 +55,7 @@ static void the_documented_pkg_config_line_gives_a_program_that_starts(void **st
 static void pkg_config_links_the_archive_beside_clashing_names(void **state)
 {
     (void)state;
-    if (run("command -v pkg-config").exit_code != 0)
-        skip();
+    require_program("pkg-config");
     write_text("clash.c", "#include <stdlib.h>\n"
                           "void hsaKmtOpenKFD(void) { abort(); }\n"
                           "void machine_load(void) { abort(); }\n"
@@ -98,8 +96,7 @@ static void write_bundle_head(const char *name, uint64_t code_bytes)
 static void a_kernel_passes_a_message_to_another_gpu(void **state)
 {
     (void)state;
-    if (!*HIP_LIBRARY)
-        skip();
+    require_hip();
     /* Users build for mixed fleets, so the header must compile for other generations too. */
     compile_hip("--offload-arch=gfx1100 --cuda-device-only --no-gpu-bundle-output -o other.co");
     compile_hip("--offload-arch=gfx942 --cuda-device-only --no-gpu-bundle-output -o code.co");

@@ -14,8 +14,7 @@ static void a_second_libdrm_is_named(void **state)
 static void a_hip_that_has_not_started_is_noticed(void **state)
 {
     (void)state;
-    if (!*HIP_LIBRARY)
-        skip();
+    require_hip();
     assert_contains(
         run_expecting(1, HIP_LEAKS "kfdsim --gpus 1 -- " CLIENT " load " HIP_LIBRARY).out,
         "call hipInit first");

@@ -135,8 +135,7 @@ static void a_container_that_refuses_numa_calls_changes_nothing(void **state)
 {
     (void)state;
     const char *confined = BUILD_DIR "/tests/bench/without_numa_calls";
-    if (run("%s true", confined).exit_code != 0)
-        skip();
+    skip_if(run("%s true", confined).exit_code != 0, "seccomp filters are refused here");
     assert_all_checked(run_simulated(0, format_text("%s kfdsim --gpus 2", confined),
                                      ONE_COPY "--route host:gpu0 --method sdma,runtime,kernel")
                            .rows);

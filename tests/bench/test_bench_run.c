@@ -118,8 +118,11 @@ static void what_hip_lacks_costs_only_its_own_rows(void **state)
     json_t *rows = run_simulated(0, simulator, SMALL).rows;
     assert_all_checked(select_all(rows, "{'method': 'sdma'}"));
     json_t *kernel = json_array_get(select_all(rows, "{'method': 'kernel'}"), 0);
-    if (strcmp(text_at(kernel, "status"), "ok") == 0)
-        skip(); /* this HIP knows gfx950 */
+    if (strcmp(text_at(kernel, "status"), "ok") == 0) {
+        /* Only a HIP that really ran the kernel excuses the rest. */
+        assert_all_checked(select_all(rows, "{'method': 'kernel'}"));
+        skip_because("this HIP knows gfx950");
+    }
     assert_contains(text_at(kernel, "reason"), "HIP");
     run_simulated(5, simulator, SMALL "--method sdma,kernel");
     run_simulated(77, simulator, SMALL "--method kernel --ctest");

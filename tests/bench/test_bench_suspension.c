@@ -70,11 +70,11 @@ static void a_suspended_parent_finds_its_answer_waiting(void **state)
     pause_slow_copy("runtime", "$parent", 5.5);
 }
 
-#ifdef HAS_UCX
 /* Over TCP a send needs its receiver to run. */
 static void ucx_waits_for_either_of_its_workers(void **state)
 {
     (void)state;
+    require_ucx();
     const char *command = "env UCX_TLS=tcp UCX_NET_DEVICES=lo sdmabench --route host:host "
                           "--operation send -b 32M -e 32M -n 40 --rotate 256M --timeout 1 "
                           "--format json";
@@ -85,20 +85,18 @@ static void ucx_waits_for_either_of_its_workers(void **state)
     assert_all_checked(rows_after_pause(command, is_copying, "$2", 2));
     assert_all_checked(rows_after_pause(command, is_copying, "$1", 4.5));
 }
-#endif
 
-#ifdef SLOW_ROCM
 /* A real GPU runs on while its process is stopped, so the first kernel's deadline passes. */
 static void a_ping_pong_survives_a_pause_between_its_two_launches(void **state)
 {
     (void)state;
+    require_hip();
     struct simulated_run run =
         run_simulated(0, "ROCM_PATH=" SLOW_ROCM " FIRST_GPU1_LAUNCH_PAUSE_MS=2500 kfdsim --gpus 2",
                       "latency --method sdma-gpu --route gpu0:gpu1 --batch 1 -n 3 --timeout 1");
     assert_true(run.outcome.seconds > 2.5);
     assert_all_checked(select_all(run.rows, "{'pattern': 'ping-pong'}"));
 }
-#endif
 
 static void the_clock_of_deadlines_skips_a_pause_but_not_a_wait(void **state)
 {
@@ -129,12 +127,8 @@ int main(void)
         cmocka_unit_test(so_does_one_that_outlasts_the_parents_patience),
         cmocka_unit_test(a_suspended_worker_is_waited_for),
         cmocka_unit_test(a_suspended_parent_finds_its_answer_waiting),
-#ifdef HAS_UCX
         cmocka_unit_test(ucx_waits_for_either_of_its_workers),
-#endif
-#ifdef SLOW_ROCM
         cmocka_unit_test(a_ping_pong_survives_a_pause_between_its_two_launches),
-#endif
         cmocka_unit_test(the_clock_of_deadlines_skips_a_pause_but_not_a_wait),
         cmocka_unit_test(reserved_address_space_is_left_to_hip),
     };

@@ -65,26 +65,24 @@ static void a_plan_that_does_not_fit_is_refused_before_it_allocates(void **state
 static void without_a_gpu_it_exits_5_and_never_simulates(void **state)
 {
     (void)state;
-    if (access("/dev/kfd", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0)
-        skip();
+    skip_if(access("/dev/kfd", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0,
+            "this machine has a GPU driver");
     struct outcome outcome = run_expecting(5, "sdmabench");
     assert_contains(outcome.err, "GPU");
     assert_string_equal(outcome.out, "");
     run_expecting(77, "sdmabench --ctest");
-    if (access(BUILD_DIR "/libexec/sdmabench/worker-ucx", X_OK) == 0)
-        assert_all_checked(array_at(
-            parse_json(
-                run_expecting(0, "sdmabench --route host:host --rotate 1M -e 64K --format json")
-                    .out),
-            "results"));
+    require_ucx();
+    assert_all_checked(array_at(
+        parse_json(
+            run_expecting(0, "sdmabench --route host:host --rotate 1M -e 64K --format json").out),
+        "results"));
 }
 
 static void a_worker_refuses_a_device_that_is_not_what_the_topology_says(void **state)
 {
     (void)state;
     /* The workers of this copy of the program leave the simulator behind. */
-    if (access("/dev/kfd", F_OK) == 0)
-        skip();
+    skip_if(access("/dev/kfd", F_OK) == 0, "this machine has a GPU driver");
     run_expecting(0, "mkdir -p bin libexec/sdmabench && cp " BUILD_DIR "/bin/sdmabench bin");
     write_text("libexec/sdmabench/worker-sdma",
                "#!/bin/sh\nLD_PRELOAD= exec " BUILD_DIR "/libexec/sdmabench/worker-sdma\n");

@@ -77,8 +77,8 @@ static void hip_is_judged_by_its_real_version(void **state)
 static void a_machine_without_a_driver_cannot_run(void **state)
 {
     (void)state;
-    if (access("/sys/class/kfd", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0)
-        skip();
+    skip_if(access("/sys/class/kfd", F_OK) == 0 || access("/dev/nvidiactl", F_OK) == 0,
+            "this machine has a GPU driver");
     assert_contains(run_expecting(5, "sdmabench doctor").out, "error: no-driver");
     assert_contains(run_expecting(5, "sdmabench doctor --probe").out, "at the step 'open'");
     assert_contains(run_expecting(5, "sdmabench topo").err, "PCI bus");

@@ -10,8 +10,8 @@
 static const char *disassemble(const char *target, const char *selection)
 {
     const char *path = format_text(BUILD_DIR "/kernels/%s.bin", target);
-    if (access(path, R_OK) != 0 || access(OBJDUMP, X_OK) != 0)
-        skip();
+    skip_if(access(path, R_OK) != 0, format_text("this build has no kernels for %s", target));
+    skip_if(access(OBJDUMP, X_OK) != 0, "llvm-objdump is not installed");
     return run_expecting(0, OBJDUMP " %s - < %s", selection, path).out;
 }
 

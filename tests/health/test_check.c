@@ -11,9 +11,9 @@
 static void a_kernel_reads_what_the_engines_wrote(void **state)
 {
     (void)state;
+    require_hip();
     struct simulated_run run = run_simulated(0, "kfdsim --gpus 2", "check -b 64K");
-    if (json_array_size(select_all(run.events, "{'engine': 'shader'}")) == 0)
-        skip(); /* this build has no HIP */
+    assert_true(json_array_size(select_all(run.events, "{'engine': 'shader'}")) > 0);
     assert_int_equal(json_array_size(run.rows), 6);
     assert_int_equal(json_array_size(select_all(run.rows, "{'read_by_kernel': true}")), 4);
     select_one(run.rows, "{'route': 'gpu0:host', 'read_by_kernel': false}");

@@ -164,10 +164,14 @@ static struct allowance allowance_for(struct outcome outcome)
                                         has_failed_in("^topology_")};
 }
 
+static void require_failing_malloc(void)
+{
+    skip_if(!FAILING_MALLOC[0], "AddressSanitizer's allocator can't be made to fail");
+}
+
 static void sweep_allocations_of(const char *program)
 {
-    if (!FAILING_MALLOC[0])
-        skip();
+    require_failing_malloc();
     unsigned count = count_allocations(run_with(failing(program, 0), ""));
     unsigned step = (unsigned)divide_up(count, seed_count(15));
     for (unsigned number = 1; number <= count; number += step) {
@@ -192,8 +196,7 @@ static void each_allocation_of_the_worker_may_fail(void **state)
 static void compare_gives_the_whole_answer_or_none(void **state)
 {
     (void)state;
-    if (!FAILING_MALLOC[0])
-        skip();
+    require_failing_malloc();
     const char *command = "sdmabench compare a.json b.json a.json";
     run_expecting(0, "cp " TESTS_DIR "/health/check-schema-1.json a.json && "
                      "sed '0,/\"device_gbps\": [0-9.]*/s//\"device_gbps\": 20/' a.json >b.json");

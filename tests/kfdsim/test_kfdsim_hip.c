@@ -13,8 +13,8 @@ static void build_kernels(const char *target)
                                    " -ffreestanding -O2 -mcode-object-version=5";
     if (run("test -e %s", target).exit_code == 0)
         return;
-    if (run("%s -mcpu=%s -fsyntax-only /dev/null", compile, target).exit_code != 0)
-        skip();
+    skip_if(run("%s -mcpu=%s -fsyntax-only /dev/null", compile, target).exit_code != 0,
+            format_text("the kernels' clang does not know %s", target));
     run_expecting(0, "%s -mcpu=%s " TESTS_DIR "/kfdsim/kernels.c -o %s", compile, target, target);
 }
 

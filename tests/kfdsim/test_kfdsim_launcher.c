@@ -159,8 +159,7 @@ static void a_mailed_capture_is_replayed(void **state)
 static void real_captures_run(void **state)
 {
     (void)state;
-    if (access(CAPTURES_DIR, R_OK) != 0)
-        skip();
+    require_captures();
     static const char *const captures[][2] = {{"mi210-8gpu-2hives", "1.17, 8 GPUs"},
                                               {"mi308x-cpx-32part-nomask", "1.16, 32 GPUs"}};
     for (size_t i = 0; i < COUNT_OF(captures); i++)

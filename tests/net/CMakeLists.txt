@@ -25,4 +25,6 @@ if(TARGET worker-ucx)
   set_target_properties(test_net_peers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   # These should pass with any UCX from 1.16 on that comes first in LD_LIBRARY_PATH.
   set_tests_properties(ucx ucx_to_itself net_launcher net_by_hand net_peers PROPERTIES LABELS ucx)
+else()
+  add_skipped_tests("this build has no UCX" ucx ucx_to_itself net_launcher net_by_hand net_peers)
 endif()

@@ -164,9 +164,10 @@ static void a_later_ucx_finds_dmabuf_without_boot(void **state)
 /* Runs doctor with live/sys/class and live/dev in place of this machine's. */
 static json_t *live_findings(const char *variables)
 {
-    if (access(BUILD_DIR "/libexec/sdmabench/worker-verbs", X_OK) != 0 ||
-        run("unshare -rnm mount --bind live/sys/class /sys/class").exit_code != 0)
-        skip();
+    skip_if(access(BUILD_DIR "/libexec/sdmabench/worker-verbs", X_OK) != 0,
+            "this build has no libibverbs");
+    skip_if(run("unshare -rnm mount --bind live/sys/class /sys/class").exit_code != 0,
+            "a user namespace can't mount over /sys here");
     return fabric_findings(
         format_text("mkdir -p live/dev; unshare -rnm sh -c 'mount --bind live/sys/class /sys/class "
                     "&& mount --bind live/dev /dev && exec env -u UCX_NET_DEVICES \"$@\"' - %s "

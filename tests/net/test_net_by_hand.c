@@ -21,8 +21,8 @@
 
 static struct outcome on_two_nodes(int exit_code, const char *script)
 {
-    if (run(TWO_NODES " true").exit_code != 0)
-        skip();
+    require_network_namespace();
+    skip_if(run(TWO_NODES " true").exit_code != 0, "two network namespaces can't be joined here");
     write_text("script", script);
     return run_expecting(exit_code, "rm -f net.json; " TWO_NODES " '. ./script'");
 }

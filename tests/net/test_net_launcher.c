@@ -9,8 +9,10 @@
 
 static struct outcome under_mpirun(const char *arguments)
 {
-    if (run(ALONE "mpirun --version | grep 'Open MPI'").exit_code != 0)
-        skip();
+    require_network_namespace();
+    require_program("mpirun");
+    skip_if(run(ALONE "mpirun --version | grep 'Open MPI'").exit_code != 0,
+            "mpirun is not Open MPI's, or can't run in a PID namespace");
     return run("rm -f net.json; TMPDIR=$PWD " ALONE
                "\"$(command -v mpirun)\" --allow-run-as-root --oversubscribe "
                "--bind-to none %s",

@@ -139,8 +139,7 @@ static void need_rocm_ucx(void)
     if (!complaint)
         complaint =
             run("kfdsim --gpus 2 -- sdmabench --route gpu0:gpu1 --method ucx -e 4K -n 1").err;
-    if (strstr(complaint, "built without ROCm"))
-        skip();
+    skip_if(strstr(complaint, "built without ROCm"), "this UCX has no ROCm modules");
 }
 
 static void gpu_memory_crosses_rocm_ipc(void **state)
@@ -283,8 +282,7 @@ static void ranks_take_their_own_gpus(void **state)
 {
     (void)state;
     need_rocm_ucx();
-    if (run("unshare -rn ip link set lo up").exit_code != 0)
-        skip();
+    require_network_namespace();
     json_t *rows = array_at(
         parse_json(run_expecting(0, "unshare -rn kfdsim --gpus 2 -- sh -c 'ip link set lo up; "
                                     "net=\"sdmabench net --pull -e 4K --batch 1100 -n 1 -w 0\"; "

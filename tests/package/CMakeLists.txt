@@ -28,4 +28,6 @@ if(NOT SDMABENCH_SANITIZE)
   target_compile_definitions(test_package PRIVATE CMAKE="${CMAKE_COMMAND}"
                              CPACK="${CMAKE_CPACK_COMMAND}"
                              SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+else()
+  add_skipped_tests("a sanitized build is never packaged or set up" setup configure package)
 endif()

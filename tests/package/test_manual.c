@@ -20,8 +20,8 @@ static const char *offered(const char *line)
 
 static const char *man_page(const char *name)
 {
-    if (run("groff -man -Tascii </dev/null").exit_code != 0)
-        skip();
+    skip_if(run("groff -man -Tascii </dev/null").exit_code != 0,
+            "groff is not installed, or lacks its man macros");
     struct outcome outcome = run_expecting(
         0, "groff -man -ww -Tascii -P-cbou -rLL=400n " BUILD_DIR "/share/man/man1/%s.1", name);
     assert_string_equal(outcome.err, "");

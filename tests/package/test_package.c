@@ -25,8 +25,8 @@ static int unpack(void **state)
 
 static struct outcome beside_build(int exit_code, const char *node, const char *command)
 {
-    if (run(TESTS_DIR "/package/on_node " HIDDEN " -- true").exit_code != 0)
-        skip(); /* no user namespaces */
+    skip_if(run(TESTS_DIR "/package/on_node " HIDDEN " -- true").exit_code != 0,
+            "user namespaces can't be made here");
     return run_expecting(exit_code, "rm -f loader.*; " TESTS_DIR "/package/on_node %s -- %s", node,
                          command);
 }
@@ -143,8 +143,7 @@ static void an_installed_prefix_can_be_moved(void **state)
 static void the_deb_holds_the_same_and_depends_only_on_glibc(void **state)
 {
     (void)state;
-    if (run("dpkg-deb --version").exit_code != 0)
-        skip();
+    require_program("dpkg-deb");
     run_expecting(0, CPACK " --config " BUILD_DIR "/CPackConfig.cmake -G DEB -B $PWD/made && "
                            "dpkg-deb --extract made/*.deb root");
     assert_runs_and_has_the_same_files("root/usr");
@@ -156,8 +155,8 @@ static void the_deb_holds_the_same_and_depends_only_on_glibc(void **state)
 static void the_nodes_own_libdrm_comes_before_the_spare(void **state)
 {
     (void)state;
-    if (run("PATH=$PATH:/sbin ldconfig -p | grep -q libdrm_amdgpu.so.1").exit_code != 0)
-        skip();
+    skip_if(run("PATH=$PATH:/sbin ldconfig -p | grep -q libdrm_amdgpu.so.1").exit_code != 0,
+            "the system has no libdrm_amdgpu");
     on_node(0, "", TRACED ON_TWO_GPUS ONE_SIZE "--method sdma --route gpu0:gpu1");
     assert_contains(loaded("libdrm"), "libdrm_amdgpu.so.1");
     assert_lacks(loaded("libdrm"), "spare");
@@ -166,8 +165,7 @@ static void the_nodes_own_libdrm_comes_before_the_spare(void **state)
 static void it_uses_the_sites_hip(void **state)
 {
     (void)state;
-    if (!*HIP_DIR)
-        skip();
+    skip_if(!*HIP_DIR, "this build has no HIP");
     const char *site = "--site rocm " HIP_DIR;
     json_t *rows = rows_of(on_node(0, site,
                                    TRACED "ROCM_PATH=$PWD/rocm " ON_TWO_GPUS ONE_SIZE
@@ -189,13 +187,20 @@ static void it_uses_the_sites_hip(void **state)
 static void it_uses_the_sites_ucx(void **state)
 {
     (void)state;
-    if (!*UCP_DIR)
-        skip();
+    require_ucx();
     json_t *rows = rows_of(on_node(0, "--site ucx " UCP_DIR,
                                    TRACED "LD_LIBRARY_PATH=$PWD/ucx/lib " ON_TWO_GPUS ONE_SIZE
                                           "--method ucx --route host:host"));
     select_one(rows, "{'method': 'ucx', 'status': 'ok'}");
     assert_contains(loaded("libucp"), "/ucx/lib/");
+}
+
+/* A site can't be made of the system's folder. */
+static void require_ucx_outside_the_system(void)
+{
+    require_ucx();
+    skip_if(run("/sbin/ldconfig -p | grep -qF " UCP_DIR "/libucp").exit_code == 0,
+            "this build's UCX is the system's");
 }
 
 #define NO_UCX "--hide /opt/rocm --without libucp.so.0"
@@ -204,8 +209,7 @@ static void it_uses_the_sites_ucx(void **state)
 static void it_finds_ucx_in_rocm_path(void **state)
 {
     (void)state;
-    if (!*UCP_DIR || run("/sbin/ldconfig -p | grep -qF " UCP_DIR "/libucp").exit_code == 0)
-        skip(); /* a site can't be made of the system's folder */
+    require_ucx_outside_the_system();
     on_node(0, "--site rocm " UCP_DIR " " NO_UCX,
             TRACED "ROCM_PATH=$PWD/rocm " ON_TWO_GPUS UCX_ON_HOST);
     assert_contains(loaded("libucp"), "/rocm/lib/");
@@ -218,8 +222,9 @@ static void it_finds_ucx_in_rocm_path(void **state)
 static void a_ucx_with_rocm_modules_comes_before_the_systems(void **state)
 {
     (void)state;
-    if (!*UCP_DIR || run("ls /usr/lib*/{.,*}/ucx/libuct_rocm.so.0").out[0])
-        skip();
+    require_ucx();
+    skip_if(run("ls /usr/lib*/{.,*}/ucx/libuct_rocm.so.0").out[0],
+            "the system's UCX has ROCm modules itself");
     run_expecting(0, "mkdir -p better/lib/ucx && ln -s " UCP_DIR "/*.so* better/lib && "
                      "touch better/lib/ucx/libuct_rocm.so.0");
     beside_build(0, "", TRACED "ROCM_PATH=$PWD/better " ON_TWO_GPUS UCX_ON_HOST);
@@ -229,9 +234,8 @@ static void a_ucx_with_rocm_modules_comes_before_the_systems(void **state)
 static void an_installation_falls_back_on_what_it_was_built_with(void **state)
 {
     (void)state;
-    if (!*HIP_DIR || !*UCP_DIR ||
-        run("/sbin/ldconfig -p | grep -qF " UCP_DIR "/libucp").exit_code == 0)
-        skip();
+    skip_if(!*HIP_DIR, "this build has no HIP");
+    require_ucx_outside_the_system();
     run_expecting(0, CMAKE " --install " BUILD_DIR " --prefix $PWD/local");
     const char *bench = "ROCM_PATH=/none local/bin/sdmabench --simulate mi300x " ONE_SIZE;
     const char *runtime = format_text("%s --method runtime --route gpu0:gpu1", bench);
@@ -242,9 +246,10 @@ static void an_installation_falls_back_on_what_it_was_built_with(void **state)
         "{'status': 'ok'}");
 
     /* Once the checkout is gone, anyone may create that path. Only root can stage this. */
-    if (run("mkdir taken && ln -s " HIP_DIR "/*.so* taken && chown 12345 taken").exit_code != 0 ||
-        run("/sbin/ldconfig -p | grep -q 'libamdhip64.so\\(.[67]\\)\\? '").exit_code == 0)
-        return;
+    run_expecting(0, "mkdir taken && ln -s " HIP_DIR "/*.so* taken");
+    skip_if(run("chown 12345 taken").exit_code != 0, "only root can give a folder to another user");
+    skip_if(run("/sbin/ldconfig -p | grep -q 'libamdhip64.so\\(.[67]\\)\\? '").exit_code == 0,
+            "the system has a HIP of its own");
     run_expecting(0, "echo $PWD/taken >local/libexec/sdmabench/spare-hip-folder");
     beside_build(5, node, runtime);
     run_expecting(0, "chown 0 taken");
@@ -254,9 +259,9 @@ static void an_installation_falls_back_on_what_it_was_built_with(void **state)
 static void the_bare_metal_suite_runs_from_it(void **state)
 {
     (void)state;
-    if (run("ln -sf $(command -v ctest) ctest").exit_code != 0 ||
-        strncmp(run("readlink -f ctest").out, BUILD_DIR, strlen(BUILD_DIR)) == 0)
-        skip(); /* the only CTest is hidden with the build */
+    skip_if(run("ln -sf $(command -v ctest) ctest").exit_code != 0 ||
+                strncmp(run("readlink -f ctest").out, BUILD_DIR, strlen(BUILD_DIR)) == 0,
+            "the only CTest is hidden with the build");
     on_node(0, ONLY_GLIBC,
             PREFIX "/bin/kfdsim --gpus 1 -- sh -c \"" PREFIX "/bin/sdmabench-hardware prepare "
                    "suite && ./ctest --test-dir suite -R 'capture|fence$|small_copy'\"");

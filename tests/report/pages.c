@@ -9,7 +9,10 @@
 
 void assert_well_formed(const char *path)
 {
-    run_expecting(0, "! command -v xmllint || xmllint --noout --nonet %s", path);
+    if (has_program("xmllint"))
+        run_expecting(0, "xmllint --noout --nonet %s", path);
+    else
+        note_skip("xmllint is not installed");
 }
 
 const char *page_of(const char *arguments)

@@ -7,7 +7,7 @@
 /* What `sdmabench report <arguments>` writes, checked by assert_well_formed(). */
 const char *page_of(const char *arguments);
 
-/* By xmllint, where it is installed: the page is written so as to be XML too. */
+/* The page is written so as to be XML too. Without xmllint, the case is skipped in part. */
 void assert_well_formed(const char *path);
 
 /* From the first `start` to the next `end`, without either. Fails the test if there is none. */

@@ -63,8 +63,8 @@ static void the_page_is_legible_and_shows_values_on_hover(void **state)
 {
     (void)state;
     /* Ubuntu's is a snap, which has a /tmp of its own. */
-    if (run("command -v chromium | grep -v ^/snap/").exit_code != 0)
-        skip();
+    skip_if(run("command -v chromium | grep -v ^/snap/").exit_code != 0,
+            "chromium is not installed, or is a snap");
     run_expecting(0, "kfdsim --machine mi300x-cpx -- sdmabench topo -o topo.json");
     run_expecting(0, "kfdsim -- sdmabench engines -b 16K -e 16K -n 1 -w 0 --route gpu0:host "
                      "--route gpu0:gpu7 -o engines.json");

@@ -8,15 +8,9 @@
 #define BENCH SDMABENCH "--method sdma --route gpu0:gpu1 -b 4K -e 16K"
 #define SCRIPT "env -u NO_COLOR TERM=xterm SHELL=$BASH script -qefc "
 
-static void require_script(void)
-{
-    if (run("command -v script").exit_code != 0)
-        skip();
-}
-
 static const char *on_terminal(int exit_code, const char *command)
 {
-    require_script();
+    require_program("script");
     return run_expecting(exit_code, SCRIPT "'%s' /dev/null", command).out;
 }
 
@@ -95,7 +89,7 @@ static void a_search_shows_what_is_left_of_its_budget(void **state)
 /* Runs until the pattern shows, for at most a minute. */
 static void await_on_terminal(const char *arguments, const char *pattern)
 {
-    require_script();
+    require_program("script");
     run_expecting(0,
                   "rm -f seen pid; " SCRIPT "'echo $$ > pid; exec " SDMABENCH "%s' seen & "
                   "for i in $(seq 600); do grep -qsE '%s' seen && break; sleep 0.1; done; "

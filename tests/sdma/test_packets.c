@@ -200,8 +200,7 @@ static void a_batch_takes_one_doorbell_and_no_system_call_allocation_or_lock(voi
     int ends[2];
     assert_int_equal(pipe(ends), 0);
     struct paper_queue *paper = paper_queue(GFX942);
-    if (prctl(PR_GET_SECCOMP) != 0)
-        skip(); /* a container's filter rules out the strict mode */
+    skip_if(prctl(PR_GET_SECCOMP) != 0, "a container's seccomp filter rules out the strict mode");
     pid_t child = fork();
     if (child == 0)
         submit_without_system_calls(paper, ends[1]);

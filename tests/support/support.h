@@ -11,6 +11,8 @@
 #include <cmocka.h>
 #include <jansson.h>
 
+#include "support/skip.h"
+
 /* Everything that these functions return lives until the test program exits. */
 
 /* Goes before a command that starts HIP or ROCr itself: they keep memory until exit. */

@@ -13,6 +13,8 @@ if(HIP_LIBRARY)
   target_link_libraries(list_hip_gpus PRIVATE ${HIP_LIBRARY})
   add_cmocka_test(visibility_hip)
   add_dependencies(test_visibility_hip list_hip_gpus)
+else()
+  add_skipped_tests("this build has no HIP" visibility_hip)
 endif()
 
 add_cmocka_test(link_limits)

@@ -164,9 +164,9 @@ const char *tree_refusal(const char *name)
 
 const char *captured_tree(const char *name)
 {
+    require_captures();
     const char *path = format_text(CAPTURES_DIR "/%s", name);
-    if (access(path, F_OK) != 0)
-        skip();
+    skip_if(access(path, F_OK) != 0, format_text("the captured topologies lack %s", name));
     return path;
 }
 

@@ -49,8 +49,8 @@ static void all_to_all_holds_56_queues_at_once(void **state)
 {
     (void)state;
     /* The plan is held against the real host's memory, though simulated queues touch little. */
-    if (host_memory_available_bytes(&(bool){0}) < 12 * GIB)
-        skip();
+    skip_if(host_memory_available_bytes(&(bool){0}) < 12 * GIB,
+            "less than 12 GiB of memory is available");
     struct simulated_run run = run_simulated(0, "kfdsim", "--pattern all-to-all " ONCE);
     assert_all_checked(run.rows);
     assert_int_equal(json_array_size(select_all(run.rows, "{'waves': 1, 'rule': 'recommended'}")),
