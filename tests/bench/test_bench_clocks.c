@@ -13,14 +13,17 @@
 #define RACING_CLOCK STOPPED_CLOCK ",factor=100000"
 #define BOTH_WAYS "--route gpu0:gpu1 --route gpu1:gpu0 -b 64K -e 64K"
 
+static void assert_row_drops_clock(const json_t *row, const char *why)
+{
+    assert_contains(text_at(row, "warning"), why);
+    assert_true(json_number_value(json_object_get(row, "device_gbps")) == 0);
+}
+
 static void assert_clock_dropped(const json_t *rows, const char *why)
 {
     assert_all_checked(rows);
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        assert_contains(text_at(row, "warning"), why);
-        assert_true(json_number_value(json_object_get(row, "device_gbps")) == 0);
-    }
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        assert_row_drops_clock(json_array_get(rows, i), why);
 }
 
 static void assert_clock_used(const json_t *rows)
@@ -56,6 +59,27 @@ static void the_check_is_tight(void **state)
         TOO_FAST);
 }
 
+/* A clock that runs slow passes the check against the host's, so only the link's rate betrays it.
+ */
+static void a_rate_above_the_links_is_warned_of(void **state)
+{
+    (void)state;
+    const char *faults[] = {"clock:gpu=0,factor=0.5", "slow:gpu=0,peer=1,factor=2"};
+    const char *arguments = "--method sdma --route gpu0:gpu1 --route gpu1:gpu0 -b 4M -e 4M -n 2";
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        const char *simulator = format_text("kfdsim --gpus 2 --fault %s", faults[i]);
+        json_t *rows = run_simulated(0, simulator, "%s", arguments).rows;
+        assert_all_checked(rows);
+        json_t *row = select_one(rows, "{'route': 'gpu0:gpu1'}");
+        assert_true(number_at(row, "device_gbps") > number_at(row, "link_gbps"));
+        const char *warning =
+            format_text("the rate is above the link's %g GB/s", number_at(row, "link_gbps"));
+        assert_contains(text_at(row, "warning"), warning);
+        assert_clock_used(select_all(rows, "{'route': 'gpu1:gpu0'}"));
+        assert_contains(run_expecting(0, "%s -- sdmabench %s", simulator, arguments).out, warning);
+    }
+}
+
 static void a_total_has_no_device_rate_either(void **state)
 {
     (void)state;
@@ -89,12 +113,21 @@ static void latency_gives_no_phases_and_no_kernel_times(void **state)
 static void overlap_gives_no_loss_for_its_load(void **state)
 {
     (void)state;
-    json_t *rows = select_all(
+    json_t *rows =
         run_simulated(0, RACING_CLOCK, "overlap --method sdma --route gpu0:gpu1 -b 64K -e 64K")
-            .rows,
-        "{'role': 'beside'}");
-    assert_clock_dropped(rows, TOO_FAST);
-    assert_null(json_object_get(json_array_get(rows, 0), "load_loss"));
+            .rows;
+    const char *loads[] = {"compute", "memory"};
+    for (size_t i = 0; i < COUNT_OF(loads); i++) {
+        json_t *row =
+            select_one(rows, "{'role': 'beside', 'load': '%s', 'status': 'ok'}", loads[i]);
+        /* A copy is repeated in one place until the load ends, and checked then. So the checks
+         * are one for each run of the load, while the copies depend on the host's scheduling. */
+        assert_int_equal(integer_at(row, "checked"), 4);
+        assert_true(integer_at(row, "copies") >= 4);
+        assert_true(number_at(row, "gbps") > 0);
+        assert_row_drops_clock(row, TOO_FAST);
+        assert_null(json_object_get(row, "load_loss"));
+    }
 }
 
 static void engines_and_tune_go_by_the_hosts_clock(void **state)
@@ -156,10 +189,10 @@ static void the_hosts_clock_stops_at_the_first_fence(void **state)
     assert_between((long long)(number_at(select_one(rows, "{}"), "p50_us") / stamp_us), 1, 1);
 }
 
-#ifdef SLOW_ROCM
 static void sdma_gpu_pays_for_no_event(void **state)
 {
     (void)state;
+    require_hip();
     json_t *rows =
         run_simulated(0, "ROCM_PATH=" SLOW_ROCM " EVENT_PAUSE_MS=100 kfdsim --gpus 2",
                       "--method runtime,sdma-gpu --route gpu0:gpu1 -b 4K -e 4K -n 3 -w 0")
@@ -168,18 +201,16 @@ static void sdma_gpu_pays_for_no_event(void **state)
     /* An event is how the runtime's copy is seen to end. */
     assert_true(number_at(select_one(rows, "{'method': 'runtime'}"), "p50_us") >= 100000);
 }
-#endif
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sdma_is_ranked_by_a_copy_with_nothing_but_its_fence),
         cmocka_unit_test(the_hosts_clock_stops_at_the_first_fence),
-#ifdef SLOW_ROCM
         cmocka_unit_test(sdma_gpu_pays_for_no_event),
-#endif
         cmocka_unit_test(every_method_drops_a_wrong_clock_and_keeps_a_right_one),
         cmocka_unit_test(the_check_is_tight),
+        cmocka_unit_test(a_rate_above_the_links_is_warned_of),
         cmocka_unit_test(a_total_has_no_device_rate_either),
         cmocka_unit_test(latency_gives_no_phases_and_no_kernel_times),
         cmocka_unit_test(overlap_gives_no_loss_for_its_load),

@@ -1,6 +1,5 @@
 /* The arithmetic and the rules of `check`, where the simulator can't plant the case. */
 #include "commands/check/check.h"
-#include "commands/check/check.h"
 #include "support/support.h"
 
 /* Worked from the closed form of the score interval with continuity correction. */
@@ -18,7 +17,7 @@ static void intervals_match_worked_examples(void **state)
 
 static struct result measured(uint8_t engine, double gbps)
 {
-    return (struct result){.device_gbps = {gbps, gbps, gbps},
+    return (struct result){.device_gbps = {.median = gbps, .low = gbps, .high = gbps},
                            .settings = {.engine_count = 1, .engines = {engine}}};
 }
 

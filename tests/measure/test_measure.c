@@ -109,7 +109,7 @@ static void winners_form_ranges_and_overlapping_spreads_tie(void **state)
         rows[i] = (struct result){.route = "gpu0:gpu1",
                                   .method = i % 2 ? METHOD_KERNEL : METHOD_SDMA,
                                   .bytes = KIB << i / 2,
-                                  .gbps = {gbps, gbps - 0.2, gbps + 0.2}};
+                                  .gbps = {.median = gbps, .low = gbps - 0.2, .high = gbps + 0.2}};
     }
     struct winners winners;
     assert_true(
@@ -124,6 +124,37 @@ static void winners_form_ranges_and_overlapping_spreads_tie(void **state)
     free(winners.items);
 }
 
+static void a_host_buffer_on_another_numa_node_is_warned_of(void **state)
+{
+    (void)state;
+    static const struct {
+        int wanted_node, found_node, reported_node;
+        const char *warning;
+    } CASES[] = {
+        {1, 0, 0, "the host buffer is on NUMA node 0, not 1"},
+        {0, 3, 3, "the host buffer is on NUMA node 3, not 0"},
+        {1, 1, 1, ""},
+        {1, -1, 1, ""}, /* the kernel would not say */
+        {-1, 2, 2, ""}, /* any node would do */
+    };
+    const struct route_end gpu = {.pci = "0000:05:00.0", .numa_node = -1};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        const struct route_end host = {.numa_node = CASES[i].wanted_node};
+        struct result to_gpu = {.source = host, .destination = gpu};
+        struct result to_host = {.source = gpu, .destination = host};
+        struct result between_gpus = {.source = gpu, .destination = gpu};
+        result_note_host_node(&to_gpu, CASES[i].found_node);
+        result_note_host_node(&to_host, CASES[i].found_node);
+        result_note_host_node(&between_gpus, CASES[i].found_node);
+        assert_string_equal(to_gpu.warning, CASES[i].warning);
+        assert_int_equal(to_gpu.source.numa_node, CASES[i].reported_node);
+        assert_string_equal(to_host.warning, CASES[i].warning);
+        assert_int_equal(to_host.destination.numa_node, CASES[i].reported_node);
+        assert_string_equal(between_gpus.warning, "");
+        assert_int_equal(between_gpus.source.numa_node, -1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +163,7 @@ int main(void)
         cmocka_unit_test(blocks_stay_between_their_guards_and_never_share_a_place),
         cmocka_unit_test(an_outlier_moves_neither_the_median_nor_its_spread),
         cmocka_unit_test(a_total_is_bytes_over_the_whole_span),
+        cmocka_unit_test(a_host_buffer_on_another_numa_node_is_warned_of),
         cmocka_unit_test(winners_form_ranges_and_overlapping_spreads_tie),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,9 +3,11 @@
  * load's kernel only moves its stream's clock on. It says nothing about rates.
  */
 #include <fcntl.h>
+#include <linux/mempolicy.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -46,6 +48,20 @@ ANSWERS(cuGetErrorName, NOT_SUPPORTED)
 __attribute__((visibility("default"))) int access(const char *path, int mode)
 {
     return strcmp(path, "/dev/nvidiactl") == 0 ? 0 : faccessat(AT_FDCWD, path, mode, 0);
+}
+
+/* In place of libnuma's, so that a host with one NUMA node can seem to misplace its buffers. */
+__attribute__((visibility("default"))) long get_mempolicy(int *mode, unsigned long *nodes,
+                                                          unsigned long node_limit, void *address,
+                                                          unsigned flags);
+long get_mempolicy(int *mode, unsigned long *nodes, unsigned long node_limit, void *address,
+                   unsigned flags)
+{
+    const char *node = getenv("FAKE_HOST_BUFFER_NODE");
+    if (!node || flags != (MPOL_F_NODE | MPOL_F_ADDR))
+        return syscall(SYS_get_mempolicy, mode, nodes, node_limit, address, flags);
+    *mode = (int)strtol(node, NULL, 10);
+    return 0;
 }
 
 static uint64_t now_ns(void)

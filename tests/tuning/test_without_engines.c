@@ -85,6 +85,35 @@ static void tune_saves_methods_without_engines(void **state)
                     "it is for NVIDIA GPUs");
 }
 
+static json_t *rows_with_host_buffers_on(int numa_node)
+{
+    const char *out = run_expecting(0,
+                                    "FAKE_HOST_BUFFER_NODE=%d " ON_NVIDIA "--method runtime "
+                                    "--route host0:gpu0 --route gpu0:host0 -b 4K -e 4K -n 1 "
+                                    "--rotate 1M --format json",
+                                    numa_node)
+                          .out;
+    json_t *rows = array_at(parse_json(out), "results");
+    assert_int_equal(json_array_size(rows), 2);
+    assert_all_checked(rows);
+    return rows;
+}
+
+/* This is here because placement is not judged on kfdsim, whose NUMA nodes are not the host's. */
+static void a_misplaced_host_buffer_is_warned_of(void **state)
+{
+    (void)state;
+    json_t *placed = rows_with_host_buffers_on(0);
+    json_t *misplaced = rows_with_host_buffers_on(5);
+    for (size_t i = 0; i < 2; i++) {
+        const char *warning =
+            json_string_value(json_object_get(json_array_get(placed, i), "warning"));
+        assert_lacks(warning ? warning : "", "NUMA");
+        assert_contains(text_at(json_array_get(misplaced, i), "warning"),
+                        "the host buffer is on NUMA node 5, not 0");
+    }
+}
+
 static void engines_says_why_it_cannot_run(void **state)
 {
     (void)state;
@@ -95,7 +124,7 @@ int main(void)
 {
     /* A real AMD GPU would be found first. */
     if (access("/dev/kfd", F_OK) == 0)
-        return 77;
+        return skip_program("this machine has a GPU driver");
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(latency_leaves_out_what_only_sdma_has),
         cmocka_unit_test(overlap_matches_the_runtime_and_repeats_the_copy_alone_too),
@@ -103,6 +132,7 @@ int main(void)
         cmocka_unit_test(a_small_copy_is_given_no_idle_workgroups),
         cmocka_unit_test(a_copy_that_waits_behind_the_load_is_flagged),
         cmocka_unit_test(tune_saves_methods_without_engines),
+        cmocka_unit_test(a_misplaced_host_buffer_is_warned_of),
         cmocka_unit_test(engines_says_why_it_cannot_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
