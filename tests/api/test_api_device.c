@@ -268,6 +268,7 @@ static void a_wait_is_not_charged_for_a_suspension(void **state)
 {
     (void)state;
     open_rig(0, 1);
+    produce(0, 1, false); /* HIP's first launch is slow enough to pass for the rest of the wait */
     run_expecting(0, "(while state=$(grep State: /proc/$PPID/status); do "
                      "[[ $state != *stopped* ]] || { sleep 2; kill -CONT $PPID; exit; }; "
                      "sleep 0.05; done) &");
