@@ -1,4 +1,5 @@
-add_layer(base SOURCES clock.c descriptors.c error.c file.c stop.c suggestion.c text.c units.c USES m)
+add_layer(base SOURCES clock.c descriptors.c error.c file.c memory.c stop.c suggestion.c
+                       text.c units.c USES m)
 target_compile_definitions(base PUBLIC SDMABENCH_VERSION="${PROJECT_VERSION}")
 add_library(program_start OBJECT program_start.c)
 target_include_directories(program_start PRIVATE ..)

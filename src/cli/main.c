@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <jansson.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -6,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/stop.h"
 #include "cli/help.h"
 #include "cli/spare_libraries.h"
@@ -20,17 +22,15 @@ static enum exit_code run_simulated(const char *machine, int word_count, char **
         !installed_path("bin/sdmabench", self, sizeof self, &error))
         return complain(&error);
     char *const start[] = {launcher, "--machine", (char *)machine, "--", self};
-    char **line = calloc(1, sizeof start + (size_t)word_count * sizeof *line);
-    if (line) {
-        char **next = mempcpy(line, start, sizeof start);
-        for (int i = 1; i < word_count; i++) {
-            if (strcmp(words[i], "--simulate") == 0)
-                i++;
-            else if (strncmp(words[i], "--simulate=", strlen("--simulate=")) != 0)
-                *next++ = words[i];
-        }
-        execv(launcher, line);
+    char **line = NEW_ARRAY(char *, COUNT_OF(start) + (size_t)word_count);
+    char **next = mempcpy(line, start, sizeof start);
+    for (int i = 1; i < word_count; i++) {
+        if (strcmp(words[i], "--simulate") == 0)
+            i++;
+        else if (strncmp(words[i], "--simulate=", strlen("--simulate=")) != 0)
+            *next++ = words[i];
     }
+    execv(launcher, line);
     error_set(&error, ERROR_UNAVAILABLE, "can't start %s: %s", launcher, strerror(errno));
     free(line);
     return complain(&error);
@@ -42,11 +42,21 @@ static enum exit_code run_here(const struct options *options)
     return command_run(options);
 }
 
+static void *allocate_for_json(size_t bytes)
+{
+    void *memory = malloc(bytes);
+    if (!memory)
+        exit_for_lack_of_memory();
+    return memory;
+}
+
 int main(int word_count, char **words)
 {
     /* A closed pipe or a file-size limit must come back as an error that can be reported. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    /* Jansson's setters would drop a value that could not be made, and say nothing. */
+    json_set_alloc_funcs(allocate_for_json, free);
 
     struct options options;
     struct error error;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/suggestion.h"
 #include "base/text.h"
@@ -156,9 +157,7 @@ static bool check_against_command(struct options *options, struct error *error)
 
 bool options_parse(int word_count, char **words, struct options *options, struct error *error)
 {
-    *options = (struct options){.operands = calloc((size_t)word_count + 1, sizeof(char *))};
-    if (!options->operands)
-        return FAIL_NO_MEMORY(error);
+    *options = (struct options){.operands = NEW_ARRAY(char *, (size_t)word_count)};
     bool only_operands_follow = false;
     for (int at = 1; at < word_count; at++) {
         char *word = words[at];

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/stop.h"
 #include "base/units.h"
 #include "commands/run_context.h"
@@ -202,10 +203,10 @@ enum exit_code command_run(const struct options *options)
 {
     const struct command *command = COMMANDS[options->command];
     struct run_context run = {
-        .command = command, .options = options, .state = calloc(1, command->state_bytes + 1)};
+        .command = command, .options = options, .state = allocate_or_exit(1, command->state_bytes)};
     struct output_buffer buffer = {0};
     struct error error;
-    if (!(run.state || FAIL_NO_MEMORY(&error)) || !open_outputs(&run, &buffer, &error)) {
+    if (!open_outputs(&run, &buffer, &error)) {
         free(run.state);
         return complain(&error);
     }

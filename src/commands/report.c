@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/memory.h"
 #include "commands/run_context.h"
 #include "output/html/page.h"
 
@@ -10,9 +11,7 @@ static bool write_page(const struct options *options, struct page page, FILE *ou
                        struct error *error)
 {
     page.wanted_count = options->routes.count;
-    page.wanted = calloc(page.wanted_count + 1, sizeof *page.wanted);
-    if (!page.wanted)
-        return FAIL_NO_MEMORY(error);
+    page.wanted = NEW_ARRAY(struct wanted_route, page.wanted_count);
     for (size_t i = 0; i < page.wanted_count; i++)
         page.wanted[i].name = route_name(options->routes.items[i].route);
     size_t left_out_count = 0;
@@ -51,13 +50,13 @@ static bool report(struct run_context *run, struct error *error)
         return FAIL(error, ERROR_INPUT,
                     "'report' needs %s: sdmabench report RESULTS.json -o report.html",
                     count == 0 ? "saved results" : "a file to write");
-    struct saved_run *runs = calloc(count, sizeof *runs);
-    bool went_well = runs || FAIL_NO_MEMORY(error);
+    struct saved_run *runs = NEW_ARRAY(struct saved_run, count);
+    bool went_well = true;
     for (size_t i = 0; went_well && i < count; i++)
         went_well = load_run(options->operands[i], options->output_path, &runs[i], error);
     went_well = went_well && write_page(options, (struct page){.runs = runs, .run_count = count},
                                         run->out, error);
-    for (size_t i = 0; runs && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         saved_free(&runs[i]);
     free(runs);
     return went_well;

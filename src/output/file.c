@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "result/document.h"
 
@@ -126,28 +125,10 @@ bool output_stdout_write(const char *content, size_t content_bytes, struct error
     return !cause || refuse("to standard output", cause, error);
 }
 
-static atomic_bool has_lacked_memory;
-
-void output_note_no_memory(void)
-{
-    has_lacked_memory = true;
-}
-
-/* Jansson's setters drop a value that could not be made, so the loss is noted here, once for all.
- */
-static void *allocate_for_json(size_t bytes)
-{
-    void *memory = malloc(bytes);
-    if (!memory)
-        has_lacked_memory = true;
-    return memory;
-}
-
 static ssize_t add_to_buffer(void *cookie, const char *data, size_t bytes)
 {
     struct output_buffer *buffer = cookie;
-    if (!ARRAY_RESERVE(buffer->data, buffer->bytes + bytes, buffer->capacity_bytes))
-        return 0;
+    RESERVE(buffer->data, buffer->bytes + bytes, buffer->capacity_bytes);
     memcpy(buffer->data + buffer->bytes, data, bytes);
     buffer->bytes += bytes;
     return (ssize_t)bytes;
@@ -156,7 +137,7 @@ static ssize_t add_to_buffer(void *cookie, const char *data, size_t bytes)
 /* Not open_memstream(), which in glibc can lose text for want of memory and report no error. */
 bool output_buffer_open(struct output_buffer *buffer, struct error *error)
 {
-    json_set_alloc_funcs(allocate_for_json, free);
+
     *buffer = (struct output_buffer){0};
     buffer->out = fopencookie(buffer, "w", (cookie_io_functions_t){.write = add_to_buffer});
     return buffer->out || FAIL_NO_MEMORY(error);
@@ -164,7 +145,7 @@ bool output_buffer_open(struct output_buffer *buffer, struct error *error)
 
 bool output_buffer_close(struct output_buffer *buffer, struct error *error)
 {
-    bool is_whole = !ferror(buffer->out) && !has_lacked_memory;
+    bool is_whole = !ferror(buffer->out);
     return (fclose(buffer->out) == 0 && is_whole) ||
            FAIL(error, ERROR_UNAVAILABLE, "out of memory for the output, so none is written");
 }

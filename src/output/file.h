@@ -30,7 +30,4 @@ bool output_buffer_open(struct output_buffer *buffer, struct error *error);
 /* Fails if memory ran out at any time for it, or for any JSON, since a part would be missing. */
 bool output_buffer_close(struct output_buffer *buffer, struct error *error);
 
-/* For a writer that has had to leave a part out: no output is then delivered. */
-void output_note_no_memory(void);
-
 #endif

@@ -2,10 +2,9 @@
 
 #include <string.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
-#include "output/file.h"
 #include "output/html/markup.h"
 
 enum {
@@ -47,10 +46,7 @@ void table_add(struct table *table, const char *format, ...)
     va_start(arguments, format);
     text_append_list(text, sizeof text, format, arguments);
     va_end(arguments);
-    if (!ARRAY_RESERVE(table->text, table->bytes + strlen(text) + 1, table->capacity_bytes)) {
-        output_note_no_memory();
-        return;
-    }
+    RESERVE(table->text, table->bytes + strlen(text) + 1, table->capacity_bytes);
     table->bytes = (size_t)(stpcpy(table->text + table->bytes, text) - table->text);
 }
 

@@ -43,8 +43,7 @@ struct together {
 
 static void write_event(struct trace *trace, json_t *event)
 {
-    if (!event)
-        return;
+
     fputs(",\n", trace->buffer.out);
     json_dumpf(event, trace->buffer.out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(event);

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -32,17 +33,10 @@ const char *host_name(void)
 
 json_t *json_printable(const char *text)
 {
-    /* By Jansson's allocator, so that a lack of memory is noted with its own. */
-    json_malloc_t allocate;
-    json_free_t release;
-    json_get_alloc_funcs(&allocate, &release);
-    char *copy = allocate(strlen(text) + 1);
-    if (!copy)
-        return NULL;
-    memcpy(copy, text, strlen(text) + 1);
+    char *copy = memcpy(NEW_ARRAY(char, strlen(text) + 1), text, strlen(text) + 1);
     text_make_printable(copy);
     json_t *string = json_string(copy);
-    release(copy);
+    free(copy);
     return string;
 }
 

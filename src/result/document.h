@@ -16,7 +16,6 @@ enum {
 /* The line that heads every table from a simulated machine. */
 #define SIMULATED_BANNER "SIMULATED machine (kfdsim): no figure here says anything about hardware."
 
-/* Returns NULL if memory has run out. */
 json_t *document_new(const char *command, const struct machine *machine);
 
 /* Adds to system.versions. */

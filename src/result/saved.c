@@ -24,8 +24,7 @@ static bool parse(const char *text, size_t bytes, json_t **document, struct erro
     *document = json_loadb(text, bytes, 0, &flaw);
     if (*document)
         return true;
-    if (json_error_code(&flaw) == json_error_out_of_memory || !flaw.text[0])
-        return FAIL_NO_MEMORY(error);
+
     if (json_error_code(&flaw) == json_error_null_character)
         return FAIL(error, ERROR_INPUT, "a text at line %d holds a NUL, \\u0000", flaw.line);
     if (json_error_code(&flaw) == json_error_end_of_input_expected)

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "topology/host_memory.h"
+#include "topology/host.h"
 #include "topology/users.h"
 
 /* A worker's own memory, with its runtime's. */
@@ -268,57 +268,47 @@ static void *select_wave(const void *items, size_t item_bytes, const uint32_t *w
     *selected_count = 0;
     for (size_t i = 0; i < count; i++)
         *selected_count += waves[i] == wave;
-    char *selected = calloc(*selected_count + 1, item_bytes);
+    char *selected = allocate_or_exit(*selected_count, item_bytes);
     char *next = selected;
-    for (size_t i = 0; selected && i < count; i++)
+    for (size_t i = 0; i < count; i++)
         if (waves[i] == wave)
             next = mempcpy(next, (const char *)items + i * item_bytes, item_bytes);
     return selected;
 }
 
-static bool add_wave(struct plan *fitted, const struct stage *whole, const uint32_t *waves,
-                     uint32_t wave, uint32_t wave_count, struct error *error)
+static void add_wave(struct plan *fitted, const struct stage *whole, const uint32_t *waves,
+                     uint32_t wave, uint32_t wave_count)
 {
-    if (!ARRAY_MAKE_ROOM(fitted->stages, fitted->stage_count, fitted->stage_capacity))
-        return FAIL_NO_MEMORY(error);
-    struct stage *stage = &fitted->stages[fitted->stage_count++];
+    struct stage *stage = APPEND(fitted->stages, fitted->stage_count, fitted->stage_capacity);
     *stage = *whole;
     stage->wave = wave;
     stage->wave_count = wave_count;
     stage->routes = select_wave(whole->routes, sizeof *whole->routes, waves, whole->route_count,
                                 wave, &stage->route_count);
-    stage->trials = calloc(whole->trial_count + 1, sizeof *stage->trials);
-    stage->trial_count = 0;
+    stage->trials = NEW_ARRAY(struct trial, whole->trial_count);
     stage->trial_capacity = whole->trial_count;
-    if (!stage->routes || !stage->trials)
-        return FAIL_NO_MEMORY(error);
-    while (stage->trial_count < whole->trial_count) {
-        struct trial *trial = &stage->trials[stage->trial_count];
-        *trial = whole->trials[stage->trial_count++];
-        trial->transfers = select_wave(trial->transfers, sizeof *trial->transfers, waves,
-                                       whole->route_count, wave, &(size_t){0});
-        if (!trial->transfers)
-            return FAIL_NO_MEMORY(error);
+    for (size_t i = 0; i < whole->trial_count; i++) {
+        stage->trials[i] = whole->trials[i];
+        stage->trials[i].transfers =
+            select_wave(whole->trials[i].transfers, sizeof(struct planned_transfer), waves,
+                        whole->route_count, wave, &(size_t){0});
     }
-    return true;
 }
 
 static bool fit_stage(struct plan *fitted, struct stage *stage, const struct budget *budget,
                       struct error *error)
 {
     size_buffers(stage, &fitted->sampling);
-    uint32_t *waves = calloc(stage->route_count + 1, sizeof *waves);
+    uint32_t *waves = NEW_ARRAY(uint32_t, stage->route_count);
     uint32_t wave_count = 0;
-    size_t *order = calloc(stage->route_count + 1, sizeof *order);
-    bool fits = (waves && order) || FAIL_NO_MEMORY(error);
-    for (size_t i = 0; fits && i < stage->route_count; i++)
+    size_t *order = NEW_ARRAY(size_t, stage->route_count);
+    for (size_t i = 0; i < stage->route_count; i++)
         order[i] = i;
-    if (fits)
-        qsort_r(order, stage->route_count, sizeof *order, compare_turns, stage->routes);
-    fits = fits && assign_waves(stage, budget, order, waves, &wave_count, error);
+    qsort_r(order, stage->route_count, sizeof *order, compare_turns, stage->routes);
+    bool fits = assign_waves(stage, budget, order, waves, &wave_count, error);
     free(order);
     for (uint32_t wave = 1; fits && wave <= wave_count; wave++)
-        fits = add_wave(fitted, stage, waves, wave, wave_count, error);
+        add_wave(fitted, stage, waves, wave, wave_count);
     free(waves);
     return fits;
 }

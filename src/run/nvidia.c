@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "run/worker_group.h"
 #include "topology/pci.h"
@@ -39,14 +40,11 @@ static const struct node *nearest_cpu(const struct machine *machine, const char 
     return cpu ? cpu : machine->nodes;
 }
 
-static bool build_machine(const struct device_list *list, struct machine *machine,
-                          struct error *error)
+static void build_machine(const struct device_list *list, struct machine *machine)
 {
     *machine = (struct machine){.vendor = VENDOR_NVIDIA,
-                                .nodes = calloc(NUMA_NODE_LIMIT + list->count, sizeof(struct node)),
-                                .gpus = calloc(list->count + 1, sizeof(struct node *))};
-    if (!machine->nodes || !machine->gpus)
-        return FAIL_NO_MEMORY(error);
+                                .nodes = NEW_ARRAY(struct node, NUMA_NODE_LIMIT + list->count),
+                                .gpus = allocate_or_exit(list->count, sizeof(struct node *))};
     machine->node_count = add_cpu_nodes(machine->nodes);
     uint32_t first_gpu_id = (uint32_t)machine->node_count;
     for (uint32_t i = 0; i < list->count; i++) {
@@ -61,15 +59,12 @@ static bool build_machine(const struct device_list *list, struct machine *machin
         gpu->partition_count = 1;
         text_make_printable(gpu->product);
         machine->gpus[machine->gpu_count++] = gpu;
-        gpu->links = calloc(list->count + 1, sizeof *gpu->links);
-        if (!gpu->links)
-            return FAIL_NO_MEMORY(error);
+        gpu->links = NEW_ARRAY(struct link, list->count + 1);
         gpu->links[gpu->link_count++] = (struct link){.to_node = cpu->id, .type = LINK_TYPE_PCIE};
         for (uint32_t peer = 0; peer < list->count; peer++)
             if (list->reaches[i][peer])
                 gpu->links[gpu->link_count++] = (struct link){.to_node = first_gpu_id + peer};
     }
-    return true;
 }
 
 bool machine_load_nvidia(enum method_id asked, struct machine *machine, struct error *error)
@@ -85,10 +80,10 @@ bool machine_load_nvidia(enum method_id asked, struct machine *machine, struct e
         return false;
     }
     process_send(process, REQUEST_DEVICES, NULL, 0);
-    bool loaded = process_await(process, NULL, settings.timeout_ns, error) &&
-                  build_machine(process->reply.body, machine, error);
+    bool loaded = process_await(process, NULL, settings.timeout_ns, error);
+    if (loaded)
+        build_machine(process->reply.body, machine);
     group_end(&group, &(struct error){0});
-    if (!loaded)
-        machine_free(machine);
+
     return loaded;
 }

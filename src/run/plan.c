@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 static int index_of(const struct node *gpu)
@@ -32,16 +32,12 @@ static bool plan_route(const struct machine *machine, struct route route,
 bool plan_add_stage(struct plan *plan, const char *pattern, const struct listed_route *routes,
                     size_t route_count, struct stage **stage, struct error *error)
 {
-    if (!ARRAY_MAKE_ROOM(plan->stages, plan->stage_count, plan->stage_capacity))
-        return FAIL_NO_MEMORY(error);
-    struct stage *added = &plan->stages[plan->stage_count++];
+    struct stage *added = APPEND(plan->stages, plan->stage_count, plan->stage_capacity);
     *added = (struct stage){.pattern = pattern,
                             .set = plan->set_count++,
                             .wave = 1,
                             .wave_count = 1,
-                            .routes = calloc(route_count + 1, sizeof *added->routes)};
-    if (!added->routes)
-        return FAIL_NO_MEMORY(error);
+                            .routes = NEW_ARRAY(struct planned_route, route_count)};
     for (; added->route_count < route_count; added->route_count++)
         if (routes && !plan_route(plan->machine, routes[added->route_count].route,
                                   &added->routes[added->route_count], error))
@@ -191,13 +187,9 @@ bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_i
                      struct shape shape, const struct copy_settings *style, struct trial **trial,
                      struct error *error)
 {
-    if (!ARRAY_MAKE_ROOM(stage->trials, stage->trial_count, stage->trial_capacity))
-        return FAIL_NO_MEMORY(error);
-    struct trial *added = &stage->trials[stage->trial_count];
-    *added = (struct trial){.group = (uint32_t)stage->trial_count++,
-                            .transfers = calloc(stage->route_count, sizeof *added->transfers)};
-    if (!added->transfers)
-        return FAIL_NO_MEMORY(error);
+    struct trial *added = APPEND(stage->trials, stage->trial_count, stage->trial_capacity);
+    *added = (struct trial){.group = (uint32_t)stage->trial_count - 1,
+                            .transfers = NEW_ARRAY(struct planned_transfer, stage->route_count)};
     for (size_t i = 0; i < stage->route_count; i++) {
         added->transfers[i] = (struct planned_transfer){.method = method, .shape = shape};
         if (!trial_style_transfer(plan, stage, added, i, style, error))

@@ -58,7 +58,7 @@ static void close_descriptors(struct worker_process *process)
     if (process->output >= 0)
         close(process->output);
     free(process->reply.body);
-    *process = (struct worker_process){.method = process->method, .socket = -1, .output = -1};
+    *process = (struct worker_process){.socket = -1, .output = -1};
 }
 
 static bool start_program(const char *name, const char *noun, bool pass_output_on,
@@ -77,7 +77,6 @@ static bool start_program(const char *name, const char *noun, bool pass_output_o
         return FAIL(error, ERROR_UNAVAILABLE, "can't make a socket: %s", strerror(errno));
     int far_end = move_high(ends[1]);
     *process = (struct worker_process){
-        .method = METHOD_COUNT,
         .name = name,
         .socket = move_high(ends[0]),
         .output = pass_output_on ? -1 : move_high(memfd_create("worker-output", MFD_CLOEXEC))};
@@ -103,7 +102,7 @@ bool process_start(enum method_id method, bool pass_output_on, struct worker_pro
 {
     bool has_started =
         start_program(METHOD_NAMES[method], "method", pass_output_on, process, error);
-    process->method = method;
+    process->owns_queues = method_has(method, OWNS_QUEUES);
     return has_started;
 }
 
@@ -228,8 +227,7 @@ bool process_await(struct worker_process *process, struct worker_process *partne
             if (clock_awake_ns() < deadline_ns)
                 continue;
             /* A worker with queues of its own may be in the driver's preemption timeout. */
-            end_within(process, method_has(process->method, OWNS_QUEUES) ? EXIT_PATIENCE_NS : 0,
-                       error);
+            end_within(process, process->owns_queues ? EXIT_PATIENCE_NS : 0, error);
             error->kind = ERROR_HANG;
             return FAIL_WITHIN(error, "no sign of life for %g s", seconds_from_ns(patience_ns));
         }

@@ -8,7 +8,7 @@
 
 struct worker_process {
     pid_t pid; /* 0 if it is not running */
-    enum method_id method;
+    bool owns_queues;
     const char *name;
     int socket;
     int output; /* an anonymous file with all that it has printed; -1 if that is passed on */

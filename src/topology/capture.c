@@ -14,7 +14,6 @@
 #include "base/text.h"
 #include "topology/files.h"
 #include "topology/pci.h"
-#include "topology/serials.h"
 #include "topology/users.h"
 
 enum {

@@ -13,4 +13,14 @@
 bool capture_save(const struct machine *machine, const struct fabric *fabric, const char *dir,
                   json_t *environment, struct error *error);
 
+/* serials.c. Stand-ins for the numbers that identify a card: equal numbers get equal ones, and 0
+ * stays 0. */
+
+/* Rewrites the unique_id and hive_id lines of a properties file. False if the result is cut. */
+bool serials_replace_in_properties(const struct machine *machine, const char *text, char *result,
+                                   size_t result_bytes);
+
+/* Rewrites each "GPU-" and hexadecimal digits, in place, keeping its length and its matches. */
+void serials_replace_in_uuids(const struct machine *machine, char *text);
+
 #endif

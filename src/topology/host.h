@@ -35,4 +35,8 @@ struct host_state {
 bool host_state_read(const struct machine *machine, struct host_state *host, struct error *error);
 void host_state_free(struct host_state *host);
 
+/* host_memory.c. What this process could still take: the least that the kernel and its cgroups (v1
+ * or v2) allow. */
+uint64_t host_memory_available_bytes(bool *is_cgroup_limit);
+
 #endif

@@ -1,4 +1,4 @@
-#include "topology/host_memory.h"
+#include "topology/host.h"
 
 #include <limits.h>
 #include <stdlib.h>

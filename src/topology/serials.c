@@ -1,4 +1,4 @@
-#include "topology/serials.h"
+#include "topology/capture.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -10,6 +10,7 @@
 static void it_runs_only_when_named(void **state)
 {
     (void)state;
+    require_hip();
     json_t *rows = run_simulated(0, TWO_GPUS, "--route gpu0:gpu1 " ONE_SIZE).rows;
     assert_int_equal(json_array_size(select_all(rows, "{'method': 'rocr'}")), 0);
     rows = run_simulated(0, TWO_GPUS, "--method rocr --batch 1,5 --misalign 1,3 " ONE_SIZE).rows;
@@ -22,6 +23,7 @@ static void it_runs_only_when_named(void **state)
 static void it_copies_on_the_engine_that_the_driver_numbers(void **state)
 {
     (void)state;
+    require_hip();
     static const struct {
         const char *variables;
         const char *route;
@@ -53,6 +55,7 @@ static void it_copies_on_the_engine_that_the_driver_numbers(void **state)
 static void it_refuses_an_engine_that_rocr_would_not_keep(void **state)
 {
     (void)state;
+    require_hip();
     static const char *const CASES[][3] = {
         {"HSA_ENABLE_SDMA=0", "--route host:gpu0 --engine 1", "HSA_ENABLE_SDMA=0"},
         {"HSA_ENABLE_PEER_SDMA=0", "--route gpu0:gpu1 --engine 4", "HSA_ENABLE_PEER_SDMA=0"},
@@ -74,6 +77,7 @@ static void it_refuses_an_engine_that_rocr_would_not_keep(void **state)
 static void wrong_data_and_hangs_are_caught(void **state)
 {
     (void)state;
+    require_hip();
     const char *arguments = "--method rocr --route gpu0:gpu1 --engine 4 --timeout 1 " ONE_SIZE;
     select_one(run_simulated(3, TWO_GPUS " --fault drop:peer=1,engine=4", "%s", arguments).rows,
                "{'status': 'corrupt'}");
@@ -84,6 +88,7 @@ static void wrong_data_and_hangs_are_caught(void **state)
 static void the_bare_metal_step_fails_unless_the_two_agree(void **state)
 {
     (void)state;
+    require_hip();
     struct error error;
     assert_false(judge_agreement(
         parse_json("[{\"route\": \"host:gpu0\", \"method\": \"sdma\", \"device_gbps\": 56},"

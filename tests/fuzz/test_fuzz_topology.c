@@ -38,7 +38,6 @@ static void check_model(const struct machine *machine, const struct survey *surv
 
 static void write_everything(const struct machine *machine, const struct survey *survey)
 {
-    struct error error;
     char *text = NULL;
     size_t length = 0;
     FILE *out = open_memstream(&text, &length);
@@ -47,9 +46,9 @@ static void write_everything(const struct machine *machine, const struct survey 
     topo_write_gpus(out, machine);
     for (size_t i = 0; i < survey->count; i += 5)
         topo_write_explanation(out, machine, &survey->routes[i]);
-    assert_true(topo_write_matrix(out, machine, survey, &error));
-    assert_true(topo_write_dot(out, machine, survey, &error));
-    assert_true(topo_add_json(document, machine, survey, &error));
+    topo_write_matrix(out, machine, survey);
+    topo_write_dot(out, machine, survey);
+    topo_add_json(document, machine, survey);
     json_decref(document);
     fclose(out);
     assert_null(strchr(text, '\033'));

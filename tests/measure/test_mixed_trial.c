@@ -67,6 +67,7 @@ static void plan_trial(struct plan *plan)
 static void each_transfer_is_its_own_and_all_start_together(void **state)
 {
     (void)state;
+    require_hip();
     struct error error;
     struct machine machine;
     assert_true(machine_load(NULL, &machine, &error));

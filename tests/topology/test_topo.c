@@ -146,7 +146,7 @@ static void nvidia_gpus_have_links_but_no_engines(void **state)
     FILE *out = fmemopen(text, sizeof text, "w");
     assert_true(survey_machine(machine, false, &survey, &error));
     topo_write_gpus(out, machine);
-    assert_true(topo_write_matrix(out, machine, &survey, &error));
+    topo_write_matrix(out, machine, &survey);
     fclose(out);
     survey_free(&survey);
     assert_fits_a_terminal(text, 30);

@@ -1,7 +1,7 @@
 /* bench with routes that run together, and copies that are not one plain block. */
 #include "base/numbers.h"
 #include "support/bench.h"
-#include "topology/host_memory.h"
+#include "topology/host.h"
 
 #define THREE "kfdsim --gpus 3"
 #define ONCE "--method sdma -b 16K -e 16K -n 1 -w 0"

@@ -1,5 +1,4 @@
-#include <stdlib.h>
-
+#include "base/memory.h"
 #include "commands/compare/comparison.h"
 #include "commands/run_context.h"
 #include "result/document.h"
@@ -28,11 +27,10 @@ static bool compare(struct run_context *run, struct error *error)
             error, ERROR_INPUT,
             "'compare' needs two saved results, or a fleet's: sdmabench compare A.json B.json");
     struct names names = {0};
-    struct run_summary *runs = calloc(count, sizeof *runs);
+    struct run_summary *runs = NEW_ARRAY(struct run_summary, count);
     struct comparison comparison = {
         .names = &names, .runs = runs, .run_count = count, .tolerance = tolerance_of(run->options)};
-    bool is_compared = (runs || FAIL_NO_MEMORY(error)) &&
-                       run_summaries_load(run->options->operands, count, &names, runs, error) &&
+    bool is_compared = run_summaries_load(run->options->operands, count, &names, runs, error) &&
                        comparison_make(&comparison, error) && report(run, &comparison, error);
     comparison_free(&comparison);
     run_summaries_free(runs, count);

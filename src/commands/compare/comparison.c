@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 
 enum {
     LEAST_FLEET_COUNT = 3
@@ -11,25 +11,19 @@ enum {
 /* A robust z-score of 3.5 (Iglewicz and Hoaglin, 1993), in median absolute deviations. */
 #define OUTLIER_DEVIATIONS (3.5 / 0.6745)
 
-static bool add_change(struct comparison *comparison, struct change change)
+static void add_change(struct comparison *comparison, struct change change)
 {
-    if (!ARRAY_MAKE_ROOM(comparison->changes, comparison->change_count,
-                         comparison->change_capacity))
-        return false;
-    comparison->changes[comparison->change_count++] = change;
-    return true;
+    *APPEND(comparison->changes, comparison->change_count, comparison->change_capacity) = change;
 }
 
-static bool add_unmatched(struct comparison *comparison, struct unmatched unmatched)
+static void add_unmatched(struct comparison *comparison, size_t run, uint32_t identity,
+                          bool is_missing)
 {
-    if (!ARRAY_MAKE_ROOM(comparison->unmatched, comparison->unmatched_count,
-                         comparison->unmatched_capacity))
-        return false;
-    comparison->unmatched[comparison->unmatched_count++] = unmatched;
-    return true;
+    *APPEND(comparison->unmatched, comparison->unmatched_count, comparison->unmatched_capacity) =
+        (struct unmatched){run, identity, is_missing};
 }
 
-static bool compare_rows(struct comparison *comparison, const struct row_summary *before,
+static void compare_rows(struct comparison *comparison, const struct row_summary *before,
                          const struct row_summary *after)
 {
     struct change change = {.run = 1,
@@ -44,37 +38,37 @@ static bool compare_rows(struct comparison *comparison, const struct row_summary
         change.is_regression = status_is_broken(after->status)
                                    ? !status_is_broken(before->status)
                                    : was.gbps > 0 && after->status == STATUS_UNAVAILABLE;
-        return before->status == after->status || add_change(comparison, change);
+        if (before->status != after->status)
+            add_change(comparison, change);
+        return;
     }
     change.gbps = is.gbps;
     change.reference_gbps = was.gbps;
     change.is_regression = is.gbps < was.gbps;
-    return fabs(change_fraction(&change)) <= fmax(comparison->tolerance, was.spread + is.spread) ||
-           add_change(comparison, change);
+    if (fabs(change_fraction(&change)) > fmax(comparison->tolerance, was.spread + is.spread))
+        add_change(comparison, change);
 }
 
-static bool compare_pair(struct comparison *comparison)
+static void compare_pair(struct comparison *comparison)
 {
     const struct run_summary *before = &comparison->runs[0];
     const struct run_summary *after = &comparison->runs[1];
     const struct row_summary **waiting =
-        calloc(json_array_size(comparison->names->texts) + 1, sizeof *waiting);
-    bool going = waiting != NULL;
-    for (size_t i = 0; going && i < before->row_count; i++)
+        NEW_ARRAY(const struct row_summary *, json_array_size(comparison->names->texts));
+    for (size_t i = 0; i < before->row_count; i++)
         waiting[before->rows[i].identity] = &before->rows[i];
-    for (size_t i = 0; going && i < after->row_count; i++) {
+    for (size_t i = 0; i < after->row_count; i++) {
         uint32_t identity = after->rows[i].identity;
-        going = waiting[identity]
-                    ? compare_rows(comparison, waiting[identity], &after->rows[i])
-                    : add_unmatched(comparison, (struct unmatched){1, identity, false});
+        if (waiting[identity])
+            compare_rows(comparison, waiting[identity], &after->rows[i]);
+        else
+            add_unmatched(comparison, 1, identity, false);
         waiting[identity] = NULL;
     }
-    for (size_t i = 0; going && i < before->row_count; i++)
+    for (size_t i = 0; i < before->row_count; i++)
         if (waiting[before->rows[i].identity])
-            going =
-                add_unmatched(comparison, (struct unmatched){0, before->rows[i].identity, false});
+            add_unmatched(comparison, 0, before->rows[i].identity, false);
     free(waiting);
-    return going;
 }
 
 /* The fleet's rows of one identity, or of one kind. */
@@ -93,16 +87,12 @@ static struct rate judged_rate(const struct row_summary *row)
     return row->device.gbps > 0 ? row->device : row->host;
 }
 
-static bool join_cohort(struct cohort *cohort, size_t run, double gbps)
+static void join_cohort(struct cohort *cohort, size_t run, double gbps)
 {
     cohort->run_count += cohort->last_run != run + 1;
     cohort->last_run = run + 1;
-    if (gbps == 0)
-        return true;
-    if (!ARRAY_MAKE_ROOM(cohort->rates, cohort->rate_count, cohort->rate_capacity))
-        return false;
-    cohort->rates[cohort->rate_count++] = gbps;
-    return true;
+    if (gbps != 0)
+        *APPEND(cohort->rates, cohort->rate_count, cohort->rate_capacity) = gbps;
 }
 
 static void settle_cohort(struct cohort *cohort)
@@ -119,7 +109,7 @@ static bool can_judge(const struct cohort *cohort)
     return cohort->run_count >= LEAST_FLEET_COUNT && cohort->rate_count >= LEAST_FLEET_COUNT;
 }
 
-static bool compare_with_fleet(struct comparison *comparison, const struct cohort *cohorts,
+static void compare_with_fleet(struct comparison *comparison, const struct cohort *cohorts,
                                size_t run, const struct row_summary *row)
 {
     /* Virtual machines and mixed boards have PCI addresses of their own. */
@@ -127,82 +117,77 @@ static bool compare_with_fleet(struct comparison *comparison, const struct cohor
         &cohorts[can_judge(&cohorts[row->identity]) ? row->identity : row->kind];
     struct change change = {.run = run, .row = row, .is_by_device = row->device.gbps > 0};
     struct rate rate = judged_rate(row);
-    if (!status_is_broken(row->status) && cohort->run_count < LEAST_FLEET_COUNT)
-        return add_unmatched(comparison, (struct unmatched){run, row->identity, false});
+    if (!status_is_broken(row->status) && cohort->run_count < LEAST_FLEET_COUNT) {
+        add_unmatched(comparison, run, row->identity, false);
+        return;
+    }
     comparison->matched_count++;
     if (rate.gbps == 0) {
         bool works_elsewhere = cohort->rate_count > 0;
         change.is_regression =
             status_is_broken(row->status) || (works_elsewhere && row->status == STATUS_UNAVAILABLE);
-        return (!change.is_regression && !works_elsewhere) || add_change(comparison, change);
+        if (change.is_regression || works_elsewhere)
+            add_change(comparison, change);
+        return;
     }
     change.gbps = rate.gbps;
     change.reference_gbps = cohort->median_gbps;
     change.is_regression = true;
     double noise =
         fmax(rate.spread, OUTLIER_DEVIATIONS * cohort->deviation_gbps / cohort->median_gbps);
-    return -change_fraction(&change) <= fmax(comparison->tolerance, noise) ||
-           add_change(comparison, change);
+    if (-change_fraction(&change) > fmax(comparison->tolerance, noise))
+        add_change(comparison, change);
 }
 
 /* Lists what each run lacks of the identities that most of the fleet has. */
-static bool find_missing_rows(struct comparison *comparison, struct cohort *cohorts)
+static void find_missing_rows(struct comparison *comparison, struct cohort *cohorts)
 {
-    uint32_t *common = NULL;
+    uint32_t *common = NEW_ARRAY(uint32_t, json_array_size(comparison->names->texts));
     size_t common_count = 0;
-    size_t common_capacity = 0;
-    bool going = true;
-    for (size_t run = 0; going && run < comparison->run_count; run++) {
-        for (size_t i = 0; going && i < comparison->runs[run].row_count; i++) {
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        for (size_t i = 0; i < comparison->runs[run].row_count; i++) {
             uint32_t identity = comparison->runs[run].rows[i].identity;
             if (2 * cohorts[identity].run_count <= comparison->run_count ||
                 cohorts[identity].last_run == SIZE_MAX)
                 continue;
             cohorts[identity].last_run = SIZE_MAX;
-            going = ARRAY_MAKE_ROOM(common, common_count, common_capacity);
-            if (going)
-                common[common_count++] = identity;
+            common[common_count++] = identity;
         }
     }
-    for (size_t run = 0; going && run < comparison->run_count; run++) {
+    for (size_t run = 0; run < comparison->run_count; run++) {
         for (size_t i = 0; i < comparison->runs[run].row_count; i++)
             cohorts[comparison->runs[run].rows[i].identity].last_run = run + 1;
-        for (size_t i = 0; going && i < common_count; i++)
+        for (size_t i = 0; i < common_count; i++)
             if (cohorts[common[i]].last_run != run + 1)
-                going = add_unmatched(comparison, (struct unmatched){run, common[i], true});
+                add_unmatched(comparison, run, common[i], true);
     }
     free(common);
-    return going;
 }
 
-static bool compare_fleet(struct comparison *comparison)
+static void compare_fleet(struct comparison *comparison)
 {
     size_t name_count = json_array_size(comparison->names->texts);
-    struct cohort *cohorts = calloc(name_count + 1, sizeof *cohorts);
-    if (!cohorts)
-        return false;
-    bool going = true;
+    struct cohort *cohorts = NEW_ARRAY(struct cohort, name_count);
     for (size_t run = 0; run < comparison->run_count; run++) {
-        for (size_t i = 0; going && i < comparison->runs[run].row_count; i++) {
+        for (size_t i = 0; i < comparison->runs[run].row_count; i++) {
             const struct row_summary *row = &comparison->runs[run].rows[i];
-            going = join_cohort(&cohorts[row->identity], run, judged_rate(row).gbps) &&
-                    join_cohort(&cohorts[row->kind], run, judged_rate(row).gbps);
+            join_cohort(&cohorts[row->identity], run, judged_rate(row).gbps);
+            join_cohort(&cohorts[row->kind], run, judged_rate(row).gbps);
         }
     }
     for (size_t i = 0; i < name_count; i++)
         settle_cohort(&cohorts[i]);
     for (size_t run = 0; run < comparison->run_count; run++)
-        for (size_t i = 0; going && i < comparison->runs[run].row_count; i++)
-            going = compare_with_fleet(comparison, cohorts, run, &comparison->runs[run].rows[i]);
-    going = going && find_missing_rows(comparison, cohorts);
+        for (size_t i = 0; i < comparison->runs[run].row_count; i++)
+            compare_with_fleet(comparison, cohorts, run, &comparison->runs[run].rows[i]);
+    find_missing_rows(comparison, cohorts);
     for (size_t i = 0; i < name_count; i++)
         free(cohorts[i].rates);
     free(cohorts);
-    return going;
 }
 
 /* Of two runs, the second is the worse only for what the first did not lack too. */
-static bool add_absences(struct comparison *comparison)
+static void add_absences(struct comparison *comparison)
 {
     const struct run_summary *runs = comparison->runs;
     bool is_pair = comparison->run_count < LEAST_FLEET_COUNT;
@@ -211,10 +196,9 @@ static bool add_absences(struct comparison *comparison)
                       runs[0].absence.route == runs[1].absence.route &&
                       runs[0].row_count <= runs[1].row_count;
         struct change change = {.run = run, .row = &runs[run].absence, .is_regression = true};
-        if (runs[run].has_absence && !is_old && !add_change(comparison, change))
-            return false;
+        if (runs[run].has_absence && !is_old)
+            add_change(comparison, change);
     }
-    return true;
 }
 
 /* A row that no longer works has lost everything. */
@@ -243,9 +227,8 @@ bool comparison_make(struct comparison *comparison, struct error *error)
                         "%s is simulated and %s is from real hardware; they can't be compared",
                         (run->is_simulated ? run : first)->path,
                         (run->is_simulated ? first : run)->path);
-    if (!(comparison->run_count < LEAST_FLEET_COUNT ? compare_pair : compare_fleet)(comparison) ||
-        !add_absences(comparison))
-        return FAIL_NO_MEMORY(error);
+    (comparison->run_count < LEAST_FLEET_COUNT ? compare_pair : compare_fleet)(comparison);
+    add_absences(comparison);
     if (comparison->change_count > 1)
         qsort(comparison->changes, comparison->change_count, sizeof *comparison->changes,
               worst_first);

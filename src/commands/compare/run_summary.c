@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "output/table_parts.h"
@@ -28,38 +29,41 @@ void names_free(struct names *names)
     json_decref(names->texts);
 }
 
-static bool number_of(struct names *names, const char *text, uint32_t *number)
+static uint32_t number_of(struct names *names, const char *text)
 {
-    const json_t *known = json_object_get(names->numbers, text);
-    *number = known ? (uint32_t)json_integer_value(known) : (uint32_t)json_array_size(names->texts);
-    return known || (json_object_set_new(names->numbers, text, json_integer(*number)) == 0 &&
-                     json_array_append_new(names->texts, json_printable(text)) == 0);
+    if (!json_object_get(names->numbers, text)) {
+        json_object_set_new_nocheck(names->numbers, text,
+                                    json_integer((json_int_t)json_array_size(names->texts)));
+        json_array_append_new(names->texts, json_printable(text));
+    }
+    return (uint32_t)json_integer_value(json_object_get(names->numbers, text));
 }
 
 /* `seen` counts the identities that this run has had so far. */
-static bool index_row(const struct result *row, const char *product, struct names *names,
-                      json_t *seen, struct row_summary *summary)
+static struct row_summary summarise_row(const struct result *row, const char *product,
+                                        struct names *names, json_t *seen)
 {
-    *summary = (struct row_summary){.status = row->status,
-                                    .host = {row->gbps.median, row->gbps.spread},
-                                    .device = {row->device_gbps.median, row->device_gbps.spread}};
     struct identity manner = result_manner(row);
     char identity[NAME_TEXT_BYTES];
     TEXT_FORMAT(identity, "%s, %s", result_ends(row).text, manner.text);
     json_int_t repeat_count = json_integer_value(json_object_get(seen, identity));
-    if (json_object_set_new(seen, identity, json_integer(repeat_count + 1)) != 0)
-        return false;
+    json_object_set_new_nocheck(seen, identity, json_integer(repeat_count + 1));
     if (repeat_count > 0)
         TEXT_APPEND(identity, " #%d", (int)repeat_count + 1);
 
     char kind[NAME_TEXT_BYTES];
     TEXT_FORMAT(kind, "%s %s %s>%s %s", product, row->link, row->source.pci[0] ? "gpu" : "host",
                 row->destination.pci[0] ? "gpu" : "host", manner.text);
-    return number_of(names, identity, &summary->identity) &&
-           number_of(names, kind, &summary->kind) &&
-           number_of(names, row->route, &summary->route) &&
-           number_of(names, row->settings.engine_count ? format_engines(&row->settings).text : "",
-                     &summary->engines);
+
+    return (struct row_summary){
+        .identity = number_of(names, identity),
+        .kind = number_of(names, kind),
+        .route = number_of(names, row->route),
+        .engines =
+            number_of(names, row->settings.engine_count ? format_engines(&row->settings).text : ""),
+        .status = row->status,
+        .host = {row->gbps.median, row->gbps.spread},
+        .device = {row->device_gbps.median, row->device_gbps.spread}};
 }
 
 static void flatten_group(const json_t *system, const char *group, json_t *flat)
@@ -106,7 +110,7 @@ static json_t *flatten_system(const json_t *system)
     return flat;
 }
 
-static bool summarise_absence(const json_t *faults, struct names *names, struct run_summary *run)
+static void summarise_absence(const json_t *faults, struct names *names, struct run_summary *run)
 {
     size_t index;
     json_t *fault;
@@ -116,14 +120,14 @@ static bool summarise_absence(const json_t *faults, struct names *names, struct 
             continue;
         run->has_absence = true;
         run->absence.status = STATUS_UNAVAILABLE;
-        return number_of(names, saved_text(fault, "name"), &run->absence.route) &&
-               number_of(names, saved_text(fault, "message"), &run->absence.identity) &&
-               number_of(names, "", &run->absence.engines);
+        run->absence.route = number_of(names, saved_text(fault, "name"));
+        run->absence.identity = number_of(names, saved_text(fault, "message"));
+        run->absence.engines = number_of(names, "");
+        return;
     }
-    return true;
 }
 
-static bool summarise_run(const struct saved_run *saved, struct names *names,
+static void summarise_run(const struct saved_run *saved, struct names *names,
                           struct run_summary *run)
 {
     const json_t *document = saved->document;
@@ -135,14 +139,13 @@ static bool summarise_run(const struct saved_run *saved, struct names *names,
     run->is_simulated = saved->is_simulated;
     run->is_complete = !json_is_false(json_object_get(document, "complete"));
     run->system = flatten_system(json_object_get(document, "system"));
-    run->rows = calloc(rows->count + 1, sizeof *run->rows);
+    run->rows = NEW_ARRAY(struct row_summary, rows->count);
     json_t *seen = json_object();
-    bool made = run->system && run->rows && seen;
-    for (; made && run->row_count < rows->count; run->row_count++)
-        made = index_row(&rows->items[run->row_count], saved_text(run->system, "product"), names,
-                         seen, &run->rows[run->row_count]);
+    FOR_EACH_ROW (row, rows)
+        run->rows[run->row_count++] =
+            summarise_row(row, saved_text(run->system, "product"), names, seen);
     json_decref(seen);
-    return made && summarise_absence(json_object_get(document, "faults"), names, run);
+    summarise_absence(json_object_get(document, "faults"), names, run);
 }
 
 /* Parsing is most of the work, so threads share the files out. */
@@ -167,7 +170,8 @@ static void *load_some(void *argument)
         pthread_mutex_unlock(&loading->lock);
         bool loaded = saved_load(run->path, false, &saved, &error);
         pthread_mutex_lock(&loading->lock);
-        loaded = loaded && (summarise_run(&saved, loading->names, run) || FAIL_NO_MEMORY(&error));
+        if (loaded)
+            summarise_run(&saved, loading->names, run);
         if (!loaded && index < loading->end) {
             loading->end = index;
             *loading->error = error;
@@ -184,8 +188,7 @@ bool run_summaries_load(char *const *paths, size_t count, struct names *names,
                         struct run_summary *runs, struct error *error)
 {
     *names = (struct names){json_object(), json_array()};
-    if (!names->numbers || !names->texts)
-        return FAIL_NO_MEMORY(error);
+
     for (size_t i = 0; i < count; i++)
         runs[i].path = paths[i];
     struct loading loading = {PTHREAD_MUTEX_INITIALIZER, names, runs, 0, count, error};
@@ -205,7 +208,7 @@ bool run_summaries_load(char *const *paths, size_t count, struct names *names,
 
 void run_summaries_free(struct run_summary *runs, size_t count)
 {
-    for (size_t i = 0; runs && i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         json_decref(runs[i].system);
         free(runs[i].rows);
     }

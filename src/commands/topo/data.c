@@ -113,29 +113,26 @@ json_t *topo_document_new(const char *command, const struct machine *machine)
     return document;
 }
 
-bool topo_add_json(json_t *document, const struct machine *machine, const struct survey *survey,
-                   struct error *error)
+void topo_add_json(json_t *document, const struct machine *machine, const struct survey *survey)
 {
-    int failed =
-        json_object_update_new(document, json_pack("{s[] s[] s[] s[] s[]}", "gpus", "hidden",
-                                                   "hosts", "routes", "warnings"));
+    json_object_update_new(document, json_pack("{s[] s[] s[] s[] s[]}", "gpus", "hidden", "hosts",
+                                               "routes", "warnings"));
     for (size_t i = 0; i < machine->gpu_count; i++)
-        failed |=
-            json_array_append_new(json_object_get(document, "gpus"), gpu_json(machine->gpus[i]));
+
+        json_array_append_new(json_object_get(document, "gpus"), gpu_json(machine->gpus[i]));
     for (size_t i = 0; i < machine->node_count; i++) {
         const struct node *node = &machine->nodes[i];
         if (node->kind == NODE_CPU)
-            failed |= json_array_append_new(json_object_get(document, "hosts"), host_json(node));
+            json_array_append_new(json_object_get(document, "hosts"), host_json(node));
         else if (node->visible_index < 0)
-            failed |= json_array_append_new(json_object_get(document, "hidden"), hidden_json(node));
+            json_array_append_new(json_object_get(document, "hidden"), hidden_json(node));
     }
     json_t *routes = json_object_get(document, "routes");
     for (size_t i = 0; i < survey->count; i++)
-        failed |= json_array_append_new(routes, route_json(&survey->routes[i]));
+        json_array_append_new(routes, route_json(&survey->routes[i]));
     for (size_t i = 0; i < machine->warning_count; i++)
-        failed |= json_array_append_new(json_object_get(document, "warnings"),
-                                        json_string(machine->warnings[i]));
-    return !failed || FAIL_NO_MEMORY(error);
+        json_array_append_new(json_object_get(document, "warnings"),
+                              json_string(machine->warnings[i]));
 }
 
 void topo_write_csv(FILE *out, const struct survey *survey, bool simulated)

@@ -1,4 +1,6 @@
 /* The fabric as a Graphviz graph. */
+#include <stdlib.h>
+
 #include "commands/topo/grid.h"
 #include "commands/topo/report.h"
 
@@ -64,12 +66,10 @@ static void write_others(FILE *out, const struct machine *machine)
                 machine_hidden_count(machine));
 }
 
-bool topo_write_dot(FILE *out, const struct machine *machine, const struct survey *survey,
-                    struct error *error)
+void topo_write_dot(FILE *out, const struct machine *machine, const struct survey *survey)
 {
     struct grid grid;
-    if (!grid_make(machine, survey, &grid, error))
-        return false;
+    grid_make(machine, survey, &grid);
     char title[600];
     topo_describe_machine(machine, title, sizeof title);
     fprintf(out, "graph fabric {\n  layout=circo;\n  mindist=2.2;\n  label=\"%s",
@@ -90,6 +90,5 @@ bool topo_write_dot(FILE *out, const struct machine *machine, const struct surve
             write_edge(out, &grid, from, to, grid_name(&grid, to).text);
     }
     fprintf(out, "}\n");
-    grid_free(&grid);
-    return true;
+    free(grid.cells);
 }

@@ -1,8 +1,8 @@
 #include "commands/topo/grid.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
 enum {
@@ -28,16 +28,13 @@ static size_t join_group(struct grid *grid, const struct node *gpu)
     return group;
 }
 
-bool grid_make(const struct machine *machine, const struct survey *survey, struct grid *grid,
-               struct error *error)
+void grid_make(const struct machine *machine, const struct survey *survey, struct grid *grid)
 {
     *grid = (struct grid){.is_by_package = topo_groups_by_package(machine)};
     size_t groups[MACHINE_MAX_NODES] = {0};
     for (size_t i = 0; i < machine->gpu_count; i++)
         groups[i] = join_group(grid, machine->gpus[i]);
-    grid->cells = calloc((grid->host + 1) * (grid->host + 1), sizeof *grid->cells);
-    if (!grid->cells)
-        return FAIL_NO_MEMORY(error);
+    grid->cells = NEW_ARRAY(struct grid_cell, (grid->host + 1) * (grid->host + 1));
     for (size_t i = 0; i < survey->count; i++) {
         const struct resolved_route *route = &survey->routes[i].route;
         const struct engine_choice *choice = &survey->routes[i].choice;
@@ -52,13 +49,6 @@ bool grid_make(const struct machine *machine, const struct survey *survey, struc
         cell->rules |= 1U << choice->rule;
         cell->engines |= choice->has_engine ? UINT64_C(1) << choice->engine : 0;
     }
-    return true;
-}
-
-void grid_free(struct grid *grid)
-{
-    free(grid->cells);
-    grid->cells = NULL;
 }
 
 struct route_name grid_name(const struct grid *grid, size_t group)

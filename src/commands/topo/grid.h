@@ -23,9 +23,8 @@ struct grid {
 /* Whether a line for each GPU would be too much to read. */
 bool topo_groups_by_package(const struct machine *machine);
 
-bool grid_make(const struct machine *machine, const struct survey *survey, struct grid *grid,
-               struct error *error);
-void grid_free(struct grid *grid);
+/* The caller frees the cells. */
+void grid_make(const struct machine *machine, const struct survey *survey, struct grid *grid);
 
 static inline struct grid_cell *grid_cell(const struct grid *grid, size_t from, size_t to)
 {

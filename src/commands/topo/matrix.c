@@ -1,4 +1,5 @@
 /* The matrix of link and engine. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -6,6 +7,7 @@
 #include "commands/topo/grid.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
+#include "output/table_parts.h"
 
 enum {
     MAX_ENGINE_LIST_COLUMNS = 12
@@ -36,13 +38,9 @@ static const struct symbol RULE_SYMBOLS[] = {
     [RULE_FALLBACK] = {"*", "fallback"},
 };
 
-struct cell_text {
-    char text[40];
-};
-
-static struct cell_text cell_text(const struct grid_cell *cell)
+static struct cell cell_text(const struct grid_cell *cell)
 {
-    struct cell_text result = {""};
+    struct cell result = {""};
     for (size_t i = 0; i < COUNT_OF(LINK_SYMBOLS); i++)
         if (cell->link_classes >> i & 1)
             TEXT_APPEND(result.text, "%s", LINK_SYMBOLS[i].mark);
@@ -69,12 +67,10 @@ static void write_legend(FILE *out, const char *title, const struct symbol *symb
     print_wrapped(out, title, (int)strlen(title) + 1, text);
 }
 
-bool topo_write_matrix(FILE *out, const struct machine *machine, const struct survey *survey,
-                       struct error *error)
+void topo_write_matrix(FILE *out, const struct machine *machine, const struct survey *survey)
 {
     struct grid grid;
-    if (!grid_make(machine, survey, &grid, error))
-        return false;
+    grid_make(machine, survey, &grid);
     size_t side = grid.host + 1;
     struct grid_cell used = {0};
     struct table table = {.layout = "l|l"};
@@ -96,6 +92,5 @@ bool topo_write_matrix(FILE *out, const struct machine *machine, const struct su
         fprintf(out, "       P may also be NVLink; the CUDA driver does not say which.\n");
     write_legend(out, "Rules:", RULE_SYMBOLS, COUNT_OF(RULE_SYMBOLS), used.rules);
     fprintf(out, "`sdmabench topo --route SRC:DST` explains one choice.\n");
-    grid_free(&grid);
-    return true;
+    free(grid.cells);
 }

@@ -21,16 +21,14 @@ void topo_write_heading(FILE *out, const struct machine *machine);
 void topo_write_gpus(FILE *out, const struct machine *machine);
 
 /* Needs a survey of the whole machine. */
-bool topo_write_matrix(FILE *out, const struct machine *machine, const struct survey *survey,
-                       struct error *error);
+void topo_write_matrix(FILE *out, const struct machine *machine, const struct survey *survey);
 
 /* Step by step: variable, node, link, mask, rule. */
 void topo_write_explanation(FILE *out, const struct machine *machine,
                             const struct surveyed_route *entry);
 
 /* Needs a survey of the whole machine. */
-bool topo_write_dot(FILE *out, const struct machine *machine, const struct survey *survey,
-                    struct error *error);
+void topo_write_dot(FILE *out, const struct machine *machine, const struct survey *survey);
 
 void topo_write_csv(FILE *out, const struct survey *survey, bool simulated);
 
@@ -38,7 +36,6 @@ void topo_write_csv(FILE *out, const struct survey *survey, bool simulated);
 json_t *topo_document_new(const char *command, const struct machine *machine);
 
 /* Adds "gpus", "hidden", "hosts", "routes" and "warnings". */
-bool topo_add_json(json_t *document, const struct machine *machine, const struct survey *survey,
-                   struct error *error);
+void topo_add_json(json_t *document, const struct machine *machine, const struct survey *survey);
 
 #endif

@@ -1,6 +1,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "commands/doctor/verbs.h"
 #include "commands/run_context.h"
 #include "commands/topo/report.h"
@@ -35,9 +36,7 @@ static bool make_survey(const struct options *options, const struct machine *mac
     size_t count = options->routes.count;
     if (count == 0)
         return survey_machine(machine, options->pull, survey, error);
-    struct route *routes = calloc(count, sizeof *routes);
-    if (!routes)
-        return FAIL_NO_MEMORY(error);
+    struct route *routes = NEW_ARRAY(struct route, count);
     for (size_t i = 0; i < count; i++) {
         routes[i] = options->routes.items[i].route;
         routes[i].pull = options->pull;
@@ -59,36 +58,29 @@ static bool save(const char *name, const struct machine *machine, const json_t *
     return true;
 }
 
-static bool write_table(const struct options *options, const struct machine *machine,
-                        const struct survey *survey, FILE *out, struct error *error)
+static void write_table(const struct options *options, const struct machine *machine,
+                        const struct survey *survey, FILE *out)
 {
     topo_write_heading(out, machine);
-    if (options->routes.count == 0) {
+    if (options->routes.count == 0)
         topo_write_gpus(out, machine);
-        return survey->count == 0 || topo_write_matrix(out, machine, survey, error);
-    }
-    for (size_t i = 0; i < survey->count; i++)
+    if (options->routes.count == 0 && survey->count > 0)
+        topo_write_matrix(out, machine, survey);
+    for (size_t i = 0; options->routes.count > 0 && i < survey->count; i++)
         topo_write_explanation(out, machine, &survey->routes[i]);
-    return true;
 }
 
-static bool write_report(const struct options *options, const struct machine *machine,
-                         const struct survey *survey, json_t *document, FILE *out,
-                         struct error *error)
+static void write_report(const struct run_context *run, const struct survey *survey)
 {
-    switch (options->format) {
-    case FORMAT_JSON:
-        if (!topo_add_json(document, machine, survey, error))
-            return false;
-        document_print(document, out);
-        return true;
-    case FORMAT_CSV:
-        topo_write_csv(out, survey, machine->simulated);
-        return true;
-    case FORMAT_DOT:
-        return topo_write_dot(out, machine, survey, error);
-    default:
-        return write_table(options, machine, survey, out, error);
+    if (run->options->format == FORMAT_JSON) {
+        topo_add_json(run->document, &run->machine, survey);
+        document_print(run->document, run->out);
+    } else if (run->options->format == FORMAT_CSV) {
+        topo_write_csv(run->out, survey, run->machine.simulated);
+    } else if (run->options->format == FORMAT_DOT) {
+        topo_write_dot(run->out, &run->machine, survey);
+    } else {
+        write_table(run->options, &run->machine, survey, run->out);
     }
 }
 
@@ -113,8 +105,9 @@ static bool show(struct run_context *run, struct error *error)
         make_survey(options, machine, &survey, error) && run_load_tuning(run, error) &&
         tuning_apply_to_survey(run->tuning, &survey, error) &&
         apply_engine_option(options, machine, &survey, error) &&
-        (!options->save_path || save(options->save_path, machine, run->document, error)) &&
-        write_report(options, machine, &survey, run->document, run->out, error);
+        (!options->save_path || save(options->save_path, machine, run->document, error));
+    if (is_shown)
+        write_report(run, &survey);
     survey_free(&survey);
     return is_shown;
 }

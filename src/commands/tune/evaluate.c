@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -21,14 +22,11 @@ bool set_has_time(struct search_set *set)
     return has_time && !runner_has_stopped(set->tuner->runner);
 }
 
-bool candidate_make(const struct search_set *set, enum method_id method,
-                    struct candidate *candidate, struct error *error)
+struct candidate candidate_make(const struct search_set *set, enum method_id method)
 {
-    *candidate =
-        (struct candidate){.method = method,
-                           .role = ROLE_SEARCH,
-                           .styles = calloc(set->route_count + 1, sizeof *candidate->styles)};
-    return candidate->styles || FAIL_NO_MEMORY(error);
+    return (struct candidate){.method = method,
+                              .role = ROLE_SEARCH,
+                              .styles = NEW_ARRAY(struct copy_settings, set->route_count)};
 }
 
 bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route *route,
@@ -112,17 +110,15 @@ static void find_spans(const struct measurement *measurement, size_t index,
     }
 }
 
-static bool score(const struct measurement *measurement, uint64_t bytes,
-                  struct candidate *candidate, struct error *error)
+static void score(const struct measurement *measurement, uint64_t bytes,
+                  struct candidate *candidate)
 {
     size_t row_counts[WHOLE_SET + 1] = {0};
     for (const struct result *row = measurement->first; row < measurement->end; row++) {
         row_counts[row->resolved.executor->visible_index] += counts_in(measurement, row);
         row_counts[WHOLE_SET] += counts_in(measurement, row);
     }
-    double *rates = calloc((WHOLE_SET + 1) * measurement->sample_count + 1, sizeof *rates);
-    if (!rates)
-        return FAIL_NO_MEMORY(error);
+    double *rates = NEW_ARRAY(double, (WHOLE_SET + 1) * measurement->sample_count);
     for (size_t i = 0; i < measurement->sample_count; i++) {
         double spans_ns[WHOLE_SET + 1] = {0};
         find_spans(measurement, i, spans_ns);
@@ -135,7 +131,6 @@ static bool score(const struct measurement *measurement, uint64_t bytes,
         candidate->scores[gpu] =
             summarise(rates + gpu * measurement->sample_count, measurement->sample_count);
     free(rates);
-    return true;
 }
 
 static void note_trouble(struct tuner *tuner, const struct result *row)
@@ -205,7 +200,7 @@ bool evaluate(struct search_set *set, size_t size, struct candidate *const *cand
             measurement.first = rows->items + first_row;
             measurement.end = rows->items + rows->count;
         }
-        going = score(&measurement, tuner->sizes_bytes[size], candidates[i], error);
+        score(&measurement, tuner->sizes_bytes[size], candidates[i]);
     }
     for (size_t i = first_row; i < rows->count; i++)
         note_trouble(tuner, &rows->items[i]);

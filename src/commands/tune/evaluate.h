@@ -41,8 +41,7 @@ static inline int set_executor(const struct search_set *set, size_t route)
 bool set_has_time(struct search_set *set);
 
 /* With every setting left to the method. */
-bool candidate_make(const struct search_set *set, enum method_id method,
-                    struct candidate *candidate, struct error *error);
+struct candidate candidate_make(const struct search_set *set, enum method_id method);
 
 /* False for an engine that has failed here, or that has a warning and was not named. */
 bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route *route,
@@ -58,8 +57,8 @@ bool search_kernel(struct search_set *set, struct candidate *best, struct error 
 
 /* gains.c. Records that `after` beat `before` on the routes that one GPU copies, or on WHOLE_SET.
  */
-bool gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
-               const struct candidate *after, struct error *error);
+void gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
+               const struct candidate *after);
 
 /* One route's rates alone, by size and engine; 0 is unknown. */
 struct screened_route {

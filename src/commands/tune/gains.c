@@ -1,7 +1,6 @@
-#include "commands/tune/evaluate.h"
-
-#include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
+#include "commands/tune/evaluate.h"
 
 static void append_engines(const struct search_set *set, int judge,
                            const struct candidate *candidate, struct gain *gain)
@@ -67,13 +66,11 @@ static void name_routes(const struct search_set *set, int judge, struct gain *ga
             TEXT_FORMAT(gain->routes, "%s", route_name(set->routes[route].resolved.route).text);
 }
 
-bool gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
-               const struct candidate *after, struct error *error)
+void gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
+               const struct candidate *after)
 {
     struct tuning_outcome *outcome = &set->tuner->outcome;
-    if (!ARRAY_MAKE_ROOM(outcome->gains, outcome->gain_count, outcome->gain_capacity))
-        return FAIL_NO_MEMORY(error);
-    struct gain *gain = &outcome->gains[outcome->gain_count++];
+    struct gain *gain = APPEND(outcome->gains, outcome->gain_count, outcome->gain_capacity);
     *gain = (struct gain){.traffic = set->traffic,
                           .bytes = set->tuner->sizes_bytes[size],
                           .method = after->method,
@@ -85,5 +82,4 @@ bool gains_add(const struct search_set *set, size_t size, int judge, const struc
         TEXT_APPEND(gain->change, " -> %s", METHOD_NAMES[after->method]);
     if (before->method == after->method || after->method == METHOD_KERNEL)
         describe_settings(set, judge, before, after, gain);
-    return true;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "commands/tune/assignment.h"
 #include "commands/tune/evaluate.h"
 
@@ -56,9 +57,7 @@ static bool screen_route(struct search_set *set, size_t route, struct error *err
 {
     struct tuner *tuner = set->tuner;
     const struct planned_route *planned = &set->routes[route];
-    struct screened_route *screened = calloc(1, sizeof *screened);
-    if (!screened)
-        return FAIL_NO_MEMORY(error);
+    struct screened_route *screened = NEW_ARRAY(struct screened_route, 1);
     screened->next = tuner->screened;
     screened->route = planned->resolved;
     tuner->screened = screened;
@@ -234,8 +233,8 @@ static bool try_variations(struct search_set *set, const struct variation *varia
 {
     size_t size_count = set->tuner->size_count;
     bool has_score[TUNED_SIZE_LIMIT] = {0};
-    struct candidate tried;
-    bool going = candidate_make(set, best->method, &tried, error);
+    struct candidate tried = candidate_make(set, best->method);
+    bool going = true;
     for (size_t step = 0; going && step < count * size_count; step++) {
         const struct variation *variation = &variations[step / size_count];
         size_t size = size_count - 1 - step % size_count;
@@ -313,10 +312,7 @@ bool search_kernel(struct search_set *set, struct candidate *best, struct error 
         return true;
     for (size_t size = 0; size < tuner->size_count; size++)
         kind.shapes[size] = best[size].styles->kernel;
-    struct known_shapes *kept = malloc(sizeof *kept);
-    if (!kept)
-        return FAIL_NO_MEMORY(error);
-    *kept = kind;
-    tuner->shapes = kept;
+    tuner->shapes = NEW_ARRAY(struct known_shapes, 1);
+    *tuner->shapes = kind;
     return true;
 }

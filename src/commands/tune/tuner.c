@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "commands/tune/evaluate.h"
 
@@ -52,26 +53,23 @@ static void revert(const struct search_set *set, struct candidate *candidate, in
 }
 
 /* Takes back the changes that did not beat the defaults. */
-static bool judge_settings(const struct search_set *set, size_t size,
-                           const struct candidate *defaults, struct candidate *found,
-                           struct error *error)
+static void judge_settings(const struct search_set *set, size_t size,
+                           const struct candidate *defaults, struct candidate *found)
 {
     bool by_gpu = method_has(found->method, OWNS_QUEUES);
     for (int judge = by_gpu ? 0 : WHOLE_SET; judge < WHOLE_SET + !by_gpu; judge++) {
         if (!has_change(set, found, judge) ||
             !summary_beats(found->scores[judge], defaults->scores[judge], LEAST_GAIN))
             revert(set, found, judge);
-        else if (!gains_add(set, size, judge, defaults, found, error))
-            return false;
+        else
+            gains_add(set, size, judge, defaults, found);
     }
     if (!has_change(set, found, WHOLE_SET))
         found->scores[WHOLE_SET] = defaults->scores[WHOLE_SET];
-    return true;
 }
 
 /* The default is the first method that works. */
-static bool judge_methods(const struct search_set *set, size_t size, struct field *field,
-                          struct error *error)
+static void judge_methods(const struct search_set *set, size_t size, struct field *field)
 {
     const struct candidate *usual = NULL;
     const struct candidate *best = NULL;
@@ -86,11 +84,11 @@ static bool judge_methods(const struct search_set *set, size_t size, struct fiel
     }
     field->winners[size] = best ? best->method : METHOD_COUNT;
     if (best == usual)
-        return true;
+        return;
     /* The kernel's new shape, which is the last gain, is told with the change of method. */
     if (best->method == METHOD_KERNEL && has_change(set, best, WHOLE_SET))
         set->tuner->outcome.gain_count--;
-    return gains_add(set, size, WHOLE_SET, usual, best, error);
+    gains_add(set, size, WHOLE_SET, usual, best);
 }
 
 static bool run_finalists(struct search_set *set, size_t size, struct field *field,
@@ -122,12 +120,11 @@ static bool hold_final(struct search_set *set, size_t size, struct field *field,
         revert(set, &field->found[tuner_engine_method(tuner)][size], WHOLE_SET);
         going = run_finalists(set, size, field, error);
     }
-    if (runner_has_stopped(tuner->runner))
+    if (!going || runner_has_stopped(tuner->runner))
         return going;
-    for (enum method_id method = 0; going && method < METHOD_COUNT; method++)
-        going =
-            judge_settings(set, size, &field->defaults[method], &field->found[method][size], error);
-    going = going && judge_methods(set, size, field, error);
+    FOR_EACH_METHOD (method)
+        judge_settings(set, size, &field->defaults[method], &field->found[method][size]);
+    judge_methods(set, size, field);
     tuner->outcome.case_count += field->winners[size] != METHOD_COUNT;
     bool has_changed = false;
     for (size_t i = gain_count; i < tuner->outcome.gain_count; i++) {
@@ -137,7 +134,7 @@ static bool hold_final(struct search_set *set, size_t size, struct field *field,
         has_changed |= !gain->is_for_slower_method;
     }
     tuner->outcome.changed_count += has_changed;
-    return going;
+    return true;
 }
 
 static struct tuned_settings settings_of(const struct search_set *set, const struct field *field,
@@ -197,12 +194,10 @@ static bool tune_in(struct search_set *set, struct field *field, uint64_t share_
 {
     struct tuner *tuner = set->tuner;
     FOR_EACH_METHOD (method) {
-        if (!candidate_make(set, method, &field->defaults[method], error))
-            return false;
+        field->defaults[method] = candidate_make(set, method);
         for (size_t size = 0; size < tuner->size_count; size++) {
             field->winners[size] = METHOD_COUNT;
-            if (!candidate_make(set, method, &field->found[method][size], error))
-                return false;
+            field->found[method][size] = candidate_make(set, method);
         }
     }
     uint64_t start_ns = clock_now_ns();
@@ -229,9 +224,8 @@ bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct list
 {
     struct plan resolved = {.machine = tuner->plan->machine};
     struct stage *stage;
-    struct field *field = calloc(1, sizeof *field);
-    bool going = field ? plan_add_stage(&resolved, "", routes, route_count, &stage, error)
-                       : FAIL_NO_MEMORY(error);
+    struct field *field = NEW_ARRAY(struct field, 1);
+    bool going = plan_add_stage(&resolved, "", routes, route_count, &stage, error);
     if (going) {
         struct search_set set = {tuner, traffic, routes, stage->routes, .route_count = route_count};
         for (size_t route = 0; route < route_count; route++) {
@@ -245,7 +239,7 @@ bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct list
         going = tune_in(&set, field, share_ns, error);
         tuner->set_count++;
     }
-    for (enum method_id method = 0; field && method < METHOD_COUNT; method++) {
+    FOR_EACH_METHOD (method) {
         free(field->defaults[method].styles);
         for (size_t size = 0; size < tuner->size_count; size++)
             free(field->found[method][size].styles);

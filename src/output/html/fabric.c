@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -215,11 +216,7 @@ void draw_fabric(struct gallery *gallery, const struct saved_run *run)
     struct fabric fabric = {.gpus = is_topo ? json_object_get(run->document, "gpus")
                                             : saved_system(run, "firmware"),
                             .rows = &run->results.rows,
-                            .pairs = calloc(run->results.rows.count + 1, sizeof *fabric.pairs)};
-    if (!fabric.pairs) {
-        output_note_no_memory();
-        return;
-    }
+                            .pairs = NEW_ARRAY(uint32_t, run->results.rows.count)};
     fabric.gpu_count = min_u64(json_array_size(fabric.gpus), MACHINE_MAX_NODES);
     form_groups(&fabric);
     struct figure figure = {

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "output/html/figure.h"
@@ -249,16 +250,14 @@ static void draw_map(struct gallery *gallery, struct heat_map *map)
     FILE *out = figure_begin(gallery, &map->figure);
     if (!out)
         return;
-    double *rates_gbps = calloc(row_group_count(map->rows) + 1, sizeof *rates_gbps);
-    if (!rates_gbps)
-        output_note_no_memory();
+    double *rates_gbps = NEW_ARRAY(double, row_group_count(map->rows));
     draw_names(map, out);
     draw_guides(map, out);
     const struct result *last = NULL;
     double yardstick = 0;
     FOR_EACH_MEMBER (row, map->rows) {
         /* Sorting anew for each of a large matrix's cells would take seconds. */
-        if (rates_gbps && (!last || map->is_of_engines || strcmp(last->link, row->link) != 0))
+        if (!last || map->is_of_engines || strcmp(last->link, row->link) != 0)
             yardstick = yardstick_gbps(map, last = row, rates_gbps);
         draw_cell(map, row, yardstick, out);
     }

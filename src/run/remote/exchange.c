@@ -1,8 +1,8 @@
 /* Rank 0's orders, and the answers or the failures that come of them. */
 #include <string.h>
 
-#include "base/array.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/stop.h"
 #include "base/text.h"
 #include "run/remote/coordinator.h"
@@ -44,14 +44,13 @@ static void note_answer(struct coordinator *coordinator, uint32_t rank, struct m
 {
     struct member *member = &coordinator->members[rank];
     struct message *answer = &member->answer;
-    if (member->owes_answer)
-        answer->body = array_grow(answer->body, body.bytes, &answer->capacity_bytes, 1);
-    if (!member->owes_answer || !answer->body || answer->capacity_bytes < body.bytes) {
+    if (!member->owes_answer) {
         note_failure(coordinator, rank, (struct error){ERROR_FAULT, "it answered out of turn"},
                      false);
         return;
     }
-    memcpy(answer->body, body.data, body.bytes);
+    free(answer->body);
+    answer->body = memcpy(allocate_or_exit(body.bytes, 1), body.data, body.bytes);
     answer->bytes = body.bytes;
     member->owes_answer = false;
 }
@@ -104,13 +103,10 @@ void coordinator_send(void *context, uint32_t rank, enum message_type type,
     struct message_part order = {.bytes = sizeof(uint64_t)};
     for (size_t i = 0; i < part_count; i++)
         order.bytes += parts[i].bytes;
-    struct error error;
-    uint64_t *kind = coordinator->failure.kind == ERROR_NONE ? malloc(order.bytes) : NULL;
-    if (!kind) {
-        if (coordinator->failure.kind == ERROR_NONE)
-            (void)FAIL_NO_MEMORY(&coordinator->failure);
+    if (coordinator->failure.kind != ERROR_NONE)
         return;
-    }
+    struct error error;
+    uint64_t *kind = allocate_or_exit(order.bytes, 1);
     *kind = type;
     void *next = kind + 1;
     for (size_t i = 0; i < part_count; i++)
