@@ -134,8 +134,8 @@ static bool summarise_samples(struct result *result, uint64_t bytes, struct erro
     return true;
 }
 
-/* A clock that was wrong once is believed for none of the row's samples. */
-static void drop_implausible_device_times(struct result *result)
+/* What is wrong with the GPU's clock, or NULL. One bad sample discredits all of the row's. */
+static const char *clock_fault(const struct result *result)
 {
     size_t absent_count = 0;
     size_t too_fast_count = 0;
@@ -143,12 +143,20 @@ static void drop_implausible_device_times(struct result *result)
         absent_count += result->samples[i].device_clock == DEVICE_CLOCK_ABSENT;
         too_fast_count += result->samples[i].device_clock == DEVICE_CLOCK_TOO_FAST;
     }
-    if (absent_count + too_fast_count == 0)
-        return;
-    result_warn(result, "the GPU's clock %s, so only the host's clock is used",
-                too_fast_count > absent_count
-                    ? "measured more time than the host waited"
-                    : "did not advance, or the driver does not give its rate");
+    if (too_fast_count > absent_count)
+        return "measured more time than the host waited";
+    if (absent_count > 0)
+        return "did not advance, or the driver does not give its rate";
+    /* If the host's clock agrees, the cause is a cache or the link's stated rate. */
+    if (result->device_gbps.median > result->link_gbps && result->gbps.median <= result->link_gbps)
+        return "gave a rate above the link's";
+    return NULL;
+}
+
+static void drop_device_times(struct result *result, const char *fault)
+{
+    result_warn(result, "the GPU's clock %s, so only the host's clock is used", fault);
+    result->device_gbps = (struct summary){0};
     for (size_t i = 0; i < result->sample_count; i++) {
         struct sample *sample = &result->samples[i];
         sample->device_start_ns = sample->device_end_ns = sample->load_ns = 0;
@@ -157,14 +165,28 @@ static void drop_implausible_device_times(struct result *result)
 
 bool result_finish(struct result *result, struct error *error)
 {
-    if (result_has_rate(result) && !method_has(result->method, LACKS_DEVICE_CLOCK))
-        drop_implausible_device_times(result);
-    if (result_has_rate(result) && !summarise_samples(result, result->bytes * result->batch, error))
+    if (!result_has_rate(result))
+        return true;
+    if (!summarise_samples(result, result->bytes * result->batch, error))
         return false;
-    if (result->link_gbps > 0 && result_judged_gbps(result).median > result->link_gbps)
+    const char *fault = clock_fault(result);
+    if (fault && !method_has(result->method, LACKS_DEVICE_CLOCK))
+        drop_device_times(result, fault);
+    if (result->link_gbps > 0 && result->gbps.median > result->link_gbps)
         result_warn(result, "the rate is above the link's %g GB/s: a cache or a wrong clock",
                     result->link_gbps);
     return true;
+}
+
+void result_list_drop_wrong_clocks(struct result_list *list)
+{
+    bool is_wrong[MACHINE_MAX_NODES] = {0};
+    FOR_EACH_ROW (row, list)
+        if (result_has_only_host_rate(row))
+            is_wrong[row->resolved.executor->visible_index] = true;
+    FOR_EACH_ROW (row, list)
+        if (row->device_gbps.median > 0 && is_wrong[row->resolved.executor->visible_index])
+            drop_device_times(row, "was wrong in other copies");
 }
 
 /* Bytes over the whole span, never a sum of rates. `executor` NULL takes every row. */

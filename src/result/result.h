@@ -215,6 +215,17 @@ static inline struct summary result_judged_gbps(const struct result *result)
     return result->device_gbps.median > 0 ? result->device_gbps : result->gbps;
 }
 
+static inline bool result_has_only_host_rate(const struct result *result)
+{
+    return result_has_rate(result) && result->device_gbps.median == 0;
+}
+
+/* For rates that are shown or compared together. Zero if the row has none by that clock. */
+static inline struct summary result_gbps_by(const struct result *result, bool by_host)
+{
+    return by_host ? result->gbps : result->device_gbps;
+}
+
 /* The two halves of the route's name. */
 struct route_ends {
     char source[24];
@@ -240,6 +251,9 @@ void result_warn(struct result *result, const char *format, ...)
 
 /* Works out rates and times from the samples. */
 bool result_finish(struct result *result, struct error *error);
+
+/* For rows of sdma: a GPU's clock that was wrong in one of them is believed in none. */
+void result_list_drop_wrong_clocks(struct result_list *list);
 
 /* Adds the totals of rows that were copied together. */
 bool results_add_totals(struct results *results, const struct result *rows, size_t count,
