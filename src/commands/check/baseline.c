@@ -63,7 +63,5 @@ bool baseline_check_fits(const struct checkup *checkup, struct error *error)
 double baseline_gbps(const struct saved_run *baseline, const struct result *row)
 {
     const struct result *saved = baseline_row(baseline, row);
-    if (!saved || saved->status != STATUS_OK)
-        return 0;
-    return row->device_gbps.median > 0 ? saved->device_gbps.median : saved->gbps.median;
+    return saved && saved->status == STATUS_OK ? saved->device_gbps.median : 0;
 }

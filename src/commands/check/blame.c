@@ -46,7 +46,7 @@ const struct checked_route *blame_control(const struct checkup *checkup,
 
 static double gbps_of(const struct result *row)
 {
-    return row && result_has_rate(row) ? result_judged_gbps(row).median : 0;
+    return row && result_has_rate(row) ? row->device_gbps.median : 0;
 }
 
 static void blame_slow(struct checked_route *route, struct retest suspect, struct retest control)

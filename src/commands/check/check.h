@@ -60,7 +60,8 @@ struct floor floor_for(const struct criteria *criteria, const struct result *row
 /* Whether two routes should be equally fast. */
 bool routes_are_siblings(const struct checked_route *a, const struct checked_route *b);
 
-/* Sets what each route is compared with, and marks those that fall short as slow. */
+/* Sets what each route is compared with, and marks those that fall short as slow. A route with no
+ * rate by the GPU's clock becomes unavailable. */
 bool judge_routes(struct checkup *checkup, struct error *error);
 
 /* Marks `row`, a measurement of `route`, as slow if it falls short. */

@@ -25,7 +25,8 @@ const char *checkup_verdict(const struct checkup *checkup)
     for (size_t i = checkup->fault_count; i-- > 0;) {
         if (is_failure(&checkup->faults[i]))
             return "fail";
-        verdict = STATUS_NAMES[checkup->faults[i].status];
+        if (verdict != STATUS_NAMES[STATUS_UNAVAILABLE])
+            verdict = STATUS_NAMES[checkup->faults[i].status];
     }
     return verdict;
 }

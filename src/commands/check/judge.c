@@ -79,15 +79,11 @@ static bool has_rate(const struct checked_route *route)
 static double sibling_gbps(const struct checkup *checkup, const struct checked_route *route,
                            double *rates)
 {
-    bool by_host = has_rate(route) && route->row.device_gbps.median == 0;
     size_t count = 0;
     for (size_t i = 0; i < checkup->route_count; i++) {
         const struct checked_route *other = &checkup->routes[i];
-        if (other == route || !has_rate(other) || !routes_are_siblings(route, other))
-            continue;
-        double gbps = by_host ? other->row.gbps.median : other->row.device_gbps.median;
-        if (gbps > 0)
-            rates[count++] = gbps;
+        if (other != route && has_rate(other) && routes_are_siblings(route, other))
+            rates[count++] = other->row.device_gbps.median;
     }
     return summarise(rates, count).high;
 }
@@ -95,7 +91,7 @@ static double sibling_gbps(const struct checkup *checkup, const struct checked_r
 static void hold_against(struct result *row, double reference_gbps, double tolerance,
                          const char *whose)
 {
-    double gbps = result_judged_gbps(row).median;
+    double gbps = row->device_gbps.median;
     if (gbps >= reference_gbps * (1 - tolerance))
         return;
     if (row->status == STATUS_SLOW)
@@ -120,7 +116,7 @@ void judge_row(const struct criteria *criteria, const struct checked_route *rout
 /* A soak is judged by its last pass, so that a route which was slow for a while would go unsaid. */
 static void warn_of_slow_pass(const struct criteria *criteria, struct checked_route *route)
 {
-    struct result lowest = {.gbps.median = route->tally.lowest_gbps};
+    struct result lowest = {.device_gbps.median = route->tally.lowest_gbps};
     if (route->row.status != STATUS_OK || route->tally.rate_count < 2)
         return;
     judge_row(criteria, route, &lowest);
@@ -128,8 +124,20 @@ static void warn_of_slow_pass(const struct criteria *criteria, struct checked_ro
         result_warn(&route->row, "in its slowest pass, %s", lowest.reason);
 }
 
+/* Every standard is by the GPU's clock. A row with no culprit blames no part. */
+static void set_aside_if_untimed(struct checked_route *route)
+{
+    if (!route->has_row || !result_has_only_host_rate(&route->row))
+        return;
+    route->row.status = STATUS_UNAVAILABLE;
+    route->row.culprit = (struct culprit){.gpu = NO_GPU};
+    TEXT_FORMAT(route->row.reason, "rates were not judged where the GPU's clock is unusable");
+}
+
 bool judge_routes(struct checkup *checkup, struct error *error)
 {
+    for (size_t i = 0; i < checkup->route_count; i++)
+        set_aside_if_untimed(&checkup->routes[i]);
     double *rates = calloc(checkup->route_count + 1, sizeof *rates);
     if (!rates)
         return FAIL_NO_MEMORY(error);

@@ -90,6 +90,7 @@ static bool absorb_rows(struct run_context *run, struct checkup *checkup, bool i
                         double seconds)
 {
     bool has_moved = false;
+    result_list_drop_wrong_clocks(&run->results.rows);
     for (size_t i = 0; i < run->results.rows.count; i++) {
         const struct result *row = &run->results.rows.items[i];
         if (result_is_staging_fault(row) && row->culprit.has_engine &&
@@ -184,6 +185,7 @@ static bool retest_route(struct run_context *run, struct checkup *checkup,
         (control && !add_retest(run, checkup, control, error)) || !run_plan(run, error))
         return false;
     struct result_list *rows = &run->results.rows;
+    result_list_drop_wrong_clocks(rows);
     struct retest found[2] = {0}; /* by set: the route's, and the control's */
     FOR_EACH_ROW (row, rows)
         *(row->trial == 0 ? &found[row->set].own : &found[row->set].other) = row;

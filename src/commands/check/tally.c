@@ -28,8 +28,8 @@ void tally_add(struct tally *tally, const struct result *row, double seconds)
     tally->copy_count += row->copy_count;
     tally->checked_count += row->checked_count;
     tally->wrong_count += row->wrong_count;
-    if (result_has_rate(row))
-        add_rate(tally, result_judged_gbps(row).median, seconds);
+    if (row->device_gbps.median > 0)
+        add_rate(tally, row->device_gbps.median, seconds);
 }
 
 double tally_drift(const struct tally *tally)
