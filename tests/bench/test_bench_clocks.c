@@ -1,7 +1,7 @@
 /* What the two clocks time, and when the GPU's is not believed. */
 #include "support/bench.h"
 
-#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -11,6 +11,7 @@
 #define STOPPED_CLOCK "kfdsim --gpus 2 --fault clock:gpu=0"
 /* The host waits far longer for the simulator than the model says, most of all for a kernel. */
 #define RACING_CLOCK STOPPED_CLOCK ",factor=100000"
+#define SLOW_CLOCK STOPPED_CLOCK ",factor=0.5"
 #define BOTH_WAYS "--route gpu0:gpu1 --route gpu1:gpu0 -b 64K -e 64K"
 
 static void assert_row_drops_clock(const json_t *row, const char *why)
@@ -141,20 +142,98 @@ static void engines_and_tune_go_by_the_hosts_clock(void **state)
     assert_contains(tune.outcome.out, "\"clock\": \"host\"");
 }
 
-/* On the simulator a rate by the host's clock is far below the siblings' by the GPU's. */
-static void check_compares_rates_of_one_clock(void **state)
+static void a_rate_above_the_links_is_a_wrong_clock(void **state)
 {
     (void)state;
-    json_t *rows = run_simulated(0, "kfdsim --gpus 3 --fault clock:gpu=0",
-                                 "check --floor xgmi=0,host=0 --sibling-tolerance 100")
-                       .rows;
-    json_t *suspects = select_all(rows, "{'route': 'gpu0:gpu1'}");
-    assert_clock_dropped(suspects, ABSENT);
-    double fastest_by_host_gbps = 0;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        fastest_by_host_gbps =
-            fmax(fastest_by_host_gbps, number_at(json_array_get(rows, i), "gbps"));
-    assert_true(number_at(json_array_get(suspects, 0), "sibling_gbps") <= fastest_by_host_gbps);
+    json_t *rows = run_simulated(0, SLOW_CLOCK, "--method sdma --pattern pairs -b 1M -e 1M").rows;
+    assert_clock_dropped(select_all(rows, "{'route': 'gpu0:gpu1'}"), "above the link's");
+    assert_clock_used(select_all(rows, "{'route': 'gpu1:gpu0'}"));
+}
+
+static void check_judges_no_rate_by_a_wrong_clock(void **state)
+{
+    (void)state;
+    /* At 0.75 only the host routes exceed their link's rate, and the others are as wrong. */
+    const char *faults[] = {"clock:gpu=0,factor=0.5", "clock:gpu=0,factor=0.75",
+                            "clock:gpu=0,factor=100000", "no-clock-rate:gpu=0"};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        struct simulated_run run = run_simulated(
+            5, format_text("kfdsim --gpus 3 --fault %s", faults[i]), "check --no-kernel-read");
+        assert_string_equal(text_at(run.document, "verdict"), "unavailable");
+        json_t *fault = select_one(array_at(run.document, "faults"), "{}");
+        assert_string_equal(text_at(fault, "part"), "node");
+        assert_contains(text_at(fault, "message"), "not judged");
+        assert_int_equal(json_array_size(array_at(fault, "routes")), 4);
+        assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 8);
+        assert_true(number_at(select_one(run.rows, "{'route': 'gpu1:gpu2'}"), "sibling_gbps") < 49);
+    }
+}
+
+static void a_wrong_clock_hides_no_other_fault(void **state)
+{
+    (void)state;
+    const char *check = "check --no-kernel-read";
+    json_t *document =
+        run_simulated(1, SLOW_CLOCK " --fault slow:gpu=1,peer=0,factor=0.5", "%s", check).document;
+    assert_string_equal(
+        text_at(select_one(array_at(document, "faults"), "{'problem': 'slow'}"), "name"),
+        "link gpu1:gpu0");
+    run_simulated(3, SLOW_CLOCK " --fault corrupt:gpu=0,peer=1", "%s", check);
+    document = run_simulated(5, SLOW_CLOCK " --fault tenant:gpu=1", "%s", check).document;
+    assert_string_equal(text_at(document, "verdict"), "unavailable");
+}
+
+static void a_soak_goes_on_without_a_clock_and_tallies_no_rate(void **state)
+{
+    (void)state;
+    json_t *row = select_one(
+        run_simulated(5, STOPPED_CLOCK, "check --no-kernel-read --route gpu0:gpu1 --repeat 3").rows,
+        "{}");
+    assert_true(number_at(row, "checked") >= 3 * 7);
+    assert_true(json_number_value(json_object_get(row, "lowest_gbps")) == 0);
+}
+
+static const char *table_of(const char *simulator, const char *arguments)
+{
+    return run_expecting(0, "%s -- sdmabench %s", simulator, arguments).out;
+}
+
+static void a_matrix_has_one_clock(void **state)
+{
+    (void)state;
+    /* By its own clock gpu1 now gives 44 GB/s, and by the host's a fiftieth of that at most. */
+    const char *table =
+        table_of(STOPPED_CLOCK " --fault slow:gpu=1,factor=0.02 --fault clock:gpu=1,factor=0.02",
+                 "--pattern pairs --method sdma -b 1M -e 1M");
+    assert_contains(table, "GB/s by the host's clock");
+    assert_true(strtod(strstr(table, "\ngpu1 ") + strlen("\ngpu1 "), NULL) < 2);
+}
+
+static void an_engine_map_has_one_clock(void **state)
+{
+    (void)state;
+    const char *table = table_of(RACING_CLOCK " --fault slow:gpu=0,engine=2,factor=0.001",
+                                 "engines --route gpu0:gpu1 --engine 2,3");
+    assert_contains(table, "GB/s by the host's clock");
+    assert_lacks(table, "sdmabench tune");
+    /* gpu0's slower engines stay below the link's rate, by a clock that is no less wrong. */
+    const char *both = "engines --route gpu0:host --route gpu1:host --engine 0,8";
+    table = table_of(SLOW_CLOCK, both);
+    assert_contains(table, "GB/s by the GPU's clock");
+    assert_contains(table, "?*   .    .    .    .    .    .    .    ?      ?\n");
+    json_t *choices = array_at(run_simulated(0, SLOW_CLOCK, "%s", both).document, "choices");
+    assert_string_equal(text_at(select_one(choices, "{}"), "route"), "gpu1:host");
+}
+
+static void contention_has_one_clock(void **state)
+{
+    (void)state;
+    const char *arguments = "engines --contention --route gpu0:gpu1 --route gpu1:gpu0";
+    assert_contains(table_of(STOPPED_CLOCK, arguments), "0 of 0 pairs");
+    const char *no_clock = "kfdsim --gpus 2 --fault no-clock-rate";
+    assert_contains(table_of(no_clock, arguments), "by the host's clock, copying");
+    json_t *document = run_simulated(0, no_clock, "%s", arguments).document;
+    assert_int_equal(json_array_size(array_at(document, "contention")), 0);
 }
 
 /* The first letters of the packets on the route's engine, from the first timed copy on. */
@@ -215,7 +294,13 @@ int main(void)
         cmocka_unit_test(latency_gives_no_phases_and_no_kernel_times),
         cmocka_unit_test(overlap_gives_no_loss_for_its_load),
         cmocka_unit_test(engines_and_tune_go_by_the_hosts_clock),
-        cmocka_unit_test(check_compares_rates_of_one_clock),
+        cmocka_unit_test(a_rate_above_the_links_is_a_wrong_clock),
+        cmocka_unit_test(check_judges_no_rate_by_a_wrong_clock),
+        cmocka_unit_test(a_wrong_clock_hides_no_other_fault),
+        cmocka_unit_test(a_soak_goes_on_without_a_clock_and_tallies_no_rate),
+        cmocka_unit_test(a_matrix_has_one_clock),
+        cmocka_unit_test(an_engine_map_has_one_clock),
+        cmocka_unit_test(contention_has_one_clock),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -25,7 +25,7 @@ struct matrix {
     struct axis sources;
     struct axis destinations;
     const struct result *cells[PLACE_LIMIT][PLACE_LIMIT];
-    bool has_device_rates;
+    bool by_host; /* since some route has no rate by the GPU's clock */
     bool has_run; /* on any route */
 };
 
@@ -92,10 +92,15 @@ static void fill_matrix(struct matrix *matrix, const struct row_group *rows)
             size_t destination = axis_place(&matrix->destinations, row->resolved.route.destination);
             if (pass == 1)
                 matrix->cells[source][destination] = row;
-            matrix->has_device_rates |= row->device_gbps.median > 0;
+            matrix->by_host |= result_has_only_host_rate(row);
             matrix->has_run |= row->status != STATUS_UNAVAILABLE;
         }
     }
+}
+
+static double gbps_of(const struct matrix *matrix, const struct result *row)
+{
+    return result_gbps_by(row, matrix->by_host).median;
 }
 
 static void print_matrix(const struct matrix *matrix, FILE *out)
@@ -109,7 +114,7 @@ static void print_matrix(const struct matrix *matrix, FILE *out)
         for (size_t column = 0; column < matrix->destinations.count; column++) {
             const struct result *row = matrix->cells[line][column];
             table_add(&table, "\t%s",
-                      row ? format_rate_or_status(row, result_judged_gbps(row).median).text : ".");
+                      row ? format_rate_or_status(row, gbps_of(matrix, row)).text : ".");
         }
     }
     table_print(&table, out);
@@ -141,7 +146,7 @@ static void print_totals(const struct result_list *totals, const struct result *
 }
 
 /* The slowest and fastest routes, and the engines where there are few enough to name. */
-static void print_extremes(const struct row_group *rows, FILE *out)
+static void print_extremes(const struct matrix *matrix, const struct row_group *rows, FILE *out)
 {
     const struct result *slowest = NULL;
     const struct result *fastest = NULL;
@@ -150,17 +155,17 @@ static void print_extremes(const struct row_group *rows, FILE *out)
     FOR_EACH_MEMBER (row, rows) {
         if (!result_has_rate(row))
             continue;
-        double gbps = result_judged_gbps(row).median;
-        slowest = !slowest || gbps < result_judged_gbps(slowest).median ? row : slowest;
-        fastest = !fastest || gbps > result_judged_gbps(fastest).median ? row : fastest;
+        double gbps = gbps_of(matrix, row);
+        slowest = !slowest || gbps < gbps_of(matrix, slowest) ? row : slowest;
+        fastest = !fastest || gbps > gbps_of(matrix, fastest) ? row : fastest;
         if (++count <= MOST_ENGINES_NAMED && row->rule[0])
             TEXT_APPEND(engines, "%s%s=%s", count > 1 ? " " : "", row->route,
                         format_engines(&row->settings).text);
     }
     if (count > 2)
         fprintf(out, "slowest  %s at %s; fastest %s at %s\n", slowest->route,
-                format_amount(result_judged_gbps(slowest).median).text, fastest->route,
-                format_amount(result_judged_gbps(fastest).median).text);
+                format_amount(gbps_of(matrix, slowest)).text, fastest->route,
+                format_amount(gbps_of(matrix, fastest)).text);
     if (engines[0] && count <= MOST_ENGINES_NAMED)
         print_wrapped(out, "engines", 9, engines);
     if (rows->first->wave_count > 1)
@@ -183,9 +188,9 @@ void bench_print_matrices(const struct results *results, FILE *out)
         if (row->batch > 1)
             fprintf(out, " x %" PRIu64, row->batch);
         fprintf(out, "%s: GB/s by the %s clock\n", row->resolved.route.pull ? ", pull" : "",
-                matrix.has_device_rates ? "GPU's" : "host's");
+                matrix.by_host ? "host's" : "GPU's");
         print_matrix(&matrix, out);
-        print_extremes(&rows, out);
+        print_extremes(&matrix, &rows, out);
         print_totals(&results->totals, row, out);
     }
 }

@@ -17,12 +17,13 @@ enum {
 struct pair {
     const struct result *alone[2];
     struct result *together[2];
+    bool by_host;
 };
 
 /* Its members are NULL where the run stopped before them. */
-static struct pair pair_in(const struct row_group *set)
+static struct pair pair_in(const struct row_group *set, bool by_host)
 {
-    struct pair pair = {0};
+    struct pair pair = {.by_host = by_host};
     FOR_EACH_MEMBER (row, set) {
         if (row->trial == PAIR_TOGETHER)
             pair.together[pair.together[0] != NULL] = row;
@@ -32,26 +33,30 @@ static struct pair pair_in(const struct row_group *set)
     return pair;
 }
 
+static struct summary rate_of(const struct pair *pair, const struct result *row)
+{
+    return result_gbps_by(row, pair->by_host);
+}
+
 /* Two routes that were put in different waves never met. */
 static bool is_measured(const struct pair *pair)
 {
     for (size_t i = 0; i < 2; i++)
-        if (!pair->alone[i] || !pair->together[i] || !result_has_rate(pair->alone[i]) ||
-            !result_has_rate(pair->together[i]) || pair->together[i]->wave_count > 1)
+        if (!pair->alone[i] || !pair->together[i] || rate_of(pair, pair->alone[i]).median == 0 ||
+            rate_of(pair, pair->together[i]).median == 0 || pair->together[i]->wave_count > 1)
             return false;
     return true;
 }
 
 static double loss_of(const struct pair *pair, size_t side)
 {
-    return 1 - result_judged_gbps(pair->together[side]).median /
-                   result_judged_gbps(pair->alone[side]).median;
+    return 1 - rate_of(pair, pair->together[side]).median / rate_of(pair, pair->alone[side]).median;
 }
 
 static bool is_slowed(const struct pair *pair, size_t side)
 {
-    return summary_beats(result_judged_gbps(pair->alone[side]),
-                         result_judged_gbps(pair->together[side]), LEAST_SLOWING);
+    return summary_beats(rate_of(pair, pair->alone[side]), rate_of(pair, pair->together[side]),
+                         LEAST_SLOWING);
 }
 
 static bool shares_engine(const struct pair *pair)
@@ -85,8 +90,8 @@ static json_t *pair_json(const struct pair *pair)
 {
     double gbps[4];
     for (size_t i = 0; i < 2; i++) {
-        gbps[i] = result_judged_gbps(pair->alone[i]).median;
-        gbps[2 + i] = result_judged_gbps(pair->together[i]).median;
+        gbps[i] = rate_of(pair, pair->alone[i]).median;
+        gbps[2 + i] = rate_of(pair, pair->together[i]).median;
     }
     return json_pack("{s[ss] s[ff] s[ff] s[ff] sb sb sb}", "routes", pair->alone[0]->route,
                      pair->alone[1]->route, "alone_device_gbps", gbps[0], gbps[1],
@@ -108,7 +113,7 @@ static struct cell describe_loss(const struct pair *pair, size_t side)
     return cell;
 }
 
-static void print_grid(const struct result_list *rows, size_t route_count, FILE *out)
+static void print_grid(const struct result_list *rows, size_t route_count, bool by_host, FILE *out)
 {
     static struct cell cells[PAIRED_ROUTE_LIMIT][PAIRED_ROUTE_LIMIT];
     const struct result *routes[PAIRED_ROUTE_LIMIT] = {0};
@@ -116,7 +121,7 @@ static void print_grid(const struct result_list *rows, size_t route_count, FILE 
     for (size_t first = 0; first < route_count; first++) {
         for (size_t second = first + 1; second < route_count && row_group_next(&set, rows);
              second++) {
-            struct pair pair = pair_in(&set);
+            struct pair pair = pair_in(&set, by_host);
             routes[first] = pair.alone[0] ? pair.alone[0] : routes[first];
             routes[second] = pair.alone[1] ? pair.alone[1] : routes[second];
             cells[first][second] = describe_loss(&pair, 0);
@@ -132,14 +137,14 @@ static void print_grid(const struct result_list *rows, size_t route_count, FILE 
         if (row)
             table_add(&table, "\n%zu\t%s\t%s\t%s", line + 1, row->route,
                       format_engines(&row->settings).text,
-                      format_rate_or_status(row, result_judged_gbps(row).median).text);
+                      format_rate_or_status(row, result_gbps_by(row, by_host).median).text);
         for (size_t column = 0; row && column < route_count; column++)
             table_add(&table, "\t%s", cells[line][column].text);
     }
     table_print(&table, out);
 }
 
-static void print_slowed_pairs(const struct result_list *rows, FILE *out)
+static void print_slowed_pairs(const struct result_list *rows, bool by_host, FILE *out)
 {
     static const char *const CAUSES[] = {"share neither engine nor link", "share an engine",
                                          "share a link", "share an engine and a link"};
@@ -147,7 +152,7 @@ static void print_slowed_pairs(const struct result_list *rows, FILE *out)
     size_t slowed_count = 0;
     fputc('\n', out);
     FOR_EACH_GROUP (set, rows, rows_share_set) {
-        struct pair pair = pair_in(&set);
+        struct pair pair = pair_in(&set, by_host);
         measured_count += is_measured(&pair);
         if (!is_measured(&pair) || !(is_slowed(&pair, 0) || is_slowed(&pair, 1)) ||
             ++slowed_count > MOST_PAIRS_NAMED)
@@ -164,11 +169,13 @@ static void print_slowed_pairs(const struct result_list *rows, FILE *out)
 void contention_conclude(struct run_context *run)
 {
     json_t *pairs = json_array();
+    bool by_host = goes_by_host(&run->results.rows);
     FOR_EACH_GROUP (set, &run->results.rows, rows_share_set) {
-        struct pair pair = pair_in(&set);
+        struct pair pair = pair_in(&set, by_host);
         if (!is_measured(&pair))
             continue;
-        json_array_append_new(pairs, pair_json(&pair));
+        if (!by_host)
+            json_array_append_new(pairs, pair_json(&pair));
         for (size_t side = 0; side < 2; side++) {
             TEXT_FORMAT(pair.together[side]->beside, "%s", pair.alone[1 - side]->route);
             pair.together[side]->loss = some(loss_of(&pair, side));
@@ -179,12 +186,13 @@ void contention_conclude(struct run_context *run)
 
 void contention_print(const struct run_context *run, FILE *out)
 {
+    bool by_host = goes_by_host(&run->results.rows);
     fprintf(out,
             "\nThe percentage of its rate that a row's route loses while a column's route runs,\n"
-            "by the GPU's clock, copying %s\n",
-            format_size(run->sweep.sizes_bytes[0]).text);
-    print_grid(&run->results.rows, run->routes.count, out);
+            "by the %s clock, copying %s\n",
+            by_host ? "host's" : "GPU's", format_size(run->sweep.sizes_bytes[0]).text);
+    print_grid(&run->results.rows, run->routes.count, by_host, out);
     fputs("\n. within the noise   ? not measured   they share: e an engine, l a link, b both\n",
           out);
-    print_slowed_pairs(&run->results.rows, out);
+    print_slowed_pairs(&run->results.rows, by_host, out);
 }

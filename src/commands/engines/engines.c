@@ -173,6 +173,7 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
 static bool conclude(struct run_context *run, struct error *error)
 {
     (void)error;
+    result_list_drop_wrong_clocks(&run->results.rows);
     (run->options->contention ? contention_conclude : map_conclude)(run);
     return true;
 }

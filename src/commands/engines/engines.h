@@ -4,6 +4,18 @@
 
 #include "commands/run_context.h"
 
+/* The tables are by the GPU's clock, unless the host's gave the only rates. */
+static inline bool goes_by_host(const struct result_list *rows)
+{
+    bool has_rate = false;
+    FOR_EACH_ROW (row, rows) {
+        if (row->device_gbps.median > 0)
+            return false;
+        has_rate |= result_has_rate(row);
+    }
+    return has_rate;
+}
+
 /* map.c: every engine on every route. Each route has a set of its own. */
 void map_conclude(struct run_context *run);
 void map_print(const struct run_context *run, FILE *out);

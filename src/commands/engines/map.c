@@ -27,9 +27,10 @@ struct line {
     const struct result *worst;
 };
 
+/* Engines are ranked by the GPU's clock only: the host's adds more noise than they differ by. */
 static double gbps_of(const struct result *row)
 {
-    return result_judged_gbps(row).median;
+    return row->device_gbps.median;
 }
 
 /* Gathers the set that starts at *next, and moves that on. False after the last. */
@@ -46,7 +47,7 @@ static bool next_line(const struct result_list *rows, uint64_t bytes, size_t *ne
         line->cells[row->settings.engines[0]] = row;
         if (strcmp(row->rule, engine_rule_name(RULE_PINNED)) != 0)
             line->choice = row;
-        if (!result_has_rate(row))
+        if (gbps_of(row) == 0)
             continue;
         if (!line->best || gbps_of(row) > gbps_of(line->best))
             line->best = row;
@@ -58,7 +59,7 @@ static bool next_line(const struct result_list *rows, uint64_t bytes, size_t *ne
 
 static bool has_measured_choice(const struct line *line)
 {
-    return line->choice && line->best && result_has_rate(line->choice);
+    return line->choice && line->best && gbps_of(line->choice) > 0;
 }
 
 static double loss_of(const struct line *line, const struct result *row)
@@ -68,8 +69,8 @@ static double loss_of(const struct line *line, const struct result *row)
 
 static bool choice_loses(const struct line *line)
 {
-    return has_measured_choice(line) && summary_beats(result_judged_gbps(line->best),
-                                                      result_judged_gbps(line->choice), LEAST_LOSS);
+    return has_measured_choice(line) &&
+           summary_beats(line->best->device_gbps, line->choice->device_gbps, LEAST_LOSS);
 }
 
 static void conclude_line(const struct line *line, json_t *choices)
@@ -80,7 +81,7 @@ static void conclude_line(const struct line *line, json_t *choices)
             continue;
         row->is_choice = some(row == line->choice);
         row->is_best = some(row == line->best);
-        if (result_has_rate(row))
+        if (gbps_of(row) > 0)
             row->loss = some(loss_of(line, row));
     }
     if (!has_measured_choice(line))
@@ -95,7 +96,7 @@ static void conclude_line(const struct line *line, json_t *choices)
                                     loss_of(line, choice), "beyond_noise", choice_loses(line)));
 }
 
-static struct cell format_rate(const struct result *row, bool is_roomy)
+static struct cell format_rate(const struct result *row, bool by_host, bool is_roomy)
 {
     static const char *const SHORT_STATUSES[STATUS_COUNT] = {
         [STATUS_CORRUPT] = "BAD", [STATUS_HUNG] = "HNG",        [STATUS_FAILED] = "ERR",
@@ -104,9 +105,11 @@ static struct cell format_rate(const struct result *row, bool is_roomy)
     struct cell cell = {"."};
     if (!row)
         return cell;
-    double gbps = gbps_of(row);
+    double gbps = result_gbps_by(row, by_host).median;
     if (!result_has_rate(row))
         TEXT_FORMAT(cell.text, "%s", SHORT_STATUSES[row->status]);
+    else if (gbps == 0)
+        TEXT_FORMAT(cell.text, "?");
     else if (is_roomy || gbps < 9.95)
         TEXT_FORMAT(cell.text, "%.1f", gbps);
     else
@@ -114,16 +117,17 @@ static struct cell format_rate(const struct result *row, bool is_roomy)
     return cell;
 }
 
-static void add_cell(struct table *table, const struct result *row, bool is_roomy, bool in_colour)
+static void add_cell(struct table *table, const struct result *row, bool by_host, bool is_roomy,
+                     bool in_colour)
 {
     static const char MARKS[] = " -!";
     static const char *const COLOURS[] = {"\033[30;42m", "\033[30;43m", "\033[97;41m"};
     double share = row ? 1 - row->loss.value : 1;
     int heat = (share < WARM_SHARE) + (share < COLD_SHARE);
-    bool is_coloured = in_colour && row && result_has_rate(row);
+    bool is_coloured = in_colour && row && row->loss.is_set;
     table_add(table, "\t%s%3s%c%s", is_coloured ? COLOURS[heat] : "",
-              format_rate(row, is_roomy).text, row && row->is_choice.value != 0 ? '*' : MARKS[heat],
-              is_coloured ? "\033[0m" : "");
+              format_rate(row, by_host, is_roomy).text,
+              row && row->is_choice.value != 0 ? '*' : MARKS[heat], is_coloured ? "\033[0m" : "");
 }
 
 static void print_map(const struct result_list *rows, uint64_t bytes, bool in_colour, FILE *out)
@@ -137,8 +141,9 @@ static void print_map(const struct result_list *rows, uint64_t bytes, bool in_co
         first_engine = min_u64(first_engine, row->settings.engines[0]);
         end_engine = max_u64(end_engine, row->settings.engines[0] + 1U);
     }
-    fprintf(out, "\nGB/s by the GPU's clock, copying %s on each SDMA engine\n",
-            format_size(bytes).text);
+    bool by_host = goes_by_host(rows);
+    fprintf(out, "\nGB/s by the %s clock, copying %s on each SDMA engine\n",
+            by_host ? "host's" : "GPU's", format_size(bytes).text);
     struct table table = {.layout = "l|m"};
     size_t line_count = least_lines_between_headings;
     const struct node *executor = NULL;
@@ -159,8 +164,8 @@ static void print_map(const struct result_list *rows, uint64_t bytes, bool in_co
             continue;
         }
         for (uint64_t engine = first_engine; engine < end_engine; engine++)
-            add_cell(&table, line.cells[engine], end_engine <= first_engine + MOST_ROOMY_ENGINES,
-                     in_colour);
+            add_cell(&table, line.cells[engine], by_host,
+                     end_engine <= first_engine + MOST_ROOMY_ENGINES, in_colour);
         if (choice_loses(&line))
             table_add(&table, "\t%.0f%%\n", 100 * line.choice->loss.value);
         else
@@ -225,13 +230,17 @@ static void print_verdict(const struct result_list *rows, uint64_t bytes, FILE *
 static void print_legend(const struct result_list *rows, FILE *out)
 {
     bool has_failure = false;
-    for (size_t i = 0; i < rows->count; i++)
-        has_failure |=
-            !result_has_rate(&rows->items[i]) && rows->items[i].status != STATUS_UNAVAILABLE;
+    bool has_untimed = false;
+    FOR_EACH_ROW (row, rows) {
+        has_failure |= !result_has_rate(row) && row->status != STATUS_UNAVAILABLE;
+        has_untimed |= result_has_only_host_rate(row);
+    }
     fprintf(out,
             "\n* the rule's choice   - under %.0f%% of the route's best   ! under half of it\n"
             ". not tried           loss: the choice against the best, where beyond the noise\n",
             100 * WARM_SHARE);
+    if (has_untimed)
+        fputs("? not ranked, since the GPU's clock is unusable\n", out);
     if (has_failure)
         fputs("BAD wrong data        HNG hung   ERR failed   FUL no free queue slot\n", out);
 }
