@@ -62,7 +62,7 @@ static void the_check_is_tight(void **state)
 
 /* A clock that runs slow passes the check against the host's, so only the link's rate betrays it.
  */
-static void a_rate_above_the_links_is_warned_of(void **state)
+static void a_rate_above_the_links_is_a_wrong_clock(void **state)
 {
     (void)state;
     const char *faults[] = {"clock:gpu=0,factor=0.5", "slow:gpu=0,peer=1,factor=2"};
@@ -72,10 +72,8 @@ static void a_rate_above_the_links_is_warned_of(void **state)
         json_t *rows = run_simulated(0, simulator, "%s", arguments).rows;
         assert_all_checked(rows);
         json_t *row = select_one(rows, "{'route': 'gpu0:gpu1'}");
-        assert_true(number_at(row, "device_gbps") > number_at(row, "link_gbps"));
-        const char *warning =
-            format_text("the rate is above the link's %g GB/s", number_at(row, "link_gbps"));
-        assert_contains(text_at(row, "warning"), warning);
+        const char *warning = "gave a rate above";
+        assert_row_drops_clock(row, warning);
         assert_clock_used(select_all(rows, "{'route': 'gpu1:gpu0'}"));
         assert_contains(run_expecting(0, "%s -- sdmabench %s", simulator, arguments).out, warning);
     }
@@ -140,14 +138,6 @@ static void engines_and_tune_go_by_the_hosts_clock(void **state)
         run_simulated(0, STOPPED_CLOCK, "tune --method sdma --route gpu0:gpu1 -b 64K -e 64K");
     assert_clock_dropped(tune.rows, ABSENT);
     assert_contains(tune.outcome.out, "\"clock\": \"host\"");
-}
-
-static void a_rate_above_the_links_is_a_wrong_clock(void **state)
-{
-    (void)state;
-    json_t *rows = run_simulated(0, SLOW_CLOCK, "--method sdma --pattern pairs -b 1M -e 1M").rows;
-    assert_clock_dropped(select_all(rows, "{'route': 'gpu0:gpu1'}"), "above the link's");
-    assert_clock_used(select_all(rows, "{'route': 'gpu1:gpu0'}"));
 }
 
 static void check_judges_no_rate_by_a_wrong_clock(void **state)
@@ -289,12 +279,11 @@ int main(void)
         cmocka_unit_test(sdma_gpu_pays_for_no_event),
         cmocka_unit_test(every_method_drops_a_wrong_clock_and_keeps_a_right_one),
         cmocka_unit_test(the_check_is_tight),
-        cmocka_unit_test(a_rate_above_the_links_is_warned_of),
+        cmocka_unit_test(a_rate_above_the_links_is_a_wrong_clock),
         cmocka_unit_test(a_total_has_no_device_rate_either),
         cmocka_unit_test(latency_gives_no_phases_and_no_kernel_times),
         cmocka_unit_test(overlap_gives_no_loss_for_its_load),
         cmocka_unit_test(engines_and_tune_go_by_the_hosts_clock),
-        cmocka_unit_test(a_rate_above_the_links_is_a_wrong_clock),
         cmocka_unit_test(check_judges_no_rate_by_a_wrong_clock),
         cmocka_unit_test(a_wrong_clock_hides_no_other_fault),
         cmocka_unit_test(a_soak_goes_on_without_a_clock_and_tallies_no_rate),

@@ -83,6 +83,21 @@ static void a_soak_warns_of_a_slow_pass_that_later_ones_hide(void **state)
     assert_int_equal(soaked(45).warning[0], 0);
 }
 
+static void a_rate_above_the_links_by_both_clocks_is_kept(void **state)
+{
+    (void)state;
+    struct sample sample = {.done_ns = 10, .device_end_ns = 8};
+    struct result row = {.method = METHOD_SDMA,
+                         .bytes = 1000,
+                         .batch = 1,
+                         .link_gbps = 64,
+                         .samples = &sample,
+                         .sample_count = 1};
+    assert_true(result_finish(&row, &(struct error){0}));
+    assert_near(row.device_gbps.median, 125, 1e-9);
+    assert_contains(row.warning, "the rate is above the link's 64 GB/s");
+}
+
 static void a_kernel_that_reads_wrong_data_blames_its_gpu(void **state)
 {
     (void)state;
@@ -109,6 +124,7 @@ int main(void)
         cmocka_unit_test(a_slower_second_engine_can_still_clear_the_link),
         cmocka_unit_test(a_route_that_was_slow_once_passes_with_a_warning),
         cmocka_unit_test(a_soak_warns_of_a_slow_pass_that_later_ones_hide),
+        cmocka_unit_test(a_rate_above_the_links_by_both_clocks_is_kept),
         cmocka_unit_test(a_kernel_that_reads_wrong_data_blames_its_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
