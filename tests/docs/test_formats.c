@@ -25,8 +25,7 @@ static const char *validator(void)
     for (size_t i = 0; !command && i < COUNT_OF(PYTHONS); i++)
         if (run("%s -c 'from jsonschema import Draft202012Validator'", PYTHONS[i]).exit_code == 0)
             command = format_text("%s " TESTS_DIR "/docs/validate.py " SCHEMA, PYTHONS[i]);
-    if (!command)
-        skip();
+    skip_if(!command, "Python's jsonschema is not installed");
     return command;
 }
 
@@ -88,24 +87,21 @@ static void what_needs_kernels_fits_the_schema(void **state)
     (void)state;
     const char *validate = validator();
     const char *sdmabench = "kfdsim --gpus 2 -- sdmabench" ONE_ROUTE;
-    int exit_code =
-        run("%s latency --method sdma-gpu --batch 2 -b 1K -n 3 -o rung.json", sdmabench).exit_code;
-    if (exit_code == EXIT_CANNOT_RUN)
-        skip(); /* no HIP */
-    assert_int_equal(exit_code, 0);
+    require_hip();
+    run_expecting(0, "%s latency --method sdma-gpu --batch 2 -b 1K -n 3 -o rung.json", sdmabench);
+    run_expecting(0, "%s --method rocr --engine 2 -b 1K -e 1K -o rocr.json", sdmabench);
     assert_contains(read_text("rung.json"), "device_p50_us");
     run_expecting(0, "%s overlap --method sdma,kernel -b 16K -o overlap.json", sdmabench);
     run_expecting(0, "%s tune --method kernel -e 16K -o shapes.json", sdmabench);
-    run_expecting(0, "%s rung.json overlap.json shapes.json", validate);
+    run_expecting(0, "%s rung.json rocr.json overlap.json shapes.json", validate);
 }
 
 static void what_net_writes_fits_the_schema(void **state)
 {
     (void)state;
     const char *validate = validator();
-    if (run("test -x " BUILD_DIR "/libexec/sdmabench/worker-control && " OWN_NETWORK "true'")
-            .exit_code != 0)
-        skip();
+    require_ucx();
+    require_network_namespace();
     const char *net = "sdmabench net --from host --to host --rotate 1M --in-flight 2 --wait 20" FEW;
     run_expecting(
         0,

@@ -9,6 +9,7 @@
 #include <stdint.h>
 
 #include <cmocka.h>
+#undef skip /* a skip needs a reason: support/skip.h */
 #include <jansson.h>
 
 #include "support/skip.h"
