@@ -74,10 +74,10 @@ static bool check_use(const sdmabench_queue *queue, enum submitter submitter)
     if (!connection_check_process(error))
         return false;
     if (queue->submitter != submitter)
-        return FAIL(
-            error, ERROR_INPUT, "the queue's route %s SDMABENCH_ROUTE_RUNG_BY_GPU, so %s",
-            submitter == SUBMITTED_BY_GPU ? "lacks" : "has",
-            submitter == SUBMITTED_BY_GPU ? "kernels can't submit" : "only kernels can submit");
+        return FAIL(error, ERROR_INPUT, "the queue's route %s SDMABENCH_ROUTE_RUNG_BY_GPU, so %s",
+                    submitter == SUBMITTED_BY_GPU ? "lacks" : "has",
+                    submitter == SUBMITTED_BY_GPU ? "kernels can't submit"
+                                                  : "only kernels can submit");
     return submitter == SUBMITTED_BY_GPU || !queue->host.has_hung ||
            FAIL(error, ERROR_HANG, "%s has hung, and its queue can only be closed",
                 queue->host.name);

@@ -48,8 +48,7 @@ static bool choose(sdmabench_route *route, int source, int destination, unsigned
         return false;
     if (!route->resolved.executor)
         return FAIL(error, ERROR_INPUT, "an SDMA copy needs a GPU at one end");
-    route->submitter =
-        flags & SDMABENCH_ROUTE_RUNG_BY_GPU ? SUBMITTED_BY_GPU : SUBMITTED_BY_HOST;
+    route->submitter = flags & SDMABENCH_ROUTE_RUNG_BY_GPU ? SUBMITTED_BY_GPU : SUBMITTED_BY_HOST;
     route->config = (struct sdma_queue_config){.ring_bytes = DEFAULT_RING_BYTES,
                                                .chunk_bytes = DEFAULT_CHUNK_BYTES,
                                                .timeout_ns = DEFAULT_TIMEOUT_NS};

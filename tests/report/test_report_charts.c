@@ -119,6 +119,22 @@ static void a_matrix_has_sources_down_and_one_fast_route_darkens_no_other(void *
     assert_contains(chart_titled(page, "pairs by sdma, 1 KiB"), ">✕<");
 }
 
+static void a_heat_map_has_one_clock(void **state)
+{
+    (void)state;
+    json_t *document = invent_run("engines", 2, 1);
+    invent_row(document, "gpu0:gpu1", MIB, 11,
+               "'engines': [2], 'is_choice': true, 'device_gbps': 44");
+    json_object_del(
+        invent_row(document, "gpu0:gpu1", MIB, 12, "'engines': [3], 'is_choice': false"),
+        "device_gbps");
+    save_run(document, "a.json");
+    const char *chart = chart_titled(page_of("a.json"), "Engines of gpu0, copying 1 MiB");
+    assert_contains(chart, "GB/s by the host&#39;s clock, shaded");
+    assert_contains(chart, ">11.0<");
+    assert_lacks(chart, ">44.0<");
+}
+
 static void many_charts_fold_but_never_one_with_a_fault(void **state)
 {
     (void)state;
@@ -196,6 +212,7 @@ int main(void)
         cmocka_unit_test(a_failed_size_has_a_cross_and_no_rate),
         cmocka_unit_test(the_frame_is_on_the_rules_engine_and_not_the_best),
         cmocka_unit_test(a_matrix_has_sources_down_and_one_fast_route_darkens_no_other),
+        cmocka_unit_test(a_heat_map_has_one_clock),
         cmocka_unit_test(many_charts_fold_but_never_one_with_a_fault),
         cmocka_unit_test(the_svg_stands_alone_and_names_no_host),
         cmocka_unit_test(the_headline_claims_no_more_than_was_measured),

@@ -155,8 +155,7 @@ int main(void)
     for (size_t way = 0; way < COUNT_OF(WAYS); way++) {
         struct summary cost = summarise(costs_ns[way] + WARMUP_COUNT, ROUND_COUNT);
         printf("%-26s %7.1f ns a copy +-%2.0f%%  %6.1f x ours\n", WAYS[way].name, cost.median,
-               100 * cost.spread,
-               cost.median / median_of(costs_ns[0] + WARMUP_COUNT, ROUND_COUNT));
+               100 * cost.spread, cost.median / median_of(costs_ns[0] + WARMUP_COUNT, ROUND_COUNT));
     }
     must(sdma_queue_destroy(&queue, &error));
     return EXIT_SUCCESS;

@@ -82,7 +82,7 @@ static bool locate(struct heat_map *map, const struct result *row, size_t *line,
 
 static double gbps_of(const struct heat_map *map, const struct result *row)
 {
-    return map->by_host_clock ? row->gbps.median : result_judged_gbps(row).median;
+    return map->by_host_clock ? row->gbps.median : row->device_gbps.median;
 }
 
 /*
@@ -123,8 +123,11 @@ static bool has_upright_names(const struct heat_map *map)
 static void lay_out(struct heat_map *map)
 {
     map->figure.shows_fault = row_group_has_fault(map->rows);
-    FOR_EACH_MEMBER (row, map->rows)
+    FOR_EACH_MEMBER (row, map->rows) {
         locate(map, row, &(size_t){0}, &(size_t){0});
+        /* Rates by different clocks don't compare. */
+        map->by_host_clock |= row->gbps.median > 0 && row->device_gbps.median == 0;
+    }
     qsort(map->down.names, map->down.count, sizeof map->down.names[0], by_version);
     qsort(map->across.names, map->across.count, sizeof map->across.names[0], by_version);
     double columns = (double)map->across.count;
