@@ -43,8 +43,12 @@ static void fail_route(struct trial_state *state, size_t route, const struct err
     for (size_t i = 0; i < state->stage->route_count; i++) {
         if (i != route && !state->stage->is_broadcast)
             continue;
+        /* A hang takes over a row that has failed already, so it tells of that fault too. */
+        struct error told = *error;
+        if (status_is_broken(state->rows[i].status))
+            error_set(&told, error->kind, "%s; then %s", state->rows[i].reason, error->message);
         if (i == route || error->kind != ERROR_CORRUPT)
-            result_fail(&state->rows[i], error);
+            result_fail(&state->rows[i], &told);
         state->settings[i].is_active = false;
     }
 }
@@ -129,10 +133,13 @@ static void drop_impossible_routes(struct trial_state *state)
             memcpy(state->rows[i].library_version, opened->info.version,
                    sizeof opened->info.version);
         struct error error;
+        state->rows[i].was_skipped =
+            opened->error.kind == ERROR_NONE &&
+            !hangs_allow(&state->runner->hangs, method, &state->stage->routes[i].resolved,
+                         &state->settings[i], &error);
         if (opened->error.kind != ERROR_NONE)
             fail_group(state, &state->runner->groups[method], &opened->error);
-        else if (!hangs_allow(&state->runner->hangs, method, &state->stage->routes[i].resolved,
-                              &state->settings[i], &error))
+        else if (state->rows[i].was_skipped)
             fail_route(state, i, &error);
         else if (state->stage->routes[i].resolved.executor &&
                  opened->info.no_gpu_memory.kind != ERROR_NONE)
@@ -235,11 +242,14 @@ static void keep_samples(struct trial_state *state, struct copies_left *left)
         }
         for (uint32_t j = untimed_count; j < request->count; j++) {
             const struct sample *sample = &state->samples[j * route_count + i];
-            if (request->is_bare)
-                row->samples[row->sample_count - left->bare_count + j].bare = (struct host_times){
-                    sample->start_ns, sample->built_ns, sample->posted_ns, sample->done_ns};
-            else
+            if (!request->is_bare) {
                 row->samples[row->sample_count++] = *sample;
+                continue;
+            }
+            struct sample *first = &row->samples[row->sample_count - left->bare_count + j];
+            first->bare = (struct host_times){sample->start_ns, sample->built_ns, sample->posted_ns,
+                                              sample->done_ns};
+            first->load_ns = sample->load_ns; /* so that both losses are of the same copies */
         }
     }
     left->untimed_count -= untimed_count;
@@ -288,7 +298,7 @@ static bool needs_bare_copies(const struct trial_state *state)
     for (size_t i = 0; i < state->stage->route_count; i++)
         needs |= method_has(state->rows[i].method, PAYS_FOR_TIMESTAMPS) &&
                  state->rows[i].bytes * state->rows[i].batch < LEAST_BYTES_THAT_HIDE_A_STAMP;
-    return needs && state->plan->sampling.ranks_methods;
+    return needs && state->plan->sampling.ranks_methods && !state->trial->load.is_alone;
 }
 
 static double count_of(struct copies_left left)

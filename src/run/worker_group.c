@@ -129,7 +129,8 @@ bool group_probe(struct worker_group *group)
 
 static void merge_report(struct transfer_report *merged, const struct transfer_report *report)
 {
-    if (merged->error.kind == ERROR_NONE && report->error.kind != ERROR_NONE) {
+    bool is_first_hang = report->error.kind == ERROR_HANG && merged->error.kind != ERROR_HANG;
+    if (is_first_hang || (merged->error.kind == ERROR_NONE && report->error.kind != ERROR_NONE)) {
         merged->error = report->error;
         merged->culprit = report->culprit;
     }

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/text.h"
 #include "worker/worker.h"
 
 #define FOR_EACH_BUSY_STRIPE(worker, transfer, stripe) \
@@ -77,6 +78,21 @@ bool timing_prepare(struct worker *worker, const struct copy_request *request, u
     return true;
 }
 
+/* A hang is never written over. Later ones are told briefly, so that every engine's fits. */
+static bool fail_stripe(struct worker *worker, struct transfer *transfer,
+                        const struct stripe *stripe, const struct error *error)
+{
+    struct transfer_report *report = transfer->report;
+    const struct lane_spec *lane = &stripe->spec;
+    if (report->error.kind != ERROR_HANG)
+        report->error = *error;
+    else if (error->kind != ERROR_HANG)
+        return false;
+    else if (lane->has_engine && !(report->culprit.hung_engines >> lane->engine & 1))
+        TEXT_APPEND(report->error.message, "; engine %u hung too", lane->engine);
+    return worker_blame(worker, transfer, STEP_COPY, lane);
+}
+
 typedef bool phase_call(struct lane *, const struct submission *, struct error *);
 
 /*
@@ -85,11 +101,12 @@ typedef bool phase_call(struct lane *, const struct submission *, struct error *
  */
 static void run_phase(struct worker *worker, phase_call *call)
 {
+    struct error error;
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
         if (worker->has_hung)
             stripe->has_work = false; /* closing its lane drops what was built but not posted */
-        else if (!call(stripe->lane, &stripe->submission, &transfer->report->error))
-            stripe->has_work = worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+        else if (!call(stripe->lane, &stripe->submission, &error))
+            stripe->has_work = fail_stripe(worker, transfer, stripe, &error);
         stripe->state = LANE_WAITING;
     }
 }
@@ -99,12 +116,13 @@ static bool poll_stripes(struct worker *worker, bool watch_start, uint64_t start
                          struct sample *samples)
 {
     bool any_running = false;
+    struct error error;
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
         if (stripe->state == LANE_DONE)
             continue;
-        if (!worker->method->poll(stripe->lane, &stripe->state, &transfer->report->error)) {
+        if (!worker->method->poll(stripe->lane, &stripe->state, &error)) {
             worker->must_not_free = true;
-            stripe->has_work = worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+            stripe->has_work = fail_stripe(worker, transfer, stripe, &error);
             continue;
         }
         struct sample *sample = &samples[transfer - worker->transfers];
@@ -121,8 +139,9 @@ static void declare_hangs(struct worker *worker)
 {
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
         if (stripe->state != LANE_DONE) {
-            worker->method->explain_hang(stripe->lane, &transfer->report->error);
-            worker_blame(worker, transfer, STEP_COPY, &stripe->spec);
+            struct error error;
+            worker->method->explain_hang(stripe->lane, &error);
+            fail_stripe(worker, transfer, stripe, &error);
         }
     }
 }

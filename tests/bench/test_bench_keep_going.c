@@ -115,6 +115,38 @@ static void a_hang_on_a_route_that_is_not_being_copied_is_not_lost(void **state)
     assert_contains(text_at(select_one(rows, "{'status': 'hung'}"), "reason"), "gpu1 engine 0");
 }
 
+static void every_stripe_that_hung_is_named(void **state)
+{
+    (void)state;
+    json_t *rows =
+        keep_going("--gpus 2 --fault hang:gpu=0,peer=1",
+                   "--method sdma --route gpu0:gpu1 --engine 2,3,4,5,6,7,8,9 -b 64K -e 64K")
+            .rows;
+    for (int engine = 2; engine <= 9; engine++)
+        assert_contains(text_at(select_one(rows, "{}"), "reason"),
+                        format_text("engine %d ", engine));
+}
+
+static void a_later_hang_does_not_replace_an_earlier_one(void **state)
+{
+    (void)state;
+    json_t *rows =
+        keep_going("--gpus 3 --fault hang:gpu=0", "--method sdma --pattern all-to-all " SMALL).rows;
+    const char *reason = text_at(select_one(rows, "{'status': 'hung'}"), "reason");
+    assert_contains(reason, "gpu0 engine 0 ");
+    assert_contains(reason, "gpu0 engine 1 ");
+}
+
+static void overlap_goes_on_to_the_next_route(void **state)
+{
+    (void)state;
+    json_t *rows = keep_going("--gpus 2 --fault hang:gpu=0,engine=1",
+                              "overlap --method sdma --route host:gpu0 --route gpu1:host " SMALL)
+                       .rows;
+    select_one(rows, "{'route': 'host:gpu0', 'status': 'hung'}");
+    select_one(rows, "{'route': 'gpu1:host', 'role': 'beside', 'load': 'memory', 'status': 'ok'}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +157,9 @@ int main(void)
         cmocka_unit_test(no_runtime_is_left_to_choose_the_engine_that_hung),
         cmocka_unit_test(a_hang_on_an_unknown_engine_rules_out_its_gpu),
         cmocka_unit_test(a_hang_on_a_route_that_is_not_being_copied_is_not_lost),
+        cmocka_unit_test(every_stripe_that_hung_is_named),
+        cmocka_unit_test(a_later_hang_does_not_replace_an_earlier_one),
+        cmocka_unit_test(overlap_goes_on_to_the_next_route),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
