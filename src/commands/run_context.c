@@ -116,30 +116,45 @@ static bool open_machine(struct run_context *run, struct error *error)
 }
 
 /* They start side by side. A method that can't run needs no room in the budget. */
-static bool start_workers(struct run_context *run, struct error *error)
+static void start_methods(struct run_context *run, const bool starts[METHOD_COUNT])
 {
-    compute_queues_share(&run->machine, run->sweep.has_method, run->settings.needs_kernels,
-                         run->settings.hardware_queue_limits);
-    if (!runner_create(&run->machine, run->settings, &run->runner, error))
-        return false;
-    if (run->options->dry_run)
-        return true;
-    stop_catch_signals();
-    bool has_route[METHOD_COUNT];
-    FOR_EACH_METHOD (method) {
-        has_route[method] = run->sweep.has_method[method] &&
-                            (needs_gpu(run) || method_has(method, COPIES_BETWEEN_PROCESSES));
-        if (has_route[method])
+    FOR_EACH_METHOD (method)
+        if (starts[method])
             runner_start(run->runner, method);
-    }
     FOR_EACH_METHOD (method) {
-        const struct open_reply *opened =
-            has_route[method] ? runner_probe(run->runner, method) : NULL;
+        const struct open_reply *opened = starts[method] ? runner_probe(run->runner, method) : NULL;
         if (opened)
             run->budget.can_run[method] =
                 opened->error.kind == ERROR_NONE &&
                 (opened->info.no_gpu_memory.kind == ERROR_NONE || !needs_gpu(run));
     }
+}
+
+/* The methods that share the hardware queues start last, to get those that the others can't use. */
+static bool start_workers(struct run_context *run, struct error *error)
+{
+    uint32_t *limits = run->settings.hardware_queue_limits;
+    compute_queues_share(&run->machine, run->sweep.has_method, run->settings.needs_kernels, limits);
+    if (!runner_create(&run->machine, run->settings, &run->runner, error))
+        return false;
+    if (run->options->dry_run)
+        return true;
+    stop_catch_signals();
+    bool is_first[METHOD_COUNT];
+    bool is_last[METHOD_COUNT];
+    FOR_EACH_METHOD (method) {
+        bool has_route = run->sweep.has_method[method] &&
+                         (needs_gpu(run) || method_has(method, COPIES_BETWEEN_PROCESSES));
+        is_last[method] = has_route && method_has(method, COPIES_ON_STREAMS) && limits[method] > 0;
+        is_first[method] = has_route && !is_last[method];
+    }
+    start_methods(run, is_first);
+    bool takes_queues[METHOD_COUNT];
+    FOR_EACH_METHOD (method)
+        takes_queues[method] = run_can_use(run, method);
+    compute_queues_share(&run->machine, takes_queues, run->settings.needs_kernels, limits);
+    runner_limit_queues(run->runner, limits);
+    start_methods(run, is_last);
     return true;
 }
 

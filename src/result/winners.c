@@ -12,18 +12,20 @@ static uint32_t winning_methods(const struct result *row, const struct result *f
     const struct result *rivals[METHOD_COUNT] = {0};
     const struct result *best = NULL;
     size_t rival_count = 0;
+    bool is_fair = true;
     for (const struct result *other = first; other < end; other++) {
         if (!rows_share_series(row, other) || !result_has_rate(other))
             continue;
         if (other < row)
             return 0; /* that row has spoken for this route already */
         rivals[other->method] = other;
+        is_fair &= !strstr(other->warning, STREAMS_TAKE_TURNS);
         rival_count++;
         if (!best || other->gbps.median > best->gbps.median)
             best = other;
     }
     uint32_t methods = 0;
-    for (enum method_id method = 0; rival_count > 1 && method < METHOD_COUNT; method++)
+    for (enum method_id method = 0; is_fair && rival_count > 1 && method < METHOD_COUNT; method++)
         if (rivals[method] && rivals[method]->gbps.high >= best->gbps.low)
             methods |= 1U << method;
     return methods;

@@ -4,6 +4,9 @@
 
 #include "result/result.h"
 
+/* In the warning of a row whose rate is limited by its share of hardware queues. */
+#define STREAMS_TAKE_TURNS "streams take turns"
+
 struct winner {
     const struct result *first; /* a row of the range's smallest size: its route, batch and set */
     uint64_t max_bytes;
@@ -18,7 +21,8 @@ struct winners {
 
 /*
  * Ranks by the host's clock, the same for every method. A method ties with the fastest if their
- * spreads overlap. Sizes that only one method ran have no winner.
+ * spreads overlap. Sizes that only one method ran have no winner, and nor do those where one was
+ * short of hardware queues.
  */
 bool winners_find(const struct result_list *rows, struct winners *winners, struct error *error);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/stop.h"
+#include "result/winners.h"
 #include "run/round.h"
 
 static size_t take_staging_engines(struct staging_engines *staging, const struct node *gpu,
@@ -79,6 +80,11 @@ void runner_absorb_hang(struct runner *runner, struct worker_group *group)
         choose_staging_engines(runner, runner->machine->gpus[i]);
 
     group_end(group, &(struct error){0});
+}
+
+void runner_limit_queues(struct runner *runner, const uint32_t limits[METHOD_COUNT])
+{
+    memcpy(runner->settings.hardware_queue_limits, limits, METHOD_COUNT * sizeof *limits);
 }
 
 void runner_start(struct runner *runner, enum method_id method)
@@ -168,7 +174,9 @@ static void warn_of_shared_engine(const struct trial_state *state, size_t route)
     }
 }
 
-static void warn_of_shared_hardware_queues(const struct trial_state *state, size_t route)
+/* `row` is the route's own, or a total that it is part of. */
+static void warn_of_shared_hardware_queues(const struct trial_state *state, size_t route,
+                                           struct result *row)
 {
     uint32_t limit = state->runner->settings.hardware_queue_limits[state->rows[route].method];
     uint32_t stream_count = 0;
@@ -178,8 +186,9 @@ static void warn_of_shared_hardware_queues(const struct trial_state *state, size
             stream_count += settings_lane_count(&state->settings[i]);
     if (method_has(state->rows[route].method, COPIES_ON_STREAMS) && limit > 0 &&
         stream_count > limit)
-        result_warn(&state->rows[route],
-                    "%u streams take turns on %u hardware queues: run fewer methods at once, or "
+        result_warn(row,
+                    "%u " STREAMS_TAKE_TURNS
+                    " on %u hardware queues: run fewer methods at once, or "
                     "raise " HARDWARE_QUEUES_VARIABLE,
                     stream_count, limit);
 }
@@ -197,7 +206,7 @@ static bool deliver_rows(struct trial_state *state, struct results *results, str
             continue;
         if (result_has_rate(row)) {
             warn_of_shared_engine(state, i);
-            warn_of_shared_hardware_queues(state, i);
+            warn_of_shared_hardware_queues(state, i, row);
         }
         if (!result_finish(row, error) || !result_list_add(&results->rows, row, error))
             return false;
@@ -206,8 +215,13 @@ static bool deliver_rows(struct trial_state *state, struct results *results, str
     if (count > 0 && state->runner->settings.show_rows)
         state->runner->settings.show_rows(state->runner->settings.context,
                                           results->rows.items + first, count);
-    return count < 2 || count != planned_count ||
-           results_add_totals(results, results->rows.items + first, count, error);
+    size_t whole = results->totals.count;
+    if (count == planned_count &&
+        !results_add_totals(results, results->rows.items + first, count, error))
+        return false;
+    for (size_t i = 0; whole < results->totals.count && i < state->stage->route_count; i++)
+        warn_of_shared_hardware_queues(state, i, &results->totals.items[whole]);
+    return true;
 }
 
 static bool run_trials(struct trial_state first, size_t trial_count, struct results *results,

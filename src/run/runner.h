@@ -42,6 +42,9 @@ struct runner;
 bool runner_create(const struct machine *machine, struct runner_settings settings,
                    struct runner **runner, struct error *error);
 
+/* Replaces the settings' hardware_queue_limits, for the workers that start from now on. */
+void runner_limit_queues(struct runner *runner, const uint32_t limits[METHOD_COUNT]);
+
 /* Starts a method's workers without waiting for them, so that several can start side by side. */
 void runner_start(struct runner *runner, enum method_id method);
 

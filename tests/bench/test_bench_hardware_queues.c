@@ -1,6 +1,8 @@
 /* HIP's streams get hardware queues of their own, within what a GPU has. */
 #include "support/bench.h"
 
+#include "base/numbers.h"
+
 enum {
     GPU_COUNT = 8,
     CP_QUEUE_COUNT = 24 /* of the simulated MI300X */
@@ -34,7 +36,6 @@ static void in_one_to_all_the_runtime_and_the_kernel_keep_up_with_sdma(void **st
         assert_near(total_gbps(run, "kernel", gpu), total_gbps(run, "sdma", gpu), 0.1);
         assert_between((long long)most_compute_queues_at_once(run.events, gpu), 14, CP_QUEUE_COUNT);
     }
-    assert_int_equal(integer_at(limits_of(run), "runtime"), 7);
 }
 
 static void all_workers_together_stay_within_the_gpus_queues(void **state)
@@ -58,12 +59,37 @@ static void the_users_own_limit_is_kept(void **state)
     assert_int_equal(integer_at(limits_of(run), "kernel"), 2);
 }
 
+static void a_method_that_cannot_run_is_given_no_queues(void **state)
+{
+    (void)state;
+    struct simulated_run run =
+        run_simulated(0, "kfdsim --gpus 2", "--route gpu0:gpu1 -b 4K -e 4K -n 1");
+    bool has_ucx = json_array_size(select_all(run.rows, "{'method': 'ucx', 'status': 'ok'}")) > 0;
+    assert_int_equal(integer_at(limits_of(run), "runtime"), has_ucx ? 7 : 10);
+}
+
+static void no_method_wins_where_streams_took_turns(void **state)
+{
+    (void)state;
+    /* In the last, the streams that take turns are not those of the total's first route. */
+    const char *routes[] = {"--route gpu0:gpu1", "--route gpu0:gpu1 --queues 2",
+                            "--together --route gpu1:gpu0 --route gpu0:gpu1 --route gpu0:host"};
+    for (size_t i = 0; i < COUNT_OF(routes); i++) {
+        struct simulated_run run =
+            run_simulated(0, "GPU_MAX_HW_QUEUES=1 kfdsim --gpus 2",
+                          "--method sdma,kernel %s -b 64K -e 64K -n 1", routes[i]);
+        assert_int_equal(json_array_size(array_at(run.document, "winners")), i == 0);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(in_one_to_all_the_runtime_and_the_kernel_keep_up_with_sdma),
         cmocka_unit_test(all_workers_together_stay_within_the_gpus_queues),
         cmocka_unit_test(the_users_own_limit_is_kept),
+        cmocka_unit_test(a_method_that_cannot_run_is_given_no_queues),
+        cmocka_unit_test(no_method_wins_where_streams_took_turns),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
