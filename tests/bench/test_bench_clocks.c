@@ -271,6 +271,22 @@ static void sdma_gpu_pays_for_no_event(void **state)
     assert_true(number_at(select_one(rows, "{'method': 'runtime'}"), "p50_us") >= 100000);
 }
 
+static void overlap_and_tune_pay_for_no_timestamp(void **state)
+{
+    (void)state;
+    const char *commands[] = {"overlap -n 1", "tune --clock host --engine 4 -n 1"};
+    const double stamp_us = 50000;
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        json_t *rows =
+            run_simulated(0, "kfdsim --gpus 2 --fault slow-stamp",
+                          "%s --method sdma --route gpu0:gpu1 -b 4K -e 4K -w 0", commands[i])
+                .rows;
+        assert_true(json_array_size(rows) > 0);
+        for (size_t j = 0; j < json_array_size(rows); j++)
+            assert_true(number_at(json_array_get(rows, j), "p50_us") < stamp_us);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -290,6 +306,7 @@ int main(void)
         cmocka_unit_test(a_matrix_has_one_clock),
         cmocka_unit_test(an_engine_map_has_one_clock),
         cmocka_unit_test(contention_has_one_clock),
+        cmocka_unit_test(overlap_and_tune_pay_for_no_timestamp),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -36,6 +36,7 @@ static void latency_rows_carry_histogram_phases_and_packet_rate(void **state)
     const char *table = run_expecting(0, ONE " -- sdmabench latency --route gpu0:host -n 4").out;
     assert_fits_80_columns(table);
     assert_contains(table, "doorbell to start");
+    assert_contains(table, "copies with timestamps");
     assert_contains(table, "batch 64");
 }
 
@@ -101,9 +102,10 @@ static void overlap_reports_both_losses_and_the_matching_kernel(void **state)
 static void a_copy_beside_a_load_is_checked(void **state)
 {
     (void)state;
-    /* The proof of the queue is smaller, and the probe and the copy alone come first. */
+    /* The proof of the queue is smaller, and the probe and the copy alone come first, each with
+     * and without timestamps. */
     struct simulated_run run =
-        run_simulated(3, ONE " --fault corrupt:engine=4,min_bytes=8192,after=3",
+        run_simulated(3, ONE " --fault corrupt:engine=4,min_bytes=8192,after=6",
                       "overlap --route gpu0:host --engine 4 --method sdma -b 16K -n 1 -w 0");
     select_one(run.rows, "{'role': 'alone', 'status': 'ok'}");
     select_one(run.rows, "{'role': 'beside', 'load': 'compute', 'status': 'corrupt'}");

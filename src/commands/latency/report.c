@@ -85,6 +85,7 @@ static void print_phases(const struct result *row, FILE *out)
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         table_add(&table, "\t%.2f", row->phases_us[phase].value);
     table_print(&table, out);
+    fputs("The phases are of copies with timestamps, so they can add up to more than p50.\n", out);
     if (row->start_seen.value == 0)
         fputs("The start was never seen before the end, so completion is counted in the start.\n",
               out);

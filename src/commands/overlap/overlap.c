@@ -213,6 +213,7 @@ static bool prepare(struct run_context *run, struct error *error)
     const struct sweep *sweep = &run->sweep;
     struct shapes *shapes = run->state;
     run->settings.needs_kernels = true;
+    run->plan.sampling.ranks_methods = true;
     run->plan.sampling.round_count = ROUND_COUNT;
     /* The blocks of a KV cache. */
     uint64_t block_bytes = 16 * KIB;

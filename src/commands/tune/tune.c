@@ -173,6 +173,7 @@ static bool measure(struct run_context *run, struct error *error)
         }
         /* Twice the even share, since early sets also find what later ones reuse. */
         uint64_t share_ns = min_u64(left_ns, left_ns / (run->routes.count - first) * count * 2);
+        run->plan.sampling.ranks_methods = !tuner->by_device_clock;
         going = tuner_tune_set(tuner, traffic_at(tune, first), &run->routes.items[first], count,
                                share_ns, error);
     }
