@@ -332,7 +332,7 @@ static bool introduce_peers(struct worker_group *group, uint32_t starter,
     struct peer_counts counts = list_peers(routes, has_room ? route_count : 0, starter, workers);
     struct message_part parts[PEER_LIMIT + 2] = {{&counts, sizeof counts}};
     size_t part_count = 1;
-    for (uint32_t peer = 0; peer < counts.owner_count + counts.starter_count; peer++) {
+    for (uint32_t peer = 0; has_room && peer < counts.owner_count + counts.starter_count; peer++) {
         const struct peer_exports *theirs = exports[workers[peer]];
         parts[part_count++] = (struct message_part){&theirs->address, sizeof theirs->address};
         for (size_t i = 0; peer < counts.owner_count && i < route_count; i++) {
