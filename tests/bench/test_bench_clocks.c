@@ -121,8 +121,8 @@ static void overlap_gives_no_loss_for_its_load(void **state)
             select_one(rows, "{'role': 'beside', 'load': '%s', 'status': 'ok'}", loads[i]);
         /* A copy is repeated in one place until the load ends, and checked then. So the checks
          * are one for each run of the load, while the copies depend on the host's scheduling. */
-        assert_int_equal(integer_at(row, "checked"), 4);
-        assert_true(integer_at(row, "copies") >= 4);
+        assert_int_equal(integer_at(row, "checked"), 6);
+        assert_true(integer_at(row, "copies") >= 6);
         assert_true(number_at(row, "gbps") > 0);
         assert_row_drops_clock(row, TOO_FAST);
         assert_null(json_object_get(row, "load_loss"));
