@@ -40,9 +40,9 @@ struct option_row {
     const char *heading;        /* of the group that starts with this row */
     const struct option_wording *wordings;
     /* What must hold for the option to have any effect. */
-    enum method_trait method_trait; /* some method of --method has it */
-    bool needs_gpu;                 /* on some route */
-    bool needs_probe;               /* in doctor */
+    unsigned method_trait; /* some method of --method has it; 0 asks nothing */
+    bool needs_gpu;        /* on some route */
+    bool needs_probe;      /* in doctor */
 };
 
 extern const struct option_row OPTION_ROWS[];

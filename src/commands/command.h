@@ -34,6 +34,7 @@ struct run_context;
 typedef bool command_step(struct run_context *run, struct error *error);
 
 struct command {
+    /* Each text is needed, but for the operands. */
     const char *name;
     const char *operands; /* as the usage line shows them; NULL if it takes none */
     uint32_t formats;     /* the lowest bit is its default */

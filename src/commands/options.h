@@ -139,7 +139,7 @@ struct options {
 
 _Static_assert(offsetof(struct options, given) <= OPTIONS_LIMIT_BYTES, "raise the limit");
 
-#define OPTION_GIVEN(options, field) ((options)->given[offsetof(struct options, field)])
+#define OPTION_GIVEN(parsed, field) ((parsed)->given[offsetof(struct options, field)])
 
 static inline bool number_list_has(const struct number_list *list, uint64_t value)
 {

@@ -12,10 +12,10 @@ const char *const METHOD_NAMES[] = {
 #undef METHOD
     NULL};
 
-uint32_t methods_with(enum method_trait trait)
+uint32_t methods_with(unsigned traits)
 {
     uint32_t methods = 0;
     FOR_EACH_METHOD (method)
-        methods |= (uint32_t)method_has(method, trait) << method;
+        methods |= (uint32_t)((METHODS[method].traits & traits) != 0) << method;
     return methods;
 }

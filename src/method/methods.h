@@ -51,8 +51,8 @@ static inline uint32_t method_worker_count(enum method_id method)
     return method_has(method, COPIES_BETWEEN_PROCESSES) ? 2 : 1;
 }
 
-/* A bit for each method that has the trait. */
-uint32_t methods_with(enum method_trait trait);
+/* A bit for each method that has one of the traits. */
+uint32_t methods_with(unsigned traits);
 
 static inline enum submitter method_submitter(enum method_id method)
 {

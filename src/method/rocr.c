@@ -4,6 +4,7 @@
  * its fills are HIP's. What ROCr does is from its amd_gpu_agent.cpp.
  */
 #include <hsa/hsa_ext_amd.h>
+#include <math.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -26,8 +27,12 @@
     CALL(hsa_signal_load_scacquire) \
     CALL(hsa_amd_memory_async_copy) \
     CALL(hsa_amd_memory_async_copy_on_engine) \
+    CALL(hsa_amd_memory_copy_engine_status) \
     CALL(hsa_amd_profiling_async_copy_enable) \
     CALL(hsa_amd_profiling_get_async_copy_time)
+
+#define PROOF_BYTES (4 * KIB)
+#define DRAIN_NS (500 * NS_PER_MS)
 
 #define DECLARE(name) __typeof__(name) *(name);
 static struct {
@@ -146,20 +151,6 @@ static const char *why_engine_is_not_kept(const struct lane_spec *spec)
     return NULL;
 }
 
-static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
-{
-    const char *obstacle = spec->has_engine ? why_engine_is_not_kept(spec) : NULL;
-    if (obstacle)
-        return FAIL(error, ERROR_UNAVAILABLE, "ROCr can't be held to engine %u: %s", spec->engine,
-                    obstacle);
-    struct rocr_lane *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_MEMORY(error);
-    made->spec = *spec;
-    *lane = &made->base;
-    return true;
-}
-
 static bool close_lane(struct lane *base, struct error *error)
 {
     struct rocr_lane *lane = (struct rocr_lane *)base;
@@ -179,6 +170,9 @@ static bool arm(struct lane *base, const struct submission *submission, struct e
     struct rocr_lane *lane = (struct rocr_lane *)base;
     if (submission->row_count > 0)
         return FAIL(error, ERROR_UNAVAILABLE, "rocr has no strided copy");
+    if (submission->settings->queue_count > 1)
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "rocr takes no --queues: ROCr has one on each engine");
     if (!stream_prepare(base, submission, 0, error))
         return false;
     if (!ARRAY_RESERVE(lane->signals, submission->block_count, lane->signal_capacity))
@@ -208,6 +202,12 @@ static hsa_agent_t agent_of(const struct buffer *buffer)
     return buffer->spec.gpu == NO_GPU ? host_agent : gpu_agents[buffer->spec.gpu];
 }
 
+/* What ROCr calls engines 0 and 1 are the driver's 1 and 0. */
+static uint32_t engine_bit(const struct rocr_lane *lane)
+{
+    return 1U << (lane->spec.engine < 2 ? 1 - lane->spec.engine : lane->spec.engine);
+}
+
 static bool post(struct lane *base, const struct submission *submission, struct error *error)
 {
     struct rocr_lane *lane = (struct rocr_lane *)base;
@@ -216,8 +216,7 @@ static bool post(struct lane *base, const struct submission *submission, struct 
     bool is_pull = source_gpu != NO_GPU && source_gpu != lane->spec.executor;
     hsa_agent_t from_agent = agent_of(is_pull ? submission->destination : submission->source);
     hsa_agent_t to_agent = agent_of(is_pull ? submission->source : submission->destination);
-    /* What ROCr calls engines 0 and 1 are the driver's 1 and 0. */
-    uint32_t engine = lane->spec.engine < 2 ? 1 - lane->spec.engine : lane->spec.engine;
+
     for (; lane->posted_count < submission->block_count; lane->posted_count++) {
         const struct block *block = &submission->blocks[lane->posted_count];
         void *to = (void *)(submission->destination->address + block->destination_offset_bytes);
@@ -227,7 +226,7 @@ static bool post(struct lane *base, const struct submission *submission, struct 
             lane->spec.has_engine
                 ? rocr.hsa_amd_memory_async_copy_on_engine(
                       to, to_agent, from, from_agent, submission->block_bytes, 0, NULL, signal,
-                      (hsa_amd_sdma_engine_id_t)(1U << engine), true)
+                      (hsa_amd_sdma_engine_id_t)engine_bit(lane), true)
                 : rocr.hsa_amd_memory_async_copy(to, to_agent, from, from_agent,
                                                  submission->block_bytes, 0, NULL, signal);
         if (!check(status, "start a copy", error))
@@ -253,6 +252,77 @@ static void explain_hang(struct lane *base, struct error *error)
               ((struct rocr_lane *)base)->spec.executor, seconds_from_ns(config->timeout_ns));
 }
 
+static bool copy_and_wait(struct lane *lane, const struct submission *submission,
+                          struct error *error)
+{
+    struct spin spin = {.timeout_ns = config->timeout_ns};
+    enum lane_state state = LANE_WAITING;
+    if (!arm(lane, submission, error) || !post(lane, submission, error))
+        return false;
+    while (poll_lane(lane, &state, error) && state != LANE_DONE) {
+        if (!spin_again(&spin)) {
+            explain_hang(lane, error);
+            return false;
+        }
+    }
+    return true;
+}
+
+/*
+ * Where the engine has no free queue slot, ROCr copies with a kernel from then on, without a word.
+ * Once an engine has been used, ROCr lists it as free only if it has a queue and that has drained.
+ */
+static bool prove_engine(struct rocr_lane *lane, struct error *error)
+{
+    const int gpu = lane->spec.executor;
+    struct buffer source = {.spec = {NO_GPU, -1, gpu, MEMORY_COARSE, PROOF_BYTES}};
+    struct buffer destination = {.spec = {gpu, -1, gpu, MEMORY_COARSE, PROOF_BYTES}};
+    const struct submission proof = {.source = &source,
+                                     .destination = &destination,
+                                     .blocks = &(struct block){0},
+                                     .block_count = 1,
+                                     .block_bytes = PROOF_BYTES,
+                                     .settings = &(struct copy_settings){0},
+                                     .is_bare = true};
+    bool has_copied = stream_allocate(&source, error) && stream_allocate(&destination, error) &&
+                      copy_and_wait(&lane->base, &proof, error);
+    if (!has_copied && error->kind == ERROR_HANG)
+        return false; /* the engine may still write, so nothing is freed */
+    if (source.address)
+        stream_release(&source);
+    if (destination.address)
+        stream_release(&destination);
+    uint32_t free_engines = 0;
+    for (struct spin spin = {.timeout_ns = DRAIN_NS};
+         has_copied && !(free_engines & engine_bit(lane));) {
+        if (!spin_again(&spin))
+            return FAIL(error, ERROR_BUSY,
+                        "ROCr got no queue on engine %u of gpu%d, and would copy with a kernel: "
+                        "the engine's slots may all be taken",
+                        lane->spec.engine, gpu);
+        rocr.hsa_amd_memory_copy_engine_status(gpu_agents[gpu], host_agent, &free_engines);
+    }
+    return has_copied;
+}
+
+static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
+{
+    const char *obstacle = spec->has_engine ? why_engine_is_not_kept(spec) : NULL;
+    if (obstacle)
+        return FAIL(error, ERROR_UNAVAILABLE, "ROCr can't be held to engine %u: %s", spec->engine,
+                    obstacle);
+    struct rocr_lane *made = calloc(1, sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY(error);
+    made->spec = *spec;
+    if (spec->has_engine && !prove_engine(made, error)) {
+        close_lane(&made->base, &(struct error){0});
+        return false;
+    }
+    *lane = &made->base;
+    return true;
+}
+
 static bool read_times(const struct lane *base, bool of_last,
                        hsa_amd_profiling_async_copy_time_t *ticks, struct error *error)
 {
@@ -271,7 +341,8 @@ static bool device_times(struct lane *lane, struct lane *origin, double *start_n
         !read_times(lane, true, &last, error))
         return false;
     double ns_per_tick = (double)NS_PER_SECOND / (double)ticks_per_second;
-    *start_ns = (double)(int64_t)(first.start - zero.start) * ns_per_tick;
+    /* Routes on one engine wait in one queue, before their own first stamp. That wait counts. */
+    *start_ns = fmin(0, (double)(int64_t)(first.start - zero.start) * ns_per_tick);
     *end_ns = (double)(int64_t)(last.end - zero.start) * ns_per_tick;
     return true;
 }

@@ -62,6 +62,7 @@ static void it_refuses_an_engine_that_rocr_would_not_keep(void **state)
         {"HSA_ENABLE_SDMA_RECOMMENDED_ENG=0", "--route gpu0:gpu1 --engine 4", "any xGMI engine"},
         {"HSA_REV_COPY_DIR=1", "--route gpu0:gpu1", "use --pull"},
         {"", "--route gpu0:gpu1 --engine 0 --host-engines", "host-facing engines on xGMI"},
+        {"", "--route gpu0:gpu1 --engine 4 --queues 2", "ROCr has one on each engine"},
         {"", "--route gpu0:gpu1 --row-bytes 256", "no strided copy"}};
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         json_t *rows = run_simulated(5, format_text("%s " TWO_GPUS, CASES[i][0]),
@@ -72,6 +73,37 @@ static void it_refuses_an_engine_that_rocr_would_not_keep(void **state)
     }
     assert_contains(run_expecting(2, TWO_GPUS " -- sdmabench tune --method sdma,rocr").err,
                     "can't tune rocr");
+}
+
+/* ROCr itself would copy with a kernel instead. */
+static void a_full_engine_is_busy(void **state)
+{
+    (void)state;
+    require_hip();
+    static const char *const CASES[][2] = {
+        {"4", "gpu0:gpu1"}, {"0", "gpu0:gpu0"}, {"1", "host:gpu0"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        json_t *rows =
+            run_simulated(5, format_text(TWO_GPUS " --fault slots:gpu=0,engine=%s", CASES[i][0]),
+                          "--method rocr --engine %s --route %s " ONE_SIZE, CASES[i][0],
+                          CASES[i][1])
+                .rows;
+        assert_contains(text_at(select_one(rows, "{'status': 'busy'}"), "reason"),
+                        "would copy with a kernel");
+    }
+}
+
+static void waiting_for_a_shared_engine_counts(void **state)
+{
+    (void)state;
+    require_hip();
+    json_t *rows =
+        run_simulated(
+            0, "kfdsim --gpus 3",
+            "--method rocr --engine 4 --route gpu0:gpu1 --route gpu0:gpu2 --together " ONE_SIZE)
+            .rows;
+    assert_true(number_at(select_one(rows, "{'route': 'gpu0:gpu2'}"), "device_gbps") <
+                0.6 * number_at(select_one(rows, "{'route': 'gpu0:gpu1'}"), "device_gbps"));
 }
 
 static void wrong_data_and_hangs_are_caught(void **state)
@@ -107,6 +139,8 @@ int main(void)
         cmocka_unit_test(it_runs_only_when_named),
         cmocka_unit_test(it_copies_on_the_engine_that_the_driver_numbers),
         cmocka_unit_test(it_refuses_an_engine_that_rocr_would_not_keep),
+        cmocka_unit_test(a_full_engine_is_busy),
+        cmocka_unit_test(waiting_for_a_shared_engine_counts),
         cmocka_unit_test(wrong_data_and_hangs_are_caught),
         cmocka_unit_test(the_bare_metal_step_fails_unless_the_two_agree),
     };
