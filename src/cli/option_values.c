@@ -56,8 +56,10 @@ static bool parse_engines(const struct option_row *row, const char *text,
 static bool parse_route(const char *text, struct route_list *routes, struct error *error)
 {
     struct route route;
-    return route_parse(text, &route, error) &&
-           route_list_add(routes, route, (uint32_t)routes->count, error);
+    if (!route_parse(text, &route, error))
+        return false;
+    route_list_add(routes, route, (uint32_t)routes->count);
+    return true;
 }
 
 bool option_store(const struct option_row *row, const char *text, struct options *options,

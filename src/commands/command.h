@@ -54,7 +54,7 @@ struct command {
     command_step *prepare;    /* lists run->routes and makes run->plan; no worker has started */
     command_step *heed_users; /* if others use its GPUs, before or after; NULL only warns */
     command_step *measure;    /* NULL runs the plan that prepare() made */
-    command_step *conclude;   /* adds its findings to the rows and to run->document */
+    void (*conclude)(struct run_context *run); /* adds to the rows and to run->document */
     void (*print)(const struct run_context *run, FILE *out);
     command_step *finish; /* the exit code is known, and the output has yet to be delivered */
 

@@ -27,7 +27,7 @@ static void take_step(struct run_context *run, command_step *step)
 }
 
 /* Finds out before a long run whether its results can be written. */
-static bool open_outputs(struct run_context *run, struct output_buffer *buffer, struct error *error)
+static bool check_outputs(const struct run_context *run, struct error *error)
 {
     const char *output_path = run->options->output_path;
     const char *trace_path = run->options->trace_path;
@@ -36,10 +36,7 @@ static bool open_outputs(struct run_context *run, struct output_buffer *buffer, 
     if (trace_path && output_path && strcmp(output_path, trace_path) == 0)
         return FAIL(error, ERROR_INPUT, "--trace and -o name the same file");
     return (!output_path || output_file_check(output_path, error)) &&
-           (!trace_path ||
-            (output_file_check(trace_path, error) &&
-             trace_begin(&run->trace, run->command->name, MOST_TRACE_BYTES, error))) &&
-           output_buffer_open(buffer, error);
+           (!trace_path || output_file_check(trace_path, error));
 }
 
 static void put_rows_in_document(struct run_context *run)
@@ -122,17 +119,14 @@ static void report(struct run_context *run)
 {
     const struct command *command = run->command;
     const struct options *options = run->options;
-    struct error error;
     run_end_workers(run);
     start_document(run);
     FOR_EACH_ROW (row, &run->results.rows)
         if (row->method == METHOD_UCX)
             ucx_advise(row, run->machine.simulated);
-    bool is_concluded = !run->is_refused && (!command->conclude || command->conclude(run, &error));
-    if (!is_concluded && !run->is_refused)
-        run_fail(run, &error);
-    if (!is_concluded && command->gives_verdict)
-        return; /* half a verdict could pass a bad node */
+    bool is_concluded = !run->is_refused;
+    if (is_concluded && command->conclude)
+        command->conclude(run);
     put_rows_in_document(run);
     if (options->format != FORMAT_TABLE) {
         (options->format == FORMAT_CSV ? csv_print_results : document_print)(run->document,
@@ -169,10 +163,7 @@ static void deliver(struct run_context *run, struct output_buffer *buffer)
 {
     const char *path = run->options->output_path;
     struct error error;
-    if (!output_buffer_close(buffer, &error)) {
-        run_fail(run, &error);
-        return;
-    }
+    output_buffer_close(buffer);
     if (buffer->bytes == 0 ||
         (path && output_file_write(path, buffer->data, buffer->bytes, &error)))
         return;
@@ -194,9 +185,9 @@ static bool deliver_trace(struct run_context *run, struct error *error)
     if (trace->left_out_count > 0)
         warn("the trace is full, and lacks the last %" PRIu64 " submissions; lower -n",
              trace->left_out_count);
-    return trace_end(trace, error) &&
-           (is_empty || output_file_write(run->options->trace_path, trace->buffer.data,
-                                          trace->buffer.bytes, error));
+    trace_end(trace);
+    return is_empty || output_file_write(run->options->trace_path, trace->buffer.data,
+                                         trace->buffer.bytes, error);
 }
 
 enum exit_code command_run(const struct options *options)
@@ -206,10 +197,13 @@ enum exit_code command_run(const struct options *options)
         .command = command, .options = options, .state = allocate_or_exit(1, command->state_bytes)};
     struct output_buffer buffer = {0};
     struct error error;
-    if (!open_outputs(&run, &buffer, &error)) {
+    if (!check_outputs(&run, &error)) {
         free(run.state);
         return complain(&error);
     }
+    if (options->trace_path)
+        trace_begin(&run.trace, command->name, MOST_TRACE_BYTES);
+    output_buffer_open(&buffer);
     run.out = buffer.out;
     if (command->run)
         take_step(&run, command->run);

@@ -208,8 +208,7 @@ bool run_refuse_busy_gpus(struct run_context *run, struct error *error)
                              &(struct copy_settings){0}, &trial, error))
             return false;
         result_start(&run->plan, stage, trial, 0, &row);
-        if (!result_list_add(&run->results.rows, &row, error))
-            return false;
+        result_list_add(&run->results.rows, &row);
     }
     FOR_EACH_ROW (row, &run->results.rows)
         result_fail(row, &busy);
@@ -286,7 +285,8 @@ bool run_plan(struct run_context *run, struct error *error)
     if (!run->has_run)
         warn_of_reported_hangs(&run->plan);
     run->has_run = true;
-    bool ran = run->options->dry_run || runner_run(run->runner, &run->plan, &run->results, error);
+    if (!run->options->dry_run)
+        runner_run(run->runner, &run->plan, &run->results);
     progress_clear();
-    return ran;
+    return true;
 }

@@ -171,22 +171,22 @@ bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct
     return true;
 }
 
-static bool add_default_routes(const struct machine *machine, bool pull, struct route_list *routes,
-                               struct error *error)
+static void add_default_routes(const struct machine *machine, bool pull, struct route_list *routes)
 {
     const struct route to_peer = {{PLACE_GPU, 0}, {PLACE_GPU, 1}, pull};
-    return pattern_routes(PATTERN_HOST, 1, false, routes, error) &&
-           pattern_routes(PATTERN_LOCAL, 1, false, routes, error) &&
-           (machine->gpu_count < 2 ||
-            route_list_add(routes, to_peer, (uint32_t)routes->count, error));
+    pattern_routes(PATTERN_HOST, 1, false, routes);
+    pattern_routes(PATTERN_LOCAL, 1, false, routes);
+    if (machine->gpu_count > 1)
+        route_list_add(routes, to_peer, (uint32_t)routes->count);
 }
 
 static bool add_pattern(const struct options *options, const struct machine *machine,
                         struct route_list *routes, struct error *error)
 {
-    if (!pattern_needs_peers(options->pattern) || machine->gpu_count > 1)
-        return pattern_routes(options->pattern, (uint32_t)machine->gpu_count, options->pull, routes,
-                              error);
+    if (!pattern_needs_peers(options->pattern) || machine->gpu_count > 1) {
+        pattern_routes(options->pattern, (uint32_t)machine->gpu_count, options->pull, routes);
+        return true;
+    }
     /* Asking for the peer gives the reason that there is none. */
     route_resolve(machine, (struct route){{PLACE_GPU, 0}, {PLACE_GPU, 1}, false},
                   &(struct resolved_route){0}, error);
@@ -210,18 +210,15 @@ static bool check_pull_applies(const struct options *options, const struct route
 bool sweep_routes(const struct options *options, const struct machine *machine,
                   struct route_list *routes, struct error *error)
 {
-    bool listed = true;
-    for (size_t i = 0; listed && i < options->routes.count; i++) {
+    for (size_t i = 0; i < options->routes.count; i++) {
         struct route route = options->routes.items[i].route;
         route.pull = options->pull;
-        listed = route_list_add(routes, route,
-                                options->together || options->broadcast ? 0 : (uint32_t)i, error);
+        route_list_add(routes, route, options->together || options->broadcast ? 0 : (uint32_t)i);
     }
-    if (OPTION_GIVEN(options, pattern))
-        listed = add_pattern(options, machine, routes, error);
-    else if (options->routes.count == 0)
-        listed = add_default_routes(machine, options->pull, routes, error);
-    return listed && check_pull_applies(options, routes, error);
+    if (!OPTION_GIVEN(options, pattern) && options->routes.count == 0)
+        add_default_routes(machine, options->pull, routes);
+    return (!OPTION_GIVEN(options, pattern) || add_pattern(options, machine, routes, error)) &&
+           check_pull_applies(options, routes, error);
 }
 
 bool sweep_every_route(const struct machine *machine, bool pull, struct route_list *routes,
@@ -229,20 +226,19 @@ bool sweep_every_route(const struct machine *machine, bool pull, struct route_li
 {
     const struct place host = {PLACE_NEAR_HOST, 0};
     uint32_t count = (uint32_t)machine->gpu_count;
-    bool added =
-        !pull || count > 1 || FAIL(error, ERROR_INPUT, "--pull needs a route between two GPUs");
-    for (uint32_t i = 0; added && i < count; i++) {
+    if (pull && count < 2)
+        return FAIL(error, ERROR_INPUT, "--pull needs a route between two GPUs");
+    for (uint32_t i = 0; i < count; i++) {
         const struct place gpu = {PLACE_GPU, i};
         const struct route own[] = {{host, gpu, false}, {gpu, host, false}, {gpu, gpu, false}};
-        for (size_t j = 0; added && j < COUNT_OF(own); j++)
-            added = route_list_add(routes, own[j], (uint32_t)routes->count, error);
-        for (struct place peer = {PLACE_GPU, 0}; added && peer.index < count; peer.index++)
-            added =
-                peer.index == i ||
+        for (size_t j = 0; j < COUNT_OF(own); j++)
+            route_list_add(routes, own[j], (uint32_t)routes->count);
+        for (struct place peer = {PLACE_GPU, 0}; peer.index < count; peer.index++)
+            if (peer.index != i)
                 route_list_add(routes, (struct route){pull ? peer : gpu, pull ? gpu : peer, pull},
-                               (uint32_t)routes->count, error);
+                               (uint32_t)routes->count);
     }
-    return added;
+    return true;
 }
 
 bool sweep_check_gpu_routes(const char *command, const struct machine *machine,

@@ -135,17 +135,15 @@ static ssize_t add_to_buffer(void *cookie, const char *data, size_t bytes)
 }
 
 /* Not open_memstream(), which in glibc can lose text for want of memory and report no error. */
-bool output_buffer_open(struct output_buffer *buffer, struct error *error)
+void output_buffer_open(struct output_buffer *buffer)
 {
-
     *buffer = (struct output_buffer){0};
     buffer->out = fopencookie(buffer, "w", (cookie_io_functions_t){.write = add_to_buffer});
-    return buffer->out || FAIL_NO_MEMORY(error);
+    if (!buffer->out)
+        exit_for_lack_of_memory();
 }
 
-bool output_buffer_close(struct output_buffer *buffer, struct error *error)
+void output_buffer_close(struct output_buffer *buffer)
 {
-    bool is_whole = !ferror(buffer->out);
-    return (fclose(buffer->out) == 0 && is_whole) ||
-           FAIL(error, ERROR_UNAVAILABLE, "out of memory for the output, so none is written");
+    fclose(buffer->out);
 }

@@ -25,9 +25,8 @@ struct output_buffer {
     size_t capacity_bytes;
 };
 
-bool output_buffer_open(struct output_buffer *buffer, struct error *error);
+void output_buffer_open(struct output_buffer *buffer);
 
-/* Fails if memory ran out at any time for it, or for any JSON, since a part would be missing. */
-bool output_buffer_close(struct output_buffer *buffer, struct error *error);
+void output_buffer_close(struct output_buffer *buffer);
 
 #endif

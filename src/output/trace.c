@@ -43,7 +43,6 @@ struct together {
 
 static void write_event(struct trace *trace, json_t *event)
 {
-
     fputs(",\n", trace->buffer.out);
     json_dumpf(event, trace->buffer.out, JSON_COMPACT | JSON_REAL_PRECISION(15));
     json_decref(event);
@@ -112,7 +111,6 @@ static void write_slice(struct trace *trace, struct track track, const char *nam
 
 static json_t *row_args(const struct result *row, enum status status)
 {
-
     return json_pack("{ss ss sI sI so ss}", "route", row->route, "method",
                      METHOD_NAMES[row->method], "bytes", (json_int_t)row->bytes, "batch",
                      (json_int_t)row->batch, "engines", engines_to_json(&row->settings), "status",
@@ -289,18 +287,16 @@ static void write_failure(struct trace *trace, const struct machine *machine,
                           (double)(clock_now_ns() - trace->origin_ns) / NS_PER_US, "args", args));
 }
 
-bool trace_begin(struct trace *trace, const char *command, uint64_t most_bytes, struct error *error)
+void trace_begin(struct trace *trace, const char *command, uint64_t most_bytes)
 {
     *trace =
         (struct trace){.origin_ns = clock_now_ns(), .most_bytes = most_bytes, .command = command};
-    if (!output_buffer_open(&trace->buffer, error))
-        return false;
+    output_buffer_open(&trace->buffer);
     trace->named_tracks = json_object();
     /* With one event written, each of the others follows a comma. */
     fputs("{\"traceEvents\":[\n{\"ph\":\"i\",\"s\":\"g\",\"name\":\"start\",\"pid\":0,\"tid\":0,"
           "\"ts\":0}",
           trace->buffer.out);
-    return true;
 }
 
 void trace_add(struct trace *trace, const struct machine *machine, const struct result *rows,
@@ -335,7 +331,7 @@ bool trace_is_empty(const struct trace *trace)
     return json_object_size(trace->named_tracks) == 0;
 }
 
-bool trace_end(struct trace *trace, struct error *error)
+void trace_end(struct trace *trace)
 {
     FILE *out = trace->buffer.out;
     json_t *about = trace->about ? trace->about : json_object();
@@ -346,5 +342,5 @@ bool trace_end(struct trace *trace, struct error *error)
     fputs("}\n", out);
     json_decref(about);
     json_decref(trace->named_tracks);
-    return output_buffer_close(&trace->buffer, error);
+    output_buffer_close(&trace->buffer);
 }

@@ -20,8 +20,7 @@ struct trace {
     uint64_t left_out_count; /* submissions that came after most_bytes */
 };
 
-bool trace_begin(struct trace *trace, const char *command, uint64_t most_bytes,
-                 struct error *error);
+void trace_begin(struct trace *trace, const char *command, uint64_t most_bytes);
 
 /* Rows of one trial, whose routes were copied together. */
 void trace_add(struct trace *trace, const struct machine *machine, const struct result *rows,
@@ -30,6 +29,6 @@ void trace_add(struct trace *trace, const struct machine *machine, const struct 
 /* No copy was made or tried. Ask before trace_end(). */
 bool trace_is_empty(const struct trace *trace);
 
-bool trace_end(struct trace *trace, struct error *error);
+void trace_end(struct trace *trace);
 
 #endif

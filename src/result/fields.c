@@ -101,7 +101,7 @@ static const struct field FIELDS[] = {
     FIELD("wave", COUNT, wave, ALWAYS | IN_TOTALS),
     FIELD("waves", COUNT, wave_count, ALWAYS | IN_TOTALS),
     FIELD("routes", COUNT, route_count, IN_TOTALS),
-    FIELD("warning", TEXT, warning, 0),
+    FIELD("warning", TEXT, warning, IN_TOTALS),
     FIELD("operation", TEXT, operation, IDENTITY, .usual = "put"),
     FIELD("in_flight", COUNT, settings.ucx.in_flight_count, IDENTITY),
     FIELD("link_share", REAL, link_share, MEASURED),

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/array.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -21,17 +21,14 @@ struct route_ends result_route_ends(const struct result *result)
     return ends;
 }
 
-bool result_summarise(const struct result *result, sample_value *value, struct summary *summary,
-                      struct error *error)
+struct summary result_summarise(const struct result *result, sample_value *value)
 {
-    double *values = calloc(result->sample_count + 1, sizeof *values);
-    if (!values)
-        return FAIL_NO_MEMORY(error);
+    double *values = NEW_ARRAY(double, result->sample_count);
     for (size_t i = 0; i < result->sample_count; i++)
         values[i] = value(&result->samples[i]);
-    *summary = summarise(values, result->sample_count);
+    struct summary summary = summarise(values, result->sample_count);
     free(values);
-    return true;
+    return summary;
 }
 
 enum status status_for_error(enum error_kind kind)
@@ -114,24 +111,16 @@ static struct summary rate_at(struct summary pace, uint64_t bytes)
                             scale * pace.p99};
 }
 
-static bool summarise_samples(struct result *result, uint64_t bytes, struct error *error)
+static void summarise_samples(struct result *result, uint64_t bytes)
 {
-    struct summary host, device, whole, prepare, post, transfer;
-    if (!result_summarise(result, host_pace, &host, error) ||
-        !result_summarise(result, device_pace, &device, error) ||
-        !result_summarise(result, host_ns, &whole, error) ||
-        !result_summarise(result, prepare_ns, &prepare, error) ||
-        !result_summarise(result, post_ns, &post, error) ||
-        !result_summarise(result, transfer_ns, &transfer, error))
-        return false;
-    result->gbps = rate_at(host, bytes);
-    result->device_gbps = rate_at(device, bytes);
-    result->prepare_us = prepare.median / NS_PER_US;
-    result->post_us = post.median / NS_PER_US;
-    result->transfer_us = transfer.median / NS_PER_US;
+    result->gbps = rate_at(result_summarise(result, host_pace), bytes);
+    result->device_gbps = rate_at(result_summarise(result, device_pace), bytes);
+    result->prepare_us = result_summarise(result, prepare_ns).median / NS_PER_US;
+    result->post_us = result_summarise(result, post_ns).median / NS_PER_US;
+    result->transfer_us = result_summarise(result, transfer_ns).median / NS_PER_US;
+    struct summary whole = result_summarise(result, host_ns);
     result->p50_us = whole.median / NS_PER_US;
     result->p99_us = whole.p99 / NS_PER_US;
-    return true;
 }
 
 /* What is wrong with the GPU's clock, or NULL. One bad sample discredits all of the row's. */
@@ -163,19 +152,17 @@ static void drop_device_times(struct result *result, const char *fault)
     }
 }
 
-bool result_finish(struct result *result, struct error *error)
+void result_finish(struct result *result)
 {
     if (!result_has_rate(result))
-        return true;
-    if (!summarise_samples(result, result->bytes * result->batch, error))
-        return false;
+        return;
+    summarise_samples(result, result->bytes * result->batch);
     const char *fault = clock_fault(result);
     if (fault && !method_has(result->method, LACKS_DEVICE_CLOCK))
         drop_device_times(result, fault);
     if (result->link_gbps > 0 && result->gbps.median > result->link_gbps)
         result_warn(result, "the rate is above the link's %g GB/s: a cache or a wrong clock",
                     result->link_gbps);
-    return true;
 }
 
 void result_list_drop_wrong_clocks(struct result_list *list)
@@ -190,14 +177,13 @@ void result_list_drop_wrong_clocks(struct result_list *list)
 }
 
 /* Bytes over the whole span, never a sum of rates. `executor` NULL takes every row. */
-static bool add_total(struct results *results, const struct result *rows, size_t count,
-                      const struct node *executor, struct error *error)
+static void add_total(struct results *results, const struct result *rows, size_t count,
+                      const struct node *executor)
 {
     struct result total = rows[0];
-    total.samples = calloc(rows[0].sample_count + 1, sizeof *total.samples);
-    if (!total.samples)
-        return FAIL_NO_MEMORY(error);
+    total.samples = NEW_ARRAY(struct sample, total.sample_count);
     total.copy_count = total.checked_count = 0;
+    total.warning[0] = '\0';
     uint64_t member_count = 0;
     uint64_t bytes = 0;
     /* The stamps of different GPUs don't compare, and nor do those of different workers. */
@@ -236,40 +222,33 @@ static bool add_total(struct results *results, const struct result *rows, size_t
         TEXT_FORMAT(total.route, "gpu%d", executor->visible_index);
     else
         TEXT_FORMAT(total.route, "all");
-    bool added =
-        summarise_samples(&total, bytes, error) && result_list_add(&results->totals, &total, error);
-    free(total.samples);
-    return added;
+    summarise_samples(&total, bytes);
+    result_list_add(&results->totals, &total);
 }
 
-bool results_add_totals(struct results *results, const struct result *rows, size_t count,
-                        struct error *error)
+void results_add_totals(struct results *results, const struct result *rows, size_t count)
 {
     /* A total that left out a failed route would mislead. */
     for (size_t i = 0; i < count; i++)
         if (!result_has_rate(&rows[i]) || rows[i].sample_count != rows[0].sample_count)
-            return true;
-    if (count < 2 || !add_total(results, rows, count, NULL, error))
-        return count < 2;
+            return;
+    if (count < 2)
+        return;
+    add_total(results, rows, count, NULL);
     bool has_total[MACHINE_MAX_NODES] = {0};
     for (size_t i = 0; i < count; i++) {
         const struct node *executor = rows[i].resolved.executor;
         if (!executor || has_total[executor->visible_index])
             continue;
         has_total[executor->visible_index] = true;
-        if (!add_total(results, rows, count, executor, error))
-            return false;
+        add_total(results, rows, count, executor);
     }
-    return true;
 }
 
-bool result_list_add(struct result_list *list, struct result *result, struct error *error)
+void result_list_add(struct result_list *list, struct result *result)
 {
-    if (!ARRAY_MAKE_ROOM(list->items, list->count, list->capacity))
-        return FAIL_NO_MEMORY(error);
-    list->items[list->count++] = *result;
+    *APPEND(list->items, list->count, list->capacity) = *result;
     result->samples = NULL;
-    return true;
 }
 
 void result_list_free(struct result_list *list)

@@ -236,8 +236,7 @@ struct route_ends result_route_ends(const struct result *result);
 
 typedef double sample_value(const struct sample *sample);
 
-bool result_summarise(const struct result *result, sample_value *value, struct summary *summary,
-                      struct error *error);
+struct summary result_summarise(const struct result *result, sample_value *value);
 
 /* Keeps the first failure, unless this one is a hang. */
 void result_fail(struct result *result, const struct error *error);
@@ -250,17 +249,16 @@ void result_warn(struct result *result, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* Works out rates and times from the samples. */
-bool result_finish(struct result *result, struct error *error);
+void result_finish(struct result *result);
 
 /* For rows of sdma: a GPU's clock that was wrong in one of them is believed in none. */
 void result_list_drop_wrong_clocks(struct result_list *list);
 
 /* Adds the totals of rows that were copied together. */
-bool results_add_totals(struct results *results, const struct result *rows, size_t count,
-                        struct error *error);
+void results_add_totals(struct results *results, const struct result *rows, size_t count);
 
 /* Takes over the row's samples. */
-bool result_list_add(struct result_list *list, struct result *result, struct error *error);
+void result_list_add(struct result_list *list, struct result *result);
 void result_list_free(struct result_list *list);
 void results_free(struct results *results);
 

@@ -89,8 +89,7 @@ static bool read_rows(const json_t *document, const char *key, struct result_lis
         if (json_is_number(json_object_get(object, "engine")) && row.settings.engine_count == 0)
             row.settings.engines[row.settings.engine_count++] =
                 (uint8_t)saved_count(json_object_get(object, "engine"));
-        if (!result_list_add(rows, &row, error))
-            return false;
+        result_list_add(rows, &row);
     }
     return true;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "result/groups.h"
 
 /* The rows of one size lie together, from `first` to before `end`. */
@@ -31,8 +31,7 @@ static uint32_t winning_methods(const struct result *row, const struct result *f
     return methods;
 }
 
-static bool add_size(struct winners *winners, const struct result *row, uint32_t methods,
-                     struct error *error)
+static void add_size(struct winners *winners, const struct result *row, uint32_t methods)
 {
     /* A series stays together, whatever the order in which its sizes were run. */
     size_t after = winners->count;
@@ -42,18 +41,16 @@ static bool add_size(struct winners *winners, const struct result *row, uint32_t
     bool continues = after > 0 && rows_share_series(winners->items[after - 1].first, row);
     if (continues && winners->items[after - 1].methods == methods) {
         winners->items[after - 1].max_bytes = row->bytes;
-        return true;
+        return;
     }
-    if (!ARRAY_MAKE_ROOM(winners->items, winners->count, winners->capacity))
-        return FAIL_NO_MEMORY(error);
+    RESERVE(winners->items, winners->count + 1, winners->capacity);
     struct winner *place = winners->items + (continues ? after : winners->count);
     memmove(place + 1, place, (size_t)(winners->items + winners->count - place) * sizeof *place);
     *place = (struct winner){row, row->bytes, methods};
     winners->count++;
-    return true;
 }
 
-bool winners_find(const struct result_list *rows, struct winners *winners, struct error *error)
+void winners_find(const struct result_list *rows, struct winners *winners)
 {
     *winners = (struct winners){0};
     for (size_t first = 0, end = 0; first < rows->count; first = end) {
@@ -65,9 +62,8 @@ bool winners_find(const struct result_list *rows, struct winners *winners, struc
             uint32_t methods = result_has_rate(row) && !result_is_gpu_total(row)
                                    ? winning_methods(row, start, rows->items + end)
                                    : 0;
-            if (methods != 0 && !add_size(winners, row, methods, error))
-                return false;
+            if (methods != 0)
+                add_size(winners, row, methods);
         }
     }
-    return true;
 }

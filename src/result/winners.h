@@ -24,6 +24,6 @@ struct winners {
  * spreads overlap. Sizes that only one method ran have no winner, and nor do those where one was
  * short of hardware queues.
  */
-bool winners_find(const struct result_list *rows, struct winners *winners, struct error *error);
+void winners_find(const struct result_list *rows, struct winners *winners);
 
 #endif

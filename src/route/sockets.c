@@ -27,7 +27,6 @@ static bool is_in_table(const struct node *gpu)
 /* The driver, too, leaves out partitions and APUs. */
 static bool is_whole_module(const struct node *gpu)
 {
-
     return (generation_has(gpu, IS_MI300_FAMILY)) && gpu->partition_count == 1 &&
            !part_has(gpu, IS_APU);
 }

@@ -61,7 +61,7 @@ bool hangs_allow(const struct hangs *hangs, enum method_id method,
         if (ends[i] && !allow_gpu(hangs, ends[i], chooses_engines, error))
             return false;
     }
-    for (size_t i = 0; i < settings->engine_count; i++)
+    for (size_t i = 0; route->executor && i < settings->engine_count; i++)
         if (hangs->engines[route->executor->visible_index] >> settings->engines[i] & 1)
             return FAIL(error, ERROR_UNAVAILABLE, "not tried again after a hang on gpu%d engine %u",
                         route->executor->visible_index, settings->engines[i]);

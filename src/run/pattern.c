@@ -2,17 +2,14 @@
 
 #include <stdlib.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 
 const char *const PATTERN_NAMES[] = {"host",       "local",      "pairs", "bidir", "one-to-all",
                                      "all-to-one", "all-to-all", "ring",  NULL};
 
-bool route_list_add(struct route_list *list, struct route route, uint32_t set, struct error *error)
+void route_list_add(struct route_list *list, struct route route, uint32_t set)
 {
-    if (!ARRAY_MAKE_ROOM(list->items, list->count, list->capacity))
-        return FAIL_NO_MEMORY(error);
-    list->items[list->count++] = (struct listed_route){route, set};
-    return true;
+    *APPEND(list->items, list->count, list->capacity) = (struct listed_route){route, set};
 }
 
 void route_list_free(struct route_list *list)
@@ -40,8 +37,8 @@ static struct route between_gpus(uint32_t source, uint32_t destination, bool pul
 }
 
 /* Adds what the pattern has for GPUs `a` and `b`, visited with `a` as the outer loop. */
-static bool add_for_pair(enum pattern pattern, uint32_t a, uint32_t b, uint32_t gpu_count,
-                         bool pull, struct route_list *list, struct error *error)
+static void add_for_pair(enum pattern pattern, uint32_t a, uint32_t b, uint32_t gpu_count,
+                         bool pull, struct route_list *list)
 {
     const struct place host = {PLACE_NEAR_HOST, 0};
     const struct place gpu = {PLACE_GPU, a};
@@ -49,33 +46,26 @@ static bool add_for_pair(enum pattern pattern, uint32_t a, uint32_t b, uint32_t 
     struct route forward = between_gpus(a, b, pull);
     struct route backward = between_gpus(b, a, pull);
     if ((a != b) != pattern_needs_peers(pattern))
-        return true;
-    switch (pattern) {
-    case PATTERN_HOST:
-        return route_list_add(list, (struct route){host, gpu, false}, own_set, error) &&
-               route_list_add(list, (struct route){gpu, host, false}, own_set + 1, error);
-    case PATTERN_BIDIR:
-        return a > b || (route_list_add(list, forward, own_set, error) &&
-                         route_list_add(list, backward, own_set, error));
-    case PATTERN_ONE_TO_ALL:
-        return route_list_add(list, forward, a, error);
-    case PATTERN_ALL_TO_ONE:
-        return route_list_add(list, backward, a, error);
-    case PATTERN_ALL_TO_ALL:
-        return route_list_add(list, forward, 0, error);
-    case PATTERN_RING:
-        return b != (a + 1) % gpu_count || route_list_add(list, forward, 0, error);
-    default:
-        return route_list_add(list, forward, own_set, error);
+        return;
+    if (pattern == PATTERN_HOST) {
+        route_list_add(list, (struct route){host, gpu, false}, own_set);
+        route_list_add(list, (struct route){gpu, host, false}, own_set + 1);
+    } else if (pattern == PATTERN_BIDIR && a < b) {
+        route_list_add(list, forward, own_set);
+        route_list_add(list, backward, own_set);
+    } else if (pattern == PATTERN_ONE_TO_ALL || pattern == PATTERN_ALL_TO_ONE) {
+        route_list_add(list, pattern == PATTERN_ONE_TO_ALL ? forward : backward, a);
+    } else if (pattern == PATTERN_ALL_TO_ALL ||
+               (pattern == PATTERN_RING && b == (a + 1) % gpu_count)) {
+        route_list_add(list, forward, 0);
+    } else if (pattern == PATTERN_LOCAL || pattern == PATTERN_PAIRS) {
+        route_list_add(list, forward, own_set);
     }
 }
 
-bool pattern_routes(enum pattern pattern, uint32_t gpu_count, bool pull, struct route_list *list,
-                    struct error *error)
+void pattern_routes(enum pattern pattern, uint32_t gpu_count, bool pull, struct route_list *list)
 {
     for (uint32_t a = 0; a < gpu_count; a++)
         for (uint32_t b = 0; b < gpu_count; b++)
-            if (!add_for_pair(pattern, a, b, gpu_count, pull, list, error))
-                return false;
-    return true;
+            add_for_pair(pattern, a, b, gpu_count, pull, list);
 }

@@ -28,7 +28,7 @@ struct route_list {
     size_t capacity;
 };
 
-bool route_list_add(struct route_list *list, struct route route, uint32_t set, struct error *error);
+void route_list_add(struct route_list *list, struct route route, uint32_t set);
 void route_list_free(struct route_list *list);
 
 /* How many routes from `first` on are in its set. */
@@ -37,7 +37,6 @@ size_t route_list_set_size(const struct route_list *list, size_t first);
 bool pattern_needs_peers(enum pattern pattern);
 
 /* Appends the pattern's routes over gpu0 to gpu<gpu_count - 1>. */
-bool pattern_routes(enum pattern pattern, uint32_t gpu_count, bool pull, struct route_list *list,
-                    struct error *error);
+void pattern_routes(enum pattern pattern, uint32_t gpu_count, bool pull, struct route_list *list);
 
 #endif

@@ -123,7 +123,6 @@ static void note_host_placement(struct trial_state *state, const struct worker_g
 /* Drops the routes that can't run, before any buffer is made for them. */
 static void drop_impossible_routes(struct trial_state *state)
 {
-
     for (size_t i = 0; i < state->stage->route_count; i++) {
         if (!state->settings[i].is_active)
             continue;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/stop.h"
 #include "result/winners.h"
 #include "run/round.h"
@@ -44,9 +45,7 @@ bool runner_create(const struct machine *machine, struct runner_settings setting
         return FAIL(error, ERROR_UNAVAILABLE,
                     "copies can use %d visible GPUs and there are %zu: set HIP_VISIBLE_DEVICES",
                     GPU_LIMIT, machine->gpu_count);
-    struct runner *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_MEMORY(error);
+    struct runner *made = NEW_ARRAY(struct runner, 1);
     made->machine = machine;
     made->settings = settings;
     FOR_EACH_METHOD (method)
@@ -194,7 +193,7 @@ static void warn_of_shared_hardware_queues(const struct trial_state *state, size
 }
 
 /* Moves the run's rows to the results, but for those that a stop came before. */
-static bool deliver_rows(struct trial_state *state, struct results *results, struct error *error)
+static void deliver_rows(struct trial_state *state, struct results *results)
 {
     size_t first = results->rows.count;
     size_t planned_count = 0;
@@ -208,33 +207,29 @@ static bool deliver_rows(struct trial_state *state, struct results *results, str
             warn_of_shared_engine(state, i);
             warn_of_shared_hardware_queues(state, i, row);
         }
-        if (!result_finish(row, error) || !result_list_add(&results->rows, row, error))
-            return false;
+        result_finish(row);
+        result_list_add(&results->rows, row);
     }
     size_t count = results->rows.count - first;
     if (count > 0 && state->runner->settings.show_rows)
         state->runner->settings.show_rows(state->runner->settings.context,
                                           results->rows.items + first, count);
     size_t whole = results->totals.count;
-    if (count == planned_count &&
-        !results_add_totals(results, results->rows.items + first, count, error))
-        return false;
+    if (count == planned_count)
+        results_add_totals(results, results->rows.items + first, count);
     for (size_t i = 0; whole < results->totals.count && i < state->stage->route_count; i++)
         warn_of_shared_hardware_queues(state, i, &results->totals.items[whole]);
-    return true;
 }
 
-static bool run_trials(struct trial_state first, size_t trial_count, struct results *results,
-                       struct error *error)
+static void run_trials(struct trial_state first, size_t trial_count, struct results *results)
 {
     size_t route_count = first.stage->route_count;
-    struct trial_state *states = calloc(trial_count, sizeof *states);
-    struct result *rows = calloc(trial_count * route_count, sizeof *rows);
-    struct copy_settings *settings = calloc(trial_count * route_count, sizeof *settings);
-    struct sample *samples = calloc(MOST_COPIES_PER_REQUEST * route_count, sizeof *samples);
-    struct copy_request *request = calloc(1, copy_request_bytes(route_count));
-    bool going = (states && rows && settings && samples && request) || FAIL_NO_MEMORY(error);
-    for (size_t i = 0; going && i < trial_count; i++) {
+    struct trial_state *states = NEW_ARRAY(struct trial_state, trial_count);
+    struct result *rows = NEW_ARRAY(struct result, trial_count * route_count);
+    struct copy_settings *settings = NEW_ARRAY(struct copy_settings, trial_count * route_count);
+    struct sample *samples = NEW_ARRAY(struct sample, MOST_COPIES_PER_REQUEST * route_count);
+    struct copy_request *request = allocate_or_exit(1, copy_request_bytes(route_count));
+    for (size_t i = 0; i < trial_count; i++) {
         const struct trial *trial = first.trial + i;
         states[i] = first;
         states[i].trial = trial;
@@ -251,18 +246,16 @@ static bool run_trials(struct trial_state first, size_t trial_count, struct resu
             states[i].settings[route].is_active &= !trial->transfers[route].skip_reason;
         }
     }
-    if (going)
-        take_rounds(states, trial_count);
-    for (size_t i = 0; going && i < trial_count; i++)
-        going = deliver_rows(&states[i], results, error);
-    for (size_t i = 0; rows && i < trial_count * route_count; i++)
+    take_rounds(states, trial_count);
+    for (size_t i = 0; i < trial_count; i++)
+        deliver_rows(&states[i], results);
+    for (size_t i = 0; i < trial_count * route_count; i++)
         free(rows[i].samples);
     free(states);
     free(rows);
     free(settings);
     free(samples);
     free(request);
-    return going;
 }
 
 /* Every method gives up what it holds before any takes more, so that the plan's budget holds. */
@@ -278,24 +271,21 @@ static void release_other_buffers(struct runner *runner, const struct plan *plan
             runner->has_stopped_for_hang |= group->has_hung;
 }
 
-static bool run_stage(struct runner *runner, const struct plan *plan, const struct stage *stage,
-                      struct results *results, struct error *error)
+static void run_stage(struct runner *runner, const struct plan *plan, const struct stage *stage,
+                      struct results *results)
 {
-    bool going = true;
     release_other_buffers(runner, plan, stage);
-    for (size_t first = 0, end = 0;
-         going && first < stage->trial_count && !runner_has_stopped(runner); first = end) {
+    for (size_t first = 0, end = 0; first < stage->trial_count && !runner_has_stopped(runner);
+         first = end) {
         while (end < stage->trial_count && stage->trials[end].group == stage->trials[first].group)
             end++;
         struct trial_state state = {
             .runner = runner, .plan = plan, .stage = stage, .trial = &stage->trials[first]};
-        going = run_trials(state, end - first, results, error);
+        run_trials(state, end - first, results);
     }
-    return going;
 }
 
-bool runner_run(struct runner *runner, const struct plan *plan, struct results *results,
-                struct error *error)
+void runner_run(struct runner *runner, const struct plan *plan, struct results *results)
 {
     runner->done_work = runner->total_work = 0;
     for (const struct stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
@@ -303,7 +293,5 @@ bool runner_run(struct runner *runner, const struct plan *plan, struct results *
         for (size_t i = 0; i < stage->trial_count; i++)
             runner->total_work += work_of(stage, &stage->trials[i]);
     for (size_t i = 0; i < plan->stage_count && !runner_has_stopped(runner); i++)
-        if (!run_stage(runner, plan, &plan->stages[i], results, error))
-            return false;
-    return true;
+        run_stage(runner, plan, &plan->stages[i], results);
 }

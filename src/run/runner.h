@@ -56,10 +56,9 @@ const struct open_reply *runner_known(const struct runner *runner, enum method_i
 
 /*
  * Runs a plan that has been through plan_fit(), and adds its rows to `results`. What goes wrong
- * with a copy is in its row; this fails only for want of memory.
+ * with a copy is in its row.
  */
-bool runner_run(struct runner *runner, const struct plan *plan, struct results *results,
-                struct error *error);
+void runner_run(struct runner *runner, const struct plan *plan, struct results *results);
 
 /* After a hang or a signal, when nothing more is run. */
 bool runner_has_stopped(const struct runner *runner);

@@ -1,10 +1,12 @@
 #include "run/worker_group.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 /* Time for a worker to notice its own deadline and answer. */
@@ -155,6 +157,7 @@ static void send_to(struct worker_group *group, uint32_t worker, enum message_ty
                     const struct message_part *parts, size_t part_count)
 {
     const struct transport *remote = group->settings->remote;
+    assert(remote || worker < LOCAL_WORKER_LIMIT);
     if (remote)
         remote->send(remote->context, worker, type, parts, part_count);
     else
@@ -167,6 +170,7 @@ static bool await_reply(struct worker_group *group, uint32_t worker, enum messag
     const struct transport *remote = group->settings->remote;
     if (remote)
         return remote->await(remote->context, worker, tail_bytes, reply, error);
+    assert(worker < LOCAL_WORKER_LIMIT);
     struct worker_process *partner = local_count(group) > 1 ? &group->processes[1 - worker] : NULL;
     bool only_waits = type == REQUEST_COPY && !method_has(group->method, OWNS_QUEUES);
     bool has_replied = process_await(&group->processes[worker], partner,
@@ -275,9 +279,7 @@ static bool set_up_workers(struct worker_group *group, uint64_t workers,
                            const struct setup_request *request, const void *exports[PEER_LIMIT],
                            struct error *error)
 {
-    struct transfer_spec *specs = calloc(group->transfer_count + 1, sizeof *specs);
-    if (!specs)
-        return FAIL_NO_MEMORY(error);
+    struct transfer_spec *specs = NEW_ARRAY(struct transfer_spec, group->transfer_count);
     FOR_EACH_WORKER (worker, workers) {
         for (size_t i = 0; i < group->transfer_count; i++) {
             specs[i] = group->routes[i].spec;
@@ -319,20 +321,19 @@ struct peer_counts list_peers(const struct holders *routes, size_t route_count, 
 }
 
 /* Gives a starter the addresses of its peers, and the keys to their buffers. */
-static bool introduce_peers(struct worker_group *group, uint32_t starter,
-                            const void *const exports[PEER_LIMIT], struct error *error)
+static void introduce_peers(struct worker_group *group, uint32_t starter,
+                            const void *const exports[PEER_LIMIT])
 {
     size_t route_count = group->transfer_count;
-    struct holders *routes = calloc(route_count + 1, sizeof *routes);
-    struct peer_key *keys = calloc(route_count + 1, sizeof *keys);
-    bool has_room = (routes && keys) || FAIL_NO_MEMORY(error);
-    for (size_t i = 0; has_room && i < route_count; i++)
+    struct holders *routes = NEW_ARRAY(struct holders, route_count);
+    struct peer_key *keys = NEW_ARRAY(struct peer_key, route_count);
+    for (size_t i = 0; i < route_count; i++)
         routes[i] = group->routes[i].holders;
     uint32_t workers[PEER_LIMIT];
-    struct peer_counts counts = list_peers(routes, has_room ? route_count : 0, starter, workers);
+    struct peer_counts counts = list_peers(routes, route_count, starter, workers);
     struct message_part parts[PEER_LIMIT + 2] = {{&counts, sizeof counts}};
     size_t part_count = 1;
-    for (uint32_t peer = 0; has_room && peer < counts.owner_count + counts.starter_count; peer++) {
+    for (uint32_t peer = 0; peer < counts.owner_count + counts.starter_count; peer++) {
         const struct peer_exports *theirs = exports[workers[peer]];
         parts[part_count++] = (struct message_part){&theirs->address, sizeof theirs->address};
         for (size_t i = 0; peer < counts.owner_count && i < route_count; i++) {
@@ -343,11 +344,9 @@ static bool introduce_peers(struct worker_group *group, uint32_t starter,
         }
     }
     parts[part_count++] = (struct message_part){keys, route_count * sizeof *keys};
-    if (has_room)
-        send_to(group, starter, REQUEST_CONNECT, parts, part_count);
+    send_to(group, starter, REQUEST_CONNECT, parts, part_count);
     free(routes);
     free(keys);
-    return has_room;
 }
 
 static bool send_setup(struct worker_group *group, const struct staging_engines *staging,
@@ -368,8 +367,7 @@ static bool send_setup(struct worker_group *group, const struct staging_engines 
     if (!set_up_workers(group, owners, &request, exports, error))
         return false;
     FOR_EACH_WORKER (starter, group->has_hung ? 0 : group->starters)
-        if (!introduce_peers(group, starter, exports, error))
-            return false;
+        introduce_peers(group, starter, exports);
     return group->has_hung || collect(group, group->starters, REQUEST_CONNECT, 0, NULL, error);
 }
 
@@ -408,12 +406,11 @@ bool group_set_up(struct worker_group *group, const struct stage *stage, enum me
         return true;
     }
     forget_buffers(group);
-    group->routes = calloc(count + 1, sizeof *group->routes);
-    group->reports = calloc(count + 1, sizeof *group->reports);
+    group->routes = NEW_ARRAY(struct held_route, count);
+    group->reports = NEW_ARRAY(struct transfer_report, count);
 
     group->needs_new_buffers = true;
-    if (!group->routes || !group->reports)
-        return FAIL_NO_MEMORY(error);
+
     for (size_t i = 0; i < count; i++) {
         group->routes[i] = describe_route(group, stage, i, memory);
         group->starters |= UINT64_C(1) << group->routes[i].holders.starter;
@@ -431,9 +428,7 @@ bool group_set_up(struct worker_group *group, const struct stage *stage, enum me
 bool group_set_lanes(struct worker_group *group, const struct trial *trial,
                      const struct copy_settings *settings, struct error *error)
 {
-    struct copy_settings *own = calloc(group->transfer_count + 1, sizeof *own);
-    if (!own)
-        return FAIL_NO_MEMORY(error);
+    struct copy_settings *own = NEW_ARRAY(struct copy_settings, group->transfer_count);
     for (size_t i = 0; i < group->transfer_count; i++)
         if (trial->transfers[i].method == group->method)
             own[i] = settings[i];

@@ -61,11 +61,10 @@ static bool write_part(const struct suite *suite, const char *name,
         TEXT_APPEND(path, *at == '%' ? "%c%%" : "%c", *at);
     TEXT_APPEND(path, "/%s", name);
     struct output_buffer buffer;
-    if (!output_buffer_open(&buffer, error))
-        return false;
+    output_buffer_open(&buffer);
     print(suite, buffer.out);
-    bool written = output_buffer_close(&buffer, error) &&
-                   output_file_write(path, buffer.data, buffer.bytes, error);
+    output_buffer_close(&buffer);
+    bool written = output_file_write(path, buffer.data, buffer.bytes, error);
     free(buffer.data);
     return written;
 }

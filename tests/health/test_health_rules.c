@@ -70,7 +70,7 @@ static struct result soaked(double middle_pass_gbps)
         struct result row = measured(2, pass == 1 ? middle_pass_gbps : 50);
         checkup_absorb(&checkup, &row, false, pass);
     }
-    assert_true(judge_routes(&checkup, &(struct error){0}));
+    judge_routes(&checkup);
     assert_int_equal(route.row.status, STATUS_OK);
     return route.row;
 }
@@ -93,7 +93,7 @@ static void a_rate_above_the_links_by_both_clocks_is_kept(void **state)
                          .link_gbps = 64,
                          .samples = &sample,
                          .sample_count = 1};
-    assert_true(result_finish(&row, &(struct error){0}));
+    result_finish(&row);
     assert_near(row.device_gbps.median, 125, 1e-9);
     assert_contains(row.warning, "the rate is above the link's 64 GB/s");
 }
@@ -109,7 +109,7 @@ static void a_kernel_that_reads_wrong_data_blames_its_gpu(void **state)
     struct checkup checkup = {.machine = &(struct machine){.gpus = gpus, .gpu_count = 2},
                               .routes = &route,
                               .route_count = 1};
-    assert_true(blame_parts(&checkup, &(struct error){0}));
+    blame_parts(&checkup);
     assert_int_equal(checkup.fault_count, 1);
     assert_string_equal(checkup.faults->name, "gpu1");
     checkup.routes = NULL;

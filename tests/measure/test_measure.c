@@ -91,7 +91,7 @@ static void a_total_is_bytes_over_the_whole_span(void **state)
                                   .sample_count = 1,
                                   .resolved.executor = &GPUS[i / 2]};
     struct results results = {0};
-    assert_true(results_add_totals(&results, rows, 3, &(struct error){0}));
+    results_add_totals(&results, rows, 3);
     assert_int_equal(results.totals.count, 3);
     assert_near(results.totals.items[0].gbps.median, 12, 1e-12);
     assert_near(results.totals.items[0].device_gbps.median, 0, 0);
@@ -112,8 +112,7 @@ static void winners_form_ranges_and_overlapping_spreads_tie(void **state)
                                   .gbps = {.median = gbps, .low = gbps - 0.2, .high = gbps + 0.2}};
     }
     struct winners winners;
-    assert_true(
-        winners_find(&(struct result_list){rows, COUNT_OF(rows), 0}, &winners, &(struct error){0}));
+    winners_find(&(struct result_list){rows, COUNT_OF(rows), 0}, &winners);
     assert_int_equal(winners.count, 3);
     assert_int_equal(winners.items[0].methods, 1 << METHOD_KERNEL);
     assert_int_equal(winners.items[0].max_bytes, 2 * KIB);

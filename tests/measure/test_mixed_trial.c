@@ -37,8 +37,7 @@ static void check_starts(void *unused, const struct result *rows, size_t count)
         const struct sample *by_runtime = &rows[1].samples[i];
         assert_true(by_sdma->start_ns - by_sdma[-1].start_ns >= START_LEAD_NS);
         assert_true(by_runtime->start_ns - by_runtime[-1].start_ns >= START_LEAD_NS);
-        assert_between((long long)(by_sdma->start_ns - by_runtime->start_ns + START_LEAD_NS / 2), 0,
-                       START_LEAD_NS);
+        assert_true(by_sdma->start_ns - by_runtime->start_ns + START_LEAD_NS / 2 < START_LEAD_NS);
     }
 }
 
@@ -81,7 +80,7 @@ static void each_transfer_is_its_own_and_all_start_together(void **state)
     struct results results = {0};
     assert_true(runner_create(&machine, settings, &runner, &error));
     runner->start_lead_ns = START_LEAD_NS;
-    assert_true(runner_run(runner, &plan, &results, &error));
+    runner_run(runner, &plan, &results);
     assert_true(runner_end_workers(runner, &error));
 
     assert_int_equal(results.rows.count, COUNT_OF(TRANSFERS));

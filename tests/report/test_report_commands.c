@@ -141,7 +141,7 @@ static void read_any_rows(const json_t *objects, struct result_list *rows)
     struct result row;
     FOR_EACH_IN (object, objects)
         if (result_from_json(object, &row, &(struct error){0}))
-            assert_true(result_list_add(rows, &row, &(struct error){0}));
+            result_list_add(rows, &row);
 }
 
 /* Past the loader, which would refuse most of these. */
@@ -161,11 +161,11 @@ static void a_damaged_run_still_gives_a_sound_page(void **state)
             json_object_get(run.document, saved_is_from(&run, "topo") ? "routes" : "results"),
             &run.results.rows);
         read_any_rows(json_object_get(run.document, "totals"), &run.results.totals);
-        assert_true(output_buffer_open(&buffer, &error));
+        output_buffer_open(&buffer);
         assert_true(
             page_write_html(&(struct page){.runs = &run, .run_count = 1}, buffer.out, &error));
         fputc('\0', buffer.out);
-        assert_true(output_buffer_close(&buffer, &error));
+        output_buffer_close(&buffer);
         assert_plain_lines(buffer.data);
         assert_lacks(buffer.data, "<x");
         assert_lacks(buffer.data, "nan");

@@ -170,7 +170,7 @@ static void a_run_that_copies_nothing_keeps_the_earlier_trace(void **state)
 
 static const char *text_of(struct trace *trace)
 {
-    assert_true(trace_end(trace, &(struct error){0}));
+    trace_end(trace);
     const char *text = format_text("%.*s", (int)trace->buffer.bytes, trace->buffer.data);
     free(trace->buffer.data);
     return text;
@@ -181,7 +181,7 @@ static void stamps_are_placed_where_the_host_allows_them(void **state)
 {
     (void)state;
     struct trace trace;
-    assert_true(trace_begin(&trace, "bench", MIB, &(struct error){0}));
+    trace_begin(&trace, "bench", MIB);
     struct sample samples[] = {
         {.done_ns = 15000, .device_start_ns = 7e9, .device_end_ns = 7e9 + 10000},
         {.done_ns = 90000, .device_start_ns = 7e9 + 2000, .device_end_ns = 7e9 + 50000}};
@@ -211,7 +211,7 @@ static void a_full_trace_stays_valid_and_counts_what_it_lacks(void **state)
     (void)state;
     const size_t submission_count = 200;
     struct trace trace;
-    assert_true(trace_begin(&trace, "bench", 32 * KIB, &(struct error){0}));
+    trace_begin(&trace, "bench", 32 * KIB);
     struct sample sample = {.start_ns = trace.origin_ns, .done_ns = 500, .source_address = 4096};
     struct result row = {
         .route = "host:host", .method = METHOD_UCX, .samples = &sample, .sample_count = 1};

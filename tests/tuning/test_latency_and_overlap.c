@@ -53,12 +53,11 @@ static void phases_add_up_whether_or_not_the_start_was_seen(void **state)
                          .batch = 1,
                          .samples = samples,
                          .sample_count = 1};
-    struct error error;
-    assert_true(latency_describe(&row, &error));
+    latency_describe(&row);
     assert_near(row.phases_us[PHASE_START].value, 6.7, 1e-9);
     assert_true(row.phases_us[PHASE_COMPLETION].value == 0);
     row.sample_count = 2;
-    assert_true(latency_describe(&row, &error));
+    latency_describe(&row);
     const double seen_us[] = {0.3, 2, 1.5, 2.2};
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         assert_near(row.phases_us[phase].value, seen_us[phase], 1e-9);

@@ -146,7 +146,7 @@ static void batches_rows_and_broadcasts_use_their_own_packets(void **state)
     assert_true(count_events(one, doorbells) > 0);
     assert_int_equal(count_events(run, doorbells), count_events(one, doorbells));
     /* A small copy is made twice: with timestamps, and without. */
-    assert_int_equal(count_events(run, packets), count_events(one, packets) + 2 * 49);
+    assert_int_equal(count_events(run, packets), count_events(one, packets) + (size_t)2 * 49);
 
     run = run_simulated(0, logged, "--route gpu0:gpu1 --row-bytes 256 --pitch 1K " ONCE);
     assert_all_checked(run.rows);

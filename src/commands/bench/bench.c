@@ -25,14 +25,14 @@ static struct sweep_defaults defaults_for(const struct options *options, bool si
 }
 
 /* Where UCX can't reach GPU memory, the default run still shows what it does between hosts. */
-static bool add_host_route_for_ucx(struct run_context *run, struct error *error)
+static void add_host_route_for_ucx(struct run_context *run)
 {
     const struct open_reply *ucx = runner_known(run->runner, METHOD_UCX);
     if (run->options->routes.count > 0 || is_pattern(run->options) || !ucx ||
         ucx->error.kind != ERROR_NONE || ucx->info.no_gpu_memory.kind == ERROR_NONE)
-        return true;
+        return;
     struct route route = {{PLACE_NEAR_HOST, 0}, {PLACE_NEAR_HOST, 0}, run->options->pull};
-    return route_list_add(&run->routes, route, (uint32_t)run->routes.count, error);
+    route_list_add(&run->routes, route, (uint32_t)run->routes.count);
 }
 
 static bool add_stage(struct run_context *run, const struct listed_route *routes,
@@ -81,17 +81,16 @@ static bool prepare(struct run_context *run, struct error *error)
 static bool measure(struct run_context *run, struct error *error)
 {
     size_t planned_count = run->routes.count;
-    return add_host_route_for_ucx(run, error) && add_stages_from(run, planned_count, error) &&
-           run_plan(run, error);
+    add_host_route_for_ucx(run);
+    return add_stages_from(run, planned_count, error) && run_plan(run, error);
 }
 
-static bool conclude(struct run_context *run, struct error *error)
+static void conclude(struct run_context *run)
 {
     struct winners *winners = run->state;
     /* Routes that are copied together are ranked by their total. */
-    if (!winners_find(run->results.totals.count > 0 ? &run->results.totals : &run->results.rows,
-                      winners, error))
-        return false;
+    winners_find(run->results.totals.count > 0 ? &run->results.totals : &run->results.rows,
+                 winners);
     json_t *ranges = json_array();
     for (const struct winner *winner = winners->items; winner != winners->items + winners->count;
          winner++) {
@@ -107,7 +106,6 @@ static bool conclude(struct run_context *run, struct error *error)
                               (json_int_t)first->set, "wave", (json_int_t)first->wave));
     }
     json_object_set_new(run->document, "winners", ranges);
-    return true;
 }
 
 static void print(const struct run_context *run, FILE *out)

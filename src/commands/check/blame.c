@@ -189,14 +189,14 @@ static struct fault fault_by_culprit(const struct checkup *checkup, const struct
                                       : fault_of(PART_GPU, row->status, gpu);
 }
 
-static bool add_row_fault(struct checkup *checkup, struct fault fault, const struct result *row,
-                          const char *evidence, struct error *error)
+static void add_row_fault(struct checkup *checkup, struct fault fault, const struct result *row,
+                          const char *evidence)
 {
     TEXT_FORMAT(fault.routes, "%s", row->route);
     if (fault.part == PART_ENGINE || fault.part == PART_GPU)
         TEXT_FORMAT(fault.message, "%s: ", row->route);
     TEXT_APPEND(fault.message, "%s%s%s", row->reason, evidence[0] ? "; " : "", evidence);
-    return checkup_add_fault(checkup, &fault, error);
+    checkup_add_fault(checkup, &fault);
 }
 
 static const struct node *gpu_behind_links(const struct checkup *checkup,
@@ -214,8 +214,7 @@ static const struct node *gpu_behind_links(const struct checkup *checkup,
     return goes_with_gpu ? gpu : NULL;
 }
 
-static bool add_route_fault(struct checkup *checkup, const struct checked_route *route,
-                            struct error *error)
+static void add_route_fault(struct checkup *checkup, const struct checked_route *route)
 {
     const struct result *row = &route->row;
     const struct node *gpu = route->blamed == PART_LINK ? gpu_behind_links(checkup, route) : NULL;
@@ -232,10 +231,10 @@ static bool add_route_fault(struct checkup *checkup, const struct checked_route 
         fault = path_fault(PART_ROUTE, row);
     else
         fault = fault_by_culprit(checkup, row);
-    return add_row_fault(checkup, fault, row, evidence, error);
+    add_row_fault(checkup, fault, row, evidence);
 }
 
-static bool add_staging_fault(struct checkup *checkup, const struct node *gpu, struct error *error)
+static void add_staging_fault(struct checkup *checkup, const struct node *gpu)
 {
     const struct staging_faults *staging = &checkup->staging[gpu->visible_index];
     bool is_one_engine = is_power_of_two(staging->engines);
@@ -246,30 +245,28 @@ static bool add_staging_fault(struct checkup *checkup, const struct node *gpu, s
     if (!is_one_engine && staging->engines)
         TEXT_APPEND(fault.message, "; engines %s fail alike, so it is the GPU or its host link",
                     engine_mask_text(staging->engines).text);
-    return checkup_add_fault(checkup, &fault, error);
+    checkup_add_fault(checkup, &fault);
 }
 
-bool blame_parts(struct checkup *checkup, struct error *error)
+void blame_parts(struct checkup *checkup)
 {
-    bool added = true;
-    for (size_t i = 0; added && i < checkup->machine->gpu_count && i < GPU_LIMIT; i++)
+    for (size_t i = 0; i < checkup->machine->gpu_count && i < GPU_LIMIT; i++)
         if (checkup->staging[i].count > 0)
-            added = add_staging_fault(checkup, checkup->machine->gpus[i], error);
-    for (size_t i = 0; added && i < checkup->route_count; i++) {
+            add_staging_fault(checkup, checkup->machine->gpus[i]);
+    for (size_t i = 0; i < checkup->route_count; i++) {
         const struct checked_route *route = &checkup->routes[i];
         /* A GPU that someone else is using has its fault already. */
         if (route->has_row && route->row.status != STATUS_OK && route->blamed != PART_GPU &&
             !result_is_staging_fault(&route->row))
-            added = add_route_fault(checkup, route, error);
+            add_route_fault(checkup, route);
     }
     /* A retest may itself hang or give wrong data, which must not be lost. */
-    for (size_t i = 0; added && i < checkup->retests.count; i++) {
+    for (size_t i = 0; i < checkup->retests.count; i++) {
         const struct result *row = &checkup->retests.items[i];
         bool is_known = row->status == STATUS_CORRUPT &&
                         checked_route_is(checkup_find(checkup, &row->resolved), STATUS_CORRUPT);
         if (!is_known && status_is_broken(row->status))
-            added = add_row_fault(checkup, fault_by_culprit(checkup, row), row,
-                                  "seen while measuring again", error);
+            add_row_fault(checkup, fault_by_culprit(checkup, row), row,
+                          "seen while measuring again");
     }
-    return added;
 }

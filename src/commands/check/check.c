@@ -77,8 +77,7 @@ static bool prepare(struct run_context *run, struct error *error)
         return false;
     for (size_t i = 0; i < checkup->route_count; i++) {
         start_row(run, &checkup->routes[i], &checkup->routes[i].row);
-        if (!route_list_add(&run->routes, checkup->routes[i].resolved.route, 0, error))
-            return false;
+        route_list_add(&run->routes, checkup->routes[i].resolved.route, 0);
     }
     return (!options->baseline_path || baseline_check_fits(checkup, error)) &&
            (options->routes.count > 0 || find_missing_links(checkup, options->pull, error));
@@ -101,6 +100,7 @@ static void mark_busy(struct checkup *checkup, const struct fault *fault)
 
 static bool blame_users(struct run_context *run, struct error *error)
 {
+    (void)error;
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++) {
         if (!run->users[gpu][0])
             continue;
@@ -109,8 +109,7 @@ static bool blame_users(struct run_context *run, struct error *error)
         TEXT_FORMAT(fault.name, "gpu%zu", gpu);
         TEXT_FORMAT(fault.message, "in use by %s", run->users[gpu]);
         mark_busy(run->state, &fault);
-        if (!checkup_add_fault(run->state, &fault, error))
-            return false;
+        checkup_add_fault(run->state, &fault);
     }
     return true;
 }
@@ -126,11 +125,13 @@ static bool measure(struct run_context *run, struct error *error)
     TEXT_FORMAT(checkup->no_kernels_reason, "%s",
                 runner_known(run->runner, METHOD_SDMA)->info.no_kernels.message);
     text_make_printable(checkup->no_kernels_reason);
-    return check_measure(run, checkup, error) && judge_routes(checkup, error) &&
-           check_retest(run, checkup, error);
+    if (!check_measure(run, checkup, error))
+        return false;
+    judge_routes(checkup);
+    return check_retest(run, checkup, error);
 }
 
-static bool conclude(struct run_context *run, struct error *error)
+static void conclude(struct run_context *run)
 {
     struct checkup *checkup = run->state;
     checkup->seconds = seconds_from_ns(clock_now_ns() - checkup->start_ns);
@@ -140,8 +141,8 @@ static bool conclude(struct run_context *run, struct error *error)
          route != checkup->routes + checkup->route_count; route++) {
         checkup_complete_row(checkup, route);
         checkup->was_cut_short |= !route->has_row;
-        if (route->has_row && !result_list_add(&run->results.rows, &route->row, error))
-            return false;
+        if (route->has_row)
+            result_list_add(&run->results.rows, &route->row);
     }
     /* A node that can't be checked must still say so in its line and its files. */
     struct fault node = {.part = PART_NODE,
@@ -149,14 +150,14 @@ static bool conclude(struct run_context *run, struct error *error)
                              run->exit_code == EXIT_CANNOT_RUN ? STATUS_UNAVAILABLE : STATUS_FAILED,
                          .name = "node"};
     TEXT_FORMAT(node.message, "%s", run->failure.message);
-    if (!find_missing_gpus(checkup, error) || !blame_parts(checkup, error) ||
-        (run->exit_code != EXIT_FINE && !checkup_add_fault(checkup, &node, error)))
-        return false;
+    find_missing_gpus(checkup);
+    blame_parts(checkup);
+    if (run->exit_code != EXIT_FINE)
+        checkup_add_fault(checkup, &node);
     for (size_t i = 0; i < checkup->fault_count; i++)
         run->exit_code =
             worse_exit_code(run->exit_code, exit_code_for_status(checkup->faults[i].status));
     checkup_add_to_document(checkup, run->document);
-    return true;
 }
 
 static void print(const struct run_context *run, FILE *out)
@@ -168,11 +169,10 @@ static bool write_file(const char *path, void (*print_file)(const struct checkup
                        const struct checkup *checkup, struct error *error)
 {
     struct output_buffer buffer;
-    if (!output_buffer_open(&buffer, error))
-        return false;
+    output_buffer_open(&buffer);
     print_file(checkup, buffer.out);
-    bool written = output_buffer_close(&buffer, error) &&
-                   output_file_write(path, buffer.data, buffer.bytes, error);
+    output_buffer_close(&buffer);
+    bool written = output_file_write(path, buffer.data, buffer.bytes, error);
     free(buffer.data);
     return written;
 }

@@ -26,11 +26,11 @@ bool schedule_choose_routes(struct checkup *checkup, const struct route_list *as
                             struct error *error);
 
 /* Lists the routes that `is_wanted` picks, in sets whose members share nothing. */
-bool schedule_sets(const struct checkup *checkup, bool (*is_wanted)(const struct checked_route *),
-                   struct route_list *sets, struct error *error);
+void schedule_sets(const struct checkup *checkup, bool (*is_wanted)(const struct checked_route *),
+                   struct route_list *sets);
 
 /* missing.c: these add a fault for each GPU or link that should be there and is not. */
-bool find_missing_gpus(struct checkup *checkup, struct error *error);
+void find_missing_gpus(struct checkup *checkup);
 bool find_missing_links(struct checkup *checkup, bool pull, struct error *error);
 
 /* passes.c: the copies. */
@@ -62,7 +62,7 @@ bool routes_are_siblings(const struct checked_route *a, const struct checked_rou
 
 /* Sets what each route is compared with, and marks those that fall short as slow. A route with no
  * rate by the GPU's clock becomes unavailable. */
-bool judge_routes(struct checkup *checkup, struct error *error);
+void judge_routes(struct checkup *checkup);
 
 /* Marks `row`, a measurement of `route`, as slow if it falls short. */
 void judge_row(const struct criteria *criteria, const struct checked_route *route,
@@ -92,7 +92,7 @@ void blame_route(const struct criteria *criteria, struct checked_route *route,
                  struct retest suspect, struct retest control);
 
 /* Adds the faults that the routes and the staging show. */
-bool blame_parts(struct checkup *checkup, struct error *error);
+void blame_parts(struct checkup *checkup);
 
 /* document.c, table.c, junit.c and prometheus.c: the outcome, for people and for machines. */
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/array.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 const char *const PART_NAMES[] = {"none", "route", "engine", "link", "gpu", "node"};
@@ -68,7 +68,7 @@ void checkup_absorb(struct checkup *checkup, const struct result *row, bool is_p
     route->row.samples = NULL;
 }
 
-bool checkup_add_fault(struct checkup *checkup, const struct fault *fault, struct error *error)
+void checkup_add_fault(struct checkup *checkup, const struct fault *fault)
 {
     for (size_t i = 0; i < checkup->fault_count; i++) {
         struct fault *known = &checkup->faults[i];
@@ -78,15 +78,12 @@ bool checkup_add_fault(struct checkup *checkup, const struct fault *fault, struc
         if (fault->routes[0] &&
             strlen(known->routes) + strlen(fault->routes) + 1 < sizeof known->routes)
             TEXT_APPEND(known->routes, "%s%s", known->routes[0] ? " " : "", fault->routes);
-        return true;
+        return;
     }
-    if (!ARRAY_MAKE_ROOM(checkup->faults, checkup->fault_count, checkup->fault_capacity))
-        return FAIL_NO_MEMORY(error);
-    struct fault *added = &checkup->faults[checkup->fault_count++];
+    struct fault *added = APPEND(checkup->faults, checkup->fault_count, checkup->fault_capacity);
     *added = *fault;
     text_make_printable(added->name);
     text_make_printable(added->message);
-    return true;
 }
 
 void checkup_free(struct checkup *checkup)

@@ -99,7 +99,7 @@ struct checked_route *checkup_find(const struct checkup *checkup,
 bool result_is_staging_fault(const struct result *row);
 
 /* A fault with the same name and status as an earlier one only adds its routes to that. */
-bool checkup_add_fault(struct checkup *checkup, const struct fault *fault, struct error *error);
+void checkup_add_fault(struct checkup *checkup, const struct fault *fault);
 
 void checkup_free(struct checkup *checkup);
 

@@ -137,7 +137,6 @@ static json_t *fault_json(const struct fault *fault)
 
 void checkup_add_to_document(const struct checkup *checkup, json_t *document)
 {
-
     json_t *floors = json_array();
     json_t *unmeasured = json_array();
     for (size_t i = 0; i < checkup->route_count; i++) {

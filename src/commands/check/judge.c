@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "commands/check/check.h"
@@ -134,13 +135,11 @@ static void set_aside_if_untimed(struct checked_route *route)
     TEXT_FORMAT(route->row.reason, "rates were not judged where the GPU's clock is unusable");
 }
 
-bool judge_routes(struct checkup *checkup, struct error *error)
+void judge_routes(struct checkup *checkup)
 {
     for (size_t i = 0; i < checkup->route_count; i++)
         set_aside_if_untimed(&checkup->routes[i]);
-    double *rates = calloc(checkup->route_count + 1, sizeof *rates);
-    if (!rates)
-        return FAIL_NO_MEMORY(error);
+    double *rates = NEW_ARRAY(double, checkup->route_count);
     for (size_t i = 0; i < checkup->route_count; i++) {
         struct checked_route *route = &checkup->routes[i];
         if (!has_rate(route))
@@ -152,5 +151,4 @@ bool judge_routes(struct checkup *checkup, struct error *error)
         warn_of_slow_pass(&checkup->criteria, route);
     }
     free(rates);
-    return true;
 }

@@ -14,14 +14,14 @@ static bool is_visible(const struct machine *machine, const char *pci)
     return false;
 }
 
-bool find_missing_gpus(struct checkup *checkup, struct error *error)
+void find_missing_gpus(struct checkup *checkup)
 {
     const struct machine *machine = checkup->machine;
     const json_t *before = saved_system(&checkup->criteria.baseline, "firmware");
     uint64_t given_count = checkup->criteria.expected_gpu_count;
     uint64_t expected_count = given_count ? given_count : json_array_size(before);
     if (machine->gpu_count >= expected_count)
-        return true;
+        return;
     struct fault fault = {
         .part = PART_GPU, .status = STATUS_UNAVAILABLE, .is_missing = true, .name = "GPU"};
     TEXT_FORMAT(fault.message, "%zu visible, and %s %" PRIu64, machine->gpu_count,
@@ -34,7 +34,7 @@ bool find_missing_gpus(struct checkup *checkup, struct error *error)
     if (machine_hidden_count(machine) > 0)
         TEXT_APPEND(fault.message, "; %zu hidden from this process ('sdmabench topo' says why)",
                     machine_hidden_count(machine));
-    return checkup_add_fault(checkup, &fault, error);
+    checkup_add_fault(checkup, &fault);
 }
 
 /* MI300 and MI350 boards join every GPU to every other. Cards with bridges may be left unjoined. */
@@ -100,8 +100,7 @@ bool find_missing_links(struct checkup *checkup, bool pull, struct error *error)
             continue;
         TEXT_FORMAT(fault.name, "link %s", route_name(route).text);
         TEXT_FORMAT(fault.routes, "%s", route_name(route).text);
-        if (!checkup_add_fault(checkup, &fault, error))
-            return false;
+        checkup_add_fault(checkup, &fault);
     }
     return true;
 }

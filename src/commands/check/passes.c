@@ -43,7 +43,8 @@ static bool add_stages(struct run_context *run, const struct checkup *checkup,
                        struct error *error)
 {
     struct route_list sets = {0};
-    bool added = schedule_sets(checkup, is_wanted, &sets, error);
+    schedule_sets(checkup, is_wanted, &sets);
+    bool added = true;
     for (size_t first = 0, count; added && first < sets.count; first += count) {
         count = route_list_set_size(&sets, first);
         struct stage *stage;
@@ -191,8 +192,7 @@ static bool retest_route(struct run_context *run, struct checkup *checkup,
         *(row->trial == 0 ? &found[row->set].own : &found[row->set].other) = row;
     blame_route(&checkup->criteria, route, found[0], found[1]);
     for (size_t i = 0; i < rows->count; i++)
-        if (!result_list_add(&checkup->retests, &rows->items[i], error))
-            return false;
+        result_list_add(&checkup->retests, &rows->items[i]);
     return true;
 }
 

@@ -1,6 +1,7 @@
-#include "commands/check/check.h"
-
 #include <stdlib.h>
+
+#include "base/memory.h"
+#include "commands/check/check.h"
 
 static bool add_route(struct checkup *checkup, struct route route, bool was_asked_for,
                       struct error *error)
@@ -76,9 +77,7 @@ bool schedule_choose_routes(struct checkup *checkup, const struct route_list *as
 {
     size_t gpu_count = checkup->machine->gpu_count;
     checkup->routes =
-        calloc(asked->count ? asked->count : gpu_count * (gpu_count + 1), sizeof *checkup->routes);
-    if (!checkup->routes)
-        return FAIL_NO_MEMORY(error);
+        NEW_ARRAY(struct checked_route, asked->count ? asked->count : gpu_count * (gpu_count + 1));
     for (size_t i = 0; i < asked->count; i++) {
         struct route route = asked->items[i].route;
         route.pull = pull;
@@ -117,14 +116,13 @@ static struct claim claim_of(const struct resolved_route *route)
     return claim;
 }
 
-bool schedule_sets(const struct checkup *checkup, bool (*is_wanted)(const struct checked_route *),
-                   struct route_list *sets, struct error *error)
+void schedule_sets(const struct checkup *checkup, bool (*is_wanted)(const struct checked_route *),
+                   struct route_list *sets)
 {
-    bool *is_placed = calloc(checkup->route_count + 1, sizeof *is_placed);
-    bool listed = is_placed || FAIL_NO_MEMORY(error);
-    for (uint32_t set = 0; listed; set++) {
+    bool *is_placed = NEW_ARRAY(bool, checkup->route_count);
+    for (uint32_t set = 0;; set++) {
         struct claim taken = {0};
-        for (size_t i = 0; listed && i < checkup->route_count; i++) {
+        for (size_t i = 0; i < checkup->route_count; i++) {
             const struct checked_route *route = &checkup->routes[i];
             struct claim claim = claim_of(&route->resolved);
             if (is_placed[i] || !is_wanted(route) || claim.packages & taken.packages ||
@@ -133,11 +131,10 @@ bool schedule_sets(const struct checkup *checkup, bool (*is_wanted)(const struct
             is_placed[i] = true;
             taken.packages |= claim.packages;
             taken.numa_nodes |= claim.numa_nodes;
-            listed = route_list_add(sets, route->resolved.route, set, error);
+            route_list_add(sets, route->resolved.route, set);
         }
         if (taken.packages == 0)
             break;
     }
     free(is_placed);
-    return listed;
 }

@@ -181,7 +181,6 @@ static void print_faults(const struct checkup *checkup, FILE *out)
 
 void checkup_print_table(const struct checkup *checkup, FILE *out)
 {
-
     if (checkup->route_count > 0)
         print_kinds(checkup, out);
     if (checkup->is_soak && checkup->pass_count > 0)

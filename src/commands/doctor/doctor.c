@@ -10,7 +10,6 @@
 
 static bool check_options(const struct options *options, struct error *error)
 {
-
     if (options->probe && options->topology_dir)
         return FAIL(error, ERROR_INPUT,
                     "--probe needs a machine, not a capture; --simulate DIR makes one of it");
@@ -58,9 +57,10 @@ static bool list_probe_routes(struct run_context *run, struct error *error)
 {
     const struct route local = {{PLACE_GPU, 0}, {PLACE_GPU, 0}, false};
     const struct options *options = run->options;
-    if (options->routes.count == 0 && options->engines.numbers.count > 0 && !options->pull)
-        return route_list_add(&run->routes, local, 0, error);
-    return sweep_routes(options, &run->machine, &run->routes, error);
+    if (options->routes.count > 0 || options->engines.numbers.count == 0 || options->pull)
+        return sweep_routes(options, &run->machine, &run->routes, error);
+    route_list_add(&run->routes, local, 0);
+    return true;
 }
 
 static struct sweep_defaults one_copy(const struct options *options, bool simulated)

@@ -10,7 +10,6 @@
 #define LEAST_SLOWING 0.03
 
 enum {
-
     MOST_PAIRS_NAMED = 40
 };
 

@@ -71,7 +71,7 @@ static bool add_map_stage(struct run_context *run, const struct listed_route *ro
 }
 
 /* What one GPU sends and receives, which is where its engines and links are shared. */
-static bool add_routes_around_gpu0(struct run_context *run, struct error *error)
+static void add_routes_around_gpu0(struct run_context *run)
 {
     const uint32_t most_peers = 7;
     const struct machine *machine = &run->machine;
@@ -92,9 +92,7 @@ static bool add_routes_around_gpu0(struct run_context *run, struct error *error)
     if (machine->gpu_count > 1)
         routes[count++] = (struct route){{PLACE_GPU, 1}, gpu, pull};
     for (size_t i = 0; i < count; i++)
-        if (!route_list_add(&run->routes, routes[i], (uint32_t)i, error))
-            return false;
-    return true;
+        route_list_add(&run->routes, routes[i], (uint32_t)i);
 }
 
 /* A stage of its own, so that two queues are held however many routes there are. */
@@ -148,11 +146,12 @@ static bool prepare(struct run_context *run, struct error *error)
     if (options->engines.by_driver)
         return FAIL(error, ERROR_INPUT, "'engines' takes engine numbers, not --engine driver");
     bool has_routes = options->routes.count > 0 || OPTION_GIVEN(options, pattern);
-    if (!check_can_pin(run, error) ||
-        !(has_routes ? sweep_routes(options, &run->machine, &run->routes, error)
-          : options->contention
-              ? add_routes_around_gpu0(run, error)
-              : sweep_every_route(&run->machine, options->pull, &run->routes, error)))
+    if (!check_can_pin(run, error))
+        return false;
+    if (!has_routes && options->contention)
+        add_routes_around_gpu0(run);
+    else if (has_routes ? !sweep_routes(options, &run->machine, &run->routes, error)
+                        : !sweep_every_route(&run->machine, options->pull, &run->routes, error))
         return false;
     if (options->contention)
         return plan_contention(run, error);
@@ -170,12 +169,10 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
                : (struct sweep_defaults){64 * MIB, 64 * MIB, 8, 1, .methods = 1 << METHOD_SDMA};
 }
 
-static bool conclude(struct run_context *run, struct error *error)
+static void conclude(struct run_context *run)
 {
-    (void)error;
     result_list_drop_wrong_clocks(&run->results.rows);
     (run->options->contention ? contention_conclude : map_conclude)(run);
-    return true;
 }
 
 static void print(const struct run_context *run, FILE *out)

@@ -54,12 +54,11 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
                                    .warmup_count = simulated ? 1 : 20};
 }
 
-static bool conclude(struct run_context *run, struct error *error)
+static void conclude(struct run_context *run)
 {
     FOR_EACH_ROW (row, &run->results.rows)
-        if (result_has_rate(row) && !latency_describe(row, error))
-            return false;
-    return true;
+        if (result_has_rate(row))
+            latency_describe(row);
 }
 
 const struct command LATENCY_COMMAND = {

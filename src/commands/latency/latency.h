@@ -12,7 +12,7 @@ static inline bool is_ping_pong(const struct result *row)
 }
 
 /* phases.c. Adds to a row with a rate what its samples say beyond their median. */
-bool latency_describe(struct result *row, struct error *error);
+void latency_describe(struct result *row);
 
 /* report.c */
 void latency_print(const struct run_context *run, FILE *out);

@@ -34,7 +34,7 @@ static double completion_us(const struct sample *sample)
  * Takes only the samples whose start was seen, and moves them to the front. If there are none,
  * completion can't be told from the start, and is counted in it.
  */
-static bool find_phases(struct result *row, struct error *error)
+static void find_phases(struct result *row)
 {
     static sample_value *const PHASES[PHASE_COUNT] = {build_us, start_us, device_us, completion_us};
     struct result seen = {.samples = row->samples};
@@ -46,29 +46,24 @@ static bool find_phases(struct result *row, struct error *error)
         }
     }
     row->start_seen = some((double)seen.sample_count / (double)row->sample_count);
-    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-        struct summary us;
-        if (!result_summarise(seen.sample_count > 0 ? &seen : row, PHASES[phase], &us, error))
-            return false;
-        row->phases_us[phase] = some(us.median);
-    }
-    return true;
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        row->phases_us[phase] =
+            some(result_summarise(seen.sample_count > 0 ? &seen : row, PHASES[phase]).median);
 }
 
-bool latency_describe(struct result *row, struct error *error)
+void latency_describe(struct result *row)
 {
-    struct summary us = {0};
-    if (row->method == METHOD_SDMA_GPU && row->batch == 1 &&
-        !result_summarise(row, device_us, &us, error))
-        return false;
-    row->device_p50_us = us.median;
-    row->device_p99_us = us.p99;
+    if (row->method == METHOD_SDMA_GPU && row->batch == 1) {
+        struct summary us = result_summarise(row, device_us);
+        row->device_p50_us = us.median;
+        row->device_p99_us = us.p99;
+    }
     if (is_ping_pong(row))
-        return true;
+        return;
     row->packets_per_second = 1e9 * row->gbps.median / (double)row->bytes;
     row->device_packets_per_second = 1e9 * row->device_gbps.median / (double)row->bytes;
     for (size_t i = 0; i < row->sample_count; i++)
         row->histogram[histogram_bin_of(sample_as_ranked(row->samples[i]).done_ns / NS_PER_US)]++;
-    return row->method != METHOD_SDMA || row->batch != 1 || row->device_gbps.median == 0 ||
-           find_phases(row, error);
+    if (row->method == METHOD_SDMA && row->batch == 1 && row->device_gbps.median > 0)
+        find_phases(row);
 }

@@ -167,27 +167,25 @@ static bool serve(struct run_context *run, struct net_run *net, struct error *er
 static bool measure(struct run_context *run, struct error *error)
 {
     struct net_run *net = run->state;
-    bool has_run = net->self.number != 0
-                       ? serve(run, net, error)
-                       : runner_run(run->runner, &run->plan, &run->results, error);
+    if (net->self.number != 0)
+        return serve(run, net, error);
+    runner_run(run->runner, &run->plan, &run->results);
     progress_clear();
-    return has_run;
+    return true;
 }
 
-static bool conclude(struct run_context *run, struct error *error)
+static void conclude(struct run_context *run)
 {
     const struct coordinator *coordinator = &((struct net_run *)run->state)->coordinator;
-    (void)error;
     net_add_ranks(coordinator, run->document);
     if (coordinator->failure.kind == ERROR_NONE)
-        return true;
+        return;
     json_object_update_new(run->document, json_pack("{sb so}", "complete", false, "failure",
                                                     json_printable(coordinator->failure.message)));
     run->failure = coordinator->failure;
     /* After a signal no row names the failure. */
     if (stop_signal() != 0)
         run_fail(run, &coordinator->failure);
-    return true;
 }
 
 static void print(const struct run_context *run, FILE *out)

@@ -52,13 +52,9 @@ static double load_ns_of(const struct sample *sample)
     return sample->load_ns;
 }
 
-bool overlap_load_ns(const struct result *row, double *load_ns, struct error *error)
+double overlap_load_ns(const struct result *row)
 {
-    struct summary summary;
-    if (!result_summarise(row, load_ns_of, &summary, error))
-        return false;
-    *load_ns = summary.median;
-    return true;
+    return result_summarise(row, load_ns_of).median;
 }
 
 uint32_t overlap_launch_count(const struct machine *machine, double launch_ns, double copy_ns)

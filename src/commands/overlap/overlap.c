@@ -113,11 +113,8 @@ static bool read_launch_times(const struct result_list *rows, size_t first, doub
             continue;
         if (row->status == STATUS_UNAVAILABLE && !row->was_skipped)
             return FAIL(error, ERROR_UNAVAILABLE, "the load's kernels can't run: %s", row->reason);
-        if (!result_has_rate(row) || *count == 2)
-            continue;
-        if (!overlap_load_ns(row, &launch_ns[*count], error))
-            return false;
-        launch_ns[(*count)++] /= PROBE_LAUNCH_COUNT;
+        if (result_has_rate(row) && *count < 2)
+            launch_ns[(*count)++] = overlap_load_ns(row) / PROBE_LAUNCH_COUNT;
     }
     return true;
 }

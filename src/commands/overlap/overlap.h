@@ -18,7 +18,7 @@ struct load overlap_no_load(const struct machine *machine);
 uint32_t overlap_kernel_unroll(struct shape shape, uint32_t compute_unit_count);
 
 /* The median time of the row's load, by the GPU's clock. */
-bool overlap_load_ns(const struct result *row, double *load_ns, struct error *error);
+double overlap_load_ns(const struct result *row);
 
 /* Enough launches to outlast many copies, so that the last one, which outlives them, is lost. */
 uint32_t overlap_launch_count(const struct machine *machine, double launch_ns, double copy_ns);
@@ -37,7 +37,7 @@ static inline bool overlap_is_same_case(const struct result *a, const struct res
 }
 
 /* report.c */
-bool overlap_conclude(struct run_context *run, struct error *error);
+void overlap_conclude(struct run_context *run);
 void overlap_print(const struct run_context *run, FILE *out);
 
 #endif

@@ -11,16 +11,15 @@
 #include "output/table_parts.h"
 
 /* The load's own row comes just before the one beside it. Each loss is of that side's speed. */
-static bool find_losses(const struct result *alone, struct result *beside, struct error *error)
+static void find_losses(const struct result *alone, struct result *beside)
 {
     const struct result *load = beside - 1;
-    double alone_ns = 0;
-    double beside_ns = 0;
+
     if (!result_has_rate(alone) || !result_has_rate(beside) || load->role != ROLE_LOAD_ALONE ||
         !result_has_rate(load))
-        return true;
-    if (!overlap_load_ns(load, &alone_ns, error) || !overlap_load_ns(beside, &beside_ns, error))
-        return false;
+        return;
+    double alone_ns = overlap_load_ns(load);
+    double beside_ns = overlap_load_ns(beside);
     if (alone_ns > 0 && beside_ns > 0) {
         beside->alone_gbps = alone->gbps.median;
         beside->copy_loss = some(1 - beside->gbps.median / alone->gbps.median);
@@ -28,7 +27,6 @@ static bool find_losses(const struct result *alone, struct result *beside, struc
         beside->load_us = beside_ns / NS_PER_US;
         beside->load_loss = some(1 - alone_ns / beside_ns);
     }
-    return true;
 }
 
 static json_t *match_json(struct kernel_match match)
@@ -52,7 +50,7 @@ static bool starts_match(const struct result_list *rows, const struct result *ro
            overlap_match(rows, row).engine;
 }
 
-bool overlap_conclude(struct run_context *run, struct error *error)
+void overlap_conclude(struct run_context *run)
 {
     struct result_list *rows = &run->results.rows;
     const struct result *alone = NULL;
@@ -67,8 +65,8 @@ bool overlap_conclude(struct run_context *run, struct error *error)
         if (starts_match(rows, row))
             json_array_append_new(matches, match_json(overlap_match(rows, row)));
         alone = row->role == ROLE_COPY_ALONE ? row : alone;
-        if (alone && row->role == ROLE_BESIDE_LOAD && !find_losses(alone, row, error))
-            return false;
+        if (alone && row->role == ROLE_BESIDE_LOAD)
+            find_losses(alone, row);
     }
     /* A load alone copies nothing, so it has a row only if it went wrong. */
     size_t kept_count = 0;
@@ -79,7 +77,6 @@ bool overlap_conclude(struct run_context *run, struct error *error)
             rows->items[kept_count++] = *row;
     }
     rows->count = kept_count;
-    return true;
 }
 
 static void print_losses(const struct row_group *rows, FILE *out)

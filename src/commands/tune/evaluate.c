@@ -99,7 +99,8 @@ static void find_spans(const struct measurement *measurement, size_t index,
             const struct sample *sample = &row->samples[index];
             int gpu = row->resolved.executor->visible_index;
             starts_ns[gpu] = fmin(starts_ns[gpu], by_device ? sample->device_start_ns : 0);
-            ends_ns[gpu] = fmax(ends_ns[gpu], by_device ? sample->device_end_ns : sample->done_ns);
+            ends_ns[gpu] = fmax(ends_ns[gpu], by_device ? sample->device_end_ns
+                                                        : sample_as_ranked(*sample).done_ns);
         }
         double longest_ns = 0;
         for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++) {
@@ -189,11 +190,11 @@ bool evaluate(struct search_set *set, size_t size, struct candidate *const *cand
     struct result_list *rows = &tuner->results->rows;
     size_t first_row = rows->count;
     size_t first_total = tuner->results->totals.count;
-    bool going = runner_run(tuner->runner, plan, tuner->results, error);
+    runner_run(tuner->runner, plan, tuner->results);
     for (size_t i = first_row; i < rows->count; i++)
         tuner->by_device_clock &=
             !result_has_rate(&rows->items[i]) || rows->items[i].device_gbps.median > 0;
-    for (uint32_t i = 0; going && i < count; i++) {
+    for (uint32_t i = 0; i < count; i++) {
         struct measurement measurement = {set, NULL, NULL, i,
                                           trial_iteration_count(plan, plan->stages->trials)};
         if (rows->count > first_row) {
@@ -206,5 +207,5 @@ bool evaluate(struct search_set *set, size_t size, struct candidate *const *cand
         note_trouble(tuner, &rows->items[i]);
     sift_rows(rows, first_row);
     sift_rows(&tuner->results->totals, first_total);
-    return going;
+    return true;
 }

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "commands/progress.h"
 #include "commands/run_context.h"
 #include "commands/tune/tuner.h"
@@ -37,9 +38,8 @@ static bool list_routes(struct run_context *run, struct tune *tune, struct error
         return false;
     tune->traffic = TRAFFIC_ALL_TO_ALL;
     tune->first_of_pattern = run->routes.count;
-    if (!pattern_routes(PATTERN_ALL_TO_ALL, (uint32_t)run->machine.gpu_count, options->pull,
-                        &run->routes, error))
-        return false;
+    pattern_routes(PATTERN_ALL_TO_ALL, (uint32_t)run->machine.gpu_count, options->pull,
+                   &run->routes);
     for (size_t i = tune->first_of_pattern; i < run->routes.count; i++)
         run->routes.items[i].set = (uint32_t)tune->first_of_pattern;
     return true;
@@ -206,18 +206,17 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
                                    .step_factor = 16};
 }
 
-static bool conclude(struct run_context *run, struct error *error)
+static void conclude(struct run_context *run)
 {
     struct tune *tune = run->state;
     tune->seconds = seconds_from_ns(clock_now_ns() - tune->start_ns);
     tune->file_text = tuning_to_text(run->tuning);
     if (!tune->file_text)
-        return FAIL_NO_MEMORY(error);
+        exit_for_lack_of_memory();
     if (tune->tuner.outcome.untried_reason[0])
         warn("some settings could not be tried: %s", tune->tuner.outcome.untried_reason);
     tuner_add_to_document(&tune->tuner, tune->seconds, run->document);
     json_object_set_new(run->document, "tuning", json_loads(tune->file_text, 0, NULL));
-    return true;
 }
 
 static void print(const struct run_context *run, FILE *out)

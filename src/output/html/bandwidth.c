@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -168,8 +167,7 @@ static void draw_winner(const struct chart *chart, const struct winner *winner)
 static void draw_winners(const struct chart *chart)
 {
     struct winners winners;
-    if (!winners_find(&chart->rows, &winners, &(struct error){0}))
-        exit_for_lack_of_memory();
+    winners_find(&chart->rows, &winners);
     if (winners.count > 0)
         draw_text(chart->out, PLOT_LEFT - 2, STRIP_TOP + 14, "quiet end", "fastest");
     for (size_t i = 0; i < winners.count; i++)
@@ -291,9 +289,8 @@ static void gather_rows(const struct row_group *series, struct result_list *rows
         row.bytes = max_u64(row.bytes, 1);
         row.gbps.low = row.gbps.low > 0 ? row.gbps.low : row.gbps.median;
         row.gbps.high = fmax(row.gbps.high, row.gbps.median);
-        if (row.method != METHOD_COUNT && (row.gbps.median > 0 || status_is_broken(row.status)) &&
-            !result_list_add(rows, &row, &(struct error){0}))
-            exit_for_lack_of_memory();
+        if (row.method != METHOD_COUNT && (row.gbps.median > 0 || status_is_broken(row.status)))
+            result_list_add(rows, &row);
     }
     if (rows->count > 0)
         qsort(rows->items, rows->count, sizeof *rows->items, by_size_and_method);

@@ -107,7 +107,6 @@ void draw_line(FILE *out, double x1, double y1, double x2, double y2, const char
 
 void draw_marker(FILE *out, enum method_id method, double x, double y)
 {
-
     markup(out, "<path d='M%.1f %.1f%s' fill='%s'/>", x, y, METHODS[method].marker,
            METHODS[method].colour);
 }

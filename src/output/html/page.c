@@ -73,15 +73,12 @@ static bool draw_section(const struct page *page, size_t section, struct gallery
 {
     gallery->wanted = page->wanted;
     gallery->wanted_count = page->wanted_count;
-    if (!output_buffer_open(&gallery->shown, error))
-        return false;
-    bool is_whole = output_buffer_open(&gallery->folded, error);
-    if (is_whole) {
-        draw_runs(page, section, gallery);
-        is_whole = output_buffer_close(&gallery->folded, error);
-    }
-    is_whole &= output_buffer_close(&gallery->shown, error);
-    return is_whole && (section != BANDWIDTH_SECTION || check_bandwidth_charts(gallery, error));
+    output_buffer_open(&gallery->shown);
+    output_buffer_open(&gallery->folded);
+    draw_runs(page, section, gallery);
+    output_buffer_close(&gallery->folded);
+    output_buffer_close(&gallery->shown);
+    return section != BANDWIDTH_SECTION || check_bandwidth_charts(gallery, error);
 }
 
 static void gallery_free(struct gallery *gallery)
