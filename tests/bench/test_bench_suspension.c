@@ -114,6 +114,9 @@ static void the_clock_of_deadlines_skips_a_pause_but_not_a_wait(void **state)
 static void reserved_address_space_is_left_to_hip(void **state)
 {
     (void)state;
+#ifdef SDMABENCH_SANITIZE
+    skip_because("AddressSanitizer holds the addresses that HIP would reserve");
+#endif
     assert_all_checked(run_simulated(0, "HSA_RESERVE_SVM=1 kfdsim --gpus 2",
                                      "--method sdma,sdma-gpu --route gpu0:gpu1 -b 4K -e 4K")
                            .rows);
