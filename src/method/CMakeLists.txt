@@ -1,4 +1,4 @@
-add_layer(method_settings SOURCES methods.c settings.c USES base)
+add_layer(method_settings SOURCES method.c methods.c settings.c USES base)
 add_layer(method_stream SOURCES kernel.c runtime.c stream.c USES method_settings gpu)
 
 # add_method(<name> [SOURCES ...] USES ...): the worker program of a row of table.def.

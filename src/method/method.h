@@ -164,6 +164,11 @@ struct peer_calls {
     bool (*meet)(struct error *error);
 };
 
+/* One whole submission that nobody times, such as a fill or a proof. */
+bool method_copy_and_wait(const struct method *method, struct lane *lane,
+                          const struct submission *submission, uint64_t timeout_ns,
+                          struct error *error);
+
 #define METHOD(id, ...) extern const struct method id##_METHOD;
 #include "method/table.def"
 #undef METHOD

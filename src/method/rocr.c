@@ -252,22 +252,6 @@ static void explain_hang(struct lane *base, struct error *error)
               ((struct rocr_lane *)base)->spec.executor, seconds_from_ns(config->timeout_ns));
 }
 
-static bool copy_and_wait(struct lane *lane, const struct submission *submission,
-                          struct error *error)
-{
-    struct spin spin = {.timeout_ns = config->timeout_ns};
-    enum lane_state state = LANE_WAITING;
-    if (!arm(lane, submission, error) || !post(lane, submission, error))
-        return false;
-    while (poll_lane(lane, &state, error) && state != LANE_DONE) {
-        if (!spin_again(&spin)) {
-            explain_hang(lane, error);
-            return false;
-        }
-    }
-    return true;
-}
-
 /*
  * Where the engine has no free queue slot, ROCr copies with a kernel from then on, without a word.
  * Once an engine has been used, ROCr lists it as free only if it has a queue and that has drained.
@@ -284,8 +268,9 @@ static bool prove_engine(struct rocr_lane *lane, struct error *error)
                                      .block_bytes = PROOF_BYTES,
                                      .settings = &(struct copy_settings){0},
                                      .is_bare = true};
-    bool has_copied = stream_allocate(&source, error) && stream_allocate(&destination, error) &&
-                      copy_and_wait(&lane->base, &proof, error);
+    bool has_copied =
+        stream_allocate(&source, error) && stream_allocate(&destination, error) &&
+        method_copy_and_wait(&ROCR_METHOD, &lane->base, &proof, config->timeout_ns, error);
     if (!has_copied && error->kind == ERROR_HANG)
         return false; /* the engine may still write, so nothing is freed */
     if (source.address)

@@ -2,7 +2,6 @@
  * Moving test data to and from GPU memory, through a coherent host buffer and the GPU's own
  * copies. That needs no large BAR, and no reasoning about the shaders' caches.
  */
-#include "base/clock.h"
 #include "base/numbers.h"
 #include "worker/worker.h"
 
@@ -50,26 +49,6 @@ static bool allocate_buffer(struct worker *worker, int gpu, struct error *error)
     return true;
 }
 
-static bool copy_and_wait(const struct worker *worker, const struct method *method,
-                          struct lane *lane, const struct submission *submission,
-                          struct error *error)
-{
-    if (!method->arm(lane, submission, error) || !method->build(lane, submission, error) ||
-        !method->post(lane, submission, error))
-        return false;
-    struct spin spin = {.timeout_ns = worker->config.timeout_ns};
-    enum lane_state state = LANE_WAITING;
-    for (bool in_time = true; in_time;) {
-        in_time = spin_again(&spin);
-        if (!method->poll(lane, &state, error))
-            return false;
-        if (state == LANE_DONE)
-            return true;
-    }
-    method->explain_hang(lane, error);
-    return false;
-}
-
 static bool fail_step(struct worker *worker, struct region region, enum step step, int way)
 {
     struct lane_spec spec = staging_lane_spec(worker, region.buffer->spec.gpu, way);
@@ -93,9 +72,9 @@ static bool move(struct worker *worker, struct region region, enum step step, in
                                     .block_count = 1,
                                     .block_bytes = region.bytes,
                                     .is_bare = true};
-    bool moved =
-        open_lane(worker, gpu, way, error) &&
-        copy_and_wait(worker, worker->method->staging[way], stager->lanes[way], &submission, error);
+    bool moved = open_lane(worker, gpu, way, error) &&
+                 method_copy_and_wait(worker->method->staging[way], stager->lanes[way], &submission,
+                                      worker->config.timeout_ns, error);
     worker_show_life(worker);
     return moved || fail_step(worker, region, step, way);
 }

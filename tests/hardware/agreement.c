@@ -3,24 +3,19 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "result/document.h"
 #include "steps.h"
 
 /* ROCr flushes the host data path inside its timestamps, and the methods' buffers differ. */
 #define TOLERANCE 0.1
 
-static const char *text_of(const json_t *row, const char *key)
-{
-    const char *text = json_string_value(json_object_get(row, key));
-    return text ? text : "";
-}
-
 static double device_gbps_of(const json_t *rows, const char *route, const char *method)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
-        if (strcmp(text_of(row, "route"), route) == 0 &&
-            strcmp(text_of(row, "method"), method) == 0)
-            return json_number_value(json_object_get(row, "device_gbps"));
+        if (strcmp(saved_text(row, "route"), route) == 0 &&
+            strcmp(saved_text(row, "method"), method) == 0)
+            return saved_number(row, "device_gbps");
     }
     return 0;
 }
@@ -28,7 +23,7 @@ static double device_gbps_of(const json_t *rows, const char *route, const char *
 bool judge_agreement(const json_t *rows, struct error *error)
 {
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        const char *route = text_of(json_array_get(rows, i), "route");
+        const char *route = saved_text(json_array_get(rows, i), "route");
         double ours = device_gbps_of(rows, route, "sdma");
         double theirs = device_gbps_of(rows, route, "rocr");
         if (ours <= 0 || theirs <= 0)

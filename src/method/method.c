@@ -1,0 +1,23 @@
+#include "method/method.h"
+
+#include "base/clock.h"
+
+bool method_copy_and_wait(const struct method *method, struct lane *lane,
+                          const struct submission *submission, uint64_t timeout_ns,
+                          struct error *error)
+{
+    if (!method->arm(lane, submission, error) || !method->build(lane, submission, error) ||
+        !method->post(lane, submission, error))
+        return false;
+    struct spin spin = {.timeout_ns = timeout_ns};
+    enum lane_state state = LANE_WAITING;
+    for (bool in_time = true; in_time;) {
+        in_time = spin_again(&spin);
+        if (!method->poll(lane, &state, error))
+            return false;
+        if (state == LANE_DONE)
+            return true;
+    }
+    method->explain_hang(lane, error);
+    return false;
+}
