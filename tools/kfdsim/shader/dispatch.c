@@ -213,7 +213,7 @@ static bool barrier_is_open(const struct dispatch *dispatch, const struct wave *
 }
 
 /* Returns how many instructions it ran, and at least one. */
-static unsigned take_round(struct dispatch *dispatch, struct wave *wave)
+static unsigned take_turn(struct dispatch *dispatch, struct wave *wave)
 {
     unsigned count = 0;
     if (wave->status == WAVE_AT_BARRIER && !barrier_is_open(dispatch, wave))
@@ -244,7 +244,7 @@ static unsigned run_waves(struct dispatch *dispatch)
            !dispatch->kernel.queue->stopped) {
         if (dispatch->next_wave < dispatch->resident) {
             struct wave **slot = &dispatch->waves[dispatch->next_wave], *wave = *slot;
-            count += take_round(dispatch, wave);
+            count += take_turn(dispatch, wave);
             if (wave->status == WAVE_ENDED) {
                 *slot = dispatch->waves[--dispatch->resident];
                 dispatch->waves[dispatch->resident] = wave;

@@ -69,9 +69,9 @@ static bool write_file(char *path, const char *content, size_t bytes)
         return true;
     if (errno != EEXIST)
         return false;
-    char buffer[PATH_MAX];
-    TEXT_FORMAT(buffer, "%s/buffer-%d", state_root(), (int)syscall(SYS_gettid));
-    return write_new(buffer, content, bytes) && rename(buffer, path) == 0;
+    char draft[PATH_MAX];
+    TEXT_FORMAT(draft, "%s/draft-%d", state_root(), (int)syscall(SYS_gettid));
+    return write_new(draft, content, bytes) && rename(draft, path) == 0;
 }
 
 bool tree_write(const char *content, const char *path, ...)
