@@ -39,9 +39,7 @@ int main(int word_count, char **words)
         return EXIT_FAILURE;
     }
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        char name[64];
-        TEXT_FORMAT(name, "sdmabench-%s.1", COMMANDS[id]->name);
-        FILE *file = create(words[1], name);
+        FILE *file = create(words[1], text_of("sdmabench-%s.1", COMMANDS[id]->name).text);
         man_print_command(id, file);
         finish(file);
     }

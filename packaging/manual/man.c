@@ -118,9 +118,7 @@ void man_print_overview(FILE *out)
 void man_print_command(enum command_id id, FILE *out)
 {
     const struct command *command = COMMANDS[id];
-    char name[64];
-    TEXT_FORMAT(name, "sdmabench-%s", command->name);
-    print_head(name, command->summary, out);
+    print_head(text_of("sdmabench-%s", command->name).text, command->summary, out);
     line(out, ".B", "sdmabench %s", command->name);
     line(out, "", "[OPTION]... %s", command->operands ? command->operands : "");
     fputs(".SH DESCRIPTION\n", out);

@@ -48,6 +48,17 @@ bool text_format(char *buffer, size_t buffer_bytes, const char *format, ...)
     return whole;
 }
 
+struct text text_of(const char *format, ...)
+{
+    struct text made;
+    made.text[0] = '\0';
+    va_list arguments;
+    va_start(arguments, format);
+    text_append_list(made.text, sizeof made.text, format, arguments);
+    va_end(arguments);
+    return made;
+}
+
 /* The length of the printable character at `text`, or 0. The locale's decoder is not used, because
  * the result must not depend on the locale. */
 static size_t printable_character_bytes(const unsigned char *text)

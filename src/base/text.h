@@ -6,6 +6,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* A line or two, returned by value. `text_of(...).text` holds until the end of its statement. */
+struct text {
+    char text[1280];
+};
+
+struct text text_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
 /* These return false if the text was cut. */
 bool text_format(char *buffer, size_t buffer_bytes, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

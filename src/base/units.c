@@ -109,23 +109,19 @@ bool parse_duration(const char *text, uint64_t *duration_ns, struct error *error
                 text);
 }
 
-struct size_text format_size(uint64_t bytes)
+struct text format_size(uint64_t bytes)
 {
     size_t unit = 0;
     for (; bytes >= KIB && bytes % KIB == 0 && unit + 1 < COUNT_OF(SIZE_UNITS); unit++)
         bytes /= KIB;
-    struct size_text size;
-    TEXT_FORMAT(size.text, "%" PRIu64 " %s", bytes, SIZE_UNITS[unit]);
-    return size;
+    return text_of("%" PRIu64 " %s", bytes, SIZE_UNITS[unit]);
 }
 
-struct size_text format_size_rounded(uint64_t bytes)
+struct text format_size_rounded(uint64_t bytes)
 {
     size_t unit = 0;
     double amount = (double)bytes;
     for (; amount >= (double)KIB && unit + 1 < COUNT_OF(SIZE_UNITS); unit++)
         amount /= (double)KIB;
-    struct size_text size;
-    TEXT_FORMAT(size.text, "%.*f %s", unit > 0 && amount < 10, amount, SIZE_UNITS[unit]);
-    return size;
+    return text_of("%.*f %s", unit > 0 && amount < 10, amount, SIZE_UNITS[unit]);
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 /* Decimal digits only, from `lowest` to `highest`. */
 bool parse_count(const char *text, uint64_t lowest, uint64_t highest, uint64_t *count,
@@ -20,15 +21,11 @@ bool parse_size(const char *text, uint64_t *bytes, struct error *error);
 /* Seconds, or a number with the unit ms, s, m, h or d. Zero is refused. */
 bool parse_duration(const char *text, uint64_t *duration_ns, struct error *error);
 
-struct size_text {
-    char text[32];
-};
-
 /* Exact: "4 MiB" where a unit divides the size, else "4097 B". */
-struct size_text format_size(uint64_t bytes);
+struct text format_size(uint64_t bytes);
 
 /* Rounded, for amounts of memory: "1.4 GiB". */
-struct size_text format_size_rounded(uint64_t bytes);
+struct text format_size_rounded(uint64_t bytes);
 
 /* A byte a nanosecond is one GB/s. */
 static inline double rate_gbps(uint64_t bytes, double duration_ns)

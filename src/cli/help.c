@@ -83,13 +83,13 @@ struct option_help help_for_option(const struct option_row *row, enum command_id
     return help;
 }
 
-struct notation help_notation(enum command_id command)
+struct text help_notation(enum command_id command)
 {
     uint32_t kinds = 0;
     for (size_t i = 0; i < OPTION_ROW_COUNT; i++)
         if (option_applies(&OPTION_ROWS[i], command))
             kinds |= 1U << OPTION_ROWS[i].kind;
-    struct notation notation = {0};
+    struct text notation = {0};
     for (size_t i = 0; i < COUNT_OF(NOTATIONS); i++)
         if (kinds >> NOTATIONS[i].kind & 1)
             TEXT_APPEND(notation.text, "%s%s", notation.text[0] ? " " : "", NOTATIONS[i].text);
@@ -118,9 +118,8 @@ static void print_overview(FILE *out)
 {
     fputs("Usage: sdmabench [COMMAND] [OPTION]...\n" SDMABENCH_SUMMARY "\n\nCommands:\n", out);
     for (enum command_id id = 0; id < COMMAND_COUNT; id++) {
-        char label[COMMAND_COLUMN + 1];
-        TEXT_FORMAT(label, "  %s", COMMANDS[id]->name);
-        print_wrapped(out, label, COMMAND_COLUMN, COMMANDS[id]->summary);
+        print_wrapped(out, text_of("  %s", COMMANDS[id]->name).text, COMMAND_COLUMN,
+                      COMMANDS[id]->summary);
     }
     fputs("\n'sdmabench COMMAND --help' and 'man sdmabench-COMMAND' show a command's options.\n"
           "With no GPU, --simulate mi300x runs any command on a simulated machine.\n\nExamples:\n",

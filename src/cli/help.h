@@ -21,12 +21,8 @@ struct option_help help_for_option(const struct option_row *row, enum command_id
 /* Whether `command` takes row->choices[choice]. */
 bool help_offers_choice(const struct option_row *row, enum command_id command, size_t choice);
 
-struct notation {
-    char text[512];
-};
-
 /* How the kinds of value that the command takes are written. */
-struct notation help_notation(enum command_id command);
+struct text help_notation(enum command_id command);
 
 /* The help of the named command, or the list of commands if none was named. */
 void help_print(const struct options *options, FILE *out);

@@ -194,10 +194,9 @@ void table_write_html(struct table *table, const char *caption, FILE *out)
         size_t column = 0;
         markup(out, "<tr>");
         FOR_EACH_CELL (cell, line) {
-            char text[512];
-            TEXT_FORMAT(text, "%.*s", (int)strcspn(cell, "\t\n"), cell);
             markup(out, index ? "<td class='%s'>%s</td>" : "<th class='%s'>%s</th>",
-                   alignment_of(table->layout, column++) == 'r' ? "number" : "", text);
+                   alignment_of(table->layout, column++) == 'r' ? "number" : "",
+                   text_of("%.*s", (int)strcspn(cell, "\t\n"), cell).text);
         }
         markup(out, "</tr>\n");
         index++;

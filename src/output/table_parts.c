@@ -12,9 +12,9 @@ enum {
     MOST_NOTES = 40
 };
 
-struct cell format_amount(double amount)
+struct text format_amount(double amount)
 {
-    struct cell cell = {"-"};
+    struct text cell = {"-"};
     int decimals = amount >= 1000 ? 0 : amount >= 100 ? 1 : amount >= 1 ? 2 : amount >= 0.1 ? 3 : 4;
     if (amount > 0)
         TEXT_FORMAT(cell.text, amount < 0.0001 ? "%.*e" : "%.*f", amount < 0.0001 ? 0 : decimals,
@@ -22,35 +22,35 @@ struct cell format_amount(double amount)
     return cell;
 }
 
-struct cell format_rate_or_status(const struct result *row, double gbps)
+struct text format_rate_or_status(const struct result *row, double gbps)
 {
-    struct cell cell = format_amount(gbps);
+    struct text cell = format_amount(gbps);
     if (!result_has_rate(row))
         TEXT_FORMAT(cell.text, "%s",
                     row->status == STATUS_UNAVAILABLE ? "n/a" : STATUS_NAMES[row->status]);
     return cell;
 }
 
-struct cell format_engines(const struct copy_settings *settings)
+struct text format_engines(const struct copy_settings *settings)
 {
-    struct cell cell = {""};
+    struct text cell = {""};
     for (size_t i = 0; i < settings->engine_count; i++)
         TEXT_APPEND(cell.text, "%s%u", i ? "," : "", settings->engines[i]);
-    return settings->engine_count ? cell : (struct cell){"unknown"};
+    return settings->engine_count ? cell : (struct text){"unknown"};
 }
 
-struct cell format_methods(uint32_t methods, const char *separator)
+struct text format_methods(uint32_t methods, const char *separator)
 {
-    struct cell cell = {""};
+    struct text cell = {""};
     FOR_EACH_METHOD (method)
         if (methods >> method & 1)
             TEXT_APPEND(cell.text, "%s%s", cell.text[0] ? separator : "", METHOD_NAMES[method]);
     return cell;
 }
 
-struct cell format_rate_and_spread(const struct result *row)
+struct text format_rate_and_spread(const struct result *row)
 {
-    struct cell cell = format_rate_or_status(row, row->gbps.median);
+    struct text cell = format_rate_or_status(row, row->gbps.median);
     TEXT_APPEND(cell.text, "\t");
     if (result_has_rate(row))
         TEXT_APPEND(cell.text, "%.0f%%", fmin(99, 100 * row->gbps.spread));
@@ -70,9 +70,9 @@ void table_print_heading(const struct machine *machine, FILE *out)
     fputc('\n', out);
 }
 
-static struct cell format_end(const struct route_end *end)
+static struct text format_end(const struct route_end *end)
 {
-    struct cell cell = {"host"};
+    struct text cell = {"host"};
     if (end->pci[0])
         TEXT_FORMAT(cell.text, "%s", end->pci);
     else if (end->numa_node >= 0)
@@ -122,10 +122,8 @@ void table_print_paths(const struct row_group *rows, FILE *out)
                             engines);
             TEXT_FORMAT(earlier, "%s", engines);
         }
-        char label[16];
-        TEXT_FORMAT(label, "  %s", METHOD_NAMES[method]);
         if (text[0])
-            print_wrapped(out, label, 11, text);
+            print_wrapped(out, text_of("  %s", METHOD_NAMES[method]).text, 11, text);
     }
 }
 

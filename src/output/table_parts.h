@@ -7,24 +7,20 @@
 #include "result/groups.h"
 #include "result/result.h"
 
-struct cell {
-    char text[64];
-};
-
 /* Four significant digits in at most six columns; "-" for 0. */
-struct cell format_amount(double amount);
+struct text format_amount(double amount);
 
 /* The rate, or else the status. */
-struct cell format_rate_or_status(const struct result *row, double gbps);
+struct text format_rate_or_status(const struct result *row, double gbps);
 
 /* "14", "2,4" or "unknown". */
-struct cell format_engines(const struct copy_settings *settings);
+struct text format_engines(const struct copy_settings *settings);
 
 /* The names of the methods that have a bit. */
-struct cell format_methods(uint32_t methods, const char *separator);
+struct text format_methods(uint32_t methods, const char *separator);
 
 /* Two cells of a table: the rate by the host's clock or else the status, and its spread. */
-struct cell format_rate_and_spread(const struct result *row);
+struct text format_rate_and_spread(const struct result *row);
 
 /* The SIMULATED banner where it applies, the host and its GPUs. */
 void table_print_heading(const struct machine *machine, FILE *out);

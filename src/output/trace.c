@@ -77,9 +77,8 @@ static struct track open_track(struct trace *trace, const struct machine *machin
 {
     struct track whole = {process, process};
     if (is_new(trace, whole)) {
-        char marked[160];
-        TEXT_FORMAT(marked, "%s%s", machine->simulated ? "SIMULATED " : "", process_name);
-        write_name(trace, "process_name", whole, marked);
+        write_name(trace, "process_name", whole,
+                   text_of("%s%s", machine->simulated ? "SIMULATED " : "", process_name).text);
         write_order(trace, "process_sort_index", whole);
     }
     struct track track = {process, process * CARRIERS_PER_PROCESS * TRACKS_PER_CARRIER + place};
@@ -93,9 +92,8 @@ static struct track open_track(struct trace *trace, const struct machine *machin
 static struct track worker_track(struct trace *trace, const struct machine *machine,
                                  enum method_id method)
 {
-    char name[32];
-    TEXT_FORMAT(name, "%s worker", METHOD_NAMES[method]);
-    return open_track(trace, machine, FIRST_WORKER_PROCESS + (int)method, name, 0, "submissions");
+    return open_track(trace, machine, FIRST_WORKER_PROCESS + (int)method,
+                      text_of("%s worker", METHOD_NAMES[method]).text, 0, "submissions");
 }
 
 /* Times are from the sample's start. Whole nanoseconds keep slices that touch from overlapping. */

@@ -72,11 +72,9 @@ static json_t *firmware_json(const struct machine *machine)
     json_t *firmware = json_array();
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const struct node *gpu = machine->gpus[i];
-        char name[16];
-        TEXT_FORMAT(name, "gpu%zu", i);
-        json_t *entry =
-            json_pack("{ss so so so}", "name", name, "pci", json_printable(gpu->pci), "product",
-                      json_printable(gpu->product), "gfx", json_printable(gpu->gfx));
+        json_t *entry = json_pack("{ss so so so}", "name", text_of("gpu%zu", i).text, "pci",
+                                  json_printable(gpu->pci), "product", json_printable(gpu->product),
+                                  "gfx", json_printable(gpu->gfx));
         if (machine->vendor == VENDOR_AMD) {
             json_object_set_new(entry, "compute", json_integer(gpu->firmware_version));
             json_object_set_new(entry, "sdma", json_integer(gpu->sdma_firmware_version));

@@ -323,24 +323,23 @@ bool result_from_json(const json_t *object, struct result *row, struct error *er
 }
 
 /* The nearest NUMA node has another number beside each GPU, so only a far one is named. */
-static void append_end(struct identity *identity, const struct result *row,
-                       const struct route_end *end)
+static void append_end(struct text *identity, const struct result *row, const struct route_end *end)
 {
     TEXT_APPEND(identity->text, "%s", end->pci[0] ? end->pci : "host");
     if (!end->pci[0] && strcmp(row->link, link_class_name(LINK_CLASS_FAR_HOST)) == 0)
         TEXT_APPEND(identity->text, "%d", end->numa_node);
 }
 
-struct identity result_ends(const struct result *row)
+struct text result_ends(const struct result *row)
 {
-    struct identity identity = {""};
+    struct text identity = {""};
     append_end(&identity, row, &row->source);
     TEXT_APPEND(identity.text, " > ");
     append_end(&identity, row, &row->destination);
     return identity;
 }
 
-static void append_fields(struct identity *identity, const struct result *row, unsigned traits)
+static void append_fields(struct text *identity, const struct result *row, unsigned traits)
 {
     FOR_EACH_FIELD (field) {
         const char *member = (const char *)row + field->offset;
@@ -348,11 +347,10 @@ static void append_fields(struct identity *identity, const struct result *row, u
         if ((field->traits & (IDENTITY | AS_WORD)) != traits ||
             (field->kind == FIELD_TEXT ? !*member : count == 0))
             continue;
-        char digits[24];
-        TEXT_FORMAT(digits, "%" PRIu64, count);
+        const struct text digits = text_of("%" PRIu64, count);
         const char *value = field->kind == FIELD_TEXT ? member
                             : field->choices          ? field->choices[count]
-                                                      : digits;
+                                                      : digits.text;
         if (field->usual && strcmp(value, field->usual) == 0)
             continue;
         TEXT_APPEND(identity->text, " %s%s%s", traits & AS_WORD ? "" : field->name,
@@ -360,10 +358,9 @@ static void append_fields(struct identity *identity, const struct result *row, u
     }
 }
 
-struct identity result_manner(const struct result *row)
+struct text result_manner(const struct result *row)
 {
-    struct identity identity;
-    TEXT_FORMAT(identity.text, "%s %s", row->method_name, format_size(row->bytes).text);
+    struct text identity = text_of("%s %s", row->method_name, format_size(row->bytes).text);
     append_fields(&identity, row, IDENTITY | AS_WORD);
     if (row->source.pci[0] && row->is_pull)
         TEXT_APPEND(identity.text, " pull");

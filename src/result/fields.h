@@ -20,15 +20,11 @@ bool result_from_json(const json_t *object, struct result *row, struct error *er
 /* The fields in order, and then NULL. Every CSV file has a column for the common ones. */
 const char *result_common_field(size_t index, bool only_common);
 
-struct identity {
-    char text[200];
-};
-
 /*
  * Two rows measure the same thing if they agree in both of these, whichever job or release made
  * them. The first is the physical route, and the second how it was copied.
  */
-struct identity result_ends(const struct result *row);
-struct identity result_manner(const struct result *row);
+struct text result_ends(const struct result *row);
+struct text result_manner(const struct result *row);
 
 #endif

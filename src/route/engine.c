@@ -40,10 +40,9 @@ uint64_t engine_mask_all(const struct node *gpu)
     return low_bits(node_engine_count(gpu));
 }
 
-struct engine_list engine_mask_text(uint64_t mask)
+struct text engine_mask_text(uint64_t mask)
 {
-    struct engine_list list;
-    TEXT_FORMAT(list.text, "%s", mask ? "" : "none");
+    struct text list = text_of("%s", mask ? "" : "none");
     while (mask) {
         uint32_t first = lowest_engine(mask);
         uint32_t last = first;
@@ -211,7 +210,7 @@ static void explain_fallback(const struct resolved_route *route, struct engine_c
 static void explain(const struct resolved_route *route, struct candidates candidates,
                     struct engine_choice *choice)
 {
-    struct engine_list engines = engine_mask_text(candidates.mask);
+    struct text engines = engine_mask_text(candidates.mask);
     if (candidates.rule == RULE_FALLBACK || !route->link) {
         explain_fallback(route, choice);
         TEXT_APPEND(choice->reason, ", so one of the %s engines (%s) is used",

@@ -64,12 +64,8 @@ uint64_t engine_mask_all(const struct node *gpu);
 /* The bit of the engine that the driver's table has for these two GPUs' sockets; 0 if none. */
 uint64_t engine_mask_for_sockets(const struct node *executor, const struct node *peer);
 
-struct engine_list {
-    char text[200];
-};
-
 /* "2-4,8"; "none" for an empty mask. */
-struct engine_list engine_mask_text(uint64_t mask);
+struct text engine_mask_text(uint64_t mask);
 
 /* The one place where an engine number is range-checked. */
 bool engine_check(const struct node *gpu, uint32_t engine, struct error *error);

@@ -51,16 +51,16 @@ bool route_parse(const char *text, struct route *route, struct error *error)
     return false;
 }
 
-static void append_place(struct route_name *name, struct place place)
+static void append_place(struct text *name, struct place place)
 {
     TEXT_APPEND(name->text, "%s", place.kind == PLACE_GPU ? "gpu" : "host");
     if (place.kind != PLACE_NEAR_HOST)
         TEXT_APPEND(name->text, "%" PRIu32, place.index);
 }
 
-struct route_name route_name(struct route route)
+struct text route_name(struct route route)
 {
-    struct route_name name = {""};
+    struct text name = {""};
     append_place(&name, route.source);
     TEXT_APPEND(name.text, ":");
     append_place(&name, route.destination);
@@ -141,9 +141,9 @@ static int usable_near_host(const struct machine *machine, const struct node *gp
 /* A NUMA node without CPUs, such as CXL memory, is not among KFD's nodes but can hold buffers. */
 static bool host_has_numa_node(const struct machine *machine, uint32_t numa_node)
 {
-    char name[FILE_NAME_BYTES];
-    TEXT_FORMAT(name, "/sys/devices/system/node/node%" PRIu32, numa_node);
-    return machine_has_own_host(machine) && files_exist(machine->files, name);
+    return machine_has_own_host(machine) &&
+           files_exist(machine->files,
+                       text_of("/sys/devices/system/node/node%" PRIu32, numa_node).text);
 }
 
 static bool find_host(const struct machine *machine, struct place place, const struct node *gpu,

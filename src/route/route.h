@@ -21,13 +21,9 @@ struct route {
     bool pull; /* between two GPUs, the destination copies */
 };
 
-struct route_name {
-    char text[32];
-};
-
 /* "gpu0:gpu1". Checks the form only. */
 bool route_parse(const char *text, struct route *route, struct error *error);
-struct route_name route_name(struct route route);
+struct text route_name(struct route route);
 
 enum link_class {
     LINK_CLASS_LOCAL,    /* within one GPU */

@@ -188,9 +188,9 @@ static bool read_entry(const struct tuning *tuning, json_t *row, struct tuning_e
     return read_engines(tuning, row, entry, error) && read_settings(row, &entry->settings, error);
 }
 
-static struct route_name end_name(const struct tuning *tuning, int end)
+static struct text end_name(const struct tuning *tuning, int end)
 {
-    struct route_name name = {"host"};
+    struct text name = {"host"};
     if (end >= 0)
         TEXT_FORMAT(name.text, "%s", tuning->names[end]);
     else if (end != END_NEAR_HOST)

@@ -18,9 +18,8 @@ static size_t add_cpu_nodes(struct node *nodes)
 {
     size_t count = 0;
     for (int numa_node = 0; numa_node < NUMA_NODE_LIMIT; numa_node++) {
-        char path[64];
-        TEXT_FORMAT(path, "/sys/devices/system/node/node%d", numa_node);
-        if (numa_node > 0 && access(path, F_OK) != 0)
+        if (numa_node > 0 &&
+            access(text_of("/sys/devices/system/node/node%d", numa_node).text, F_OK) != 0)
             continue;
         nodes[count] = (struct node){
             .id = (uint32_t)count, .kind = NODE_CPU, .numa_node = numa_node, .visible_index = -1};

@@ -64,10 +64,9 @@ static void close_descriptors(struct worker_process *process)
 static bool start_program(const char *name, const char *noun, bool pass_output_on,
                           struct worker_process *process, struct error *error)
 {
-    char relative[64];
     char path[PATH_MAX];
-    TEXT_FORMAT(relative, "libexec/sdmabench/worker-%s", name);
-    if (!installed_path(relative, path, sizeof path, error))
+    if (!installed_path(text_of("libexec/sdmabench/worker-%s", name).text, path, sizeof path,
+                        error))
         return false;
     if (access(path, F_OK) != 0)
         return FAIL(error, ERROR_UNAVAILABLE, "this build has no %s %s: %s is missing", name, noun,

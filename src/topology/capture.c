@@ -146,7 +146,7 @@ static void copy_topology(struct saver *saver)
 
 static void copy_devices(struct saver *saver, const struct node *gpu)
 {
-    struct render_path render = render_path(gpu);
+    struct text render = render_path(gpu);
     int cause = files_device_errno(saver->machine->files, render.text);
     if (cause != 0)
         record_unreadable(saver, render.text, cause);
@@ -248,11 +248,12 @@ static json_t *record_environment(const struct machine *machine, json_t *environ
 static void write_record(struct saver *saver, json_t *environment)
 {
     const struct machine *machine = saver->machine;
-    char version[24];
-    TEXT_FORMAT(version, "%" PRIu32 ".%" PRIu32, machine->kfd_major, machine->kfd_minor);
     json_t *record =
         json_pack("{si ss ss? so sO sO}", "schema", CAPTURE_SCHEMA, "sdmabench_version",
-                  SDMABENCH_VERSION, "kfd_version", machine->kfd_major ? version : NULL,
+                  SDMABENCH_VERSION, "kfd_version",
+                  machine->kfd_major
+                      ? text_of("%" PRIu32 ".%" PRIu32, machine->kfd_major, machine->kfd_minor).text
+                      : NULL,
                   "environment", record_environment(machine, environment), "pci_bridges",
                   saver->bridges, "unreadable", saver->unreadable);
     char *text = json_dumps(record, JSON_INDENT(2));

@@ -29,32 +29,24 @@ static const char *const CONFIG_PLACES[][2] = {
     {"/usr/lib/ostree-boot/config-", ""},
 };
 
-struct file_name {
-    char text[2 * FILE_NAME_BYTES];
-};
-
-static struct file_name port_file(const struct nic *nic, const char *attribute)
+static struct text port_file(const struct nic *nic, const char *attribute)
 {
-    struct file_name name;
-    TEXT_FORMAT(name.text, RDMA_DEVICES_PATH "/%s/ports/%u/%s", nic->device, nic->port, attribute);
-    return name;
+    return text_of(RDMA_DEVICES_PATH "/%s/ports/%u/%s", nic->device, nic->port, attribute);
 }
 
-static struct file_name gid_file(const struct nic *nic, const char *folder, size_t index)
+static struct text gid_file(const struct nic *nic, const char *folder, size_t index)
 {
-    struct file_name name = port_file(nic, folder);
+    struct text name = port_file(nic, folder);
     TEXT_APPEND(name.text, "/%zu", index);
     return name;
 }
 
-static struct file_name config_file(const struct machine_files *files, size_t place)
+static struct text config_file(const struct machine_files *files, size_t place)
 {
     char release[80];
-    struct file_name name;
     files_read_line(files, KERNEL_RELEASE_PATH, release, sizeof release);
-    TEXT_FORMAT(name.text, "%s%s%s", CONFIG_PLACES[place][0], strchr(release, '/') ? "" : release,
-                CONFIG_PLACES[place][1]);
-    return name;
+    return text_of("%s%s%s", CONFIG_PLACES[place][0],
+                               strchr(release, '/') ? "" : release, CONFIG_PLACES[place][1]);
 }
 
 static struct gid read_gid(const struct machine_files *files, const struct nic *nic, size_t index)
@@ -155,13 +147,12 @@ void fabric_write(const struct machine_files *files, const struct fabric *fabric
 {
     for (size_t i = 0; i < fabric->nics.count; i++) {
         const struct nic *nic = &fabric->nics.items[i];
-        struct file_name state;
-        TEXT_FORMAT(state.text, INTERFACES_PATH "/%s/operstate", nic->device);
         /* A name that starts with enx goes on with the interface's MAC address. */
         if (nic->port)
             write_port(nic, fabric->gids[i], write, context);
         else if (strncmp(nic->device, "enx", strlen("enx")) != 0)
-            write(context, state.text, nic->is_live ? "up" : "down");
+            write(context, text_of(INTERFACES_PATH "/%s/operstate", nic->device).text,
+                  nic->is_live ? "up" : "down");
     }
     char text[256];
     TEXT_FORMAT(text, "%s\n%s", DMABUF_OPTIONS[0], DMABUF_OPTIONS[1]);

@@ -2,7 +2,6 @@
 
 #include <grp.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
@@ -10,7 +9,7 @@
 static struct device_group read_denied_group(const struct machine *machine)
 {
     struct device_group group = {.name = "render", .id = "render"};
-    struct render_path path = {KFD_DEVICE_PATH};
+    struct text path = {KFD_DEVICE_PATH};
     for (size_t i = machine->node_count; machine->kfd_errno == 0 && i-- > 0;)
         if (machine->nodes[i].hidden_by == HIDDEN_BY_PERMISSION)
             path = render_path(&machine->nodes[i]);

@@ -79,9 +79,8 @@ static bool ask_capture(struct machine *machine, struct error *error)
     const json_t *version = json_object_get(machine->files->record, "kfd_version");
     if (!version || json_is_null(version))
         return true;
-    char text[24];
-    TEXT_FORMAT(text, "%s", json_is_string(version) ? json_string_value(version) : "");
-    char *minor_text = text;
+    struct text text = text_of("%s", json_is_string(version) ? json_string_value(version) : "");
+    char *minor_text = text.text;
     const char *major_text = strsep(&minor_text, ".");
     uint64_t major;
     uint64_t minor;

@@ -24,12 +24,10 @@ enum link_key {
 
 static const char *const FOLDERS[] = {"io_links", "p2p_links"};
 
-struct link_file link_file(const struct node *from, const struct link *link)
+struct text link_file(const struct node *from, const struct link *link)
 {
-    struct link_file file;
-    TEXT_FORMAT(file.text, "nodes/%" PRIu32 "/%s/%" PRIu32 "/properties", from->id,
-                FOLDERS[link->is_indirect], link->index);
-    return file;
+    return text_of("nodes/%" PRIu32 "/%s/%" PRIu32 "/properties", from->id,
+                               FOLDERS[link->is_indirect], link->index);
 }
 
 /* libhsakmt, too, refuses a record that says it is from another node. */
@@ -74,7 +72,7 @@ static bool read_link(struct reader *reader, struct node *node, struct link link
         [BANDWIDTH] = {.key = "max_bandwidth"},
         [MASK] = {.key = "recommended_sdma_engine_id_mask", .is_wide = true},
     };
-    struct link_file file = link_file(node, &link);
+    struct text file = link_file(node, &link);
     int cause;
     if (!reader_properties(reader, file.text, keys, COUNT_OF(keys), &cause, error))
         return false;

@@ -152,11 +152,9 @@ const struct link *node_link_to(const struct node *from, uint32_t to_node)
     return NULL;
 }
 
-struct render_path render_path(const struct node *gpu)
+struct text render_path(const struct node *gpu)
 {
-    struct render_path path;
-    TEXT_FORMAT(path.text, "/dev/dri/renderD%" PRIu32, gpu->render_minor);
-    return path;
+    return text_of("/dev/dri/renderD%" PRIu32, gpu->render_minor);
 }
 
 bool machine_can_pin_engines(const struct machine *machine)

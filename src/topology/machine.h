@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 enum {
     PCI_TEXT_BYTES = 20,
@@ -189,19 +190,11 @@ const struct node *machine_node(const struct machine *machine, uint32_t id);
 const struct node *machine_cpu_node(const struct machine *machine, int numa_node);
 const struct link *node_link_to(const struct node *from, uint32_t to_node);
 
-struct link_file {
-    char text[64];
-};
-
 /* "nodes/2/io_links/5/properties". */
-struct link_file link_file(const struct node *from, const struct link *link);
-
-struct render_path {
-    char text[32];
-};
+struct text link_file(const struct node *from, const struct link *link);
 
 /* "/dev/dri/renderD128". */
-struct render_path render_path(const struct node *gpu);
+struct text render_path(const struct node *gpu);
 
 static inline uint32_t node_engine_count(const struct node *gpu)
 {

@@ -12,17 +12,11 @@ enum {
     PORT_LIMIT = 64
 };
 
-struct line {
-    char text[64];
-};
-
-static struct line read_attribute(const struct machine_files *files, const char *folder,
+static struct text read_attribute(const struct machine_files *files, const char *folder,
                                   const char *attribute)
 {
-    char name[2 * FILE_NAME_BYTES];
-    struct line line;
-    TEXT_FORMAT(name, "%s/%s", folder, attribute);
-    files_read_line(files, name, line.text, sizeof line.text);
+    struct text line;
+    files_read_line(files, text_of("%s/%s", folder, attribute).text, line.text, sizeof line.text);
     return line;
 }
 
@@ -38,13 +32,11 @@ static void resolve_link(const struct machine_files *files, const char *name, ch
 static struct nic start_nic(const struct machine_files *files, const char *folder,
                             const char *device)
 {
-    struct line numa_node = read_attribute(files, folder, "device/numa_node");
+    struct text numa_node = read_attribute(files, folder, "device/numa_node");
     struct nic nic = {.numa_node = numa_node.text[0] ? (int)strtol(numa_node.text, NULL, 10) : -1};
-    char name[2 * FILE_NAME_BYTES];
     TEXT_FORMAT(nic.name, "%s", device);
     TEXT_FORMAT(nic.device, "%s", device);
-    TEXT_FORMAT(name, "%s/device", folder);
-    resolve_link(files, name, nic.pci_path, sizeof nic.pci_path);
+    resolve_link(files, text_of("%s/device", folder).text, nic.pci_path, sizeof nic.pci_path);
     return nic;
 }
 
@@ -77,7 +69,7 @@ static void add_ports(const struct machine_files *files, const char *folder, con
 static void add_interface(const struct machine_files *files, const char *folder, const char *device,
                           struct nics *nics)
 {
-    struct line state = read_attribute(files, folder, "operstate");
+    struct text state = read_attribute(files, folder, "operstate");
     struct nic nic = start_nic(files, folder, device);
     /* Loopback's state is always "unknown". A veth states a speed that limits nothing. */
     nic.is_live = strcmp(state.text, "up") == 0 || strcmp(state.text, "unknown") == 0;

@@ -160,7 +160,7 @@ static void mark_unreadable(struct reader *reader, const char *name, int cause, 
 /* libhsakmt keeps a GPU only if its render node opens (topology_sysfs_check_node_supported). */
 static void hide_unreachable(const struct machine *machine, struct node *gpu)
 {
-    struct render_path path = render_path(gpu);
+    struct text path = render_path(gpu);
     int cause = files_device_errno(machine->files, path.text);
     if (cause == ENOENT) {
         gpu->hidden_by = HIDDEN_BY_MISSING_DEVICE;

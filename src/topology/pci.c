@@ -16,11 +16,9 @@ enum {
     PCIE_MAX_LANES = 32,
 };
 
-struct pci_file pci_device_file(const char *address, const char *attribute)
+struct text pci_device_file(const char *address, const char *attribute)
 {
-    struct pci_file file;
-    TEXT_FORMAT(file.text, PCI_DEVICES_PATH "/%.32s/%s", address, attribute);
-    return file;
+    return text_of(PCI_DEVICES_PATH "/%.32s/%s", address, attribute);
 }
 
 static uint64_t read_number(const struct machine_files *files, const char *address,
@@ -74,7 +72,7 @@ static void own_address(const struct node *gpu, char address[PCI_TEXT_BYTES])
         text_format(address, PCI_TEXT_BYTES, "%s", gpu->pci);
 }
 
-struct pci_file pci_file(const struct node *gpu, const char *attribute)
+struct text pci_file(const struct node *gpu, const char *attribute)
 {
     char address[PCI_TEXT_BYTES];
     own_address(gpu, address);
@@ -103,10 +101,9 @@ struct pci_chain pci_chain(const struct machine *machine, const struct node *gpu
         return chain;
     }
     /* The link's target ends in .../pci0000:00/BRIDGE/BRIDGE/DEVICE. */
-    char name[FILE_NAME_BYTES];
     char target[PATH_MAX] = "";
-    TEXT_FORMAT(name, PCI_DEVICES_PATH "/%s", chain.addresses[0]);
-    if (machine->simulated || readlink(name, target, sizeof target - 1) < 0)
+    if (machine->simulated || readlink(text_of(PCI_DEVICES_PATH "/%s", chain.addresses[0]).text,
+                                       target, sizeof target - 1) < 0)
         return chain;
     for (char *slash = strrchr(target, '/'); slash;) {
         *slash = '\0';

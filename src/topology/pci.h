@@ -18,12 +18,8 @@ struct pci_gpus pci_count_gpus(const struct machine_files *files);
 /* Sets an ERROR_UNAVAILABLE that says whether it is the GPU or its driver that is missing. */
 void pci_explain_no_gpu(const struct machine_files *files, struct error *error);
 
-struct pci_file {
-    char text[FILE_NAME_BYTES];
-};
-
 /* The name of a file of the GPU's PCI device. A package's partitions share one device. */
-struct pci_file pci_file(const struct node *gpu, const char *attribute);
+struct text pci_file(const struct node *gpu, const char *attribute);
 
 enum {
     PCI_MAX_CHAIN = 12
@@ -36,7 +32,7 @@ struct pci_chain {
 };
 
 struct pci_chain pci_chain(const struct machine *machine, const struct node *gpu);
-struct pci_file pci_device_file(const char *address, const char *attribute);
+struct text pci_device_file(const char *address, const char *attribute);
 
 /* Zero is unknown. */
 struct pcie_link {

@@ -34,10 +34,11 @@ enum {
 static uint64_t read_queue_number(const struct machine *machine, pid_t pid, uint32_t queue,
                                   const char *attribute)
 {
-    char name[FILE_NAME_BYTES];
     uint64_t value = UINT64_MAX;
-    TEXT_FORMAT(name, KFD_PROCESSES_PATH "/%d/queues/%" PRIu32 "/%s", pid, queue, attribute);
-    files_read_number(machine->files, name, &value);
+    files_read_number(
+        machine->files,
+        text_of(KFD_PROCESSES_PATH "/%d/queues/%" PRIu32 "/%s", pid, queue, attribute).text,
+        &value);
     return value;
 }
 

@@ -17,10 +17,6 @@ struct gpu_list {
     size_t count;
 };
 
-struct uuid {
-    char text[24];
-};
-
 struct visibility visibility_from_environment(void)
 {
     return (struct visibility){.rocr = getenv("ROCR_VISIBLE_DEVICES"),
@@ -28,9 +24,9 @@ struct visibility visibility_from_environment(void)
                                .cuda = getenv("CUDA_VISIBLE_DEVICES")};
 }
 
-static struct uuid uuid_of(const struct node *gpu)
+static struct text uuid_of(const struct node *gpu)
 {
-    struct uuid uuid = {"GPU-XX"};
+    struct text uuid = {"GPU-XX"};
     if (gpu->unique_id != 0)
         TEXT_FORMAT(uuid.text, "GPU-%016" PRIx64, gpu->unique_id);
     return uuid;

@@ -85,10 +85,8 @@ static void handle_open(struct worker *worker, const struct open_request *reques
         reply_failed(&reply.error);
         return;
     }
-    char limit[16];
-    TEXT_FORMAT(limit, "%u", request->hardware_queue_limit);
     if (request->hardware_queue_limit > 0)
-        setenv(HARDWARE_QUEUES_VARIABLE, limit, false);
+        setenv(HARDWARE_QUEUES_VARIABLE, text_of("%u", request->hardware_queue_limit).text, false);
     worker->config = request->config;
     worker->is_open = check_simulation(&worker->config, &reply.error) &&
                       worker->method->open(&worker->config, &worker->info, &reply.error);

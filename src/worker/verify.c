@@ -48,14 +48,10 @@ static uint64_t end_of(struct region region)
     return region.offset_bytes + region.bytes;
 }
 
-struct staging_name {
-    char text[48];
-};
-
-static struct staging_name staging_name(const struct worker *worker, int gpu, int way)
+static struct text staging_name(const struct worker *worker, int gpu, int way)
 {
     struct lane_spec spec = staging_lane_spec(worker, gpu, way);
-    struct staging_name name;
+    struct text name;
     if (spec.has_engine)
         TEXT_FORMAT(name.text, "gpu%d engine %u", gpu, spec.engine);
     else if (worker->method->staging[way]->runs_on_runtime)

@@ -168,7 +168,7 @@ static void a_run_that_copies_nothing_keeps_the_earlier_trace(void **state)
     assert_string_equal(read_text("old"), "earlier");
 }
 
-static const char *text_of(struct trace *trace)
+static const char *trace_text(struct trace *trace)
 {
     trace_end(trace);
     const char *text = format_text("%.*s", (int)trace->buffer.bytes, trace->buffer.data);
@@ -196,7 +196,7 @@ static void stamps_are_placed_where_the_host_allows_them(void **state)
         rows[i].resolved.executor = &gpu;
     }
     trace_add(&trace, &(struct machine){0}, rows, COUNT_OF(rows));
-    json_t *events = checked_events(text_of(&trace));
+    json_t *events = checked_events(trace_text(&trace));
     json_t *first = select_one(events, "{'name': 'short'}");
     json_t *second = select_one(events, "{'name': 'long'}");
     assert_int_equal(start_ns(first), 103000);
@@ -219,7 +219,7 @@ static void a_full_trace_stays_valid_and_counts_what_it_lacks(void **state)
         sample.start_ns += 1000;
         trace_add(&trace, &(struct machine){0}, &row, 1);
     }
-    const char *text = text_of(&trace);
+    const char *text = trace_text(&trace);
     assert_true(strlen(text) < 48 * KIB);
     size_t kept_count = json_array_size(select_all(checked_events(text), "{'name': 'host:host'}"));
     assert_int_equal(

@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 
-#include "output/table_parts.h"
 #include "result/winners.h"
 
 /* Each route's sizes with the methods side by side, or a pattern's matrices; then the winners. */
@@ -15,6 +14,6 @@ void bench_print(const struct machine *machine, const struct results *results,
 void bench_print_matrices(const struct results *results, FILE *out);
 
 /* What was copied together in a total: "all", "from gpu0" or "gpu0 and gpu1", and its wave. */
-struct cell format_set(const struct result *total);
+struct text format_set(const struct result *total);
 
 #endif

@@ -29,10 +29,10 @@ struct matrix {
     bool has_run; /* on any route */
 };
 
-struct cell format_set(const struct result *total)
+struct text format_set(const struct result *total)
 {
     struct route route = total->resolved.route;
-    struct cell cell = {"all"};
+    struct text cell = {"all"};
     size_t pattern = name_index(PATTERN_NAMES, total->pattern);
     if (pattern == PATTERN_BIDIR)
         TEXT_FORMAT(cell.text, "gpu%u and gpu%u", route.source.index, route.destination.index);
@@ -74,9 +74,9 @@ static size_t axis_place(struct axis *axis, struct place place)
     return at < PLACE_LIMIT ? at : PLACE_LIMIT - 1;
 }
 
-static struct cell format_place(struct place place)
+static struct text format_place(struct place place)
 {
-    struct cell cell = {"host"};
+    struct text cell = {"host"};
     if (place.kind != PLACE_NEAR_HOST)
         TEXT_FORMAT(cell.text, "%s%u", place.kind == PLACE_GPU ? "gpu" : "host", place.index);
     return cell;

@@ -26,7 +26,7 @@ bool baseline_load(const char *path, struct saved_run *baseline, struct error *e
 
 const struct result *baseline_row(const struct saved_run *baseline, const struct result *row)
 {
-    struct identity ends = result_ends(row);
+    struct text ends = result_ends(row);
     FOR_EACH_ROW (saved, &baseline->results.rows)
         if (saved->is_pull == row->is_pull && strcmp(result_ends(saved).text, ends.text) == 0)
             return saved;

@@ -102,12 +102,8 @@ const char *checkup_verdict(const struct checkup *checkup);
 /* The fault's status, or "missing". */
 const char *fault_problem(const struct fault *fault);
 
-struct verdict_line {
-    char text[512];
-};
-
 /* The host, the verdict and the first few faults. */
-struct verdict_line checkup_line(const struct checkup *checkup);
+struct text checkup_line(const struct checkup *checkup);
 
 /* Puts in the route's row what it was compared with, and what all its passes came to. */
 void checkup_complete_row(const struct checkup *checkup, struct checked_route *route);

@@ -10,7 +10,7 @@ const char *const PART_NAMES[] = {"none", "route", "engine", "link", "gpu", "nod
 struct checked_route *checkup_find(const struct checkup *checkup,
                                    const struct resolved_route *route)
 {
-    struct route_name name = route_name(route->route);
+    struct text name = route_name(route->route);
     for (size_t i = 0; i < checkup->route_count; i++) {
         const struct resolved_route *other = &checkup->routes[i].resolved;
         if (other->source_gpu == route->source_gpu &&

@@ -36,7 +36,7 @@ const char *fault_problem(const struct fault *fault)
     return fault->is_missing ? "missing" : STATUS_NAMES[fault->status];
 }
 
-static void append_fault(struct verdict_line *line, const struct fault *fault)
+static void append_fault(struct text *line, const struct fault *fault)
 {
     if (!fault->gpu) {
         int length = (int)strnlen(fault->message, MOST_MESSAGE_BYTES_IN_LINE);
@@ -50,10 +50,9 @@ static void append_fault(struct verdict_line *line, const struct fault *fault)
                 fault->peer ? fault->peer->pci : "", fault_problem(fault));
 }
 
-struct verdict_line checkup_line(const struct checkup *checkup)
+struct text checkup_line(const struct checkup *checkup)
 {
-    struct verdict_line line;
-    TEXT_FORMAT(line.text, "%s: ", host_name());
+    struct text line = text_of("%s: ", host_name());
     for (const char *letter = checkup_verdict(checkup); *letter; letter++)
         TEXT_APPEND(line.text, "%c", toupper(*letter));
     TEXT_APPEND(line.text, "%s: ", checkup->machine->simulated ? " (SIMULATED)" : "");

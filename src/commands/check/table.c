@@ -14,16 +14,14 @@ enum {
     MOST_FAULTS_SHOWN = 24
 };
 
-static struct cell kind_of(const struct checked_route *route)
+static struct text kind_of(const struct checked_route *route)
 {
     const struct resolved_route *resolved = &route->resolved;
-    struct cell kind;
-    TEXT_FORMAT(kind.text, "%s%s",
-                !resolved->source_gpu        ? "from "
-                : !resolved->destination_gpu ? "to "
-                                             : "",
-                link_class_name(resolved->link_class));
-    return kind;
+    return text_of("%s%s",
+                               !resolved->source_gpu        ? "from "
+                               : !resolved->destination_gpu ? "to "
+                                                            : "",
+                               link_class_name(resolved->link_class));
 }
 
 static bool is_same_kind(const struct checked_route *a, const struct checked_route *b)
@@ -86,9 +84,8 @@ static void print_floors(const struct checkup *checkup, FILE *out)
             continue;
         *last = route->resolved.executor;
         struct floor floor = floor_for(&checkup->criteria, &route->row);
-        char text[sizeof floor.source + 32];
-        TEXT_FORMAT(text, "%s: %s", route->row.link, floor.source);
-        print_wrapped(out, floor.gbps > 0 ? "floor" : "no floor", LABEL_COLUMNS, text);
+        print_wrapped(out, floor.gbps > 0 ? "floor" : "no floor", LABEL_COLUMNS,
+                      text_of("%s: %s", route->row.link, floor.source).text);
     }
 }
 

@@ -43,7 +43,7 @@ static uint32_t number_of(struct names *names, const char *text)
 static struct row_summary summarise_row(const struct result *row, const char *product,
                                         struct names *names, json_t *seen)
 {
-    struct identity manner = result_manner(row);
+    struct text manner = result_manner(row);
     char identity[NAME_TEXT_BYTES];
     TEXT_FORMAT(identity, "%s, %s", result_ends(row).text, manner.text);
     json_int_t repeat_count = json_integer_value(json_object_get(seen, identity));

@@ -14,9 +14,9 @@ enum {
     TEXT_BYTES = 1024
 };
 
-static struct cell change_label(const json_t *change)
+static struct text change_label(const json_t *change)
 {
-    struct cell label;
+    struct text label;
     if (json_object_get(change, "change"))
         TEXT_FORMAT(label.text, "%+.1f%%", 100 * saved_number(change, "change"));
     else
@@ -80,10 +80,9 @@ static void print_difference(const json_t *difference, bool is_fleet, FILE *out)
 static void print_unmatched(const json_t *row, bool is_fleet, FILE *out)
 {
     (void)is_fleet;
-    char text[TEXT_BYTES];
-    TEXT_FORMAT(text, "%s: %s", saved_text(row, "file"), saved_text(row, "identity"));
     print_wrapped(out, json_is_true(json_object_get(row, "missing")) ? "missing from" : "only in",
-                  LABEL_COLUMNS, text);
+                  LABEL_COLUMNS,
+                  text_of("%s: %s", saved_text(row, "file"), saved_text(row, "identity")).text);
 }
 
 static void print_section(const json_t *document, const char *key, const char *title,

@@ -97,8 +97,7 @@ static void check_pair(const struct machine *machine, const struct node *gpu,
 {
     const struct link *link = node_link_to(gpu, peer->id);
     const struct link *back = node_link_to(peer, gpu->id);
-    struct route_name name;
-    TEXT_FORMAT(name.text, "gpu%d", peer->visible_index);
+    struct text name = text_of("gpu%d", peer->visible_index);
     bool share_hive = gpu->hive_id != 0 && gpu->hive_id == peer->hive_id;
     bool is_xgmi = link && link->type == LINK_TYPE_XGMI;
     bool is_blocked = link && (link->flags & LINK_FLAG_NO_PEER_DMA);

@@ -48,13 +48,12 @@ static void check_settings(const struct evidence *evidence, struct findings *fin
     for (size_t i = 0; i < COUNT_OF(SETTINGS); i++) {
         const char *name = SETTINGS[i].name;
         const char *value = evidence->variable(name);
-        char fix[200];
         if (!value || !value[0])
             continue;
-        TEXT_FORMAT(fix, "Unset %s, unless that is what you want to measure.", name);
         if (!SETTINGS[i].value || strcmp(value, SETTINGS[i].value) == 0)
-            findings_add(findings, SEVERITY_WARNING, SETTINGS[i].id, fix, "%s=%.80s %s.", name,
-                         value, SETTINGS[i].effect);
+            findings_add(findings, SEVERITY_WARNING, SETTINGS[i].id,
+                         text_of("Unset %s, unless that is what you want to measure.", name).text,
+                         "%s=%.80s %s.", name, value, SETTINGS[i].effect);
         else if (strncmp(name, "HSA_", strlen("HSA_")) == 0 && strcmp(value, "0") != 0 &&
                  strcmp(value, "1") != 0)
             findings_add(findings, SEVERITY_WARNING, "setting-ignored",

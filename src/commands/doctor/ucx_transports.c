@@ -50,9 +50,7 @@ static bool tls_allows_wire_up(const char *tls)
 static bool names_any(const char *tls, const char *const *transports)
 {
     for (; *transports; transports++) {
-        char auxiliary[32];
-        TEXT_FORMAT(auxiliary, "%s:aux", *transports);
-        if (list_names(tls, *transports, auxiliary))
+        if (list_names(tls, *transports, text_of("%s:aux", *transports).text))
             return true;
     }
     return false;

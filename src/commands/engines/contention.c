@@ -99,9 +99,9 @@ static json_t *pair_json(const struct pair *pair)
                      "shares_engine", shares_engine(pair), "shares_link", shares_link(pair));
 }
 
-static struct cell describe_loss(const struct pair *pair, size_t side)
+static struct text describe_loss(const struct pair *pair, size_t side)
 {
-    struct cell cell = {"? "};
+    struct text cell = {"? "};
     if (!is_measured(pair))
         return cell;
     char mark = " elb"[shares_engine(pair) + 2 * shares_link(pair)];
@@ -114,7 +114,7 @@ static struct cell describe_loss(const struct pair *pair, size_t side)
 
 static void print_grid(const struct result_list *rows, size_t route_count, bool by_host, FILE *out)
 {
-    static struct cell cells[PAIRED_ROUTE_LIMIT][PAIRED_ROUTE_LIMIT];
+    static struct text cells[PAIRED_ROUTE_LIMIT][PAIRED_ROUTE_LIMIT];
     const struct result *routes[PAIRED_ROUTE_LIMIT] = {0};
     struct row_group set = {.matches = rows_share_set};
     for (size_t first = 0; first < route_count; first++) {

@@ -96,13 +96,13 @@ static void conclude_line(const struct line *line, json_t *choices)
                                     loss_of(line, choice), "beyond_noise", choice_loses(line)));
 }
 
-static struct cell format_rate(const struct result *row, bool by_host, bool is_roomy)
+static struct text format_rate(const struct result *row, bool by_host, bool is_roomy)
 {
     static const char *const SHORT_STATUSES[STATUS_COUNT] = {
         [STATUS_CORRUPT] = "BAD", [STATUS_HUNG] = "HNG",        [STATUS_FAILED] = "ERR",
         [STATUS_BUSY] = "FUL",    [STATUS_UNAVAILABLE] = "n/a",
     };
-    struct cell cell = {"."};
+    struct text cell = {"."};
     if (!row)
         return cell;
     double gbps = result_gbps_by(row, by_host).median;

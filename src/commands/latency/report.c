@@ -51,9 +51,7 @@ static void add_bar(struct table *table, const struct result *row, size_t first,
 static void print_times(const struct singles *singles, FILE *out)
 {
     struct table table = {.layout = "r|r"};
-    struct cell label;
-    TEXT_FORMAT(label.text, "%s, us", format_size(singles->rows[0]->bytes).text);
-    add_heading(&table, singles, label.text);
+    add_heading(&table, singles, text_of("%s, us", format_size(singles->rows[0]->bytes).text).text);
     size_t lowest = HISTOGRAM_BIN_COUNT;
     size_t highest = 0;
     for (int is_tail = 0; is_tail < 2; is_tail++) {

@@ -17,7 +17,7 @@ static void write_escaped(FILE *out, const char *text)
 static void write_group(FILE *out, const struct grid *grid, size_t group)
 {
     const struct node *gpu = grid->first_gpus[group];
-    struct route_name name = grid_name(grid, group);
+    struct text name = grid_name(grid, group);
     fprintf(out, "  %s [label=\"%s\\n", name.text, name.text);
     write_escaped(out, gpu->product[0] ? gpu->product : gpu->gfx);
     fprintf(out, "\\n");

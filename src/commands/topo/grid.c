@@ -51,9 +51,9 @@ void grid_make(const struct machine *machine, const struct survey *survey, struc
     }
 }
 
-struct route_name grid_name(const struct grid *grid, size_t group)
+struct text grid_name(const struct grid *grid, size_t group)
 {
-    struct route_name name = {"host"};
+    struct text name = {"host"};
     if (group < grid->host && grid->is_by_package)
         TEXT_FORMAT(name.text, "pkg%" PRIu32, grid->first_gpus[group]->package);
     else if (group < grid->host)

@@ -32,6 +32,6 @@ static inline struct grid_cell *grid_cell(const struct grid *grid, size_t from, 
 }
 
 /* "gpu3", "pkg1" or "host". */
-struct route_name grid_name(const struct grid *grid, size_t group);
+struct text grid_name(const struct grid *grid, size_t group);
 
 #endif

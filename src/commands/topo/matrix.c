@@ -7,7 +7,6 @@
 #include "commands/topo/grid.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
-#include "output/table_parts.h"
 
 enum {
     MAX_ENGINE_LIST_COLUMNS = 12
@@ -38,13 +37,13 @@ static const struct symbol RULE_SYMBOLS[] = {
     [RULE_FALLBACK] = {"*", "fallback"},
 };
 
-static struct cell cell_text(const struct grid_cell *cell)
+static struct text cell_text(const struct grid_cell *cell)
 {
-    struct cell result = {""};
+    struct text result = {""};
     for (size_t i = 0; i < COUNT_OF(LINK_SYMBOLS); i++)
         if (cell->link_classes >> i & 1)
             TEXT_APPEND(result.text, "%s", LINK_SYMBOLS[i].mark);
-    struct engine_list engines = engine_mask_text(cell->engines);
+    struct text engines = engine_mask_text(cell->engines);
     if (strlen(engines.text) > MAX_ENGINE_LIST_COLUMNS)
         TEXT_APPEND(result.text, "%d..%d", __builtin_ctzll(cell->engines),
                     63 - __builtin_clzll(cell->engines));

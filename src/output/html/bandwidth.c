@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/html/figure.h"
+#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "output/table_parts.h"
 #include "result/winners.h"
@@ -65,7 +66,7 @@ static void choose_scales(struct chart *chart)
 static void draw_axes(const struct chart *chart)
 {
     FILE *out = chart->out;
-    struct label label;
+    struct text label;
     for (int tick = 0; tick < 10 && tick * chart->tick_gbps <= chart->y.high; tick++) {
         double y = scale_at(chart->y, tick * chart->tick_gbps);
         draw_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, tick ? "rule" : "axis");
@@ -146,7 +147,7 @@ static void draw_winner(const struct chart *chart, const struct winner *winner)
     FILE *out = chart->out;
     double left = edge_before(chart, winner->first);
     double width = edge_after(chart, winner->max_bytes) - left;
-    struct cell names = format_methods(winner->methods, " = ");
+    struct text names = format_methods(winner->methods, " = ");
     enum method_id only = (enum method_id)__builtin_ctz(winner->methods);
     bool is_tie = !is_power_of_two(winner->methods);
     markup(out,
@@ -175,7 +176,7 @@ static void draw_winners(const struct chart *chart)
     free(winners.items);
 }
 
-static void append_value(const struct result *row, struct tooltip *tip)
+static void append_value(const struct result *row, struct text *tip)
 {
     TEXT_APPEND(tip->text, "\n%s: ", row->method_name);
     if (!result_has_rate(row)) {
@@ -199,8 +200,7 @@ static void draw_hover_columns(const struct chart *chart)
     const struct result *end = chart->rows.items + chart->rows.count;
     for (const struct result *row = chart->rows.items; row < end;) {
         const struct result *first = row;
-        struct tooltip tip;
-        TEXT_FORMAT(tip.text, "%s", row_size(row).text);
+        struct text tip = text_of("%s", row_size(row).text);
         for (; row < end && row->bytes == first->bytes; row++)
             append_value(row, &tip);
         double left = edge_before(chart, first);
@@ -212,9 +212,9 @@ static void draw_hover_columns(const struct chart *chart)
     }
 }
 
-static struct label title_of(const struct saved_run *run, const struct result *row)
+static struct text title_of(const struct saved_run *run, const struct result *row)
 {
-    struct label title;
+    struct text title;
     struct route_ends ends = result_route_ends(row);
     if (row->route_count > 0)
         TEXT_FORMAT(title.text, "%s: %" PRIu64 " routes in total",

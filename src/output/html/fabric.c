@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/html/figure.h"
+#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "output/table_parts.h"
 #include "result/document.h"
@@ -62,7 +63,7 @@ static size_t group_at(const struct fabric *fabric, const char *place)
     return is_gpu && gpu < fabric->gpu_count ? fabric->group_of[gpu] : HOST;
 }
 
-static void append_route(struct tooltip *tip, const struct result *route)
+static void append_route(struct text *tip, const struct result *route)
 {
     TEXT_APPEND(tip->text, "%s%s (%s)", tip->text[0] ? "\n" : "", route->route, route->link);
     if (route->settings.engine_count > 0)
@@ -85,7 +86,7 @@ enum stroke {
 struct bundle {
     const struct result *first; /* NULL if there is none */
     enum stroke stroke;
-    struct tooltip tip; /* faults come first */
+    struct text tip; /* faults come first */
 };
 
 static struct bundle bundle_between(const struct fabric *fabric, size_t a, size_t b)
@@ -149,7 +150,7 @@ static void draw_host(FILE *out, const struct fabric *fabric, size_t group)
         json_object_get(json_array_get(fabric->gpus, fabric->first_gpus[group]), "numa_node");
     int node = bundle.first->destination.numa_node >= 0 ? bundle.first->destination.numa_node
                                                         : bundle.first->source.numa_node;
-    struct label name = {"host"};
+    struct text name = {"host"};
     if (node >= 0 || json_is_number(near))
         TEXT_APPEND(name.text, "%.0f", node >= 0 ? node : json_number_value(near));
     struct point end = point_of(fabric, group, SPOKE_RADIUS + 8);
@@ -165,8 +166,7 @@ static void draw_group(FILE *out, const struct fabric *fabric, size_t group)
     size_t last = first;
     for (size_t gpu = first; gpu < fabric->gpu_count; gpu++)
         last = fabric->group_of[gpu] == group ? gpu : last;
-    struct label name;
-    TEXT_FORMAT(name.text, "gpu%zu", first);
+    struct text name = text_of("gpu%zu", first);
     if (last != first)
         TEXT_APPEND(name.text, "–%zu", last);
     const json_t *gpu = json_array_get(fabric->gpus, first);

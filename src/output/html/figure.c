@@ -2,6 +2,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "output/html/labels.h"
 
 enum {
     MOST_SHOWN = 8,
@@ -49,8 +50,7 @@ static void draw_heading(FILE *out, double y, const char *class, const char *tex
     const char *end = text;
     for (; *end && count < most_narrowing * room_characters; count++)
         end += max_u64(text_printable_bytes(end), 1);
-    struct label kept;
-    TEXT_FORMAT(kept.text, "%.*s%s", (int)(end - text), text, *end ? "…" : "");
+    struct text kept = text_of("%.*s%s", (int)(end - text), text, *end ? "…" : "");
     markup(out, "<text x='%d' y='%.0f' class='%s'", FIGURE_MARGIN, y, class);
     if (count > room_characters)
         markup(out, " textLength='%.0f' lengthAdjust='spacingAndGlyphs'", room_width);
@@ -75,7 +75,7 @@ FILE *figure_begin(struct gallery *gallery, const struct figure *figure)
     /* A file that is passed on alone need not name the host. */
 
     const char *slash = strrchr(figure->run->path, '/');
-    struct label origin = describe_gpus(figure->run);
+    struct text origin = describe_gpus(figure->run);
     if (!gallery->is_sheet)
         TEXT_APPEND(origin.text, " · %s · %s", figure->run->host,
                     slash ? slash + 1 : figure->run->path);

@@ -5,6 +5,7 @@
 #include "output/file.h"
 #include "output/html/labels.h"
 #include "output/html/markup.h"
+#include "result/saved.h"
 
 enum {
     FIGURE_WIDTH = 580, /* two fit side by side */
@@ -18,7 +19,7 @@ extern const char FIGURE_STYLE[];
 #define FAULT_COLOUR "#b2182b"
 
 struct wanted_route {
-    struct route_name name;
+    struct text name;
     bool is_drawn;
 };
 
@@ -38,7 +39,7 @@ struct gallery {
 struct figure {
     const struct saved_run *run;
     const char *kind; /* its class */
-    struct label title;
+    struct text title;
     double width;
     double height;
     bool shows_fault;

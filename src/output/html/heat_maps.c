@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "output/html/figure.h"
+#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "result/groups.h"
 #include "result/statistics.h"
@@ -177,9 +178,9 @@ static void draw_guides(const struct heat_map *map, FILE *out)
     }
 }
 
-static struct label cell_text(const struct heat_map *map, const struct result *row)
+static struct text cell_text(const struct heat_map *map, const struct result *row)
 {
-    struct label label = {""};
+    struct text label = {""};
     double gbps = gbps_of(map, row);
     bool is_wide = map->cell_width >= 40;
     if (gbps <= 0 || (result_is_fault(row) && map->cell_width < LEAST_CELL_WITH_TEXT))
@@ -205,7 +206,7 @@ static void draw_cell(struct heat_map *map, const struct result *row, double yar
     while (share < SHADES[shade].least_share)
         shade++;
     bool is_choice = row->is_choice.value != 0;
-    struct tooltip tip = row_tooltip(row);
+    struct text tip = row_tooltip(row);
     if (gbps > 0)
         TEXT_APPEND(tip.text, "\n%.0f%% of the %s", 100 * share,
                     map->is_of_engines ? "best engine" : "upper quartile");
@@ -217,7 +218,7 @@ static void draw_cell(struct heat_map *map, const struct result *row, double yar
            : gbps > 0           ? SHADES[shade].colour
                                 : "#f6f6f6",
            tip.text, is_choice ? "\nThe rule's choice" : "");
-    struct label text = cell_text(map, row);
+    struct text text = cell_text(map, row);
     bool is_dark = result_is_fault(row) || SHADES[shade].least_share <= 0.5;
     if (text.text[0])
         draw_text(out, x + (map->cell_width - 1) / 2, y + map->cell_height / 2 + 3,
@@ -239,11 +240,10 @@ static void draw_legend(const struct heat_map *map, FILE *out)
         draw_text(out, x + 18, y + 11, "small", name);
         x += i + 1 < COUNT_OF(SHADES) ? 76 : 88;
     }
-    struct label note;
-    TEXT_FORMAT(note.text, "GB/s by the %s clock, shaded by its share of %s",
-                map->by_host_clock ? "host's" : "GPU's",
-                map->is_of_engines ? "the route's best engine. A frame marks the rule's choice."
-                                   : "the upper quartile of that kind of link.");
+    struct text note = text_of(
+        "GB/s by the %s clock, shaded by its share of %s", map->by_host_clock ? "host's" : "GPU's",
+        map->is_of_engines ? "the route's best engine. A frame marks the rule's choice."
+                           : "the upper quartile of that kind of link.");
     draw_text(out, FIGURE_MARGIN, y + 35, "quiet small", note.text);
 }
 
@@ -274,12 +274,10 @@ static bool is_same_size(const struct result *a, const struct result *b)
     return a->bytes == b->bytes && a->batch == b->batch;
 }
 
-static struct label executor_of(const struct result *row)
+static struct text executor_of(const struct result *row)
 {
-    struct label name;
     struct route_ends ends = result_route_ends(row);
-    TEXT_FORMAT(name.text, "%s", row->is_pull ? ends.destination : ends.source);
-    return name;
+    return text_of("%s", row->is_pull ? ends.destination : ends.source);
 }
 
 static bool share_engine_map(const struct result *a, const struct result *b)

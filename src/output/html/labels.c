@@ -9,19 +9,18 @@
 #include "result/document.h"
 #include "run/pattern.h"
 
-struct label row_size(const struct result *row)
+struct text row_size(const struct result *row)
 {
-    struct label label = {""};
+    struct text label = {""};
     if (row->batch > 1)
         TEXT_FORMAT(label.text, "%" PRIu64 " × ", row->batch);
     TEXT_APPEND(label.text, "%s", format_size(row->bytes).text);
     return label;
 }
 
-struct tooltip row_tooltip(const struct result *row)
+struct text row_tooltip(const struct result *row)
 {
-    struct tooltip tip;
-    TEXT_FORMAT(tip.text, "%s, %s by %s", row->route, row_size(row).text, row->method_name);
+    struct text tip = text_of("%s, %s by %s", row->route, row_size(row).text, row->method_name);
     if (row->settings.engine_count > 0)
         TEXT_APPEND(tip.text, " on engine %s", format_engines(&row->settings).text);
     if (row->settings.engine_count > 0 && row->rule[0])
@@ -45,9 +44,9 @@ bool share_package(const json_t *gpu, const json_t *other)
     return pci[0] && strncmp(pci, saved_text(other, "pci"), strcspn(pci, ".") + 1) == 0;
 }
 
-struct label describe_set(const struct saved_run *run, uint64_t set, uint64_t wave)
+struct text describe_set(const struct saved_run *run, uint64_t set, uint64_t wave)
 {
-    struct label label = {""};
+    struct text label = {""};
     FOR_EACH_ROW (row, &run->results.rows) {
         if (row->set != set)
             continue;
@@ -79,12 +78,12 @@ static bool is_same_part(const json_t *gpu, const json_t *other)
            saved_is(gpu, "gfx", saved_text(other, "gfx"));
 }
 
-struct label describe_gpus(const struct saved_run *run)
+struct text describe_gpus(const struct saved_run *run)
 {
     const json_t *gpus = saved_system(run, "firmware");
     size_t gpu_count = min_u64(json_array_size(gpus), MACHINE_MAX_NODES);
     bool is_told[MACHINE_MAX_NODES] = {0};
-    struct label label = {""};
+    struct text label = {""};
     for (size_t first = 0; first < gpu_count; first++) {
         const json_t *gpu = json_array_get(gpus, first);
         size_t count = 0;
@@ -110,5 +109,5 @@ struct label describe_gpus(const struct saved_run *run)
         if (package_count < count)
             TEXT_APPEND(label.text, " in %zu partitions", count);
     }
-    return label.text[0] ? label : (struct label){"no GPU"};
+    return label.text[0] ? label : (struct text){"no GPU"};
 }

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "output/html/figure.h"
+#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "output/table_parts.h"
 
@@ -46,8 +47,7 @@ static void draw_axis(FILE *out, struct scale scale, double bottom)
             double us = DIGITS[i] * pow(10, decade);
             if (log10(us) < scale.low || log10(us) > scale.high)
                 continue;
-            struct label label;
-            TEXT_FORMAT(label.text, us < 1000 ? "%g µs" : "%g ms", us < 1000 ? us : us / 1000);
+            struct text label = text_of(us < 1000 ? "%g µs" : "%g ms", us < 1000 ? us : us / 1000);
             double x = scale_at(scale, log10(us));
             draw_line(out, x, FIGURE_HEAD_HEIGHT + 16, x, bottom + 4, "rule");
             draw_text(out, x, bottom + 17, "quiet middle", label.text);
@@ -85,9 +85,8 @@ static void draw_lane(FILE *out, struct scale scale, const struct result *row, d
     double tail_x = scale_at(scale, log_us(row->p99_us));
     markup(out, "<path d='M%.1f %.1fv%d' stroke='#1b1f24'/>", median_x, bottom, -BAR_HEIGHT - 4);
     draw_line(out, tail_x, bottom, tail_x, bottom - BAR_HEIGHT, "limit");
-    struct label label;
-    TEXT_FORMAT(label.text, "median %s µs; 99%% within %s", format_amount(row->p50_us).text,
-                format_amount(row->p99_us).text);
+    struct text label = text_of("median %s µs; 99%% within %s", format_amount(row->p50_us).text,
+                                format_amount(row->p99_us).text);
     draw_text(out, fmin(median_x - 14, PLOT_RIGHT - 180), bottom - BAR_HEIGHT - 8, "small halo",
               label.text);
 }
