@@ -38,4 +38,11 @@ void error_prefix(struct error *error, const char *format, ...)
 #define FAIL_WITHIN(error, ...) (error_prefix(error, __VA_ARGS__), false)
 #define FAIL_NO_MEMORY(error) FAIL(error, ERROR_UNAVAILABLE, "out of memory in %s", __func__)
 
+/* For an error that was kept for later: passes it on, and gives false, if there is one. */
+static inline bool error_is_none(const struct error *kept, struct error *error)
+{
+    *error = *kept;
+    return kept->kind == ERROR_NONE;
+}
+
 #endif

@@ -51,9 +51,10 @@ struct command {
      * prepare and print. */
     command_step *check_options; /* before the machine is read */
     struct sweep_defaults (*defaults)(const struct options *options, bool simulated);
-    command_step *prepare;    /* lists run->routes and makes run->plan; no worker has started */
-    command_step *heed_users; /* if others use its GPUs, before or after; NULL only warns */
-    command_step *measure;    /* NULL runs the plan that prepare() made */
+    command_step *prepare; /* lists run->routes and makes run->plan; no worker has started */
+    /* If others use its GPUs, before or after. NULL only warns. */
+    void (*heed_users)(struct run_context *run);
+    command_step *measure;                     /* NULL runs the plan that prepare() made */
     void (*conclude)(struct run_context *run); /* adds to the rows and to run->document */
     void (*print)(const struct run_context *run, FILE *out);
     command_step *finish; /* the exit code is known, and the output has yet to be delivered */

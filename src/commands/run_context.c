@@ -186,7 +186,7 @@ static struct error describe_users(const struct run_context *run)
     return busy;
 }
 
-bool run_refuse_busy_gpus(struct run_context *run, struct error *error)
+void run_refuse_busy_gpus(struct run_context *run)
 {
     struct error busy = describe_users(run);
     TEXT_APPEND(busy.message, "; --allow-busy measures all the same");
@@ -199,20 +199,17 @@ bool run_refuse_busy_gpus(struct run_context *run, struct error *error)
         method++;
     plan_free(&run->plan);
     for (size_t i = 0; !has_rows && i < run->routes.count; i++) {
-        struct stage *stage;
-        struct trial *trial;
+        struct stage *stage = plan_add_stage(&run->plan, "single", &run->routes.items[i], 1);
+        struct trial *trial =
+            stage_add_trial(&run->plan, stage, method,
+                            sweep_shape(&run->sweep, sweep_largest_bytes(&run->sweep), 1),
+                            &(struct copy_settings){0});
         struct result row;
-        if (!plan_add_stage(&run->plan, "single", &run->routes.items[i], 1, &stage, error) ||
-            !stage_add_trial(&run->plan, stage, method,
-                             sweep_shape(run->options, sweep_largest_bytes(&run->sweep), 1),
-                             &(struct copy_settings){0}, &trial, error))
-            return false;
         result_start(&run->plan, stage, trial, 0, &row);
         result_list_add(&run->results.rows, &row);
     }
     FOR_EACH_ROW (row, &run->results.rows)
         result_fail(row, &busy);
-    return true;
 }
 
 static bool heeds_users(const struct run_context *run)
@@ -221,7 +218,7 @@ static bool heeds_users(const struct run_context *run)
 }
 
 /* In a container the driver's pids are not ours, so our own workers must be gone first. */
-static bool look_for_other_users(struct run_context *run, struct error *error)
+static void look_for_other_users(struct run_context *run)
 {
     run_end_workers(run);
     uint64_t since_ns = clock_now_ns();
@@ -236,24 +233,26 @@ static bool look_for_other_users(struct run_context *run, struct error *error)
     }
     struct error busy = describe_users(run);
     if (busy.message[0] && heeds_users(run))
-        return run->command->heed_users(run, error);
-    if (busy.message[0])
+        run->command->heed_users(run);
+    else if (busy.message[0])
         warn("%s. Each new queue pauses them briefly, and they may lower the rates.", busy.message);
-    return true;
 }
 
 bool run_measure(struct run_context *run, struct error *error)
 {
     const struct command *command = run->command;
     if (!sweep_check_options(run->options, error) || !open_machine(run, error) ||
-        !command->prepare(run, error) || !look_for_other_users(run, error))
+        !command->prepare(run, error) || !error_is_none(&run->plan.error, error))
         return false;
+    look_for_other_users(run);
     if (run->is_refused)
         return true;
     if (!start_workers(run, error) || !(command->measure ? command->measure : run_plan)(run, error))
         return false;
     /* A worker that hung may still be leaving, and would be taken for another user. */
-    return !heeds_users(run) || runner_has_stopped(run->runner) || look_for_other_users(run, error);
+    if (heeds_users(run) && !runner_has_stopped(run->runner))
+        look_for_other_users(run);
+    return true;
 }
 
 static void warn_of_reported_hangs(const struct plan *plan)

@@ -56,7 +56,7 @@ void run_end_workers(struct run_context *run);
 void run_fail(struct run_context *run, const struct error *error);
 
 /* A heed_users() for commands that would blame an engine for what another user did to its rate. */
-bool run_refuse_busy_gpus(struct run_context *run, struct error *error);
+void run_refuse_busy_gpus(struct run_context *run);
 
 /* ucx_advice.c. Adds to a row of the method ucx its share of the link, and any warnings. */
 void ucx_advise(struct result *row, bool simulated);

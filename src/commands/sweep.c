@@ -108,6 +108,12 @@ bool sweep_from_options(const struct options *options, bool simulated,
     const uint64_t no_rotation_bytes = 1;
     *sweep = (struct sweep){
         .batches = options->batches.count ? options->batches : (struct number_list){{1}, 1},
+        .shape = {.row_bytes = options->row_bytes,
+                  .pitch_bytes =
+                      options->pitch_bytes ? options->pitch_bytes : 2 * options->row_bytes,
+                  .source_shift_bytes = (uint32_t)options->misalignment_bytes.items[0],
+                  .destination_shift_bytes = (uint32_t)options->misalignment_bytes.items[1]},
+        .is_broadcast = options->broadcast,
         .style = {.by_driver = options->engines.by_driver,
                   .engine_count = (uint8_t)options->engines.numbers.count,
                   .allows_host_engines = options->host_engines,
@@ -142,33 +148,42 @@ bool sweep_from_options(const struct options *options, bool simulated,
     return list_sizes(options, defaults, sweep, error);
 }
 
-struct shape sweep_shape(const struct options *options, uint64_t bytes, uint64_t batch)
+struct shape sweep_shape(const struct sweep *sweep, uint64_t bytes, uint64_t batch)
 {
-    return (struct shape){
-        .block_bytes = bytes,
-        .block_count = (uint32_t)batch,
-        .row_bytes = options->row_bytes,
-        .pitch_bytes = options->pitch_bytes ? options->pitch_bytes : 2 * options->row_bytes,
-        .source_shift_bytes = (uint32_t)options->misalignment_bytes.items[0],
-        .destination_shift_bytes = (uint32_t)options->misalignment_bytes.items[1]};
+    struct shape shape = sweep->shape;
+    shape.block_bytes = bytes;
+    shape.block_count = (uint32_t)batch;
+    return shape;
 }
 
-bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct stage *stage,
-                      struct shape shape, struct error *error)
+void sweep_add_trials(const struct sweep *sweep, struct plan *plan, struct stage *stage,
+                      struct shape shape)
 {
     uint32_t group = (uint32_t)stage->trial_count;
     FOR_EACH_METHOD (method) {
-        struct trial *trial;
         if (!sweep->has_method[method])
             continue;
-        if (!stage_add_trial(plan, stage, method, shape, &sweep->style, &trial, error))
-            return false;
+        struct trial *trial = stage_add_trial(plan, stage, method, shape, &sweep->style);
         trial->group = group;
         for (size_t i = 0; !method_has(method, COPIES_BETWEEN_PROCESSES) && i < stage->route_count;
              i++)
             trial->transfers[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
     }
-    return true;
+}
+
+void sweep_add_stages(const struct sweep *sweep, struct plan *plan, const char *pattern,
+                      const struct listed_route *routes, size_t route_count)
+{
+    for (size_t first = 0, count; first < route_count; first += count) {
+        count = route_set_size(routes + first, route_count - first);
+        struct stage *stage = plan_add_stage(plan, pattern, routes + first, count);
+        stage->is_broadcast = sweep->is_broadcast;
+        for (size_t size = 0; size < sweep->size_count; size++)
+            for (size_t batch = 0; batch < sweep->batches.count; batch++)
+                sweep_add_trials(
+                    sweep, plan, stage,
+                    sweep_shape(sweep, sweep->sizes_bytes[size], sweep->batches.items[batch]));
+    }
 }
 
 static void add_default_routes(const struct machine *machine, bool pull, struct route_list *routes)

@@ -25,6 +25,8 @@ struct sweep {
     struct number_list batches;
     bool has_method[METHOD_COUNT];
     bool is_named[METHOD_COUNT]; /* so its being unavailable is a failure */
+    struct shape shape;          /* but for its size and batch */
+    bool is_broadcast;
     struct copy_settings style;
     struct sampling sampling;
 };
@@ -35,7 +37,7 @@ bool sweep_check_options(const struct options *options, struct error *error);
 bool sweep_from_options(const struct options *options, bool simulated,
                         struct sweep_defaults defaults, struct sweep *sweep, struct error *error);
 
-struct shape sweep_shape(const struct options *options, uint64_t bytes, uint64_t batch);
+struct shape sweep_shape(const struct sweep *sweep, uint64_t bytes, uint64_t batch);
 
 static inline uint64_t sweep_largest_bytes(const struct sweep *sweep)
 {
@@ -43,8 +45,12 @@ static inline uint64_t sweep_largest_bytes(const struct sweep *sweep)
 }
 
 /* Adds a trial for each of the sweep's methods. They take turns. */
-bool sweep_add_trials(const struct sweep *sweep, const struct plan *plan, struct stage *stage,
-                      struct shape shape, struct error *error);
+void sweep_add_trials(const struct sweep *sweep, struct plan *plan, struct stage *stage,
+                      struct shape shape);
+
+/* Adds a stage for each set of routes, with those trials for each size and batch. */
+void sweep_add_stages(const struct sweep *sweep, struct plan *plan, const char *pattern,
+                      const struct listed_route *routes, size_t route_count);
 
 /* The routes of --route or --pattern; with neither, one of each kind from gpu0. */
 bool sweep_routes(const struct options *options, const struct machine *machine,

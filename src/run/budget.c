@@ -315,6 +315,8 @@ static bool fit_stage(struct plan *fitted, struct stage *stage, const struct bud
 
 bool plan_fit(struct plan *plan, const struct budget *budget, struct error *error)
 {
+    if (!error_is_none(&plan->error, error))
+        return false;
     struct plan fitted = {.machine = plan->machine,
                           .tuning = plan->tuning,
                           .sampling = plan->sampling,

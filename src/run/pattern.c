@@ -18,12 +18,12 @@ void route_list_free(struct route_list *list)
     *list = (struct route_list){0};
 }
 
-size_t route_list_set_size(const struct route_list *list, size_t first)
+size_t route_set_size(const struct listed_route *routes, size_t route_count)
 {
-    size_t end = first;
-    while (end < list->count && list->items[end].set == list->items[first].set)
-        end++;
-    return end - first;
+    size_t count = 0;
+    while (count < route_count && routes[count].set == routes->set)
+        count++;
+    return count;
 }
 
 bool pattern_needs_peers(enum pattern pattern)

@@ -31,8 +31,8 @@ struct route_list {
 void route_list_add(struct route_list *list, struct route route, uint32_t set);
 void route_list_free(struct route_list *list);
 
-/* How many routes from `first` on are in its set. */
-size_t route_list_set_size(const struct route_list *list, size_t first);
+/* How many of the routes are in the set of the first. */
+size_t route_set_size(const struct listed_route *routes, size_t route_count);
 
 bool pattern_needs_peers(enum pattern pattern);
 

@@ -10,13 +10,23 @@ static int index_of(const struct node *gpu)
     return gpu ? gpu->visible_index : NO_GPU;
 }
 
-static bool plan_route(const struct machine *machine, struct route route,
-                       struct planned_route *planned, struct error *error)
+static void note_refusal(struct plan *plan, const struct error *error)
 {
-    *planned = (struct planned_route){0};
-    if (!route_resolve(machine, route, &planned->resolved, error))
-        return false;
-    const struct resolved_route *resolved = &planned->resolved;
+    if (plan->error.kind == ERROR_NONE)
+        plan->error = *error;
+}
+
+static void plan_route(struct plan *plan, struct route route, struct planned_route *planned)
+{
+    struct resolved_route *resolved = &planned->resolved;
+    struct error error;
+    *resolved = (struct resolved_route){route, .link_class = LINK_CLASS_NO_PATH};
+    if (!route_resolve(plan->machine, route, resolved, &error) ||
+        (resolved->executor && plan->machine->vendor == VENDOR_AMD &&
+         !engine_choose(plan->machine, resolved, (struct engine_wish){0}, &planned->automatic,
+                        &error)))
+        note_refusal(plan, &error);
+
     int executor = index_of(resolved->executor);
     planned->source = (struct buffer_spec){.gpu = index_of(resolved->source_gpu),
                                            .numa_node = resolved->source_numa_node,
@@ -24,26 +34,21 @@ static bool plan_route(const struct machine *machine, struct route route,
     planned->destination = (struct buffer_spec){.gpu = index_of(resolved->destination_gpu),
                                                 .numa_node = resolved->destination_numa_node,
                                                 .executor = executor};
-    return !planned->resolved.executor || machine->vendor != VENDOR_AMD ||
-           engine_choose(machine, &planned->resolved, (struct engine_wish){0}, &planned->automatic,
-                         error);
 }
 
-bool plan_add_stage(struct plan *plan, const char *pattern, const struct listed_route *routes,
-                    size_t route_count, struct stage **stage, struct error *error)
+struct stage *plan_add_stage(struct plan *plan, const char *pattern,
+                             const struct listed_route *routes, size_t route_count)
 {
-    struct stage *added = APPEND(plan->stages, plan->stage_count, plan->stage_capacity);
-    *added = (struct stage){.pattern = pattern,
+    struct stage *stage = APPEND(plan->stages, plan->stage_count, plan->stage_capacity);
+    *stage = (struct stage){.pattern = pattern,
                             .set = plan->set_count++,
                             .wave = 1,
                             .wave_count = 1,
-                            .routes = NEW_ARRAY(struct planned_route, route_count)};
-    for (; added->route_count < route_count; added->route_count++)
-        if (routes && !plan_route(plan->machine, routes[added->route_count].route,
-                                  &added->routes[added->route_count], error))
-            return false;
-    *stage = added;
-    return true;
+                            .routes = NEW_ARRAY(struct planned_route, route_count),
+                            .route_count = route_count};
+    for (size_t i = 0; routes && i < route_count; i++)
+        plan_route(plan, routes[i].route, &stage->routes[i]);
+    return stage;
 }
 
 bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine)
@@ -141,8 +146,8 @@ static void suit_gpu_submitter(const struct node *executor, struct planned_trans
     }
 }
 
-bool trial_style_transfer(const struct plan *plan, const struct stage *stage, struct trial *trial,
-                          size_t route, const struct copy_settings *given, struct error *error)
+void trial_style_transfer(struct plan *plan, const struct stage *stage, struct trial *trial,
+                          size_t route, const struct copy_settings *given)
 {
     struct planned_transfer *transfer = &trial->transfers[route];
     const struct resolved_route *resolved = &stage->routes[route].resolved;
@@ -173,30 +178,27 @@ bool trial_style_transfer(const struct plan *plan, const struct stage *stage, st
     bool has_engines = method_has(method, OWNS_QUEUES) ||
                        (method_has(method, TAKES_ENGINES) && style.engine_count > 0);
     if (transfer->skip_reason || !has_engines || !is_on_amd)
-        return true;
+        return;
     /* One packet serves both routes of a broadcast, so the first decides the engine. */
     const struct planned_route *planned = &stage->routes[stage->is_broadcast ? 0 : route];
-    if (!choose_engines(plan->machine, planned, &style, transfer, error))
-        return false;
-    if (method_has(method, SUBMITS_FROM_GPU))
+    struct error error;
+    if (!choose_engines(plan->machine, planned, &style, transfer, &error))
+        note_refusal(plan, &error);
+    else if (method_has(method, SUBMITS_FROM_GPU))
         suit_gpu_submitter(planned->resolved.executor, transfer);
-    return true;
 }
 
-bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_id method,
-                     struct shape shape, const struct copy_settings *style, struct trial **trial,
-                     struct error *error)
+struct trial *stage_add_trial(struct plan *plan, struct stage *stage, enum method_id method,
+                              struct shape shape, const struct copy_settings *style)
 {
-    struct trial *added = APPEND(stage->trials, stage->trial_count, stage->trial_capacity);
-    *added = (struct trial){.group = (uint32_t)stage->trial_count - 1,
+    struct trial *trial = APPEND(stage->trials, stage->trial_count, stage->trial_capacity);
+    *trial = (struct trial){.group = (uint32_t)stage->trial_count - 1,
                             .transfers = NEW_ARRAY(struct planned_transfer, stage->route_count)};
     for (size_t i = 0; i < stage->route_count; i++) {
-        added->transfers[i] = (struct planned_transfer){.method = method, .shape = shape};
-        if (!trial_style_transfer(plan, stage, added, i, style, error))
-            return false;
+        trial->transfers[i] = (struct planned_transfer){.method = method, .shape = shape};
+        trial_style_transfer(plan, stage, trial, i, style);
     }
-    *trial = added;
-    return true;
+    return trial;
 }
 
 uint32_t stage_methods(const struct stage *stage, size_t route)
@@ -207,19 +209,14 @@ uint32_t stage_methods(const struct stage *stage, size_t route)
     return methods;
 }
 
-void stage_free(struct stage *stage)
-{
-    for (size_t i = 0; i < stage->trial_count; i++)
-        free(stage->trials[i].transfers);
-    free(stage->trials);
-    free(stage->routes);
-    *stage = (struct stage){0};
-}
-
 void plan_free(struct plan *plan)
 {
-    for (size_t i = 0; i < plan->stage_count; i++)
-        stage_free(&plan->stages[i]);
+    for (struct stage *stage = plan->stages; stage != plan->stages + plan->stage_count; stage++) {
+        for (size_t i = 0; i < stage->trial_count; i++)
+            free(stage->trials[i].transfers);
+        free(stage->trials);
+        free(stage->routes);
+    }
     free(plan->stages);
     *plan =
         (struct plan){.machine = plan->machine, .tuning = plan->tuning, .sampling = plan->sampling};

@@ -79,6 +79,7 @@ struct plan {
     size_t stage_count;
     size_t stage_capacity;
     uint32_t set_count;
+    struct error error; /* the first route or engine that was refused; plan_fit() fails with it */
 };
 
 static inline uint32_t trial_iteration_count(const struct plan *plan, const struct trial *trial)
@@ -88,15 +89,14 @@ static inline uint32_t trial_iteration_count(const struct plan *plan, const stru
 
 /* The pointers that these give hold until the next stage, or trial, is added. Routes of NULL are
  * left for the caller to fill in. A new trial's transfers are all alike. */
-bool plan_add_stage(struct plan *plan, const char *pattern, const struct listed_route *routes,
-                    size_t route_count, struct stage **stage, struct error *error);
-bool stage_add_trial(const struct plan *plan, struct stage *stage, enum method_id method,
-                     struct shape shape, const struct copy_settings *style, struct trial **trial,
-                     struct error *error);
+struct stage *plan_add_stage(struct plan *plan, const char *pattern,
+                             const struct listed_route *routes, size_t route_count);
+struct trial *stage_add_trial(struct plan *plan, struct stage *stage, enum method_id method,
+                              struct shape shape, const struct copy_settings *style);
 
 /* Sets how one transfer is copied, given its method and shape. */
-bool trial_style_transfer(const struct plan *plan, const struct stage *stage, struct trial *trial,
-                          size_t route, const struct copy_settings *given, struct error *error);
+void trial_style_transfer(struct plan *plan, const struct stage *stage, struct trial *trial,
+                          size_t route, const struct copy_settings *given);
 
 /* AMD's runtime refuses a host-facing engine for an xGMI peer on a GPU that has xGMI engines. */
 bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine);
@@ -113,7 +113,6 @@ static inline bool transfer_will_run(const struct planned_transfer *transfer)
 void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
                   size_t route, struct result *result);
 
-void stage_free(struct stage *stage);
 void plan_free(struct plan *plan);
 
 #endif

@@ -47,16 +47,15 @@ static void plan_trial(struct plan *plan)
     struct listed_route routes[COUNT_OF(TRANSFERS)] = {0};
     for (size_t i = 0; i < COUNT_OF(TRANSFERS); i++)
         routes[i].route = TRANSFERS[i].route;
-    struct stage *stage;
-    struct trial *trial;
+
     struct shape shape = {.block_bytes = 1, .block_count = 1};
-    assert_true(plan_add_stage(plan, "together", routes, COUNT_OF(routes), &stage, &error));
-    assert_true(stage_add_trial(plan, stage, METHOD_SDMA, shape, &(struct copy_settings){0}, &trial,
-                                &error));
+    struct stage *stage = plan_add_stage(plan, "together", routes, COUNT_OF(routes));
+    struct trial *trial =
+        stage_add_trial(plan, stage, METHOD_SDMA, shape, &(struct copy_settings){0});
     for (size_t i = 0; i < COUNT_OF(TRANSFERS); i++) {
         trial->transfers[i].method = TRANSFERS[i].method;
         trial->transfers[i].shape.block_bytes = TRANSFERS[i].bytes;
-        assert_true(trial_style_transfer(plan, stage, trial, i, &TRANSFERS[i].settings, &error));
+        trial_style_transfer(plan, stage, trial, i, &TRANSFERS[i].settings);
     }
     struct budget budget;
     budget_read(plan->machine, 0, &budget);

@@ -32,57 +32,31 @@ static void add_host_route_for_ucx(struct run_context *run)
         ucx->error.kind != ERROR_NONE || ucx->info.no_gpu_memory.kind == ERROR_NONE)
         return;
     struct route route = {{PLACE_NEAR_HOST, 0}, {PLACE_NEAR_HOST, 0}, run->options->pull};
-    route_list_add(&run->routes, route, (uint32_t)run->routes.count);
+    sweep_add_stages(&run->sweep, &run->plan, "single", &(struct listed_route){route, 0}, 1);
 }
 
-static bool add_stage(struct run_context *run, const struct listed_route *routes,
-                      size_t route_count, struct error *error)
+static bool measure(struct run_context *run, struct error *error)
+{
+    add_host_route_for_ucx(run);
+    return run_plan(run, error);
+}
+
+static bool prepare(struct run_context *run, struct error *error)
 {
     const struct options *options = run->options;
     const char *pattern = OPTION_GIVEN(options, pattern) ? PATTERN_NAMES[options->pattern]
                           : options->broadcast           ? "broadcast"
                           : options->together            ? "together"
                                                          : "single";
-    struct stage *stage;
-    if (!plan_add_stage(&run->plan, pattern, routes, route_count, &stage, error))
-        return false;
-    stage->is_broadcast = options->broadcast;
-    if (stage->is_broadcast &&
-        stage->routes[0].resolved.executor != stage->routes[1].resolved.executor)
-        return FAIL(error, ERROR_INPUT, "one GPU must copy both routes of a broadcast");
-    const struct sweep *sweep = &run->sweep;
-    for (size_t size = 0; size < sweep->size_count; size++)
-        for (size_t batch = 0; batch < sweep->batches.count; batch++)
-            if (!sweep_add_trials(
-                    sweep, &run->plan, stage,
-                    sweep_shape(options, sweep->sizes_bytes[size], sweep->batches.items[batch]),
-                    error))
-                return false;
-    return true;
-}
-
-static bool add_stages_from(struct run_context *run, size_t first, struct error *error)
-{
-    for (size_t count; first < run->routes.count; first += count) {
-        count = route_list_set_size(&run->routes, first);
-        if (!add_stage(run, &run->routes.items[first], count, error))
-            return false;
-    }
-    return true;
-}
-
-static bool prepare(struct run_context *run, struct error *error)
-{
     run->plan.sampling.ranks_methods = true;
-    return sweep_routes(run->options, &run->machine, &run->routes, error) &&
-           add_stages_from(run, 0, error);
-}
+    if (!sweep_routes(options, &run->machine, &run->routes, error))
+        return false;
+    sweep_add_stages(&run->sweep, &run->plan, pattern, run->routes.items, run->routes.count);
 
-static bool measure(struct run_context *run, struct error *error)
-{
-    size_t planned_count = run->routes.count;
-    add_host_route_for_ucx(run);
-    return add_stages_from(run, planned_count, error) && run_plan(run, error);
+    const struct planned_route *routes = run->plan.stages->routes;
+    return error_is_none(&run->plan.error, error) &&
+           (!options->broadcast || routes[0].resolved.executor == routes[1].resolved.executor ||
+            FAIL(error, ERROR_INPUT, "one GPU must copy both routes of a broadcast"));
 }
 
 static void conclude(struct run_context *run)

@@ -98,9 +98,8 @@ static void mark_busy(struct checkup *checkup, const struct fault *fault)
     }
 }
 
-static bool blame_users(struct run_context *run, struct error *error)
+static void blame_users(struct run_context *run)
 {
-    (void)error;
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++) {
         if (!run->users[gpu][0])
             continue;
@@ -111,7 +110,6 @@ static bool blame_users(struct run_context *run, struct error *error)
         mark_busy(run->state, &fault);
         checkup_add_fault(run->state, &fault);
     }
-    return true;
 }
 
 static bool measure(struct run_context *run, struct error *error)

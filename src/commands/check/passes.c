@@ -16,7 +16,7 @@ enum {
 static struct shape shape_of(const struct run_context *run, bool is_proof)
 {
     uint64_t bytes = run->sweep.sizes_bytes[0];
-    return sweep_shape(run->options, is_proof ? min_u64(bytes, PROOF_BYTES) : bytes, 1);
+    return sweep_shape(&run->sweep, is_proof ? min_u64(bytes, PROOF_BYTES) : bytes, 1);
 }
 
 static void start_plan(struct run_context *run, bool is_proof)
@@ -38,24 +38,15 @@ static void start_plan(struct run_context *run, bool is_proof)
     }
 }
 
-static bool add_stages(struct run_context *run, const struct checkup *checkup,
-                       bool (*is_wanted)(const struct checked_route *), bool is_proof,
-                       struct error *error)
+static void add_stages(struct run_context *run, const struct checkup *checkup,
+                       bool (*is_wanted)(const struct checked_route *), bool is_proof)
 {
     struct route_list sets = {0};
+    struct sweep sweep = run->sweep;
+    sweep.sizes_bytes[0] = shape_of(run, is_proof).block_bytes;
     schedule_sets(checkup, is_wanted, &sets);
-    bool added = true;
-    for (size_t first = 0, count; added && first < sets.count; first += count) {
-        count = route_list_set_size(&sets, first);
-        struct stage *stage;
-        struct trial *trial;
-        added = plan_add_stage(&run->plan, is_proof ? "proof" : "check", &sets.items[first], count,
-                               &stage, error) &&
-                stage_add_trial(&run->plan, stage, METHOD_SDMA, shape_of(run, is_proof),
-                                &run->sweep.style, &trial, error);
-    }
+    sweep_add_stages(&sweep, &run->plan, is_proof ? "proof" : "check", sets.items, sets.count);
     route_list_free(&sets);
-    return added;
 }
 
 /* A route that gave wrong data goes on, to find how often it does. */
@@ -72,11 +63,10 @@ static bool awaits_staging(const struct checked_route *route)
 bool check_plan_dry_run(struct run_context *run, const struct checkup *checkup, struct error *error)
 {
     start_plan(run, false);
-    if (!add_stages(run, checkup, can_go_on, true, error))
-        return false;
+    add_stages(run, checkup, can_go_on, true);
     uint32_t proof_set_count = run->plan.set_count;
-    if (!add_stages(run, checkup, can_go_on, false, error) ||
-        !plan_fit(&run->plan, &run->budget, error))
+    add_stages(run, checkup, can_go_on, false);
+    if (!plan_fit(&run->plan, &run->budget, error))
         return false;
     /* One plan has one rotation, and the proof really has none. */
     for (size_t i = 0; i < run->plan.stage_count; i++)
@@ -110,9 +100,8 @@ static bool run_pass(struct run_context *run, struct checkup *checkup, bool is_p
 {
     for (bool is_first = true, has_moved = true; has_moved; is_first = false) {
         start_plan(run, is_proof);
-        bool ran =
-            add_stages(run, checkup, is_first ? can_go_on : awaits_staging, is_proof, error) &&
-            run_plan(run, error);
+        add_stages(run, checkup, is_first ? can_go_on : awaits_staging, is_proof);
+        bool ran = run_plan(run, error);
         has_moved = absorb_rows(run, checkup, is_proof, seconds);
         if (!ran)
             return false;
@@ -153,25 +142,19 @@ bool check_measure(struct run_context *run, struct checkup *checkup, struct erro
     return true;
 }
 
-static bool add_retest(struct run_context *run, const struct checkup *checkup,
-                       const struct checked_route *route, struct error *error)
+static void add_retest(struct run_context *run, const struct checkup *checkup,
+                       const struct checked_route *route)
 {
-    struct copy_settings styles[] = {run->sweep.style, run->sweep.style};
+    struct copy_settings style = run->sweep.style;
+    struct stage *stage =
+        plan_add_stage(&run->plan, "retest", &(struct listed_route){route->resolved.route, 0}, 1);
+    stage_add_trial(&run->plan, stage, METHOD_SDMA, shape_of(run, false), &style);
     uint32_t engine = 0;
-    uint32_t style_count = blame_other_engine(checkup, route, &engine) ? 2 : 1;
-    styles[1].engine_count = 1;
-    styles[1].engines[0] = (uint8_t)engine;
-    struct stage *stage;
-    if (!plan_add_stage(&run->plan, "retest", &(struct listed_route){route->resolved.route, 0}, 1,
-                        &stage, error))
-        return false;
-    for (uint32_t i = 0; i < style_count; i++) {
-        struct trial *trial;
-        if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, shape_of(run, false), &styles[i],
-                             &trial, error))
-            return false;
-    }
-    return true;
+    if (!blame_other_engine(checkup, route, &engine))
+        return;
+    style.engine_count = 1;
+    style.engines[0] = (uint8_t)engine;
+    stage_add_trial(&run->plan, stage, METHOD_SDMA, shape_of(run, false), &style);
 }
 
 static bool retest_route(struct run_context *run, struct checkup *checkup,
@@ -182,8 +165,10 @@ static bool retest_route(struct run_context *run, struct checkup *checkup,
     start_plan(run, false);
     run->plan.sampling.iteration_count =
         (uint32_t)max_u64(run->plan.sampling.iteration_count, LEAST_RETEST_COPY_COUNT);
-    if (!add_retest(run, checkup, route, error) ||
-        (control && !add_retest(run, checkup, control, error)) || !run_plan(run, error))
+    add_retest(run, checkup, route);
+    if (control)
+        add_retest(run, checkup, control);
+    if (!run_plan(run, error))
         return false;
     struct result_list *rows = &run->results.rows;
     result_list_drop_wrong_clocks(rows);

@@ -73,15 +73,7 @@ static bool prepare_probe(struct run_context *run, struct error *error)
 {
     if (!list_probe_routes(run, error))
         return false;
-    for (size_t i = 0; i < run->routes.count; i++) {
-        struct stage *stage;
-        struct trial *trial;
-        if (!plan_add_stage(&run->plan, "single", &run->routes.items[i], 1, &stage, error) ||
-            !stage_add_trial(&run->plan, stage, METHOD_SDMA,
-                             sweep_shape(run->options, run->sweep.sizes_bytes[0], 1),
-                             &run->sweep.style, &trial, error))
-            return false;
-    }
+    sweep_add_stages(&run->sweep, &run->plan, "single", run->routes.items, run->routes.count);
     run->plan.sampling.round_count = 1;
     run->plan.sampling.rotation_bytes = 1;
     return true;
@@ -89,8 +81,8 @@ static bool prepare_probe(struct run_context *run, struct error *error)
 
 static bool measure_probe(struct run_context *run, struct error *error)
 {
-    *error = runner_probe(run->runner, METHOD_SDMA)->error;
-    return error->kind == ERROR_NONE && run_plan(run, error);
+    return error_is_none(&runner_probe(run->runner, METHOD_SDMA)->error, error) &&
+           run_plan(run, error);
 }
 
 /* Fails only for bad input; all else is a finding. A hang and wrong data keep their exit codes. */

@@ -23,24 +23,22 @@ static const char *reason_to_skip(const struct options *options, const struct re
     return OPTION_GIVEN(options, engines) ? NULL : engine_warning(route, engine, SUBMITTED_BY_HOST);
 }
 
-static bool add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,
-                             uint64_t bytes, struct error *error)
+static void add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,
+                             uint64_t bytes)
 {
     const struct options *options = run->options;
     const struct resolved_route *route = &stage->routes->resolved;
     struct copy_settings style = {.chunk_bytes = options->chunk_bytes};
-    struct trial *trial;
-    if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, sweep_shape(options, bytes, 1), &style,
-                         &trial, error))
-        return false;
+    struct trial *trial =
+        stage_add_trial(&run->plan, stage, METHOD_SDMA, sweep_shape(&run->sweep, bytes, 1), &style);
     struct planned_transfer chosen = *trial->transfers;
     if (chosen.skip_reason)
-        return true;
+        return;
+
     bool is_choice = chosen.settings.engine_count > 0 && chosen.settings.engines[0] == engine;
     style.engines[style.engine_count++] = (uint8_t)engine;
     style.allows_host_engines = true;
-    if (!trial_style_transfer(&run->plan, stage, trial, 0, &style, error))
-        return false;
+    trial_style_transfer(&run->plan, stage, trial, 0, &style);
 
     trial->transfers->rule = is_choice ? chosen.rule : RULE_PINNED;
     trial->transfers->skip_reason = reason_to_skip(options, route, engine, is_choice);
@@ -48,16 +46,12 @@ static bool add_engine_trial(struct run_context *run, struct stage *stage, uint3
     trial->transfers->settings.is_active = OPTION_GIVEN(options, engines) ||
                                            options->host_engines || is_choice ||
                                            !engine_needs_opt_in(route, engine);
-    return true;
 }
 
 /* All sizes follow each other on an engine, so that it costs one queue, and only one is held. */
-static bool add_map_stage(struct run_context *run, const struct listed_route *route,
-                          struct error *error)
+static void add_map_stage(struct run_context *run, const struct listed_route *route)
 {
-    struct stage *stage;
-    if (!plan_add_stage(&run->plan, "single", route, 1, &stage, error))
-        return false;
+    struct stage *stage = plan_add_stage(&run->plan, "single", route, 1);
     uint64_t engines = number_list_mask(&run->options->engines.numbers);
     if (stage->routes->resolved.link_class == LINK_CLASS_NO_PATH)
         engines = 1;
@@ -65,9 +59,7 @@ static bool add_map_stage(struct run_context *run, const struct listed_route *ro
         engines = engine_mask_all(stage->routes->resolved.executor);
     for (uint32_t engine = 0; engine < MACHINE_MAX_ENGINES; engine++)
         for (size_t size = 0; engines >> engine & 1 && size < run->sweep.size_count; size++)
-            if (!add_engine_trial(run, stage, engine, run->sweep.sizes_bytes[size], error))
-                return false;
-    return true;
+            add_engine_trial(run, stage, engine, run->sweep.sizes_bytes[size]);
 }
 
 /* What one GPU sends and receives, which is where its engines and links are shared. */
@@ -96,19 +88,14 @@ static void add_routes_around_gpu0(struct run_context *run)
 }
 
 /* A stage of its own, so that two queues are held however many routes there are. */
-static bool add_pair_stage(struct run_context *run, size_t first, size_t second,
-                           struct error *error)
+static void add_pair_stage(struct run_context *run, size_t first, size_t second)
 {
     const struct listed_route pair[] = {run->routes.items[first], run->routes.items[second]};
-    struct shape shape = sweep_shape(run->options, run->sweep.sizes_bytes[0], 1);
-    struct stage *stage;
-    if (!plan_add_stage(&run->plan, "contention", pair, 2, &stage, error))
-        return false;
+    struct shape shape = sweep_shape(&run->sweep, run->sweep.sizes_bytes[0], 1);
+    struct stage *stage = plan_add_stage(&run->plan, "contention", pair, 2);
     for (enum pair_trial part = 0; part < PAIR_TRIAL_COUNT; part++) {
-        struct trial *trial;
-        if (!stage_add_trial(&run->plan, stage, METHOD_SDMA, shape, &run->sweep.style, &trial,
-                             error))
-            return false;
+        struct trial *trial =
+            stage_add_trial(&run->plan, stage, METHOD_SDMA, shape, &run->sweep.style);
 
         for (size_t i = 0; i < 2; i++) {
             struct planned_transfer *route = &trial->transfers[i];
@@ -118,7 +105,6 @@ static bool add_pair_stage(struct run_context *run, size_t first, size_t second,
                                                     route->settings.engines[0], true);
         }
     }
-    return true;
 }
 
 static bool plan_contention(struct run_context *run, struct error *error)
@@ -130,8 +116,7 @@ static bool plan_contention(struct run_context *run, struct error *error)
         return FAIL(error, ERROR_INPUT, "--contention takes one size");
     for (size_t first = 0; first < run->routes.count; first++)
         for (size_t second = first + 1; second < run->routes.count; second++)
-            if (!add_pair_stage(run, first, second, error))
-                return false;
+            add_pair_stage(run, first, second);
     return true;
 }
 
@@ -156,8 +141,7 @@ static bool prepare(struct run_context *run, struct error *error)
     if (options->contention)
         return plan_contention(run, error);
     for (size_t i = 0; i < run->routes.count; i++)
-        if (!add_map_stage(run, &run->routes.items[i], error))
-            return false;
+        add_map_stage(run, &run->routes.items[i]);
     return true;
 }
 

@@ -6,18 +6,14 @@ enum {
     LEAST_BATCH_SAMPLES = 5,
 };
 
-static bool add_batch(struct run_context *run, struct stage *stage, uint64_t bytes, uint64_t batch,
-                      struct error *error)
+static void add_batch(struct run_context *run, struct stage *stage, uint64_t bytes, uint64_t batch)
 {
     size_t first = stage->trial_count;
     uint64_t count = run->plan.sampling.iteration_count;
-    if (!sweep_add_trials(&run->sweep, &run->plan, stage, sweep_shape(run->options, bytes, batch),
-                          error))
-        return false;
+    sweep_add_trials(&run->sweep, &run->plan, stage, sweep_shape(&run->sweep, bytes, batch));
     for (size_t i = first; batch > 1 && i < stage->trial_count; i++)
         stage->trials[i].iteration_count = (uint32_t)min_u64(
             count, max_u64(count / SAMPLES_PER_BATCH_SAMPLE, LEAST_BATCH_SAMPLES));
-    return true;
 }
 
 static bool prepare(struct run_context *run, struct error *error)
@@ -29,22 +25,19 @@ static bool prepare(struct run_context *run, struct error *error)
     if (!sweep_routes(run->options, &run->machine, &run->routes, error))
         return false;
     for (size_t route = 0; route < run->routes.count; route++) {
-        struct stage *stage;
-        if (!plan_add_stage(&run->plan, "single", &run->routes.items[route], 1, &stage, error))
-            return false;
+        struct stage *stage = plan_add_stage(&run->plan, "single", &run->routes.items[route], 1);
         for (size_t size = 0; size < sweep->size_count; size++) {
             uint64_t bytes = sweep->sizes_bytes[size];
-            if (!add_batch(run, stage, bytes, 1, error))
-                return false;
+            add_batch(run, stage, bytes, 1);
             for (size_t i = 0; i < batches->count; i++) {
                 bool is_too_large = batches == &usual && bytes * batches->items[i] > 64 * MIB;
-                if (batches->items[i] > 1 && !is_too_large &&
-                    !add_batch(run, stage, bytes, batches->items[i], error))
-                    return false;
+                if (batches->items[i] > 1 && !is_too_large)
+                    add_batch(run, stage, bytes, batches->items[i]);
             }
         }
     }
-    return ping_pong_add_stages(run, error);
+    ping_pong_add_stages(run);
+    return true;
 }
 
 static struct sweep_defaults defaults(const struct options *options, bool simulated)

@@ -4,7 +4,7 @@
 #include "commands/run_context.h"
 
 /* ping_pong.c. If sdma-gpu is named, adds a stage for each pair of GPUs that the routes join. */
-bool ping_pong_add_stages(struct run_context *run, struct error *error);
+void ping_pong_add_stages(struct run_context *run);
 
 static inline bool is_ping_pong(const struct result *row)
 {

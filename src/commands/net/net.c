@@ -120,8 +120,9 @@ static bool gather(struct run_context *run, struct net_run *net, struct error *e
              net->self.net_plan.rank_count / 2);
     net->transport = (struct transport){coordinator, net->self.net_plan.rank_count,
                                         coordinator_send, coordinator_await, coordinator_label};
-    return net_plan_build(&net->self.net_plan, net->self.gpu, net->self.hello.placement.numa_node,
-                          &run->plan, error);
+    net_plan_build(&net->self.net_plan, net->self.gpu, net->self.hello.placement.numa_node,
+                   &run->plan);
+    return true;
 }
 
 static bool prepare(struct run_context *run, struct error *error)

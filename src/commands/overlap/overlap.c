@@ -18,9 +18,8 @@ struct shapes {
     size_t count;
 };
 
-static bool add_trial(struct run_context *run, struct stage *stage, enum method_id method,
-                      struct shape shape, uint32_t group_count, enum role role,
-                      struct trial **trial, struct error *error)
+static struct trial *add_trial(struct run_context *run, struct stage *stage, enum method_id method,
+                               struct shape shape, uint32_t group_count, enum role role)
 {
     struct copy_settings style = run->sweep.style;
     if (group_count > 0) {
@@ -28,69 +27,57 @@ static bool add_trial(struct run_context *run, struct stage *stage, enum method_
         if (!style.kernel.unroll)
             style.kernel.unroll = overlap_kernel_unroll(shape, group_count);
     }
-    if (!stage_add_trial(&run->plan, stage, method, shape, &style, trial, error))
-        return false;
-    (*trial)->role = role;
-    return true;
+    struct trial *trial = stage_add_trial(&run->plan, stage, method, shape, &style);
+    trial->role = role;
+    return trial;
 }
 
 /* 1, 2, 3, 4, 6, 8, 12 and so on, up to one for each compute unit or page of the copy. */
-static bool add_kernel_probes(struct run_context *run, struct stage *stage, struct shape shape,
-                              struct error *error)
+static void add_kernel_probes(struct run_context *run, struct stage *stage, struct shape shape)
 {
     uint32_t most = run->machine.simulated ? MOST_SIMULATED_GROUPS
                                            : stage->routes->resolved.executor->compute_units;
     most = (uint32_t)min_u64(most, divide_up(shape.block_bytes, 4 * KIB) * shape.block_count);
     for (uint32_t count = 1;; count += count < 2 ? 1 : count / (is_power_of_two(count) ? 2 : 3)) {
-        struct trial *trial;
-        if (!add_trial(run, stage, METHOD_KERNEL, shape, (uint32_t)min_u64(count, most),
-                       ROLE_KERNEL_PROBE, &trial, error))
-            return false;
+        add_trial(run, stage, METHOD_KERNEL, shape, (uint32_t)min_u64(count, most),
+                  ROLE_KERNEL_PROBE);
         if (count >= most)
-            return true;
+            return;
     }
 }
 
-static bool add_probes(struct run_context *run, struct stage *stage, const struct shapes *shapes,
-                       struct error *error)
+static void add_probes(struct run_context *run, struct stage *stage, const struct shapes *shapes)
 {
-    struct trial *trial;
     enum method_id launcher = METHOD_COUNT;
     for (const struct shape *shape = shapes->items; shape < shapes->items + shapes->count;
          shape++) {
         FOR_EACH_METHOD (method) {
-            if (run->sweep.has_method[method] &&
-                !add_trial(run, stage, method, *shape, 0, ROLE_COPY_PROBE, &trial, error))
-                return false;
+            if (run->sweep.has_method[method])
+                add_trial(run, stage, method, *shape, 0, ROLE_COPY_PROBE);
             launcher = launcher == METHOD_COUNT && run_can_use(run, method) ? method : launcher;
         }
         if (run_can_use(run, METHOD_KERNEL) &&
-            (run_can_use(run, METHOD_SDMA) || run_can_use(run, METHOD_RUNTIME)) &&
-            !add_kernel_probes(run, stage, *shape, error))
-            return false;
+            (run_can_use(run, METHOD_SDMA) || run_can_use(run, METHOD_RUNTIME)))
+            add_kernel_probes(run, stage, *shape);
     }
     for (int kind = 0; launcher != METHOD_COUNT && kind < 2; kind++) {
-        if (!add_trial(run, stage, launcher, shapes->items[0], 0, ROLE_LOAD_PROBE, &trial, error))
-            return false;
+        struct trial *trial = add_trial(run, stage, launcher, shapes->items[0], 0, ROLE_LOAD_PROBE);
         trial->load = overlap_load(&run->machine, stage->routes->resolved.executor, kind == 0);
         trial->load.is_alone = true;
         trial->load.launch_count = PROBE_LAUNCH_COUNT;
     }
-    return true;
 }
 
 /* `launch_ns` is for the compute-bound load and then the memory-bound one. */
-static bool add_pairs(struct run_context *run, struct stage *stage, enum method_id method,
+static void add_pairs(struct run_context *run, struct stage *stage, enum method_id method,
                       struct shape shape, uint32_t group_count, double copy_ns,
-                      const double launch_ns[2], struct error *error)
+                      const double launch_ns[2])
 {
     uint32_t group = (uint32_t)stage->trial_count;
     static const enum role ROLES[] = {ROLE_COPY_ALONE, ROLE_LOAD_ALONE, ROLE_BESIDE_LOAD,
                                       ROLE_LOAD_ALONE, ROLE_BESIDE_LOAD};
     for (size_t i = 0; i < COUNT_OF(ROLES); i++) {
-        struct trial *trial;
-        if (!add_trial(run, stage, method, shape, group_count, ROLES[i], &trial, error))
-            return false;
+        struct trial *trial = add_trial(run, stage, method, shape, group_count, ROLES[i]);
         trial->group = group;
         if (ROLES[i] == ROLE_COPY_ALONE) {
             trial->load = overlap_no_load(&run->machine);
@@ -102,7 +89,6 @@ static bool add_pairs(struct run_context *run, struct stage *stage, enum method_
         trial->load.launch_count =
             overlap_launch_count(&run->machine, launch_ns[!is_compute], copy_ns);
     }
-    return true;
 }
 
 static bool read_launch_times(const struct result_list *rows, size_t first, double launch_ns[2],
@@ -131,11 +117,10 @@ static bool add_pairs_after_probes(struct run_context *run, struct stage *stage,
     for (size_t i = first_probe; load_count == 2 && i < rows->count; i++) {
         const struct result *row = &rows->items[i];
         bool is_matched = row->role == ROLE_KERNEL_PROBE && overlap_match(rows, row).kernel == row;
-        if (result_has_rate(row) && (row->role == ROLE_COPY_PROBE || is_matched) &&
-            !add_pairs(run, stage, row->method, sweep_shape(run->options, row->bytes, row->batch),
-                       is_matched ? row->settings.kernel.group_count : 0, row->p50_us * NS_PER_US,
-                       launch_ns, error))
-            return false;
+        if (result_has_rate(row) && (row->role == ROLE_COPY_PROBE || is_matched))
+            add_pairs(run, stage, row->method, sweep_shape(&run->sweep, row->bytes, row->batch),
+                      is_matched ? row->settings.kernel.group_count : 0, row->p50_us * NS_PER_US,
+                      launch_ns);
     }
     return true;
 }
@@ -152,13 +137,12 @@ static void warn_of_few_copies(struct result_list *rows)
     }
 }
 
-static bool start_stage(struct run_context *run, size_t route, struct stage **stage,
-                        struct error *error)
+static struct stage *start_stage(struct run_context *run, size_t route)
 {
     if (!run->options->dry_run)
         plan_free(&run->plan);
     run->plan.set_count = (uint32_t)route;
-    return plan_add_stage(&run->plan, "single", &run->routes.items[route], 1, stage, error);
+    return plan_add_stage(&run->plan, "single", &run->routes.items[route], 1);
 }
 
 /* Nothing is probed, so the loads get their shortest length. */
@@ -166,14 +150,12 @@ static bool plan_dry_run(struct run_context *run, const struct shapes *shapes, s
 {
     const double launch_ns[] = {LOAD_LAUNCH_NS, LOAD_LAUNCH_NS};
     for (size_t route = 0; route < run->routes.count; route++) {
-        struct stage *stage;
-        if (!start_stage(run, route, &stage, error) || !add_probes(run, stage, shapes, error))
-            return false;
+        struct stage *stage = start_stage(run, route);
+        add_probes(run, stage, shapes);
         for (size_t i = 0; i < shapes->count * METHOD_COUNT; i++)
-            if (run_can_use(run, i % METHOD_COUNT) &&
-                !add_pairs(run, stage, i % METHOD_COUNT, shapes->items[i / METHOD_COUNT], 0, 0,
-                           launch_ns, error))
-                return false;
+            if (run_can_use(run, i % METHOD_COUNT))
+                add_pairs(run, stage, i % METHOD_COUNT, shapes->items[i / METHOD_COUNT], 0, 0,
+                          launch_ns);
     }
     return run_plan(run, error);
 }
@@ -192,11 +174,11 @@ static bool measure(struct run_context *run, struct error *error)
         return plan_dry_run(run, shapes, error);
     struct progress_span span = {.start_ns = clock_now_ns(), .part_count = 2 * run->routes.count};
     for (size_t route = 0; route < run->routes.count && !runner_has_stopped(run->runner); route++) {
-        struct stage *stage;
         size_t first_probe = run->results.rows.count;
-        if (!start_stage(run, route, &stage, error) || !add_probes(run, stage, shapes, error) ||
-            !run_part(run, &span, error) || !start_stage(run, route, &stage, error) ||
-            !add_pairs_after_probes(run, stage, first_probe, error) || !run_part(run, &span, error))
+        add_probes(run, start_stage(run, route), shapes);
+        if (!run_part(run, &span, error) ||
+            !add_pairs_after_probes(run, start_stage(run, route), first_probe, error) ||
+            !run_part(run, &span, error))
             return false;
     }
     if (!run->machine.simulated)
@@ -222,12 +204,12 @@ static bool prepare(struct run_context *run, struct error *error)
         for (size_t i = 0; i < sweep->batches.count; i++) {
             uint64_t batch = sweep->batches.items[i];
             shapes->items[shapes->count++] = sweep_shape(
-                options, has_size || batch == 1 ? sweep->sizes_bytes[size] : block_bytes, batch);
+                sweep, has_size || batch == 1 ? sweep->sizes_bytes[size] : block_bytes, batch);
         }
     }
     if (!has_size && options->batches.count == 0)
         shapes->items[shapes->count++] =
-            sweep_shape(options, block_bytes, run->machine.simulated ? 8 : 4096);
+            sweep_shape(sweep, block_bytes, run->machine.simulated ? 8 : 4096);
     return sweep_routes(options, &run->machine, &run->routes, error) &&
            sweep_check_gpu_routes("overlap", &run->machine, &run->routes, error);
 }

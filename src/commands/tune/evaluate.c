@@ -47,27 +47,23 @@ static struct shape shape_of(const struct tuner *tuner, size_t size)
     return (struct shape){.block_bytes = tuner->sizes_bytes[size], .block_count = 1};
 }
 
-static bool add_trial(const struct search_set *set, struct stage *stage, size_t size,
-                      const struct candidate *candidate, struct error *error)
+static void add_trial(const struct search_set *set, struct stage *stage, size_t size,
+                      const struct candidate *candidate)
 {
     const struct tuner *tuner = set->tuner;
-    struct trial *trial;
-    if (!stage_add_trial(tuner->plan, stage, candidate->method, shape_of(tuner, size),
-                         &(struct copy_settings){0}, &trial, error))
-        return false;
+    struct trial *trial = stage_add_trial(tuner->plan, stage, candidate->method,
+                                          shape_of(tuner, size), &(struct copy_settings){0});
     trial->group = 0;
     trial->role = candidate->role;
     if (candidate->role != ROLE_SEARCH)
         trial->iteration_count = CONFIRMING_SAMPLE_FACTOR * tuner->plan->sampling.iteration_count;
     for (size_t i = 0; i < set->route_count; i++) {
         struct planned_transfer *route = &trial->transfers[i];
-        if (!trial_style_transfer(tuner->plan, stage, trial, i, &candidate->styles[i], error))
-            return false;
+        trial_style_transfer(tuner->plan, stage, trial, i, &candidate->styles[i]);
         for (size_t j = 0; j < route->settings.engine_count; j++)
             if (!tuner_trusts_engine(tuner, &set->routes[i].resolved, route->settings.engines[j]))
                 route->skip_reason = "its engine has failed here or is reported to hang";
     }
-    return true;
 }
 
 /* The rows of one evaluation. */
@@ -174,17 +170,14 @@ bool evaluate(struct search_set *set, size_t size, struct candidate *const *cand
 {
     struct tuner *tuner = set->tuner;
     struct plan *plan = tuner->plan;
-    struct stage *stage;
     plan_free(plan);
     plan->set_count = tuner->set_count;
     plan->sampling.round_count = CONFIRMING_ROUND_COUNT;
-    if (!plan_add_stage(plan, TRAFFIC_NAMES[set->traffic], set->listed, set->route_count, &stage,
-                        error))
-        return false;
+    struct stage *stage =
+        plan_add_stage(plan, TRAFFIC_NAMES[set->traffic], set->listed, set->route_count);
     stage->min_slot_bytes = shape_slot_bytes(shape_of(tuner, tuner->size_count - 1));
     for (size_t i = 0; i < count; i++)
-        if (!add_trial(set, stage, size, candidates[i], error))
-            return false;
+        add_trial(set, stage, size, candidates[i]);
     if (!plan_fit(plan, tuner->budget, error))
         return pass_over(tuner, candidates[0], error);
     struct result_list *rows = &tuner->results->rows;

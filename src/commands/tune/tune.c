@@ -125,27 +125,14 @@ static bool prepare(struct run_context *run, struct error *error)
            keep_routes_with_paths(run, tune, error);
 }
 
-static enum traffic traffic_at(const struct tune *tune, size_t route)
-{
-    return route < tune->first_of_pattern ? TRAFFIC_SINGLE : tune->traffic;
-}
-
 /* What is searched depends on what is found, so this plans the finals between the defaults. */
 static bool plan_dry_run(struct run_context *run, const struct tune *tune, struct error *error)
 {
     run->sweep.style = (struct copy_settings){0};
-    for (size_t first = 0, count; first < run->routes.count; first += count) {
-        struct stage *stage;
-        count = route_list_set_size(&run->routes, first);
-        if (!plan_add_stage(&run->plan, TRAFFIC_NAMES[traffic_at(tune, first)],
-                            &run->routes.items[first], count, &stage, error))
-            return false;
-        for (size_t size = 0; size < run->sweep.size_count; size++)
-            if (!sweep_add_trials(&run->sweep, &run->plan, stage,
-                                  sweep_shape(run->options, run->sweep.sizes_bytes[size], 1),
-                                  error))
-                return false;
-    }
+    size_t single_count = tune->first_of_pattern;
+    sweep_add_stages(&run->sweep, &run->plan, "single", run->routes.items, single_count);
+    sweep_add_stages(&run->sweep, &run->plan, TRAFFIC_NAMES[tune->traffic],
+                     run->routes.items + single_count, run->routes.count - single_count);
     tell(
         "this plan has the defaults only; the search adds trials, with up to 4 queues for a route, "
         "for at most %g s",
@@ -165,7 +152,7 @@ static bool measure(struct run_context *run, struct error *error)
     bool going = true;
     for (size_t first = 0, count;
          going && first < run->routes.count && !runner_has_stopped(run->runner); first += count) {
-        count = route_list_set_size(&run->routes, first);
+        count = route_set_size(run->routes.items + first, run->routes.count - first);
         uint64_t left_ns = tuner->deadline_ns - min_u64(tuner->deadline_ns, clock_now_ns());
         if (left_ns == 0 && first > 0) {
             tuner->outcome.unreached_set_count++;
@@ -174,8 +161,9 @@ static bool measure(struct run_context *run, struct error *error)
         /* Twice the even share, since early sets also find what later ones reuse. */
         uint64_t share_ns = min_u64(left_ns, left_ns / (run->routes.count - first) * count * 2);
         run->plan.sampling.ranks_methods = !tuner->by_device_clock;
-        going = tuner_tune_set(tuner, traffic_at(tune, first), &run->routes.items[first], count,
-                               share_ns, error);
+        going =
+            tuner_tune_set(tuner, first < tune->first_of_pattern ? TRAFFIC_SINGLE : tune->traffic,
+                           &run->routes.items[first], count, share_ns, error);
     }
     progress_clear();
     tune->is_finished = going && !runner_has_stopped(run->runner);

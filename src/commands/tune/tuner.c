@@ -223,22 +223,19 @@ bool tuner_tune_set(struct tuner *tuner, enum traffic traffic, const struct list
                     size_t route_count, uint64_t share_ns, struct error *error)
 {
     struct plan resolved = {.machine = tuner->plan->machine};
-    struct stage *stage;
+    struct stage *stage = plan_add_stage(&resolved, "", routes, route_count);
     struct field *field = NEW_ARRAY(struct field, 1);
-    bool going = plan_add_stage(&resolved, "", routes, route_count, &stage, error);
-    if (going) {
-        struct search_set set = {tuner, traffic, routes, stage->routes, .route_count = route_count};
-        for (size_t route = 0; route < route_count; route++) {
-            struct planned_route *planned = &stage->routes[route];
-            set.member_counts[set_executor(&set, route)]++;
-            if (tuner_engine_method(tuner) == METHOD_SDMA_GPU)
-                engine_suit_gpu_submitter(planned->resolved.executor, &planned->automatic,
-                                          &(struct error){0});
-        }
-        set.member_counts[WHOLE_SET] = route_count;
-        going = tune_in(&set, field, share_ns, error);
-        tuner->set_count++;
+    struct search_set set = {tuner, traffic, routes, stage->routes, .route_count = route_count};
+    for (size_t route = 0; route < route_count; route++) {
+        struct planned_route *planned = &stage->routes[route];
+        set.member_counts[set_executor(&set, route)]++;
+        if (tuner_engine_method(tuner) == METHOD_SDMA_GPU)
+            engine_suit_gpu_submitter(planned->resolved.executor, &planned->automatic,
+                                      &(struct error){0});
     }
+    set.member_counts[WHOLE_SET] = route_count;
+    bool going = tune_in(&set, field, share_ns, error);
+    tuner->set_count++;
     FOR_EACH_METHOD (method) {
         free(field->defaults[method].styles);
         for (size_t size = 0; size < tuner->size_count; size++)

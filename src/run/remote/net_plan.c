@@ -112,14 +112,10 @@ void net_plan_describe(const struct net_plan *net_plan, char text[NET_PLAN_TEXT_
         text_append(text, NET_PLAN_TEXT_BYTES, "%s%" PRIu64, i ? "," : "", net_plan->batches[i]);
 }
 
-bool net_plan_build(const struct net_plan *net_plan, int gpu, int numa_node, struct plan *plan,
-                    struct error *error)
+void net_plan_build(const struct net_plan *net_plan, int gpu, int numa_node, struct plan *plan)
 {
-    struct stage *stage;
-    struct trial *trial;
-    if (!plan_add_stage(plan, PATTERN_NAMES[net_plan->pattern], NULL, net_plan_flow_count(net_plan),
-                        &stage, error))
-        return false;
+    struct stage *stage =
+        plan_add_stage(plan, PATTERN_NAMES[net_plan->pattern], NULL, net_plan_flow_count(net_plan));
     int executor = net_plan->is_from_gpu || net_plan->is_to_gpu ? gpu : NO_GPU;
     for (size_t i = 0; i < stage->route_count; i++)
         stage->routes[i] = (struct planned_route){
@@ -134,8 +130,5 @@ bool net_plan_build(const struct net_plan *net_plan, int gpu, int numa_node, str
             .ranks = net_plan_flow(net_plan, i)};
     const struct copy_settings style = net_plan_style(net_plan);
     for (size_t i = 0; i < net_plan_shape_count(net_plan); i++)
-        if (!stage_add_trial(plan, stage, net_plan->method, net_plan_shape(net_plan, i), &style,
-                             &trial, error))
-            return false;
-    return true;
+        stage_add_trial(plan, stage, net_plan->method, net_plan_shape(net_plan, i), &style);
 }

@@ -49,7 +49,6 @@ void net_plan_describe(const struct net_plan *net_plan, char text[NET_PLAN_TEXT_
  * One stage with a route for each flow, and a trial for each shape. Its buffers lie where this
  * rank's would: on `gpu`, or on `numa_node`.
  */
-bool net_plan_build(const struct net_plan *net_plan, int gpu, int numa_node, struct plan *plan,
-                    struct error *error);
+void net_plan_build(const struct net_plan *net_plan, int gpu, int numa_node, struct plan *plan);
 
 #endif

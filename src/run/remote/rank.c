@@ -104,9 +104,9 @@ static bool set_up(struct rank *self, const struct setup_request *order, struct 
         return REFUSE(error, "this is not a run of %u ranks", order->worker_count);
     plan_free(&self->plan);
     self->plan.machine = self->machine;
-    if (!net_plan_set_rank_count(net_plan, order->worker_count, error) ||
-        !net_plan_build(net_plan, self->gpu, self->hello.placement.numa_node, &self->plan, error))
+    if (!net_plan_set_rank_count(net_plan, order->worker_count, error))
         return false;
+    net_plan_build(net_plan, self->gpu, self->hello.placement.numa_node, &self->plan);
     struct setup_request request = {.seed = order->seed,
                                     .is_passive = !net_plan_is_starter(net_plan, self->number)};
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
