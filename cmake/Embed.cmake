@@ -1,5 +1,5 @@
 # cmake -DDIRECTORY=dir -DTARGETS=a,b -DOUTPUT=file.c -P Embed.cmake
-# Writes the table that gpu/images.h declares, from dir/<target>.bin.
+# Writes the table that gpu/launch.h declares, from dir/<target>.bin.
 string(REPLACE "," ";" targets "${TARGETS}")
 set(arrays "")
 set(rows "")
@@ -10,5 +10,5 @@ foreach(target IN LISTS targets)
   string(APPEND arrays "static _Alignas(64) const unsigned char ${target}[] = {${bytes}0};\n")
   string(APPEND rows "{\"${target}\", ${target}, sizeof ${target}},")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"gpu/images.h\"\n${arrays}"
+file(WRITE ${OUTPUT} "#include \"gpu/launch.h\"\n${arrays}"
            "const struct kernel_image KERNEL_IMAGES[] = {${rows}{0}};\n")

@@ -1,4 +1,4 @@
-#include "api/buffer_refs.h"
+#include "api/handles.h"
 
 #include "base/array.h"
 

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "api/buffer_refs.h"
+#include "api/handles.h"
 #include "sdma/device_queue.h"
 #include "sdma/foreign.h"
 
@@ -39,7 +39,7 @@ static bool create(const sdmabench_route *route, sdmabench_queue *queue, struct 
         return FAIL(error, ERROR_INPUT,
                     "HIP is loaded but has not started, and would find no GPU once a queue exists: "
                     "call hipInit first, or set SDMABENCH_WITHOUT_HIP");
-    if (!queue->gpu.format.is_compared && !config.allow_experimental)
+    if (!(queue->gpu.format.traits & PACKETS_ARE_COMPARED) && !config.allow_experimental)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "no test has compared our packets for %s with AMD's own; "
                     "SDMABENCH_ALLOW_EXPERIMENTAL sends them anyway",
@@ -112,10 +112,9 @@ sdmabench_status sdmabench_queue_close(sdmabench_queue *queue)
     if (!connection_check_process(error))
         return api_status(false);
     bool is_device = queue->submitter == SUBMITTED_BY_GPU;
-    bool is_drained = is_device ? device_queue_drain(&queue->device, error)
-                                : check_use(queue, SUBMITTED_BY_HOST) &&
-                                      sdma_queue_fence(&queue->host, error) &&
-                                      sdma_queue_wait(&queue->host, queue->host.last_fence, error);
+    bool is_drained =
+        is_device ? device_queue_drain(&queue->device, error)
+                  : check_use(queue, SUBMITTED_BY_HOST) && sdma_queue_finish(&queue->host, error);
     bool is_destroyed = is_device ? device_queue_destroy(&queue->device, error)
                                   : sdma_queue_destroy(&queue->host, error);
     if (is_destroyed)

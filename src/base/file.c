@@ -48,17 +48,6 @@ int file_read(const char *path, char *buffer, size_t buffer_bytes, size_t *lengt
     return cause;
 }
 
-int file_read_line(const char *path, char *buffer, size_t buffer_bytes)
-{
-    char content[4097]; /* a sysfs file holds at most a page */
-    int cause = file_read(path, content, sizeof content, NULL);
-    size_t length = strcspn(content, "\n");
-    while (length > 0 && isspace((unsigned char)content[length - 1]))
-        length--;
-    text_format(buffer, buffer_bytes, "%.*s", (int)length, content);
-    return cause;
-}
-
 bool file_read_text(const char *path, uint64_t most_bytes, char **text, size_t *bytes,
                     struct error *error)
 {
@@ -111,7 +100,8 @@ void noted_folder(const char *note, char *folder, size_t folder_bytes)
     struct stat of_folder;
     bool exists = installed_path("libexec/sdmabench/", path, sizeof path, &(struct error){0}) &&
                   TEXT_APPEND(path, "%s", note) && stat(path, &of_note) == 0 &&
-                  file_read_line(path, folder, folder_bytes) == 0 && stat(folder, &of_folder) == 0;
+                  file_read(path, folder, folder_bytes, NULL) == 0 &&
+                  stat(strsep(&(char *){folder}, "\n"), &of_folder) == 0;
     if (!exists || (of_folder.st_uid != 0 && of_folder.st_uid != geteuid() &&
                     of_folder.st_uid != of_note.st_uid))
         folder[0] = '\0';

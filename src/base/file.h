@@ -14,9 +14,6 @@
  */
 int file_read(const char *path, char *buffer, size_t buffer_bytes, size_t *length_bytes);
 
-/* The same, keeping the first line only, without its trailing blanks. Empty on failure. */
-int file_read_line(const char *path, char *buffer, size_t buffer_bytes);
-
 /*
  * Reads a user's text file or pipe of at most `most_bytes`, through text_decode(). Fails with
  * ERROR_INPUT. The caller frees the text, which ends with a NUL, even then.

@@ -1,4 +1,4 @@
-#include "base/suggestion.h"
+#include "base/text.h"
 
 #include <stdbool.h>
 #include <string.h>

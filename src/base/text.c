@@ -52,10 +52,7 @@ struct text text_of(const char *format, ...)
 {
     struct text made;
     made.text[0] = '\0';
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(made.text, sizeof made.text, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(made.text, format);
     return made;
 }
 
@@ -133,4 +130,19 @@ size_t text_decode(char *text, size_t bytes)
             text[length++] = character[i];
     }
     return length;
+}
+
+void ranges_add(struct ranges *ranges, size_t number)
+{
+    const char *prefix = ranges->prefix ? ranges->prefix : "";
+    const char *separator = ranges->separator ? ranges->separator : ",";
+    if (ranges->count > 0 && number == ranges->last_number + 1) {
+        ranges->text[ranges->last_end_offset] = '\0';
+        TEXT_APPEND(ranges->text, "-%s%zu", prefix, number);
+    } else {
+        TEXT_APPEND(ranges->text, "%s%s%zu", ranges->count > 0 ? separator : "", prefix, number);
+        ranges->last_end_offset = strlen(ranges->text);
+    }
+    ranges->last_number = number;
+    ranges->count++;
 }

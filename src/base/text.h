@@ -24,6 +24,14 @@ bool text_append_list(char *buffer, size_t buffer_bytes, const char *format, va_
 /* For arrays, whose size the compiler knows. */
 #define TEXT_FORMAT(array, ...) text_format(array, sizeof(array), __VA_ARGS__)
 #define TEXT_APPEND(array, ...) text_append(array, sizeof(array), __VA_ARGS__)
+/* In a function whose last parameters are `format` and an ellipsis. */
+#define TEXT_APPEND_ARGUMENTS(array, format) \
+    do { \
+        va_list arguments; \
+        va_start(arguments, format); \
+        text_append_list(array, sizeof(array), format, arguments); \
+        va_end(arguments); \
+    } while (0)
 
 /*
  * Replaces control characters and bytes that are not UTF-8 with '?', in place, so that text from
@@ -43,5 +51,28 @@ size_t name_index(const char *const *names, const char *name);
  * other than ASCII; what is not UTF-8 there becomes '?'.
  */
 size_t text_decode(char *text, size_t bytes);
+
+/* suggestion.c: the name that a mistyped word was probably meant to be. */
+
+/* Starts zeroed. `name` stays NULL until one is near enough; of equally near ones, the first wins.
+ */
+struct suggestion {
+    const char *name;
+    size_t error_count;
+};
+
+void suggestion_consider(struct suggestion *best, const char *typed, const char *name);
+
+/* Rising numbers as ranges: "gpu0-gpu3, gpu6". Set the first two members, or leave them NULL. */
+struct ranges {
+    const char *prefix;
+    const char *separator; /* "," by default */
+    size_t count;
+    char text[1024];
+    size_t last_number;
+    size_t last_end_offset; /* where the text of the last range's end begins */
+};
+
+void ranges_add(struct ranges *ranges, size_t number);
 
 #endif

@@ -9,7 +9,6 @@
 
 #include "base/memory.h"
 #include "base/numbers.h"
-#include "base/suggestion.h"
 #include "base/text.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "commands/progress.h"
-#include "output/terminal.h"
+#include "commands/run_context.h"
+#include "output/table.h"
 
 const char *const FORMAT_NAMES[] = {"table", "json", "csv", "dot", "html", "svg", NULL};
 
@@ -16,11 +16,6 @@ const struct command *const COMMANDS[] = {
 
 _Static_assert(1 << COMMAND_COUNT <= COPYING, "each command has a bit below the groups");
 
-enum exit_code exit_code_for_error(enum error_kind kind)
-{
-    return kind == ERROR_INPUT ? EXIT_BAD_INPUT : exit_code_for_status(status_for_error(kind));
-}
-
 enum exit_code exit_code_for_status(enum status status)
 {
     static const enum exit_code CODES[STATUS_COUNT] = {
@@ -30,11 +25,8 @@ enum exit_code exit_code_for_status(enum status status)
     };
     return CODES[status];
 }
-__attribute__((format(printf, 2, 0))) static void
-print_message(const char *label, const char *format, va_list arguments)
+static void print_message(const char *label, char *message)
 {
-    char message[2 * ERROR_MESSAGE_BYTES] = "";
-    text_append_list(message, sizeof message, format, arguments);
     text_make_printable(message);
     progress_clear();
     fprintf(stderr, "sdmabench: %s%s\n", label, message);
@@ -42,25 +34,24 @@ print_message(const char *label, const char *format, va_list arguments)
 
 void tell(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    print_message("", format, arguments);
-    va_end(arguments);
+    char message[2 * ERROR_MESSAGE_BYTES] = "";
+    TEXT_APPEND_ARGUMENTS(message, format);
+    print_message("", message);
 }
 
 void warn(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
+    char message[2 * ERROR_MESSAGE_BYTES] = "";
+    TEXT_APPEND_ARGUMENTS(message, format);
     print_message(terminal_takes_colour(STDERR_FILENO) ? "\033[1;33mwarning:\033[0m " : "warning: ",
-                  format, arguments);
-    va_end(arguments);
+                  message);
 }
 
 enum exit_code complain(const struct error *error)
 {
     tell("%s", error->message);
-    return exit_code_for_error(error->kind);
+    return error->kind == ERROR_INPUT ? EXIT_BAD_INPUT
+                                      : exit_code_for_status(status_for_error(error->kind));
 }
 
 enum exit_code worse_exit_code(enum exit_code a, enum exit_code b)

@@ -76,7 +76,6 @@ extern const char *const FORMAT_NAMES[FORMAT_COUNT + 1];
 /* The driver: runs the command that the options name, and delivers its output. */
 enum exit_code command_run(const struct options *options);
 
-enum exit_code exit_code_for_error(enum error_kind kind);
 enum exit_code exit_code_for_status(enum status status);
 
 /* The one that matters more: 4, 3, 1, 2, 5, 0. */

@@ -6,7 +6,6 @@
 #include "base/stop.h"
 #include "base/units.h"
 #include "commands/run_context.h"
-#include "output/csv.h"
 #include "output/plan.h"
 #include "output/table_parts.h"
 #include "result/document.h"
@@ -64,7 +63,7 @@ static void start_document(struct run_context *run)
     json_t *queue_limits = json_object();
     FOR_EACH_METHOD (method) {
         const struct open_reply *opened = run->runner ? runner_known(run->runner, method) : NULL;
-        if (opened && opened->info.version[0])
+        if (opened)
             document_set_version(run->document, opened->info.component, opened->info.version);
         if (run->settings.hardware_queue_limits[method] > 0)
             json_object_set_new(queue_limits, METHOD_NAMES[method],

@@ -1,4 +1,4 @@
-#include "commands/progress.h"
+#include "commands/run_context.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "output/terminal.h"
+#include "output/table.h"
 
 #define REDRAW_INTERVAL_NS (100 * NS_PER_MS)
 /* Before this, setting up weighs too much for an estimate. */

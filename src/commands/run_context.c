@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/stop.h"
 #include "base/text.h"
-#include "commands/progress.h"
 #include "topology/pci.h"
 #include "topology/users.h"
 
@@ -227,7 +226,7 @@ static void look_for_other_users(struct run_context *run)
         if (!is_on_a_route(run, gpu))
             continue;
         gpu_users_await_exits(&run->machine, run->machine.gpus[gpu], since_ns);
-        gpu_users_read(&run->machine, run->machine.gpus[gpu], NULL, 0, &users, &(struct error){0});
+        gpu_users_read(&run->machine, run->machine.gpus[gpu], &users, &(struct error){0});
         gpu_users_describe(&users, run->users[gpu], sizeof run->users[gpu]);
         gpu_users_free(&users);
     }

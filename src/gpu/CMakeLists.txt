@@ -12,7 +12,7 @@ list(FILTER targets INCLUDE REGEX "^gfx(942|950)$")
 embed_kernels(${CMAKE_CURRENT_SOURCE_DIR}/kernels/submit.c ${kernel_dir}/submit ${targets})
 set_source_files_properties(${kernel_dir}/submit/images.c PROPERTIES
                             COMPILE_DEFINITIONS KERNEL_IMAGES=SUBMIT_IMAGES)
-add_layer(gpu_submit SOURCES submit.c ${kernel_dir}/submit/images.c USES gpu)
+add_layer(gpu_submit SOURCES ${kernel_dir}/submit/images.c USES gpu)
 target_include_directories(gpu_submit PUBLIC ${PROJECT_SOURCE_DIR}/include)
 
 # A build tree falls back on the HIP that it was configured with. This file is never installed.

@@ -71,9 +71,9 @@ static int enable_peer(const struct gpu *peer)
     return cuda.enable_peer(peer->context, 0);
 }
 
-static int allocate_device(uint64_t *address, size_t bytes, enum gpu_memory memory)
+static int allocate_device(uint64_t *address, size_t bytes, enum memory_kind memory)
 {
-    return memory == GPU_MEMORY_COARSE ? cuda.allocate(address, bytes) : GPU_NOT_SUPPORTED;
+    return memory == MEMORY_COARSE ? cuda.allocate(address, bytes) : GPU_NOT_SUPPORTED;
 }
 
 static int copy_rows(uint64_t destination, uint64_t source, size_t row_bytes, size_t row_count,

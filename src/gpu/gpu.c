@@ -143,7 +143,7 @@ static bool check_allocation(int status, uint64_t address, uint64_t bytes, const
            FAIL_WITHIN(error, "%s of %s", format_size_rounded(bytes).text, what);
 }
 
-bool gpu_allocate(struct gpu *gpu, enum gpu_memory memory, uint64_t bytes, uint64_t *address,
+bool gpu_allocate(struct gpu *gpu, enum memory_kind memory, uint64_t bytes, uint64_t *address,
                   struct error *error)
 {
     static const char *const NAMES[] = {"GPU memory", "fine-grained GPU memory",

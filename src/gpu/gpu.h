@@ -9,10 +9,12 @@ enum {
     GPU_KERNEL_LIMIT = 32
 };
 
-enum gpu_memory {
-    GPU_MEMORY_COARSE,
-    GPU_MEMORY_FINE,
-    GPU_MEMORY_UNCACHED,
+/* Of GPU memory. Host memory is always pinned and coherent. */
+enum memory_kind {
+    MEMORY_COARSE,
+    MEMORY_FINE,
+    MEMORY_UNCACHED,
+    MEMORY_KIND_COUNT,
 };
 
 struct gpu {
@@ -20,7 +22,7 @@ struct gpu {
     enum gpu_vendor vendor;
     struct node model;
     void *context;
-    void *module;
+
     void *kernels[GPU_KERNEL_LIMIT];
 };
 
@@ -50,7 +52,7 @@ bool gpu_select(struct gpu *gpu, struct error *error);
 /* Lets `gpu` reach the memory of `peer`. */
 bool gpu_enable_peer(struct gpu *gpu, struct gpu *peer, struct error *error);
 
-bool gpu_allocate(struct gpu *gpu, enum gpu_memory memory, uint64_t bytes, uint64_t *address,
+bool gpu_allocate(struct gpu *gpu, enum memory_kind memory, uint64_t bytes, uint64_t *address,
                   struct error *error);
 bool gpu_allocate_host(struct gpu *gpu, int numa_node, uint64_t bytes, uint64_t *address,
                        struct error *error);

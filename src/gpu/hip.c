@@ -40,12 +40,12 @@ static int enable_peer(const struct gpu *peer)
     return hip.enable_peer(peer->ordinal, 0);
 }
 
-static int allocate_device(uint64_t *address, size_t bytes, enum gpu_memory memory)
+static int allocate_device(uint64_t *address, size_t bytes, enum memory_kind memory)
 {
-    if (memory == GPU_MEMORY_COARSE)
+    if (memory == MEMORY_COARSE)
         return hip.allocate(address, bytes);
-    return hip.allocate_with_flags(
-        address, bytes, memory == GPU_MEMORY_FINE ? DEVICE_FINE_GRAINED : DEVICE_UNCACHED);
+    return hip.allocate_with_flags(address, bytes,
+                                   memory == MEMORY_FINE ? DEVICE_FINE_GRAINED : DEVICE_UNCACHED);
 }
 
 static int copy(uint64_t destination, uint64_t source, size_t bytes, void *stream)

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/numbers.h"
-#include "gpu/images.h"
+#include "gpu/kernels/arguments.h"
 #include "gpu/table.h"
 
 /* The copy kernels are in the order: contiguous or blocks, then cached or streaming, then unroll.
@@ -36,14 +36,17 @@ enum {
 };
 
 bool gpu_load_image(struct gpu *gpu, const struct kernel_image *images, const char *const *names,
-                    size_t count, void **kernels, void **loaded, struct error *error)
+                    size_t count, void **kernels, struct error *error)
 {
+    if (kernels[count - 1])
+        return true;
     const char *target = gpu->vendor == VENDOR_NVIDIA ? "ptx" : gpu->model.gfx;
     const struct kernel_image *image = images;
     while (image->target && strcmp(image->target, target) != 0)
         image++;
     if (!image->target)
         return FAIL(error, ERROR_UNAVAILABLE, "this build has no kernels for %s", target);
+
     /*
      * Given an image inside a mapped file, HIP reopens the file by its name in /proc/self/maps, and
      * cuts that name at the first space (clr's Os::FindFileNameFromAddress). The copy stays, since
@@ -65,24 +68,30 @@ bool gpu_load_image(struct gpu *gpu, const struct kernel_image *images, const ch
         if (!gpu_check(gpu_calls.module_function(&kernels[i], module, names[i]), "find a kernel",
                        error))
             return false;
-    *loaded = module;
+
     return true;
 }
 
 bool gpu_load_kernels(struct gpu *gpu, struct error *error)
 {
-    return gpu->module || gpu_load_image(gpu, KERNEL_IMAGES, KERNEL_NAMES, COUNT_OF(KERNEL_NAMES),
-                                         gpu->kernels, &gpu->module, error);
+    return gpu_load_image(gpu, KERNEL_IMAGES, KERNEL_NAMES, COUNT_OF(KERNEL_NAMES), gpu->kernels,
+                          error);
+}
+
+bool gpu_launch(struct gpu_stream *stream, void *kernel, uint32_t groups_x, uint32_t groups_y,
+                void **arguments, struct error *error)
+{
+    return gpu_select(stream->gpu, error) &&
+           gpu_check(gpu_calls.launch(kernel, groups_x, groups_y, 1, KERNEL_GROUP_THREADS, 1, 1, 0,
+                                      stream->handle, arguments, NULL),
+                     "launch a kernel", error);
 }
 
 static bool launch(struct gpu_stream *stream, size_t kernel, uint32_t groups_x, uint32_t groups_y,
                    void **arguments, struct error *error)
 {
-    return gpu_load_kernels(stream->gpu, error) && gpu_select(stream->gpu, error) &&
-           gpu_check(gpu_calls.launch(stream->gpu->kernels[kernel], groups_x, groups_y, 1,
-                                      KERNEL_GROUP_THREADS, 1, 1, 0, stream->handle, arguments,
-                                      NULL),
-                     "launch a kernel", error);
+    return gpu_load_kernels(stream->gpu, error) &&
+           gpu_launch(stream, stream->gpu->kernels[kernel], groups_x, groups_y, arguments, error);
 }
 
 static void copy_grid(const struct kernel_copy *copy, uint32_t *groups_x, uint32_t *groups_y)

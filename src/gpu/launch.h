@@ -4,7 +4,6 @@
 
 #include "base/data_pattern.h"
 #include "gpu/gpu.h"
-#include "gpu/kernels/arguments.h"
 
 /* The launches do this themselves; calling it first keeps it out of a timed span. */
 bool gpu_load_kernels(struct gpu *gpu, struct error *error);
@@ -41,5 +40,23 @@ bool gpu_launch_compute_load(struct gpu_stream *stream, uint64_t scratch, uint32
                              uint32_t step_count, struct error *error);
 bool gpu_launch_memory_load(struct gpu_stream *stream, uint64_t scratch, uint64_t scratch_bytes,
                             uint32_t group_count, struct error *error);
+
+/* The kernels, compiled for each target and embedded by the build. */
+struct kernel_image {
+    const char *target; /* "gfx942" or "ptx"; NULL ends the table */
+    const unsigned char *code;
+    size_t code_bytes;
+};
+
+extern const struct kernel_image KERNEL_IMAGES[];
+extern const struct kernel_image SUBMIT_IMAGES[];
+
+/* Loads the GPU's image and finds the named kernels in it, unless `kernels` has them already. */
+bool gpu_load_image(struct gpu *gpu, const struct kernel_image *images, const char *const *names,
+                    size_t count, void **kernels, struct error *error);
+
+/* Queues a kernel that gpu_load_image() found. */
+bool gpu_launch(struct gpu_stream *stream, void *kernel, uint32_t groups_x, uint32_t groups_y,
+                void **arguments, struct error *error);
 
 #endif

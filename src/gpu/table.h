@@ -48,7 +48,7 @@ struct gpu_table {
     const char *(*error_name)(int status);
     int (*select)(struct gpu *gpu);
     int (*enable_peer)(const struct gpu *peer);
-    int (*allocate_device)(uint64_t *address, size_t bytes, enum gpu_memory memory);
+    int (*allocate_device)(uint64_t *address, size_t bytes, enum memory_kind memory);
     int (*copy)(uint64_t destination, uint64_t source, size_t bytes, void *stream);
     int (*copy_rows)(uint64_t destination, uint64_t source, size_t row_bytes, size_t row_count,
                      size_t pitch_bytes, void *stream);

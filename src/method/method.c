@@ -2,13 +2,9 @@
 
 #include "base/clock.h"
 
-bool method_copy_and_wait(const struct method *method, struct lane *lane,
-                          const struct submission *submission, uint64_t timeout_ns,
-                          struct error *error)
+bool method_wait(const struct method *method, struct lane *lane, uint64_t timeout_ns,
+                 struct error *error)
 {
-    if (!method->arm(lane, submission, error) || !method->build(lane, submission, error) ||
-        !method->post(lane, submission, error))
-        return false;
     struct spin spin = {.timeout_ns = timeout_ns};
     enum lane_state state = LANE_WAITING;
     for (bool in_time = true; in_time;) {
@@ -20,4 +16,13 @@ bool method_copy_and_wait(const struct method *method, struct lane *lane,
     }
     method->explain_hang(lane, error);
     return false;
+}
+
+bool method_copy_and_wait(const struct method *method, struct lane *lane,
+                          const struct submission *submission, uint64_t timeout_ns,
+                          struct error *error)
+{
+    return method->arm(lane, submission, error) &&
+           (!method->build || method->build(lane, submission, error)) &&
+           method->post(lane, submission, error) && method_wait(method, lane, timeout_ns, error);
 }

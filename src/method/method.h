@@ -124,15 +124,16 @@ struct method {
     /* After a failure nothing may be freed, since the device may still be writing. */
     bool (*close_lane)(struct lane *lane, struct error *error);
 
-    /* One submission goes: arm, before the clock starts; build; post; then poll until done. */
+    /* One submission goes: arm, before the clock starts; build, which may be NULL; post; then poll
+     * until done. */
     bool (*arm)(struct lane *lane, const struct submission *submission, struct error *error);
     bool (*build)(struct lane *lane, const struct submission *submission, struct error *error);
     bool (*post)(struct lane *lane, const struct submission *submission, struct error *error);
     bool (*poll)(struct lane *lane, enum lane_state *state, struct error *error);
     void (*explain_hang)(struct lane *lane, struct error *error);
 
-    /* By the executor's clock, from the start of `origin`, a lane of the same GPU. Equal times
-     * mean that the method has no such clock. The host's clock has stopped, so this may wait. */
+    /* By the executor's clock, from the start of `origin`, a lane of the same GPU. NULL if
+     * the method has no such clock. The host's clock has stopped, so this may wait. */
     bool (*device_times)(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
                          struct error *error);
     /* What moved the bytes of the last submission. */
@@ -163,6 +164,10 @@ struct peer_calls {
     /* Returns once every starter has called it too. */
     bool (*meet)(struct error *error);
 };
+
+/* Polls the lane until it is done. */
+bool method_wait(const struct method *method, struct lane *lane, uint64_t timeout_ns,
+                 struct error *error);
 
 /* One whole submission that nobody times, such as a fill or a proof. */
 bool method_copy_and_wait(const struct method *method, struct lane *lane,

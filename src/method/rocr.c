@@ -190,13 +190,6 @@ static bool arm(struct lane *base, const struct submission *submission, struct e
                  error);
 }
 
-/* ROCr builds and posts in one call. */
-static bool build(struct lane *lane, const struct submission *submission, struct error *error)
-{
-    (void)lane, (void)submission, (void)error;
-    return true;
-}
-
 static hsa_agent_t agent_of(const struct buffer *buffer)
 {
     return buffer->spec.gpu == NO_GPU ? host_agent : gpu_agents[buffer->spec.gpu];
@@ -350,7 +343,7 @@ const struct method ROCR_METHOD = {
     .open_lane = open_lane,
     .close_lane = close_lane,
     .arm = arm,
-    .build = build,
+
     .post = post,
     .poll = poll_lane,
     .explain_hang = explain_hang,

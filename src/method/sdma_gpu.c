@@ -5,10 +5,20 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "gpu/submit.h"
+#include "gpu/kernels/submit_arguments.h"
+#include "gpu/launch.h"
 #include "method/stream.h"
 #include "sdma/device_queue.h"
 #include "sdma/foreign.h"
+
+enum submit_kernel {
+    SUBMIT_ONE,
+    SUBMIT_BLOCKS,
+    SUBMIT_PING_PONG,
+    SUBMIT_KERNEL_COUNT
+};
+
+static const char *const KERNEL_NAMES[] = {"submit_one", "submit_blocks", "ping_pong"};
 
 struct submitting_lane {
     struct lane *lane; /* a stream's, which the caller is never given */
@@ -17,11 +27,12 @@ struct submitting_lane {
     uint64_t signal; /* uncached GPU memory, where AMD's device code keeps its signals too */
     struct submit_outcome *outcome;
     struct submit_arguments arguments;
-    enum submit_kernel kernel;
+    void *kernel;
 };
 
 static struct {
     const struct method_config *config;
+    void *kernels[GPU_LIMIT][SUBMIT_KERNEL_COUNT];
     uint32_t last_value;
     struct submitting_lane *players[PING_PONG_ROLE_COUNT]; /* armed, and not yet launched */
     uint64_t paired_ns;
@@ -67,7 +78,7 @@ static bool allocate_words(struct submitting_lane *submitter, struct error *erro
         return false;
     submitter->outcome = (struct submit_outcome *)outcome;
     *submitter->outcome = (struct submit_outcome){0};
-    return gpu_allocate(stream->gpu, GPU_MEMORY_UNCACHED, sizeof(uint32_t), &submitter->signal,
+    return gpu_allocate(stream->gpu, MEMORY_UNCACHED, sizeof(uint32_t), &submitter->signal,
                         error) &&
            gpu_copy(stream, submitter->signal, outcome, sizeof(uint32_t), error) &&
            gpu_stream_finish(stream, state.config->timeout_ns, error);
@@ -88,7 +99,8 @@ static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct e
                                        .timeout_ns = state.config->timeout_ns};
     if (sdma_gpu_find(&state.config->gpus[spec->executor], &submitter->gpu, error) &&
         device_queue_create(&submitter->gpu, config, &submitter->queue, error) &&
-        gpu_load_submit_kernels(submitter->lane->stream.gpu, error) &&
+        gpu_load_image(submitter->lane->stream.gpu, SUBMIT_IMAGES, KERNEL_NAMES,
+                       SUBMIT_KERNEL_COUNT, state.kernels[spec->executor], error) &&
         allocate_words(submitter, error)) {
         *lane = (struct lane *)submitter;
         return true;
@@ -174,16 +186,22 @@ static bool build(struct lane *lane, const struct submission *submission, struct
     return true;
 }
 
+static bool launch(struct submitting_lane *submitter, struct error *error)
+{
+    return gpu_launch(&submitter->lane->stream, submitter->kernel, 1, 1,
+                      (void *[]){&submitter->arguments}, error);
+}
+
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct submitting_lane *submitter = submitter_of(lane);
     bool is_ping_pong = submission->settings->ping_pong_role != PING_PONG_NONE;
-    submitter->kernel = is_ping_pong                           ? SUBMIT_PING_PONG
-                        : submitter->arguments.block_count > 1 ? SUBMIT_BLOCKS
-                                                               : SUBMIT_ONE;
+    enum submit_kernel kernel = is_ping_pong                           ? SUBMIT_PING_PONG
+                                : submitter->arguments.block_count > 1 ? SUBMIT_BLOCKS
+                                                                       : SUBMIT_ONE;
+    submitter->kernel = state.kernels[submitter->gpu.model.visible_index][kernel];
     state.players[submission->settings->ping_pong_role] = NULL;
-    if (!gpu_launch_submit(&submitter->lane->stream, submitter->kernel, &submitter->arguments,
-                           error))
+    if (!launch(submitter, error))
         return false;
     if (is_ping_pong)
         state.may_relaunch = clock_now_ns() - state.paired_ns > state.config->timeout_ns / 2;
@@ -216,8 +234,7 @@ static bool relaunch(struct submitting_lane *submitter, struct error *error)
 {
     state.may_relaunch = false;
     *submitter->outcome = (struct submit_outcome){0};
-    return gpu_launch_submit(&submitter->lane->stream, submitter->kernel, &submitter->arguments,
-                             error);
+    return launch(submitter, error);
 }
 
 /* The kernel says itself when it has seen the signal, so the host's time has no event in it. */

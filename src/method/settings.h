@@ -4,15 +4,8 @@
 
 #include <stdint.h>
 
+#include "gpu/gpu.h"
 #include "method/methods.h"
-
-/* Of GPU memory. Host memory is always pinned and coherent. */
-enum memory_kind {
-    MEMORY_COARSE,
-    MEMORY_FINE,
-    MEMORY_UNCACHED,
-    MEMORY_KIND_COUNT,
-};
 
 enum kernel_access {
     ACCESS_AUTOMATIC,

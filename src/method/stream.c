@@ -39,9 +39,7 @@ static bool find_gpu(int index, struct gpu **gpu, struct error *error)
 
 bool stream_allocate(struct buffer *buffer, struct error *error)
 {
-    static const enum gpu_memory KINDS[] = {[MEMORY_COARSE] = GPU_MEMORY_COARSE,
-                                            [MEMORY_FINE] = GPU_MEMORY_FINE,
-                                            [MEMORY_UNCACHED] = GPU_MEMORY_UNCACHED};
+
     const struct buffer_spec *spec = &buffer->spec;
     struct gpu *executor;
     if (!find_gpu(spec->executor, &executor, error))
@@ -54,7 +52,7 @@ bool stream_allocate(struct buffer *buffer, struct error *error)
         return false;
     buffer->state = owner;
     return gpu_enable_peer(executor, owner, error) &&
-           gpu_allocate(owner, KINDS[spec->kind], spec->bytes, &buffer->address, error);
+           gpu_allocate(owner, spec->kind, spec->bytes, &buffer->address, error);
 }
 
 void stream_release(struct buffer *buffer)

@@ -169,26 +169,12 @@ static bool allocate(struct buffer *buffer, struct error *error)
     return false;
 }
 
-static bool build(struct lane *lane, const struct submission *submission, struct error *error)
-{
-    (void)lane, (void)submission, (void)error;
-    return true; /* UCP takes operations one at a time, so there is nothing to prepare */
-}
-
 static void explain_hang(struct lane *lane, struct error *error)
 {
     (void)lane;
     error_set(error, ERROR_HANG, "UCX did not finish within %g s",
               seconds_from_ns(ucx.config->timeout_ns));
     ucx_add_last_error(error);
-}
-
-static bool device_times(struct lane *lane, struct lane *origin, double *start_ns, double *end_ns,
-                         struct error *error)
-{
-    (void)lane, (void)origin, (void)error;
-    *start_ns = *end_ns = 0;
-    return true;
 }
 
 const struct method UCX_METHOD = {
@@ -199,11 +185,11 @@ const struct method UCX_METHOD = {
     .open_lane = ucx_open_lane,
     .close_lane = ucx_close_lane,
     .arm = ucx_arm,
-    .build = build,
+
     .post = ucx_post,
     .poll = ucx_poll,
     .explain_hang = explain_hang,
-    .device_times = device_times,
+
     .describe_path = ucx_describe_path,
     .staging = {&RUNTIME_METHOD, &KERNEL_METHOD},
     .peer = &UCX_PEER_CALLS,

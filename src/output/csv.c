@@ -1,4 +1,4 @@
-#include "output/csv.h"
+#include "output/table.h"
 
 #include <string.h>
 

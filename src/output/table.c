@@ -42,10 +42,7 @@ void print_wrapped(FILE *out, const char *label, int indent, const char *text)
 void table_add(struct table *table, const char *format, ...)
 {
     char text[2048] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(text, format);
     RESERVE(table->text, table->bytes + strlen(text) + 1, table->capacity_bytes);
     table->bytes = (size_t)(stpcpy(table->text + table->bytes, text) - table->text);
 }

@@ -2,6 +2,8 @@
 #ifndef SDMABENCH_OUTPUT_TABLE_H
 #define SDMABENCH_OUTPUT_TABLE_H
 
+#include <jansson.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /*
@@ -32,5 +34,19 @@ void table_write_html(struct table *table, const char *caption, FILE *out);
 
 /* Prints `label`, then `text` from column `indent`, folded at spaces to fit 80 columns. */
 void print_wrapped(FILE *out, const char *label, int indent, const char *text);
+
+/* terminal.c: what a terminal may be sent. A pipe or a file gets plain lines only. */
+
+/* Only a terminal that is not dumb, and never under NO_COLOR (no-color.org). */
+bool terminal_takes_colour(int descriptor);
+
+/* The width of a line that can be redrawn in place: 0 off a terminal, and in a background job. */
+int terminal_line_columns(int descriptor);
+
+/* A heading line with the keys of `columns`, and a line for each object in `rows`. */
+void csv_print(json_t *columns, const json_t *rows, FILE *out);
+
+/* A line for each of a document's "results" and "totals". */
+void csv_print_results(const json_t *document, FILE *out);
 
 #endif

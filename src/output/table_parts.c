@@ -127,37 +127,39 @@ void table_print_paths(const struct row_group *rows, FILE *out)
     }
 }
 
-static bool is_same_note(const struct result *a, const struct result *b)
+bool rows_share_note(const struct result *a, const struct result *b)
 {
     return (a->status != STATUS_OK || a->warning[0]) && a->method == b->method &&
            a->status == b->status && strcmp(a->reason, b->reason) == 0 &&
            strcmp(a->warning, b->warning) == 0;
 }
 
-static void print_note(const struct row_group *rows, FILE *out)
+struct text format_note(const struct row_group *rows)
 {
     const struct result *row = rows->first;
     size_t count = row_group_count(rows);
     bool is_one_route = true;
     FOR_EACH_MEMBER (other, rows)
         is_one_route &= rows_share_route(row, other);
-    char text[2 * ERROR_MESSAGE_BYTES];
-    TEXT_FORMAT(text, "%s on %s%s", METHOD_NAMES[row->method], row->route,
-                is_one_route ? "" : " and others");
+    struct text note =
+        text_of("%s on %s%s", row->method_name, row->route, is_one_route ? "" : " and others");
     if (row->status != STATUS_UNAVAILABLE || count == 1)
-        TEXT_APPEND(text, count == 1 ? " at %s" : " from %s", format_size(row->bytes).text);
-    TEXT_APPEND(text, ": %s%s%s", row->reason, row->reason[0] && row->warning[0] ? "; " : "",
+        TEXT_APPEND(note.text, count == 1 ? " at %s" : " from %s", format_size(row->bytes).text);
+    TEXT_APPEND(note.text, ": %s%s%s", row->reason, row->reason[0] && row->warning[0] ? "; " : "",
                 row->warning);
-    print_wrapped(out, row->status == STATUS_OK ? "warning" : STATUS_NAMES[row->status], 13, text);
+    return note;
 }
 
 void table_print_notes(const struct result_list *rows, bool simulated, FILE *out)
 {
     size_t note_count = 0;
     fputc('\n', out);
-    FOR_EACH_GROUP (noted, rows, is_same_note)
+    FOR_EACH_GROUP (noted, rows, rows_share_note)
         if (++note_count <= MOST_NOTES)
-            print_note(&noted, out);
+            print_wrapped(out,
+                          noted.first->status == STATUS_OK ? "warning"
+                                                           : STATUS_NAMES[noted.first->status],
+                          13, format_note(&noted).text);
     if (note_count > MOST_NOTES)
         fprintf(out, "%zu more notes; --format json has them all.\n", note_count - MOST_NOTES);
     struct result sum = {0};

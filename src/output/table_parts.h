@@ -4,6 +4,7 @@
 
 #include <stdio.h>
 
+#include "output/table.h"
 #include "result/groups.h"
 #include "result/result.h"
 
@@ -33,5 +34,15 @@ void table_print_paths(const struct row_group *rows, FILE *out);
 
 /* Each distinct reason and warning once, and how many copies were checked. */
 void table_print_notes(const struct result_list *rows, bool simulated, FILE *out);
+
+/* What the rows of a total's set are: "all", "from gpu0" or "gpu0 and gpu1", and its wave. */
+struct text format_set(const struct results *results, const struct result *total);
+
+/* The fastest methods for each range of sizes. It has no text if there is no winner. */
+struct table table_of_winners(const struct results *results);
+
+/* Rows that have the same reason or warning, and the sentence that says so. */
+bool rows_share_note(const struct result *a, const struct result *b);
+struct text format_note(const struct row_group *rows);
 
 #endif

@@ -1,4 +1,4 @@
-#include "output/terminal.h"
+#include "output/table.h"
 
 #include <stdlib.h>
 #include <string.h>

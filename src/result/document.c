@@ -3,14 +3,13 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/numbers.h"
 #include "base/text.h"
+#include "topology/files.h"
 
 /* The variables that change which GPUs are used, or how a runtime or UCX copies. */
 static const char *const RECORDED_PREFIXES[] = {
@@ -87,7 +86,8 @@ static json_t *firmware_json(const struct machine *machine)
 void document_set_version(json_t *document, const char *component, const char *version)
 {
     json_t *versions = json_object_get(json_object_get(document, "system"), "versions");
-    json_object_set_new(versions, component, json_printable(version));
+    if (version[0])
+        json_object_set_new(versions, component, json_printable(version));
 }
 
 json_t *document_new(const char *command, const struct machine *machine)
@@ -103,15 +103,11 @@ json_t *document_new(const char *command, const struct machine *machine)
                   "environment", environment_json());
 
     document_set_version(document, "sdmabench", SDMABENCH_VERSION);
-    struct utsname kernel;
-    if (uname(&kernel) == 0)
-        document_set_version(document, "linux", kernel.release);
-    if (file_read_line("/sys/module/amdgpu/version", text, sizeof text) == 0)
-        document_set_version(document, "amdgpu", text);
-    if (machine->kfd_major != 0) {
-        TEXT_FORMAT(text, "%u.%u", machine->kfd_major, machine->kfd_minor);
-        document_set_version(document, "kfd", text);
-    }
+    document_set_version(document, "linux", files_line(machine->files, KERNEL_RELEASE_PATH).text);
+    document_set_version(document, "amdgpu", files_line(machine->files, AMDGPU_VERSION_PATH).text);
+    if (machine->kfd_major != 0)
+        document_set_version(document, "kfd",
+                             text_of("%u.%u", machine->kfd_major, machine->kfd_minor).text);
     return document;
 }
 

@@ -18,7 +18,7 @@ enum {
 
 json_t *document_new(const char *command, const struct machine *machine);
 
-/* Adds to system.versions. */
+/* Adds to system.versions, unless the version is empty. */
 void document_set_version(json_t *document, const char *component, const char *version);
 
 /* A JSON string of any bytes: those that are not printable UTF-8 become '?'. */

@@ -1,5 +1,7 @@
 #include "result/groups.h"
 
+#include <stdlib.h>
+
 bool row_group_next(struct row_group *group, const struct result_list *rows)
 {
     if (rows->count == 0)
@@ -48,4 +50,26 @@ bool rows_share_route(const struct result *a, const struct result *b)
 bool rows_share_series(const struct result *a, const struct result *b)
 {
     return a->set == b->set && a->wave == b->wave && a->batch == b->batch && rows_share_route(a, b);
+}
+
+size_t axis_place(struct axis *axis, const char *name)
+{
+    char kept[sizeof axis->names[0]];
+    TEXT_FORMAT(kept, "%s", name);
+    size_t place = 0;
+    while (place < axis->count && strcmp(axis->names[place], kept) != 0)
+        place++;
+    if (place == axis->count && place < AXIS_LIMIT)
+        memcpy(axis->names[axis->count++], kept, sizeof kept);
+    return place;
+}
+
+static int by_version(const void *a, const void *b)
+{
+    return strverscmp(a, b);
+}
+
+void axis_sort(struct axis *axis)
+{
+    qsort(axis->names, axis->count, sizeof axis->names[0], by_version);
 }

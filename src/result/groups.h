@@ -31,4 +31,20 @@ bool rows_share_set(const struct result *a, const struct result *b);
 bool rows_share_route(const struct result *a, const struct result *b);
 bool rows_share_series(const struct result *a, const struct result *b);
 
+enum {
+    AXIS_LIMIT = 264
+};
+
+/* The names along one side of a grid of rows. */
+struct axis {
+    char names[AXIS_LIMIT][32];
+    size_t count;
+};
+
+/* Adds the name if it is new. Gives its place, or AXIS_LIMIT if the axis is full. */
+size_t axis_place(struct axis *axis, const char *name);
+
+/* So that gpu2 comes before gpu10. */
+void axis_sort(struct axis *axis);
+
 #endif

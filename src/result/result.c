@@ -54,10 +54,7 @@ void result_fail(struct result *result, const struct error *error)
 void result_warn(struct result *result, const char *format, ...)
 {
     char text[sizeof result->warning] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(text, format);
     if (!strstr(result->warning, text))
         TEXT_APPEND(result->warning, "%s%s", result->warning[0] ? "; " : "", text);
 }

@@ -14,7 +14,8 @@ static uint32_t winning_methods(const struct result *row, const struct result *f
     size_t rival_count = 0;
     bool is_fair = true;
     for (const struct result *other = first; other < end; other++) {
-        if (!rows_share_series(row, other) || !result_has_rate(other))
+        if (!rows_share_series(row, other) || !result_has_rate(other) ||
+            other->method == METHOD_COUNT)
             continue;
         if (other < row)
             return 0; /* that row has spoken for this route already */

@@ -26,4 +26,10 @@ struct winners {
  */
 void winners_find(const struct result_list *rows, struct winners *winners);
 
+/* Routes that are copied together are ranked by their total. */
+static inline const struct result_list *winners_are_among(const struct results *results)
+{
+    return results->totals.count > 0 ? &results->totals : &results->rows;
+}
+
 #endif

@@ -42,18 +42,10 @@ uint64_t engine_mask_all(const struct node *gpu)
 
 struct text engine_mask_text(uint64_t mask)
 {
-    struct text list = text_of("%s", mask ? "" : "none");
-    while (mask) {
-        uint32_t first = lowest_engine(mask);
-        uint32_t last = first;
-        while (last + 1 < MACHINE_MAX_ENGINES && (mask >> (last + 1) & 1))
-            last++;
-        TEXT_APPEND(list.text, "%s%" PRIu32, list.text[0] ? "," : "", first);
-        if (last > first)
-            TEXT_APPEND(list.text, "-%" PRIu32, last);
-        mask &= ~low_bits(last + 1);
-    }
-    return list;
+    struct ranges engines = {0};
+    for (; mask; mask &= mask - 1)
+        ranges_add(&engines, lowest_engine(mask));
+    return text_of("%s", engines.count > 0 ? engines.text : "none");
 }
 
 bool engine_check(const struct node *gpu, uint32_t engine, struct error *error)

@@ -1,4 +1,4 @@
-#include "run/hangs.h"
+#include "run/worker_group.h"
 
 enum {
     /* Each hang costs an engine reset, and any of those can end in a reset of every GPU. */

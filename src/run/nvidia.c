@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "run/worker_group.h"
@@ -31,11 +30,8 @@ static size_t add_cpu_nodes(struct node *nodes)
 /* Without NUMA the kernel says -1, which means the only node. */
 static const struct node *nearest_cpu(const struct machine *machine, const char *pci)
 {
-    char path[PATH_MAX];
-    char text[16];
-    TEXT_FORMAT(path, PCI_DEVICES_PATH "/%s/numa_node", pci);
-    file_read_line(path, text, sizeof text);
-    const struct node *cpu = machine_cpu_node(machine, (int)strtol(text, NULL, 10));
+    struct text numa_node = files_line(NULL, pci_device_file(pci, "numa_node").text);
+    const struct node *cpu = machine_cpu_node(machine, (int)strtol(numa_node.text, NULL, 10));
     return cpu ? cpu : machine->nodes;
 }
 

@@ -95,8 +95,8 @@ void group_start(struct worker_group *group)
     group->state = GROUP_STARTING;
     for (size_t worker = 0; worker < local_count(group); worker++) {
         struct error error;
-        if (!process_start(group->method, group->settings->verbose, &group->processes[worker],
-                           &error)) {
+        if (!process_start(METHOD_NAMES[group->method], group->settings->verbose,
+                           &group->processes[worker], &error)) {
             put_out(group, &error);
             return;
         }

@@ -3,9 +3,9 @@
 #define SDMABENCH_RUN_WORKER_GROUP_H
 
 #include "base/clock.h"
-#include "run/hangs.h"
 #include "run/runner.h"
 #include "run/worker_process.h"
+#include "worker/protocol.h"
 
 /* Starting a runtime, pinning memory or creating a queue can take long without being a hang. */
 #define SETUP_ALLOWANCE_NS (30 * NS_PER_SECOND)
@@ -21,6 +21,23 @@ struct held_route {
     struct transfer_report setup_report;
     struct slot next_slot;
 };
+
+/* hangs.c: the hangs of a run so far, and what may still be copied after them. */
+
+/* By the GPU's visible index. */
+struct hangs {
+    uint64_t engines[GPU_LIMIT];
+    bool has_unknown_engine[GPU_LIMIT]; /* the driver or a runtime had chosen it */
+};
+
+/* Records a transfer's hang. False if that rules nothing more out, so that it could come again. */
+bool hangs_record(struct hangs *hangs, enum method_id method, const struct transfer_spec *spec,
+                  const struct culprit *culprit);
+
+/* Whether the copy, and the fills and read-backs for it, surely keep off every engine that hung. */
+bool hangs_allow(const struct hangs *hangs, enum method_id method,
+                 const struct resolved_route *route, const struct copy_settings *settings,
+                 struct error *error);
 
 struct worker_group {
     enum method_id method;

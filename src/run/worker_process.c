@@ -61,22 +61,24 @@ static void close_descriptors(struct worker_process *process)
     *process = (struct worker_process){.socket = -1, .output = -1};
 }
 
-static bool start_program(const char *name, const char *noun, bool pass_output_on,
-                          struct worker_process *process, struct error *error)
+bool process_start(const char *name, bool pass_output_on, struct worker_process *process,
+                   struct error *error)
 {
     char path[PATH_MAX];
+    size_t method = name_index(METHOD_NAMES, name);
     if (!installed_path(text_of("libexec/sdmabench/worker-%s", name).text, path, sizeof path,
                         error))
         return false;
     if (access(path, F_OK) != 0)
-        return FAIL(error, ERROR_UNAVAILABLE, "this build has no %s %s: %s is missing", name, noun,
-                    path);
+        return FAIL(error, ERROR_UNAVAILABLE, "this build has no %s %s: %s is missing", name,
+                    method < METHOD_COUNT ? "method" : "worker", path);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return FAIL(error, ERROR_UNAVAILABLE, "can't make a socket: %s", strerror(errno));
     int far_end = move_high(ends[1]);
     *process = (struct worker_process){
         .name = name,
+        .owns_queues = methods_with(OWNS_QUEUES) >> method & 1,
         .socket = move_high(ends[0]),
         .output = pass_output_on ? -1 : move_high(memfd_create("worker-output", MFD_CLOEXEC))};
     int output = process->output >= 0 ? process->output : STDERR_FILENO;
@@ -88,21 +90,6 @@ static bool start_program(const char *name, const char *noun, bool pass_output_o
         return true;
     close_descriptors(process);
     return FAIL(error, ERROR_UNAVAILABLE, "can't start %s: %s", path, strerror(cause));
-}
-
-bool process_start_named(const char *name, bool pass_output_on, struct worker_process *process,
-                         struct error *error)
-{
-    return start_program(name, "worker", pass_output_on, process, error);
-}
-
-bool process_start(enum method_id method, bool pass_output_on, struct worker_process *process,
-                   struct error *error)
-{
-    bool has_started =
-        start_program(METHOD_NAMES[method], "method", pass_output_on, process, error);
-    process->owns_queues = method_has(method, OWNS_QUEUES);
-    return has_started;
 }
 
 bool process_lacked_library(const struct error *error)

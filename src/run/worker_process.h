@@ -16,12 +16,9 @@ struct worker_process {
     uint64_t suspended_since_ns; /* 0 unless it was suspended when last looked at */
 };
 
-bool process_start(enum method_id method, bool pass_output_on, struct worker_process *process,
+/* Starts libexec/sdmabench/worker-NAME. `name` is static text. */
+bool process_start(const char *name, bool pass_output_on, struct worker_process *process,
                    struct error *error);
-
-/* For a worker that is no method's: libexec/sdmabench/worker-NAME. `name` is static text. */
-bool process_start_named(const char *name, bool pass_output_on, struct worker_process *process,
-                         struct error *error);
 
 /* Whether the error of a worker's end says that the loader missed a library, or a version of one.
  */

@@ -41,7 +41,7 @@ static bool clear_vram(struct device_queue *queue, struct sdma_queue *helper, st
             if (!sdma_queue_copy(helper, (struct sdma_span){targets[i], done}, zeros,
                                  min_u64(zeros.buffer->bytes, targets[i]->bytes - done), error))
                 return false;
-    return sdma_queue_fence(helper, error) && sdma_queue_wait(helper, helper->last_fence, error);
+    return sdma_queue_finish(helper, error);
 }
 
 static bool prepare_memory(struct device_queue *queue, struct sdma_queue *helper,

@@ -4,6 +4,7 @@
 
 #include "sdma/packet.h"
 #include "topology/machine.h"
+#include "topology/parts.h"
 
 enum {
     SDMA_NODE_LIMIT = 256
@@ -13,7 +14,7 @@ enum {
 struct sdma_gpu {
     struct node model; /* without its links */
     uint32_t node;
-    struct packet_format format;
+    struct generation format;
     double ns_per_tick; /* of its timestamps; 0 if the driver does not say */
 };
 

@@ -17,22 +17,16 @@ enum {
     RECTANGLE_MAX_PITCH_ELEMENTS = 1 << 19
 };
 
-bool packet_format_for(uint32_t gfx_target_version, struct packet_format *format,
-                       struct error *error)
+bool packet_format_for(uint32_t gfx_target_version, struct generation *format, struct error *error)
 {
-    const struct generation *generation = generation_of(gfx_target_version);
-    if (generation->max_copy_bytes == 0)
+    *format = *generation_of(gfx_target_version);
+    if (format->max_copy_bytes == 0)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "the SDMA packets of gfx%u%u%x are not supported, and a wrong packet can hang "
                     "the GPU",
                     gfx_target_version / 10000, gfx_target_version / 100 % 100,
                     gfx_target_version % 100);
-    *format =
-        (struct packet_format){.max_copy_bytes = generation->max_copy_bytes,
-                               .needs_cache_control = generation->traits & NEEDS_CACHE_CONTROL,
-                               .has_broadcast = generation->traits & HAS_BROADCAST,
-                               .has_rectangle = generation->traits & HAS_RECTANGLE,
-                               .is_compared = generation->traits & PACKETS_ARE_COMPARED};
+
     return true;
 }
 
@@ -88,10 +82,10 @@ void packet_rectangle(uint32_t *words, uint64_t destination, uint64_t source,
     words[12] = 0; /* depth - 1 */
 }
 
-void packet_fence(uint32_t *words, const struct packet_format *format, uint64_t address,
+void packet_fence(uint32_t *words, const struct generation *format, uint64_t address,
                   uint32_t value)
 {
-    words[0] = HEADER_FENCE | (format->needs_cache_control ? FENCE_UNCACHED : 0);
+    words[0] = HEADER_FENCE | (format->traits & NEEDS_CACHE_CONTROL ? FENCE_UNCACHED : 0);
     packet_put_address(&words[1], address);
     words[3] = value;
 }

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "topology/parts.h"
 
 enum {
     HEADER_NOP = 0x0,
@@ -42,19 +43,8 @@ enum {
 /* The largest power of two under ROCr's limit for a broadcast, 0x3fffe0. */
 #define BROADCAST_CHUNK_BYTES (2 * MIB)
 
-/* What differs between generations, from their table. */
-struct packet_format {
-    uint64_t max_copy_bytes;
-    bool needs_cache_control; /* around copies, and an uncached fence */
-
-    bool has_broadcast;
-    bool has_rectangle;
-    bool is_compared; /* a test has compared its copy, fence and timestamp with ROCr's */
-};
-
 /* Refuses, with ERROR_UNAVAILABLE, a target whose packets differ from those here. */
-bool packet_format_for(uint32_t gfx_target_version, struct packet_format *format,
-                       struct error *error);
+bool packet_format_for(uint32_t gfx_target_version, struct generation *format, struct error *error);
 
 static inline void packet_put_address(uint32_t *words, uint64_t address)
 {
@@ -96,7 +86,7 @@ bool packet_rectangle_check(uint64_t destination, uint64_t source, struct rectan
 void packet_rectangle(uint32_t *words, uint64_t destination, uint64_t source,
                       struct rectangle shape);
 
-void packet_fence(uint32_t *words, const struct packet_format *format, uint64_t address,
+void packet_fence(uint32_t *words, const struct generation *format, uint64_t address,
                   uint32_t value);
 
 /* The engine writes its 64-bit clock to `address`. */

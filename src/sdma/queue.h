@@ -6,6 +6,7 @@
 #define SDMABENCH_SDMA_QUEUE_H
 
 #include "sdma/buffer.h"
+#include "sdma/packet.h"
 #include "sdma/ring.h"
 
 enum {
@@ -89,6 +90,9 @@ bool sdma_queue_has_reached(const struct sdma_queue *queue, uint32_t fence);
 
 /* Submits, and waits for the fence until the queue's timeout. */
 bool sdma_queue_wait(struct sdma_queue *queue, uint32_t fence, struct error *error);
+
+/* Adds a fence, and waits for that. */
+bool sdma_queue_finish(struct sdma_queue *queue, struct error *error);
 
 /* For a caller whose own deadline has passed: retires the queue and describes its state. */
 void sdma_queue_declare_hung(struct sdma_queue *queue, struct error *error);

@@ -25,8 +25,7 @@ static inline struct queue_control *queue_control(const struct sdma_queue *queue
     return (struct queue_control *)queue->control_buffer.address;
 }
 
-/* For the other kinds of packet and of queue in this folder. */
-uint32_t *sdma_queue_reserve(struct sdma_queue *queue, size_t word_count, struct error *error);
+/* For a queue that kernels write to. */
 bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error);
 
 #endif

@@ -1,7 +1,6 @@
 /* Creating, proving and destroying queues. */
 #include <errno.h>
 #include <hsakmt/hsakmt.h>
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -15,7 +14,7 @@ static bool check_config(const struct sdma_queue *queue, struct error *error)
 {
     const struct sdma_queue_config *config = &queue->config;
     const struct sdma_gpu *gpu = queue->gpu;
-    if (!gpu->format.is_compared && !config->allow_experimental)
+    if (!(gpu->format.traits & PACKETS_ARE_COMPARED) && !config->allow_experimental)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "no test has compared our packets for %s with AMD's own; --experimental sends "
                     "them anyway",
@@ -89,7 +88,7 @@ bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error)
     return true;
 }
 
-static bool fence_and_wait(struct sdma_queue *queue, struct error *error)
+bool sdma_queue_finish(struct sdma_queue *queue, struct error *error)
 {
     return sdma_queue_fence(queue, error) && sdma_queue_wait(queue, queue->last_fence, error);
 }
@@ -110,7 +109,7 @@ static bool prove_copy(struct sdma_queue *queue, struct error *error)
                                     offsetof(struct queue_control, proof_destination) +
                                         PROOF_GUARD_BYTES};
     if (!sdma_queue_copy(queue, destination, source, PROOF_BYTES, error) ||
-        !fence_and_wait(queue, error))
+        !sdma_queue_finish(queue, error))
         return false;
     for (int i = 0; i < (int)sizeof expected; i++)
         if (control->proof_destination[i] != expected[i])
@@ -138,7 +137,7 @@ static bool create_and_prove(struct sdma_queue *queue, struct error *error)
         !allocate_zeroed(queue, sizeof(struct queue_control), &queue->control_buffer, error) ||
         !sdma_queue_create_in_driver(queue, error))
         return false;
-    if (!fence_and_wait(queue, error))
+    if (!sdma_queue_finish(queue, error))
         return FAIL_WITHIN(error, "the queue's proof by a lone fence");
     return queue->config.proves_by_fence_alone || prove_copy(queue, error) ||
            FAIL_WITHIN(error, "the queue's proof by a 4 KiB copy");
@@ -171,7 +170,7 @@ static bool drain(struct sdma_queue *queue, struct error *error)
 {
     bool is_idle = queue->ring.published_bytes == queue->fenced_bytes &&
                    sdma_queue_has_reached(queue, queue->submitted_fence);
-    return queue->has_hung || is_idle || fence_and_wait(queue, error);
+    return queue->has_hung || is_idle || sdma_queue_finish(queue, error);
 }
 
 bool sdma_queue_destroy(struct sdma_queue *queue, struct error *error)

@@ -3,7 +3,6 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "sdma/queue_control.h"
 
@@ -54,14 +53,9 @@ static inline uint32_t *reserve(struct sdma_queue *queue, size_t word_count, str
     return wait_for_room(queue, word_count, error);
 }
 
-uint32_t *sdma_queue_reserve(struct sdma_queue *queue, size_t word_count, struct error *error)
-{
-    return reserve(queue, word_count, error);
-}
-
 static bool add_cache_control(struct sdma_queue *queue, bool is_before_copy, struct error *error)
 {
-    if (!queue->gpu->format.needs_cache_control)
+    if (!(queue->gpu->format.traits & NEEDS_CACHE_CONTROL))
         return true;
     uint32_t *words = reserve(queue, CACHE_CONTROL_WORDS, error);
     if (words)
@@ -171,7 +165,7 @@ bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
 bool sdma_queue_copy_rectangle(struct sdma_queue *queue, struct sdma_span destination,
                                struct sdma_span source, struct rectangle shape, struct error *error)
 {
-    if (!queue->gpu->format.has_rectangle)
+    if (!(queue->gpu->format.traits & HAS_RECTANGLE))
         return FAIL(error, ERROR_UNAVAILABLE, "the strided packet of %s is not supported",
                     queue->gpu->model.gfx);
     uint64_t to = span_address(destination);
@@ -201,7 +195,7 @@ bool sdma_queue_broadcast(struct sdma_queue *queue, struct sdma_span destination
                           struct sdma_span second_destination, struct sdma_span source,
                           uint64_t bytes, struct error *error)
 {
-    if (!queue->gpu->format.has_broadcast)
+    if (!(queue->gpu->format.traits & HAS_BROADCAST))
         return FAIL(error, ERROR_UNAVAILABLE, "%s has no broadcast packet", queue->gpu->model.gfx);
     if (!queue->config.allow_experimental)
         return FAIL(error, ERROR_UNAVAILABLE,
@@ -244,6 +238,28 @@ bool sdma_queue_fence(struct sdma_queue *queue, struct error *error)
     queue->last_fence_end_bytes = queue->ring.written_bytes;
     queue->has_unfenced_copy = false;
     return true;
+}
+
+bool sdma_queue_signal(struct sdma_queue *queue, struct sdma_span word, uint32_t value,
+                       struct error *error)
+{
+    uint64_t address = word.buffer->address + word.offset_bytes;
+    if (!word.buffer->is_mapped_on[queue->gpu->node])
+        return FAIL(error, ERROR_INPUT, "the signal is not mapped on the GPU of %s", queue->name);
+    if (!range_fits(word.offset_bytes, sizeof value, word.buffer->bytes))
+        return FAIL(error, ERROR_INPUT,
+                    "a signal at offset %" PRIu64 " overruns its buffer, which has %" PRIu64,
+                    word.offset_bytes, word.buffer->bytes);
+    if (address % sizeof value != 0)
+        return FAIL(error, ERROR_INPUT, "a signal's address must be a multiple of 4");
+    /* The queue's own fence is what writes the caches back. */
+    if (queue->gpu->format.traits & NEEDS_CACHE_CONTROL && queue->has_unfenced_copy &&
+        !sdma_queue_fence(queue, error))
+        return false;
+    uint32_t *words = reserve(queue, FENCE_WORDS, error);
+    if (words)
+        packet_fence(words, &queue->gpu->format, address, value);
+    return words != NULL;
 }
 
 bool sdma_queue_stamp(struct sdma_queue *queue, uint32_t slot, struct error *error)

@@ -89,10 +89,7 @@ __attribute__((format(printf, 2, 3))) static void copy_file(struct saver *saver,
                                                             ...)
 {
     char name[FILE_NAME_BYTES] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(name, sizeof name, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(name, format);
 
     char text[FILE_MAX_BYTES + 1];
     char replaced[FILE_MAX_BYTES];
@@ -167,7 +164,7 @@ static void copy_devices(struct saver *saver, const struct node *gpu)
 static void copy_users(struct saver *saver, const struct node *gpu)
 {
     struct gpu_users users;
-    if (!gpu_users_read(saver->machine, gpu, NULL, 0, &users, &saver->failure))
+    if (!gpu_users_read(saver->machine, gpu, &users, &saver->failure))
         return;
     for (size_t i = 0; i < users.count; i++) {
         const struct gpu_user *user = &users.users[i];

@@ -43,28 +43,27 @@ static struct text gid_file(const struct nic *nic, const char *folder, size_t in
 
 static struct text config_file(const struct machine_files *files, size_t place)
 {
-    char release[80];
-    files_read_line(files, KERNEL_RELEASE_PATH, release, sizeof release);
-    return text_of("%s%s%s", CONFIG_PLACES[place][0],
-                               strchr(release, '/') ? "" : release, CONFIG_PLACES[place][1]);
+    struct text release = files_line(files, KERNEL_RELEASE_PATH);
+    return text_of("%s%s%s", CONFIG_PLACES[place][0], strchr(release.text, '/') ? "" : release.text,
+                   CONFIG_PLACES[place][1]);
 }
 
 static struct gid read_gid(const struct machine_files *files, const struct nic *nic, size_t index)
 {
-    char text[64];
     struct in6_addr address;
-    files_read_line(files, gid_file(nic, "gids", index).text, text, sizeof text);
-    if (inet_pton(AF_INET6, text, &address) != 1 || IN6_IS_ADDR_UNSPECIFIED(&address))
+    if (inet_pton(AF_INET6, files_line(files, gid_file(nic, "gids", index).text).text, &address) !=
+            1 ||
+        IN6_IS_ADDR_UNSPECIFIED(&address))
         return (struct gid){0};
     bool is_ipv4 = IN6_IS_ADDR_V4MAPPED(&address);
     bool is_link_local = is_ipv4 ? address.s6_addr[12] == 169 && address.s6_addr[13] == 254
                                  : IN6_IS_ADDR_LINKLOCAL(&address);
     /* "IB/RoCE v1" or "RoCE v2". An unused entry has no type, and may still show a prefix. */
-    if (files_read_line(files, gid_file(nic, "gid_attrs/types", index).text, text, sizeof text) !=
-        0)
+    struct text type = files_line(files, gid_file(nic, "gid_attrs/types", index).text);
+    if (!type.text[0])
         return (struct gid){0};
-    return (struct gid){is_link_local ? GID_LINK_LOCAL : GID_ROUTABLE, strstr(text, "v2") != NULL,
-                        is_ipv4};
+    return (struct gid){is_link_local ? GID_LINK_LOCAL : GID_ROUTABLE,
+                        strstr(type.text, "v2") != NULL, is_ipv4};
 }
 
 /* Sets a bit for each word that a line of the file contains. False if it can't be read. */

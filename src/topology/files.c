@@ -93,28 +93,25 @@ int files_read(const struct machine_files *files, const char *name, char *buffer
     return cause;
 }
 
-int files_read_line(const struct machine_files *files, const char *name, char *buffer,
-                    size_t buffer_bytes)
+struct text files_line(const struct machine_files *files, const char *name)
 {
     char content[FILE_MAX_BYTES + 1];
-    int cause = files_read(files, name, content, sizeof content);
+    files_read(files, name, content, sizeof content);
     size_t length = strcspn(content, "\n");
     while (length > 0 && isspace((unsigned char)content[length - 1]))
         length--;
-    text_format(buffer, buffer_bytes, "%.*s", (int)length, content);
-    text_make_printable(buffer);
-    return cause;
+    content[length] = '\0';
+    text_make_printable(content);
+    return text_of("%s", content);
 }
 
 bool files_read_number(const struct machine_files *files, const char *name, uint64_t *value)
 {
-    char line[32];
-    if (files_read_line(files, name, line, sizeof line) != 0 || !isdigit((unsigned char)line[0]))
-        return false;
+    const struct text line = files_line(files, name);
     char *end;
     errno = 0;
-    uint64_t parsed = strtoull(line, &end, line[1] == 'x' ? 16 : 10);
-    if (*end || errno != 0)
+    uint64_t parsed = strtoull(line.text, &end, line.text[1] == 'x' ? 16 : 10);
+    if (!isdigit((unsigned char)line.text[0]) || *end || errno != 0)
         return false;
     *value = parsed;
     return true;

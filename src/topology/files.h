@@ -5,13 +5,13 @@
 #ifndef SDMABENCH_TOPOLOGY_FILES_H
 #define SDMABENCH_TOPOLOGY_FILES_H
 
+#include <jansson.h>
 #include <limits.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#include <jansson.h>
-
 #include "base/error.h"
+#include "base/text.h"
 
 #define KFD_TOPOLOGY_PATH "/sys/devices/virtual/kfd/kfd/topology"
 #define KFD_PROCESSES_PATH "/sys/class/kfd/kfd/proc"
@@ -54,8 +54,7 @@ int files_read(const struct machine_files *files, const char *name, char *buffer
                size_t buffer_bytes);
 
 /* The first line, made printable. Empty on failure. */
-int files_read_line(const struct machine_files *files, const char *name, char *buffer,
-                    size_t buffer_bytes);
+struct text files_line(const struct machine_files *files, const char *name);
 
 /* A file of one number, decimal or with 0x. */
 bool files_read_number(const struct machine_files *files, const char *name, uint64_t *value);

@@ -35,19 +35,24 @@ static bool has_small_bar(const struct machine *machine, const struct node *gpu)
             visible_bytes <= total_bytes / 2);
 }
 
+static struct text pci_line(const struct machine *machine, const struct node *gpu,
+                            const char *attribute)
+{
+    return files_line(machine->files, pci_file(gpu, attribute).text);
+}
+
 static bool read_gpu_state(const struct machine *machine, const struct node *gpu,
                            struct gpu_state *state, struct error *error)
 {
     state->pcie = pcie_link_read(machine, gpu);
     state->has_small_bar = has_small_bar(machine, gpu);
     if (machine_has_own_host(machine))
-        files_read_line(machine->files, pci_file(gpu, "iommu_group/type").text, state->iommu_domain,
-                        sizeof state->iommu_domain);
-    files_read_line(machine->files, pci_file(gpu, "current_compute_partition").text,
-                    state->compute_partition, sizeof state->compute_partition);
-    files_read_line(machine->files, pci_file(gpu, "current_memory_partition").text,
-                    state->memory_partition, sizeof state->memory_partition);
-    return gpu_users_read(machine, gpu, NULL, 0, &state->users, error);
+        TEXT_FORMAT(state->iommu_domain, "%s", pci_line(machine, gpu, "iommu_group/type").text);
+    TEXT_FORMAT(state->compute_partition, "%s",
+                pci_line(machine, gpu, "current_compute_partition").text);
+    TEXT_FORMAT(state->memory_partition, "%s",
+                pci_line(machine, gpu, "current_memory_partition").text);
+    return gpu_users_read(machine, gpu, &state->users, error);
 }
 
 bool host_state_read(const struct machine *machine, struct host_state *host, struct error *error)
@@ -55,15 +60,12 @@ bool host_state_read(const struct machine *machine, struct host_state *host, str
     const struct machine_files *files = machine->files;
     *host = (struct host_state){.denied_group = read_denied_group(machine)};
     uint64_t setting;
-    files_read_line(files, AMDGPU_VERSION_PATH, host->amdgpu_version, sizeof host->amdgpu_version);
+
     host->is_gpu_recovery_off = files_read_number(files, GPU_RECOVERY_PATH, &setting) && !setting;
-    if (machine_has_own_host(machine)) {
-        files_read_line(files, KERNEL_RELEASE_PATH, host->kernel_release,
-                        sizeof host->kernel_release);
-        /* Bit 1 alone only moves pages between memory tiers. */
-        host->is_numa_balancing_on =
-            files_read_number(files, NUMA_BALANCING_PATH, &setting) && (setting & 1);
-    }
+    /* Bit 1 alone only moves pages between memory tiers. */
+    host->is_numa_balancing_on = machine_has_own_host(machine) &&
+                                 files_read_number(files, NUMA_BALANCING_PATH, &setting) &&
+                                 (setting & 1);
 
     host->gpus = calloc(machine->gpu_count + 1, sizeof *host->gpus);
     if (!host->gpus)

@@ -23,8 +23,7 @@ struct device_group {
 };
 
 struct host_state {
-    char kernel_release[80];
-    char amdgpu_version[40];
+
     bool is_numa_balancing_on;
     bool is_gpu_recovery_off;
     struct device_group denied_group; /* of /dev/kfd, or else of the first denied render node */

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "topology/pci.h"
 #include "topology/reader.h"
-#include "topology/visibility.h"
 
 enum {
     READ_ATTEMPTS = 5
@@ -35,22 +34,17 @@ void machine_free(struct machine *machine)
     *machine = (struct machine){0};
 }
 
-static bool read_generation(const struct reader *reader, char generation[32], struct error *error)
-{
-    int cause = files_read_line(reader->machine->files, "generation_id", generation, 32);
-    return reader_accept(reader, "generation_id", cause, error);
-}
-
 /* The driver counts its changes, such as a new partition mode, in generation_id. */
 static bool read_steady_topology(struct machine *machine, struct error *error)
 {
     for (int attempt = 0; attempt < READ_ATTEMPTS; attempt++) {
         struct reader reader = {.machine = machine};
-        char before[32];
-        char after[32];
-        if (!read_generation(&reader, before, error) || !read_nodes(&reader, error) ||
-            !read_generation(&reader, after, error))
+        char before[FILE_MAX_BYTES + 1];
+        char after[FILE_MAX_BYTES + 1];
+        int cause = files_read(machine->files, "generation_id", before, sizeof before);
+        if (!reader_accept(&reader, "generation_id", cause, error) || !read_nodes(&reader, error))
             return false;
+        files_read(machine->files, "generation_id", after, sizeof after);
         if (strcmp(before, after) == 0) {
             relate_nodes(&reader);
             return true;

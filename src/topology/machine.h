@@ -210,4 +210,19 @@ static inline bool machine_has_own_host(const struct machine *machine)
 /* False only if KFD is known to be older than 1.17. */
 bool machine_can_pin_engines(const struct machine *machine);
 
+/* visibility.c: which GPUs this process may use, numbered as HIP numbers them. libhsakmt applies no
+ * variable. */
+
+/* NULL is unset, which differs from empty. */
+struct visibility {
+    const char *rocr;
+    const char *hip;
+    const char *cuda;
+};
+
+struct visibility visibility_from_environment(void);
+
+/* Numbers the GPUs that the process can reach and hides the others. May be called again. */
+bool visibility_apply(struct machine *machine, struct visibility visibility, struct error *error);
+
 #endif

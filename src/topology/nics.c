@@ -15,9 +15,7 @@ enum {
 static struct text read_attribute(const struct machine_files *files, const char *folder,
                                   const char *attribute)
 {
-    struct text line;
-    files_read_line(files, text_of("%s/%s", folder, attribute).text, line.text, sizeof line.text);
-    return line;
+    return files_line(files, text_of("%s/%s", folder, attribute).text);
 }
 
 static void resolve_link(const struct machine_files *files, const char *name, char *path,

@@ -123,7 +123,7 @@ static bool read_gpu_id(struct reader *reader, struct node *gpu, struct error *e
 {
     const struct machine_files *files = reader->machine->files;
     char name[FILE_NAME_BYTES];
-    char line[32];
+    char line[FILE_MAX_BYTES + 1];
     uint64_t gpu_id;
     TEXT_FORMAT(name, "nodes/%" PRIu32 "/gpu_id", gpu->id);
     if (files_read_number(files, name, &gpu_id) && gpu_id <= UINT32_MAX) {
@@ -131,7 +131,7 @@ static bool read_gpu_id(struct reader *reader, struct node *gpu, struct error *e
         return true;
     }
     /* Trimmed captures leave this file out, and only a run needs it. */
-    int cause = files_read_line(files, name, line, sizeof line);
+    int cause = files_read(files, name, line, sizeof line);
     if (cause == 0)
         reader_warn(reader, name, "not a number of 32 bits");
     return reader_accept(reader, name, cause, error);

@@ -117,9 +117,9 @@ struct pci_chain pci_chain(const struct machine *machine, const struct node *gpu
 static void lower_to_speed(const struct machine *machine, const char *address,
                            const char *attribute, double *speed_gts)
 {
-    char line[32]; /* "32.0 GT/s PCIe", or "Unknown" */
-    files_read_line(machine->files, pci_device_file(address, attribute).text, line, sizeof line);
-    double read_gts = strtod(line, NULL);
+    /* "32.0 GT/s PCIe", or "Unknown" */
+    double read_gts =
+        strtod(files_line(machine->files, pci_device_file(address, attribute).text).text, NULL);
     if (read_gts > 0 && read_gts < 1000 && (*speed_gts == 0 || read_gts < *speed_gts))
         *speed_gts = read_gts;
 }

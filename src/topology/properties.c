@@ -1,4 +1,4 @@
-#include "topology/properties.h"
+#include "topology/reader.h"
 
 #include <string.h>
 

@@ -15,10 +15,7 @@ void reader_warn(struct reader *reader, const char *name, const char *format, ..
     struct machine *machine = reader->machine;
     char text[400];
     TEXT_FORMAT(text, "%s: ", name);
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(text, format);
 
     /* The last place is kept for the count of those not listed. */
     size_t place = machine->warning_count;

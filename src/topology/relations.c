@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "topology/pci.h"
 #include "topology/reader.h"
@@ -35,11 +34,11 @@ static void number_cpus(struct machine *machine)
     size_t cpu_count = 0;
     for (size_t i = 0; i < machine->node_count; i++)
         cpu_count += machine->nodes[i].kind == NODE_CPU;
-    char list[256] = "";
+
     bool has_cpus[MAX_NUMA_NODES] = {0};
-    if (machine_has_own_host(machine))
-        files_read_line(machine->files, NUMA_NODES_WITH_CPUS_PATH, list, sizeof list);
-    bool is_known = parse_numa_list(list, has_cpus) == cpu_count;
+    bool is_known = machine_has_own_host(machine) &&
+                    parse_numa_list(files_line(machine->files, NUMA_NODES_WITH_CPUS_PATH).text,
+                                    has_cpus) == cpu_count;
 
     int numa = 0;
     for (size_t i = 0; i < machine->node_count; i++) {

@@ -95,11 +95,6 @@ static bool is_in_first_pid_namespace(void)
            strcmp(target, "pid:[4026531836]") == 0; /* its inode is fixed */
 }
 
-static bool pids_match_proc(const struct machine *machine)
-{
-    return machine->files || machine->simulated || is_in_first_pid_namespace();
-}
-
 /* Some drivers never remove a dead process's folder. Signal 0 is not sent; it only asks. */
 static bool is_known_dead(const struct machine *machine, pid_t pid)
 {
@@ -107,16 +102,7 @@ static bool is_known_dead(const struct machine *machine, pid_t pid)
            kill(pid, 0) != 0 && errno == ESRCH;
 }
 
-static bool is_among(pid_t pid, const pid_t *pids, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (pids[i] == pid)
-            return true;
-    return false;
-}
-
-bool gpu_users_read(const struct machine *machine, const struct node *gpu,
-                    const pid_t *ignored_pids, size_t ignored_count, struct gpu_users *users,
+bool gpu_users_read(const struct machine *machine, const struct node *gpu, struct gpu_users *users,
                     struct error *error)
 {
     *users = (struct gpu_users){0};
@@ -126,14 +112,14 @@ bool gpu_users_read(const struct machine *machine, const struct node *gpu,
     users->users = calloc(pids.count + 1, sizeof *users->users);
     for (size_t i = 0; users->users && i < pids.count; i++) {
         struct gpu_user user = {.pid = (pid_t)pids.numbers[i]};
-        if (is_among(user.pid, ignored_pids, ignored_count) || is_known_dead(machine, user.pid))
+        if (is_known_dead(machine, user.pid))
             continue;
         read_holdings(machine, gpu, &user);
         if (user.vram_bytes == 0 && user.sdma_queue_count + user.compute_queue_count == 0)
             continue;
-        char name[FILE_NAME_BYTES];
-        if (pids_match_proc(machine) && TEXT_FORMAT(name, "/proc/%d/comm", user.pid))
-            files_read_line(machine->files, name, user.name, sizeof user.name);
+        if (machine->files || machine->simulated || is_in_first_pid_namespace())
+            TEXT_FORMAT(user.name, "%s",
+                        files_line(machine->files, text_of("/proc/%d/comm", user.pid).text).text);
         users->users[users->count++] = user;
     }
     free(pids.numbers);
@@ -156,7 +142,7 @@ static bool has_leaving_user(const struct machine *machine, const struct node *g
     bool may_have_queues = clock_now_ns() < since_ns + 250 * NS_PER_MS;
     struct gpu_users users;
     bool found = false;
-    gpu_users_read(machine, gpu, NULL, 0, &users, &(struct error){0});
+    gpu_users_read(machine, gpu, &users, &(struct error){0});
     for (size_t i = 0; i < users.count; i++)
         found |= !users.users[i].name[0] &&
                  (may_have_queues ||

@@ -21,12 +21,11 @@ struct gpu_users {
 };
 
 /*
- * Lists the processes that hold queues or VRAM on `gpu`, but for `ignored_pids`. In a container
+ * Lists the processes that hold queues or VRAM on `gpu`. In a container
  * with its own pid namespace one's own workers can't be told by pid, so ask while there are none.
  * Here and below, a NULL `gpu` is every GPU of the node, those that a container denies included.
  */
-bool gpu_users_read(const struct machine *machine, const struct node *gpu,
-                    const pid_t *ignored_pids, size_t ignored_count, struct gpu_users *users,
+bool gpu_users_read(const struct machine *machine, const struct node *gpu, struct gpu_users *users,
                     struct error *error);
 void gpu_users_free(struct gpu_users *users);
 

@@ -2,7 +2,7 @@
  * ROCr reads ROCR_VISIBLE_DEVICES (RvdFilter, amd_filter_device.cpp); HIP then reads one of its two
  * variables over what is left (Device::init, rocdevice.cpp). Their rules differ in most details.
  */
-#include "topology/visibility.h"
+#include "topology/machine.h"
 
 #include <ctype.h>
 #include <inttypes.h>

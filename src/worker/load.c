@@ -27,7 +27,7 @@ static bool prepare(struct worker *worker, const struct load *load, int executor
     if (!gpu_open(worker->config.vendor, error) ||
         !gpu_find(&worker->config.gpus[executor], &gpu, error) || !gpu_load_kernels(gpu, error) ||
         !gpu_stream_open(gpu, &worker->load_stream, error) ||
-        !gpu_allocate(gpu, GPU_MEMORY_COARSE, scratch_bytes, &worker->load_scratch, error))
+        !gpu_allocate(gpu, MEMORY_COARSE, scratch_bytes, &worker->load_scratch, error))
         return false;
     worker->load_scratch_bytes = scratch_bytes;
     return true;

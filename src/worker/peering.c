@@ -1,7 +1,6 @@
 /* The requests that only a method which copies between processes gets. */
 #include <stdlib.h>
 
-#include "base/clock.h"
 #include "worker/worker.h"
 
 struct peer_exports *peering_export(struct worker *worker, struct error *error)
@@ -57,27 +56,13 @@ void peering_expect(struct worker *worker, const struct copy_request *request)
     }
 }
 
-static bool await_lane(const struct worker *worker, struct lane *lane, struct error *error)
-{
-    struct spin spin = {.timeout_ns = worker->config.timeout_ns};
-    enum lane_state state = LANE_WAITING;
-    while (worker->method->poll(lane, &state, error)) {
-        if (state == LANE_DONE)
-            return true;
-        if (!spin_again(&spin)) {
-            worker->method->explain_hang(lane, error);
-            return false;
-        }
-    }
-    return false;
-}
-
 void peering_settle(struct worker *worker)
 {
     for (size_t i = 0; i < worker->transfer_count && !worker->has_hung; i++) {
         struct transfer *transfer = &worker->transfers[i];
         for (uint32_t j = 0; j < transfer->stripe_count && transfer_is_sound(transfer); j++)
-            if (!await_lane(worker, transfer->stripes[j].lane, &transfer->report->error))
+            if (!method_wait(worker->method, transfer->stripes[j].lane, worker->config.timeout_ns,
+                             &transfer->report->error))
                 worker_blame(worker, transfer, STEP_COPY, NULL);
     }
 }

@@ -105,7 +105,7 @@ static void run_phase(struct worker *worker, phase_call *call)
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
         if (worker->has_hung)
             stripe->has_work = false; /* closing its lane drops what was built but not posted */
-        else if (!call(stripe->lane, &stripe->submission, &error))
+        else if (call && !call(stripe->lane, &stripe->submission, &error))
             stripe->has_work = fail_stripe(worker, transfer, stripe, &error);
         stripe->state = LANE_WAITING;
     }
@@ -160,7 +160,7 @@ static bool read_device_times(struct worker *worker, uint64_t armed_ns, struct s
 {
     struct lane *origins[GPU_LIMIT + 1] = {0}; /* by executor, after one place for NO_GPU */
     FOR_EACH_BUSY_STRIPE (worker, transfer, stripe) {
-        if (stripe->submission.is_bare)
+        if (stripe->submission.is_bare || !worker->method->device_times)
             continue;
         struct lane **origin = &origins[stripe->spec.executor + 1];
         *origin = *origin ? *origin : stripe->lane;

@@ -8,7 +8,7 @@
 #include "commands/doctor/findings.h"
 #include "commands/topo/report.h"
 #include "fuzz/mutate.h"
-#include "topology/visibility.h"
+#include "topology/machine.h"
 
 static const char *no_variable(const char *name)
 {

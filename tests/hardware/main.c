@@ -42,13 +42,17 @@ static struct ending end_with(int code, const char *reason)
 
 static struct ending end_by(const struct error *error)
 {
-    return end_with((int)exit_code_for_error(error->kind), error->message);
+    return end_with(error->kind == ERROR_INPUT
+                        ? EXIT_BAD_INPUT
+                        : (int)exit_code_for_status(status_for_error(error->kind)),
+                    error->message);
 }
 
 static int fail_by(const struct error *error)
 {
     printf(FAIL_PREFIX "%s\n", error->message);
-    return (int)exit_code_for_error(error->kind);
+    return error->kind == ERROR_INPUT ? EXIT_BAD_INPUT
+                                      : (int)exit_code_for_status(status_for_error(error->kind));
 }
 
 static bool is_set(const char *variable)
@@ -99,7 +103,7 @@ static bool require_idle(const struct machine *machine, const struct node *gpu, 
 {
     struct gpu_users users;
     char who[256];
-    if (!gpu_users_read(machine, gpu, NULL, 0, &users, error))
+    if (!gpu_users_read(machine, gpu, &users, error))
         return false;
     gpu_users_describe(&users, who, sizeof who);
     gpu_users_free(&users);
@@ -262,9 +266,9 @@ static struct ending run_if_fit(const struct suite_step *step, struct machine *m
 {
     struct error error;
     char stopped_at[64];
-    if (file_read_line(STOP_FILE, stopped_at, sizeof stopped_at) == 0) {
+    if (file_read(STOP_FILE, stopped_at, sizeof stopped_at, NULL) == 0) {
         error_set(&error, ERROR_HANG, "hardware.%s hung or was cut short, so nothing more is tried",
-                  stopped_at);
+                  strtok(stopped_at, "\n"));
         return end_with(EXIT_CTEST_SKIP, error.message);
     }
     if ((!step->makes_no_queue && !require_idle_node(machine, &error)) ||

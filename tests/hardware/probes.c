@@ -256,7 +256,7 @@ struct memory_in_use {
 static struct memory_in_use read_memory(const struct probe *probe)
 {
     char line[128];
-    file_read_line("/proc/self/statm", line, sizeof line);
+    file_read("/proc/self/statm", line, sizeof line, NULL);
     char *rest;
     double page_mib = (double)sysconf(_SC_PAGESIZE) / MIB;
     double mapped_mib = strtod(line, &rest) * page_mib;
@@ -326,7 +326,7 @@ bool probe_queue_listing(const struct probe *probe, struct error *error)
     if (!sdma_queue_create(&probe->gpu, config_for(probe, 0), &queue, error))
         return false;
     bool went_well =
-        gpu_users_read(probe->machine, probe->machine->gpus[0], NULL, 0, &users, error);
+        gpu_users_read(probe->machine, probe->machine->gpus[0], &users, error);
     uint32_t listed_count = 0;
     for (size_t i = 0; i < users.count; i++)
         listed_count += users.users[i].sdma_queue_count;

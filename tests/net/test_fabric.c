@@ -3,8 +3,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "commands/doctor/checks.h"
-#include "commands/doctor/verbs.h"
+#include "commands/doctor/findings.h"
 #include "net/ports.h"
 #include "topology/tree.h"
 

@@ -62,9 +62,9 @@ static void each_commands_findings_are_shown(void **state)
 {
     (void)state;
     static const char *const FINDINGS[][2] = {
-        {"bench", "Fastest on <b>gpu0:gpu1</b>"},
+        {"bench", "Fastest by the host&#39;s clock"},
         {"bench", "link: 64 GB/s raw"},
-        {"pattern", "gpu1 → all: 2 routes in total"},
+        {"pattern", "one-to-all, from gpu1: 2 routes in total"},
         {"pattern", "gpu1 → gpu0 over xGMI, beside other routes"},
         {"topo", "Hidden GPUs (1)"},
         {"topo", "gpu0:gpu1 (xgmi), engine 2 (recommended)"},

@@ -149,14 +149,14 @@ static void unknown_generations_are_refused(void **state)
 {
     (void)state;
     const uint32_t refused[] = {0, 80003, 90000, 90006, 90012, 90403, 90600, 120500, 130000};
-    struct packet_format format;
+    struct generation format;
     struct error error;
     for (size_t i = 0; i < COUNT_OF(refused); i++)
         assert_false(packet_format_for(refused[i], &format, &error));
     assert_false(packet_format_for(120500, &format, &error));
     assert_contains(error.message, "gfx1250");
     assert_true(packet_format_for(120001, &format, &error));
-    assert_false(format.is_compared);
+    assert_false(format.traits & PACKETS_ARE_COMPARED);
 }
 
 static void a_full_ring_times_out_and_is_never_touched_again(void **state)

@@ -173,7 +173,7 @@ static void an_uncompared_generation_needs_consent(void **state)
 {
     (void)state;
     struct sdma_gpu other = gpu;
-    other.format.is_compared = false;
+    other.format.traits &= ~(unsigned)PACKETS_ARE_COMPARED;
     struct sdma_queue_config config = on_engine(0);
     config.allow_experimental = false;
     struct sdma_queue queue;

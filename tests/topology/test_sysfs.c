@@ -181,7 +181,7 @@ static size_t users_after_exits(const struct machine *machine, uint64_t since_ns
 {
     struct gpu_users users;
     gpu_users_await_exits(machine, machine->gpus[1], since_ns);
-    assert_true(gpu_users_read(machine, machine->gpus[1], NULL, 0, &users, &(struct error){0}));
+    assert_true(gpu_users_read(machine, machine->gpus[1], &users, &(struct error){0}));
     size_t count = users.count;
     gpu_users_free(&users);
     return count;
@@ -223,14 +223,11 @@ static void lists_other_users_and_free_memory(void **state)
     struct gpu_users users;
     struct error error;
     char text[200];
-    assert_true(gpu_users_read(machine, gpu, NULL, 0, &users, &error));
+    assert_true(gpu_users_read(machine, gpu, &users, &error));
     gpu_users_describe(&users, text, sizeof text);
     assert_string_equal(text, "pid 41 (a?b): 2 SDMA and 1 compute queues, 0 B; "
                               "pid 42: 0 SDMA and 0 compute queues, 4.0 KiB");
     assert_int_equal(users.users[0].xgmi_queue_count, 1);
-    gpu_users_free(&users);
-    assert_true(gpu_users_read(machine, gpu, (pid_t[]){41}, 1, &users, &error));
-    assert_int_equal(users.count, 1);
     gpu_users_free(&users);
 
     uint64_t free_bytes = 0;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "topology/visibility.h"
+#include "topology/machine.h"
 
 static const char *in_scratch(const char *path)
 {

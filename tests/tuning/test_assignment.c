@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "commands/tune/assignment.h"
+#include "commands/tune/evaluate.h"
 #include "support/support.h"
 
 static struct assignment problem;

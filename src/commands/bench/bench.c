@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "commands/run_context.h"
+#include "result/winners.h"
 
 static bool is_pattern(const struct options *options)
 {
@@ -61,12 +62,10 @@ static bool prepare(struct run_context *run, struct error *error)
 
 static void conclude(struct run_context *run)
 {
-    struct winners *winners = run->state;
-    /* Routes that are copied together are ranked by their total. */
-    winners_find(run->results.totals.count > 0 ? &run->results.totals : &run->results.rows,
-                 winners);
+    struct winners winners;
+    winners_find(winners_are_among(&run->results), &winners);
     json_t *ranges = json_array();
-    for (const struct winner *winner = winners->items; winner != winners->items + winners->count;
+    for (const struct winner *winner = winners.items; winner != winners.items + winners.count;
          winner++) {
         const struct result *first = winner->first;
         json_t *methods = json_array();
@@ -80,16 +79,12 @@ static void conclude(struct run_context *run)
                               (json_int_t)first->set, "wave", (json_int_t)first->wave));
     }
     json_object_set_new(run->document, "winners", ranges);
+    free(winners.items);
 }
 
 static void print(const struct run_context *run, FILE *out)
 {
-    bench_print(&run->machine, &run->results, run->state, is_pattern(run->options), out);
-}
-
-static void free_winners(struct run_context *run)
-{
-    free(((struct winners *)run->state)->items);
+    bench_print(&run->machine, &run->results, is_pattern(run->options), out);
 }
 
 const struct command BENCH_COMMAND = {
@@ -103,11 +98,11 @@ const struct command BENCH_COMMAND = {
         "run together copy 64M. On a simulated machine the defaults are smaller. Rates are "
         "decimal GB/s, and every row's data is checked.",
     .option_groups = COPYING | COMPARING,
-    .state_bytes = sizeof(struct winners),
+
     .defaults = defaults_for,
     .prepare = prepare,
     .measure = measure,
     .conclude = conclude,
     .print = print,
-    .close = free_winners,
+
 };

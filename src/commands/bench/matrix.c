@@ -4,82 +4,26 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "commands/bench/bench.h"
-#include "gpu/gpu.h"
 #include "output/table.h"
 #include "output/table_parts.h"
-#include "run/pattern.h"
 
 enum {
-    PLACE_LIMIT = GPU_LIMIT + 64,
 
     MOST_GPU_TOTALS = 16,
     MOST_ENGINES_NAMED = 8,
 };
 
-struct axis {
-    struct place places[PLACE_LIMIT];
-    size_t count;
-};
-
 struct matrix {
     struct axis sources;
     struct axis destinations;
-    const struct result *cells[PLACE_LIMIT][PLACE_LIMIT];
+    const struct result *cells[AXIS_LIMIT + 1][AXIS_LIMIT + 1];
     bool by_host; /* since some route has no rate by the GPU's clock */
     bool has_run; /* on any route */
 };
 
-struct text format_set(const struct result *total)
-{
-    struct route route = total->resolved.route;
-    struct text cell = {"all"};
-    size_t pattern = name_index(PATTERN_NAMES, total->pattern);
-    if (pattern == PATTERN_BIDIR)
-        TEXT_FORMAT(cell.text, "gpu%u and gpu%u", route.source.index, route.destination.index);
-    else if (pattern == PATTERN_ONE_TO_ALL)
-        TEXT_FORMAT(cell.text, "from gpu%u", route.source.index);
-    else if (pattern == PATTERN_ALL_TO_ONE)
-        TEXT_FORMAT(cell.text, "to gpu%u", route.destination.index);
-    else if (total->wave_count > 1)
-        cell.text[0] = '\0';
-    if (total->wave_count > 1)
-        TEXT_APPEND(cell.text, "%swave %" PRIu64 " of %" PRIu64, cell.text[0] ? ", " : "",
-                    total->wave, total->wave_count);
-    return cell;
-}
-
 static bool is_same_kind(const struct result *a, const struct result *b)
 {
     return a->method == b->method && a->bytes == b->bytes && a->batch == b->batch;
-}
-
-static int compare_places(struct place a, struct place b)
-{
-    if (a.kind != b.kind)
-        return a.kind > b.kind ? -1 : 1; /* hosts first */
-    return (a.index > b.index) - (a.index < b.index);
-}
-
-/* The place's position, once it has been put in order. */
-static size_t axis_place(struct axis *axis, struct place place)
-{
-    size_t at = 0;
-    while (at < axis->count && compare_places(axis->places[at], place) < 0)
-        at++;
-    if (axis->count < PLACE_LIMIT &&
-        (at == axis->count || compare_places(axis->places[at], place) != 0)) {
-        memmove(axis->places + at + 1, axis->places + at, (axis->count++ - at) * sizeof place);
-        axis->places[at] = place;
-    }
-    return at < PLACE_LIMIT ? at : PLACE_LIMIT - 1;
-}
-
-static struct text format_place(struct place place)
-{
-    struct text cell = {"host"};
-    if (place.kind != PLACE_NEAR_HOST)
-        TEXT_FORMAT(cell.text, "%s%u", place.kind == PLACE_GPU ? "gpu" : "host", place.index);
-    return cell;
 }
 
 /* The first pass finds the places, whose positions the second then uses. */
@@ -88,13 +32,16 @@ static void fill_matrix(struct matrix *matrix, const struct row_group *rows)
     memset(matrix, 0, sizeof *matrix);
     for (int pass = 0; pass < 2; pass++) {
         FOR_EACH_MEMBER (row, rows) {
-            size_t source = axis_place(&matrix->sources, row->resolved.route.source);
-            size_t destination = axis_place(&matrix->destinations, row->resolved.route.destination);
+            size_t source = axis_place(&matrix->sources, result_route_ends(row).source);
+            size_t destination =
+                axis_place(&matrix->destinations, result_route_ends(row).destination);
             if (pass == 1)
                 matrix->cells[source][destination] = row;
             matrix->by_host |= result_has_only_host_rate(row);
             matrix->has_run |= row->status != STATUS_UNAVAILABLE;
         }
+        axis_sort(&matrix->sources);
+        axis_sort(&matrix->destinations);
     }
 }
 
@@ -108,9 +55,9 @@ static void print_matrix(const struct matrix *matrix, FILE *out)
     struct table table = {.layout = "l|r"};
     table_add(&table, "from/to");
     for (size_t column = 0; column < matrix->destinations.count; column++)
-        table_add(&table, "\t%s", format_place(matrix->destinations.places[column]).text);
+        table_add(&table, "\t%s", matrix->destinations.names[column]);
     for (size_t line = 0; line < matrix->sources.count; line++) {
-        table_add(&table, "\n%s", format_place(matrix->sources.places[line]).text);
+        table_add(&table, "\n%s", matrix->sources.names[line]);
         for (size_t column = 0; column < matrix->destinations.count; column++) {
             const struct result *row = matrix->cells[line][column];
             table_add(&table, "\t%s",
@@ -121,8 +68,9 @@ static void print_matrix(const struct matrix *matrix, FILE *out)
 }
 
 /* A set's total is followed by those of the GPUs that copied in it. */
-static void print_totals(const struct result_list *totals, const struct result *like, FILE *out)
+static void print_totals(const struct results *results, const struct result *like, FILE *out)
 {
+    const struct result_list *totals = &results->totals;
     struct table table = {.layout = "lrrr"};
     FOR_EACH_ROW (total, totals) {
         if (!is_same_kind(total, like) || result_is_gpu_total(total))
@@ -133,7 +81,7 @@ static void print_totals(const struct result_list *totals, const struct result *
             gpu_count++;
         table_add(&table, "%s\n%s\t%" PRIu64 "\t%s\t%s",
                   table.text ? "" : "\ncopied together\troutes\tGB/s\tdevice",
-                  format_set(total).text, total->route_count,
+                  format_set(results, total).text, total->route_count,
                   format_amount(total->gbps.median).text,
                   format_amount(gpu_count == 1 ? total[1].device_gbps.median : 0).text);
         for (size_t i = 1; gpu_count > 1 && gpu_count <= MOST_GPU_TOTALS && i <= gpu_count; i++)
@@ -191,6 +139,6 @@ void bench_print_matrices(const struct results *results, FILE *out)
                 matrix.by_host ? "host's" : "GPU's");
         print_matrix(&matrix, out);
         print_extremes(&matrix, &rows, out);
-        print_totals(&results->totals, row, out);
+        print_totals(results, row, out);
     }
 }

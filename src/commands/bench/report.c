@@ -1,6 +1,5 @@
 #include <inttypes.h>
 
-#include "base/numbers.h"
 #include "base/units.h"
 #include "commands/bench/bench.h"
 #include "output/table.h"
@@ -64,45 +63,8 @@ static void print_route(const struct row_group *route, FILE *out)
     table_print(&table, out);
 }
 
-static bool are_all_alike(const struct winners *winners)
-{
-    const struct winner *first = winners->items;
-    for (const struct winner *other = first; other < first + winners->count; other++)
-        if (other->methods != first->methods || other->max_bytes != first->max_bytes ||
-            other->first->bytes != first->first->bytes ||
-            other->first->batch != first->first->batch)
-            return false;
-    return true;
-}
-
-static void print_winners(const struct winners *winners, bool simulated, FILE *out)
-{
-    if (winners->count > 0)
-        fprintf(out, "\nFastest by the host's clock%s:\n",
-                simulated ? " (SIMULATED: this ranks the simulator's own speed)" : "");
-    const size_t most_alike_listed = 4;
-    bool in_one_line = winners->count > most_alike_listed && are_all_alike(winners);
-    struct table table = {.layout = "lll"};
-    for (size_t i = 0; i < (in_one_line ? 1 : winners->count); i++) {
-        const struct winner *winner = &winners->items[i];
-        const struct result *row = winner->first;
-        table_add(&table, "  %s",
-                  in_one_line            ? "everywhere"
-                  : row->route_count > 0 ? format_set(row).text
-                                         : row->route);
-        if (row->batch > 1)
-            table_add(&table, " x %" PRIu64, row->batch);
-        table_add(&table, "\t%s", format_size(row->bytes).text);
-        if (winner->max_bytes != row->bytes)
-            table_add(&table, " to %s", format_size(winner->max_bytes).text);
-        table_add(&table, "\t%s%s\n", is_power_of_two(winner->methods) ? "" : "tie: ",
-                  format_methods(winner->methods, ", ").text);
-    }
-    table_print(&table, out);
-}
-
-void bench_print(const struct machine *machine, const struct results *results,
-                 const struct winners *winners, bool as_matrices, FILE *out)
+void bench_print(const struct machine *machine, const struct results *results, bool as_matrices,
+                 FILE *out)
 {
     fputs("GB/s is the median by the host's clock, with bytes counted once; +- is the range\n"
           "between its quartiles; device is the median by the GPU's clock.\n",
@@ -119,5 +81,9 @@ void bench_print(const struct machine *machine, const struct results *results,
         FOR_EACH_GROUP (route, &results->rows, rows_share_set)
             print_route(&route, out);
     table_print_notes(&results->rows, machine->simulated, out);
-    print_winners(winners, machine->simulated, out);
+    struct table winners = table_of_winners(results);
+    if (winners.text)
+        fprintf(out, "\nFastest by the host's clock%s:\n",
+                machine->simulated ? " (SIMULATED: this ranks the simulator's own speed)" : "");
+    table_print(&winners, out);
 }

@@ -1,6 +1,6 @@
 #include "base/clock.h"
 #include "commands/check/check.h"
-#include "commands/progress.h"
+#include "commands/run_context.h"
 
 /* Small enough to stay in a shader's caches, where a stale line would show. */
 #define PROOF_BYTES (64 * KIB)

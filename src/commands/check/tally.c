@@ -1,4 +1,4 @@
-#include "commands/check/tally.h"
+#include "commands/check/checkup.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "commands/compare/run_summary.h"
+#include "commands/compare/comparison.h"
 
 #include <pthread.h>
 #include <sched.h>

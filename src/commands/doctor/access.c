@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "commands/doctor/checks.h"
+#include "commands/doctor/findings.h"
 
 #define CONTAINER_FLAGS "--device /dev/kfd --device /dev/dri"
 

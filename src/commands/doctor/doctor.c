@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "commands/doctor/findings.h"
-#include "commands/doctor/verbs.h"
 #include "commands/run_context.h"
 
 #define LIBRARY_TIMEOUT_NS (10 * NS_PER_SECOND)

@@ -1,9 +1,9 @@
 /* The SDMA engines: whether one can be chosen, has room, is known to hang, and can be reset. */
 #include <inttypes.h>
 
-#include "commands/doctor/checks.h"
+#include "commands/doctor/findings.h"
 #include "route/engine.h"
-#include "sdma/packet.h"
+#include "topology/parts.h"
 
 #define END_THE_HOLDERS \
     "Wait for those processes or end them; every process that copies through HIP takes queues. " \
@@ -67,7 +67,7 @@ static void check_queues(const struct evidence *evidence, struct findings *findi
 
 static void check_hang_reports(const struct machine *machine, struct findings *findings)
 {
-    struct gpu_names names = {0};
+    struct ranges names = NO_GPUS;
     const char *report = NULL;
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const char *last = NULL;
@@ -75,7 +75,7 @@ static void check_hang_reports(const struct machine *machine, struct findings *f
             if (engine_hang_report(machine->gpus[i], engine, SUBMITTED_BY_HOST))
                 last = engine_hang_report(machine->gpus[i], engine, SUBMITTED_BY_HOST);
         if (last) {
-            gpu_names_add(&names, i);
+            ranges_add(&names, i);
             report = last;
         }
     }
@@ -89,10 +89,10 @@ static void check_hang_reports(const struct machine *machine, struct findings *f
 static void check_reset(const struct evidence *evidence, struct findings *findings)
 {
     const struct machine *machine = evidence->machine;
-    struct gpu_names without = {0};
+    struct ranges without = NO_GPUS;
     for (size_t i = 0; i < machine->gpu_count; i++)
         if (!machine->gpus[i]->can_reset_engine)
-            gpu_names_add(&without, i);
+            ranges_add(&without, i);
     if (evidence->host->is_gpu_recovery_off)
         findings_add(findings, SEVERITY_WARNING, "gpu-recovery-off",
                      "Remove amdgpu.gpu_recovery=0 from the kernel's command line or "
@@ -113,12 +113,12 @@ static void check_reset(const struct evidence *evidence, struct findings *findin
 static void check_partitions(const struct evidence *evidence, struct findings *findings)
 {
     const struct machine *machine = evidence->machine;
-    struct gpu_names names = {0};
+    struct ranges names = NO_GPUS;
     const char *mode = "";
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const struct node *gpu = machine->gpus[i];
         if (gpu->partition_count > 1 && gpu->xgmi_engine_count == 0) {
-            gpu_names_add(&names, i);
+            ranges_add(&names, i);
             mode = evidence->host->gpus[i].compute_partition;
         }
     }
@@ -133,15 +133,13 @@ static void check_partitions(const struct evidence *evidence, struct findings *f
 
 static void check_packets(const struct machine *machine, struct findings *findings)
 {
-    struct gpu_names unsupported = {0};
-    struct gpu_names experimental = {0};
+    struct ranges unsupported = NO_GPUS;
+    struct ranges experimental = NO_GPUS;
     for (size_t i = 0; i < machine->gpu_count; i++) {
-        struct packet_format format;
-        struct error ignored;
-        if (!packet_format_for(machine->gpus[i]->gfx_target_version, &format, &ignored))
-            gpu_names_add(&unsupported, i);
-        else if (!format.is_compared)
-            gpu_names_add(&experimental, i);
+        if (generation_of(machine->gpus[i]->gfx_target_version)->max_copy_bytes == 0)
+            ranges_add(&unsupported, i);
+        else if (!generation_has(machine->gpus[i], PACKETS_ARE_COMPARED))
+            ranges_add(&experimental, i);
     }
     if (unsupported.count > 0)
         findings_add(

@@ -4,7 +4,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "commands/doctor/checks.h"
+#include "commands/doctor/findings.h"
 
 static bool is_in_use(const struct evidence *evidence, const struct nic *nic)
 {

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "commands/doctor/checks.h"
 
 enum {
     CASES_NAMED = 4
@@ -20,10 +19,7 @@ void findings_add(struct findings *findings, enum severity severity, const char 
                   const char *fix, const char *format, ...)
 {
     struct finding finding = {.id = id, .severity = severity};
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(finding.message, sizeof finding.message, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(finding.message, format);
     TEXT_FORMAT(finding.fix, "%s", fix);
     text_make_printable(finding.message);
     text_make_printable(finding.fix);
@@ -53,10 +49,7 @@ void cases_add(struct cases *cases, const char *format, ...)
     if (cases->count++ != cases->named_count || cases->named_count == CASES_NAMED)
         return;
     char text[sizeof cases->named] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(text, format);
     if (cases->named_count > 0 && strlen(cases->named) + strlen("; ") + strlen(text) >= sizeof text)
         return;
     TEXT_APPEND(cases->named, "%s%s", cases->named_count > 0 ? "; " : "", text);
@@ -71,19 +64,6 @@ void findings_add_cases(struct findings *findings, enum severity severity, const
         TEXT_FORMAT(rest, "; and %zu more", cases->count - cases->named_count);
     if (cases->count > 0)
         findings_add(findings, severity, id, fix, "%s: %s%s.", what, cases->named, rest);
-}
-
-void gpu_names_add(struct gpu_names *names, size_t index)
-{
-    if (names->count > 0 && index == names->last_index + 1) {
-        names->text[names->range_end_offset] = '\0';
-        TEXT_APPEND(names->text, "-gpu%zu", index);
-    } else {
-        TEXT_APPEND(names->text, "%sgpu%zu", names->count > 0 ? ", " : "", index);
-        names->range_end_offset = strlen(names->text);
-    }
-    names->last_index = index;
-    names->count++;
 }
 
 void findings_collect(const struct evidence *evidence, struct findings *findings)

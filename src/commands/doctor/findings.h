@@ -72,4 +72,38 @@ void findings_write_table(FILE *out, const struct evidence *evidence,
 void findings_write_json(FILE *out, const struct evidence *evidence,
                          const struct findings *findings);
 
+/* verbs.c: asking libibverbs about the RDMA devices, in a worker, since a provider may crash or
+ * hang. */
+
+/*
+ * The fabric of a machine or of its capture, which holds until the next call. A simulated machine
+ * has none: the NICs are its host's.
+ */
+const struct fabric *fabric_examine(const struct machine *machine);
+
+/* The groups of checks, and what they share. For the files of this folder only. */
+void check_access(const struct evidence *evidence, struct findings *findings);
+void check_links(const struct evidence *evidence, struct findings *findings);
+void check_engines(const struct evidence *evidence, struct findings *findings);
+void check_host(const struct evidence *evidence, struct findings *findings);
+void check_fabric(const struct evidence *evidence, struct findings *findings);
+void check_software(const struct evidence *evidence, struct findings *findings);
+void check_ucx_transports(const struct evidence *evidence, struct findings *findings);
+
+/* The cases of one kind of finding: all are counted, and the first few are named. */
+struct cases {
+    size_t count;
+    char named[560];
+    size_t named_count;
+};
+
+void cases_add(struct cases *cases, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Adds "WHAT: first; second; and 5 more", unless there are no cases. */
+void findings_add_cases(struct findings *findings, enum severity severity, const char *id,
+                        const struct cases *cases, const char *what, const char *fix);
+
+/* An empty list of GPUs, by their visible numbers. */
+#define NO_GPUS ((struct ranges){"gpu", .separator = ", "})
+
 #endif

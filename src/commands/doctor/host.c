@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "commands/doctor/checks.h"
+#include "commands/doctor/findings.h"
 #include "topology/parts.h"
 
 static bool reaches_host_by_xgmi(const struct machine *machine, const struct node *gpu)
@@ -42,14 +42,14 @@ static void check_pcie(const struct evidence *evidence, struct findings *finding
 
 static void check_mappings(const struct evidence *evidence, struct findings *findings)
 {
-    struct gpu_names translated = {0};
-    struct gpu_names small_bar = {0};
+    struct ranges translated = NO_GPUS;
+    struct ranges small_bar = NO_GPUS;
     for (size_t i = 0; i < evidence->machine->gpu_count; i++) {
         const struct gpu_state *state = &evidence->host->gpus[i];
         if (strncmp(state->iommu_domain, "DMA", strlen("DMA")) == 0)
-            gpu_names_add(&translated, i);
+            ranges_add(&translated, i);
         if (state->has_small_bar)
-            gpu_names_add(&small_bar, i);
+            ranges_add(&small_bar, i);
     }
     if (translated.count > 0)
         findings_add(findings, SEVERITY_WARNING, "iommu-translating",
@@ -76,10 +76,10 @@ static void check_numa(const struct evidence *evidence, struct findings *finding
     struct cases unusable = {0};
     for (size_t n = 0; n < machine->node_count; n++) {
         const struct node *cpu = &machine->nodes[n];
-        struct gpu_names near = {0};
+        struct ranges near = NO_GPUS;
         for (size_t i = 0; cpu->unusable_reason && i < machine->gpu_count; i++)
             if (machine->gpus[i]->numa_node == cpu->numa_node)
-                gpu_names_add(&near, i);
+                ranges_add(&near, i);
         if (near.count > 0)
             cases_add(&unusable, "host%d, nearest to %s (%s)", cpu->numa_node, near.text,
                       cpu->unusable_reason);

@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "commands/doctor/checks.h"
+#include "commands/doctor/findings.h"
 #include "route/engine.h"
 #include "topology/parts.h"
 

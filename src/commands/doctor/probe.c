@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "commands/doctor/checks.h"
 #include "commands/doctor/findings.h"
 
 #define READ_KERNEL_LOG "`sudo dmesg | grep -E 'amdgpu|kfd'` may say more."

@@ -9,12 +9,12 @@
 
 static json_t *new_document(const struct evidence *evidence)
 {
-    json_t *document = topo_document_new("doctor", evidence->machine);
-    if (evidence->runtime.version[0])
-        document_set_version(document, evidence->machine->vendor == VENDOR_NVIDIA ? "cuda" : "hip",
-                             evidence->runtime.version);
-    if (evidence->ucx.version[0])
-        document_set_version(document, "ucx", evidence->ucx.version);
+    json_t *document = document_new("doctor", evidence->machine);
+
+    document_set_version(document, evidence->machine->vendor == VENDOR_NVIDIA ? "cuda" : "hip",
+                         evidence->runtime.version);
+
+    document_set_version(document, "ucx", evidence->ucx.version);
     return document;
 }
 

@@ -4,7 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "commands/doctor/checks.h"
+#include "commands/doctor/findings.h"
 #include "topology/parts.h"
 
 /* From ROCr's core/util/flag.h and HIP's rocclr/utils/flags.hpp. */

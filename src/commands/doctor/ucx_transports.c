@@ -3,7 +3,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "commands/doctor/checks.h"
+#include "commands/doctor/findings.h"
 
 /* Whether a UCX_TLS list names a transport, itself or by its alias; ucp_context.c has the rules. */
 static bool list_names(const char *list, const char *transport, const char *alias)

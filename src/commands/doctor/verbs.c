@@ -1,4 +1,4 @@
-#include "commands/doctor/verbs.h"
+#include "commands/doctor/findings.h"
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -10,7 +10,7 @@ static void ask_verbs(struct fabric *fabric)
 {
     struct worker_process process;
     struct error error;
-    if (!process_start_named("verbs", false, &process, &error))
+    if (!process_start("verbs", false, &process, &error))
         return;
     if (process_await(&process, NULL, PATIENCE_NS, &error))
         TEXT_FORMAT(fabric->verbs, "%.*s", (int)process.reply.bytes,

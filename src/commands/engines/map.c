@@ -7,7 +7,6 @@
 #include "commands/engines/engines.h"
 #include "output/table.h"
 #include "output/table_parts.h"
-#include "output/terminal.h"
 
 #define LEAST_LOSS 0.02
 #define WARM_SHARE 0.95 /* of the route's best rate */

@@ -5,7 +5,6 @@
 
 #include "base/clock.h"
 #include "base/stop.h"
-#include "commands/progress.h"
 #include "commands/run_context.h"
 #include "result/document.h"
 #include "topology/nics.h"

@@ -3,7 +3,7 @@
 #include "commands/overlap/overlap.h"
 
 #include "base/clock.h"
-#include "commands/progress.h"
+#include "commands/run_context.h"
 
 enum {
     SHAPE_LIMIT = 16,

@@ -3,9 +3,7 @@
 
 #include "base/numbers.h"
 #include "commands/topo/report.h"
-#include "output/csv.h"
-#include "result/document.h"
-#include "topology/files.h"
+#include "output/table.h"
 
 static json_t *text_or_null(const char *text)
 {
@@ -96,21 +94,6 @@ static json_t *route_json(const struct surveyed_route *entry)
         json_sprintf("gpu%d", route->executor->visible_index), "mask",
         hexadecimal_or_null("0x", link && link->has_engine_mask, 1, link ? link->engine_mask : 0),
         "warning", hangs);
-}
-
-json_t *topo_document_new(const char *command, const struct machine *machine)
-{
-    static const char *const VERSIONS[][2] = {{"linux", KERNEL_RELEASE_PATH},
-                                              {"amdgpu", AMDGPU_VERSION_PATH}};
-    json_t *document = document_new(command, machine);
-    json_t *versions = json_object_get(json_object_get(document, "system"), "versions");
-    for (size_t i = 0; machine->files && i < COUNT_OF(VERSIONS); i++) {
-        char version[80];
-        json_object_del(versions, VERSIONS[i][0]);
-        if (files_read_line(machine->files, VERSIONS[i][1], version, sizeof version) == 0)
-            document_set_version(document, VERSIONS[i][0], version);
-    }
-    return document;
 }
 
 void topo_add_json(json_t *document, const struct machine *machine, const struct survey *survey)

@@ -1,7 +1,6 @@
 /* The fabric as a Graphviz graph. */
 #include <stdlib.h>
 
-#include "commands/topo/grid.h"
 #include "commands/topo/report.h"
 
 /* Labels are printable already; within quotes only these two mean anything to Graphviz. */

@@ -15,10 +15,7 @@ __attribute__((format(printf, 3, 4))) static void write_step(FILE *out, const ch
     char label[16];
     char text[600] = "";
     TEXT_FORMAT(label, "  %s", step);
-    va_list arguments;
-    va_start(arguments, format);
-    text_append_list(text, sizeof text, format, arguments);
-    va_end(arguments);
+    TEXT_APPEND_ARGUMENTS(text, format);
     print_wrapped(out, label, STEP_COLUMNS, text);
 }
 

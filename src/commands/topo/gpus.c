@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "commands/topo/grid.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
 #include "result/document.h"
@@ -131,36 +130,23 @@ static void write_hidden_by(FILE *out, const struct machine *machine, enum hider
 {
     bool is_shared = hider == HIDDEN_BY_CONTAINER || hider >= HIDDEN_BY_ROCR_VARIABLE;
     const struct node *first = NULL;
-    char text[4096] = "";
-    size_t count = 0;
-    for (size_t i = 0; i < machine->node_count; i++) {
-        const struct node *node = &machine->nodes[i];
+    struct ranges ids = {.separator = ", "};
+    for (const struct node *node = machine->nodes; node < machine->nodes + machine->node_count;
+         node++) {
         if (node->hidden_by != hider)
             continue;
-        if (!is_shared) {
-            TEXT_FORMAT(text, "node %" PRIu32 ": %s", node->id, node->hidden_reason);
-            print_wrapped(out, "Hidden:", LABEL_COLUMNS, text);
-            continue;
-        }
-        size_t start = i;
-        while (i + 1 < machine->node_count && machine->nodes[i + 1].hidden_by == hider &&
-               machine->nodes[i + 1].id == machine->nodes[i].id + 1)
-            i++;
-        TEXT_APPEND(text, "%s%" PRIu32, first ? ", " : "", node->id);
-        if (i > start)
-            TEXT_APPEND(text, "-%" PRIu32, machine->nodes[i].id);
-        count += i - start + 1;
+        ranges_add(&ids, node->id);
         first = first ? first : node;
+        if (!is_shared)
+            print_wrapped(out, "Hidden:", LABEL_COLUMNS,
+                          text_of("node %u: %s", node->id, node->hidden_reason).text);
     }
-    if (!first)
-        return;
-    char line[sizeof text + 200];
-    if (count == 1)
-        TEXT_FORMAT(line, "node %s: %s", text, first->hidden_reason);
-    else
-        TEXT_FORMAT(line, "nodes %s, each like node %" PRIu32 ": %s", text, first->id,
-                    first->hidden_reason);
-    print_wrapped(out, "Hidden:", LABEL_COLUMNS, line);
+    if (first && is_shared)
+        print_wrapped(out, "Hidden:", LABEL_COLUMNS,
+                      text_of("%snode %u: %s",
+                              ids.count > 1 ? text_of("nodes %s, each like ", ids.text).text : "",
+                              first->id, first->hidden_reason)
+                          .text);
 }
 
 void topo_write_heading(FILE *out, const struct machine *machine)

@@ -1,4 +1,4 @@
-#include "commands/topo/grid.h"
+#include "commands/topo/report.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "commands/topo/grid.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
 

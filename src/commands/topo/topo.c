@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "commands/doctor/verbs.h"
+#include "commands/doctor/findings.h"
 #include "commands/run_context.h"
 #include "commands/topo/report.h"
 #include "output/file.h"
@@ -100,7 +100,7 @@ static bool show(struct run_context *run, struct error *error)
         warn("%s", obstacle.message);
 
     struct survey survey = {0};
-    run->document = topo_document_new("topo", machine);
+    run->document = document_new("topo", machine);
     bool is_shown =
         make_survey(options, machine, &survey, error) && run_load_tuning(run, error) &&
         tuning_apply_to_survey(run->tuning, &survey, error) &&

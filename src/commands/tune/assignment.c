@@ -1,5 +1,5 @@
 /* Branch and bound. It is exact for one GPU's seven peers, and cut short for dozens of them. */
-#include "commands/tune/assignment.h"
+#include "commands/tune/evaluate.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "commands/tune/assignment.h"
 #include "commands/tune/evaluate.h"
 
 #define LEAST_GAIN_OF_A_VARIATION 0.02

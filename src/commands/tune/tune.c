@@ -3,7 +3,6 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "commands/progress.h"
 #include "commands/run_context.h"
 #include "commands/tune/tuner.h"
 #include "output/file.h"

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/html/figure.h"
-#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "output/table_parts.h"
 #include "result/winners.h"
@@ -217,8 +216,8 @@ static struct text title_of(const struct saved_run *run, const struct result *ro
     struct text title;
     struct route_ends ends = result_route_ends(row);
     if (row->route_count > 0)
-        TEXT_FORMAT(title.text, "%s: %" PRIu64 " routes in total",
-                    describe_set(run, row->set, row->wave).text, row->route_count);
+        TEXT_FORMAT(title.text, "%s, %s: %" PRIu64 " routes in total", row->pattern,
+                    format_set(&run->results, row).text, row->route_count);
     else /* A route beside others does not have the rate that it has alone. */
         TEXT_FORMAT(title.text, "%s → %s%s%s", ends.source, ends.destination,
                     strcmp(row->link, "xgmi") == 0 ? " over xGMI" : "",

@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "output/html/figure.h"
-#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "output/table_parts.h"
 #include "result/document.h"

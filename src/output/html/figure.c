@@ -2,7 +2,6 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
-#include "output/html/labels.h"
 
 enum {
     MOST_SHOWN = 8,

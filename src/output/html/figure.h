@@ -3,7 +3,6 @@
 #define SDMABENCH_OUTPUT_HTML_FIGURE_H
 
 #include "output/file.h"
-#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "result/saved.h"
 
@@ -104,5 +103,19 @@ struct column {
  */
 void write_objects(FILE *out, const char *caption, const json_t *objects, const char *needed,
                    const struct column *columns);
+
+/* labels.c: the words that the page has for saved rows and GPUs. */
+
+/* "4 KiB", or "16 x 4 KiB" for a batch. */
+struct text row_size(const struct result *row);
+
+/* What was copied, how, and what came of it, on a few lines. */
+struct text row_tooltip(const struct result *row);
+
+/* A package's partitions differ only in the function of their PCI address. */
+bool share_package(const json_t *gpu, const json_t *other);
+
+/* "8 x MI300X". */
+struct text describe_gpus(const struct saved_run *run);
 
 #endif

@@ -6,13 +6,12 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "output/html/figure.h"
-#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "result/groups.h"
 #include "result/statistics.h"
 
 enum {
-    AXIS_LIMIT = 264,
+
     WIDEST_GRID = 1080,
     LEAST_CELL = 14,
     LEAST_CELL_WITH_TEXT = 28,
@@ -32,11 +31,6 @@ static const struct {
               {0.5, "#2f74b0", "50–75%"},
               {0, "#0b3670", "under 50%"}};
 
-struct axis {
-    char names[AXIS_LIMIT][32];
-    size_t count;
-};
-
 struct heat_map {
     struct figure figure;
     const struct row_group *rows;
@@ -51,18 +45,6 @@ struct heat_map {
     double cell_width;
     double cell_height;
 };
-
-static size_t axis_place(struct axis *axis, const char *name)
-{
-    char kept[sizeof axis->names[0]];
-    TEXT_FORMAT(kept, "%s", name);
-    size_t place = 0;
-    while (place < axis->count && strcmp(axis->names[place], kept) != 0)
-        place++;
-    if (place == axis->count && place < AXIS_LIMIT)
-        memcpy(axis->names[axis->count++], kept, sizeof kept);
-    return place;
-}
 
 /* False if the axes are full. */
 static bool locate(struct heat_map *map, const struct result *row, size_t *line, size_t *column)
@@ -103,11 +85,6 @@ static double yardstick_gbps(const struct heat_map *map, const struct result *ro
     return quantile(rates_gbps, count, map->is_of_engines ? 1 : 0.75);
 }
 
-static int by_version(const void *a, const void *b)
-{
-    return strverscmp(a, b);
-}
-
 static size_t longest_name(const struct axis *axis)
 {
     size_t longest = 0;
@@ -129,8 +106,8 @@ static void lay_out(struct heat_map *map)
         /* Rates by different clocks don't compare. */
         map->by_host_clock |= row->gbps.median > 0 && row->device_gbps.median == 0;
     }
-    qsort(map->down.names, map->down.count, sizeof map->down.names[0], by_version);
-    qsort(map->across.names, map->across.count, sizeof map->across.names[0], by_version);
+    axis_sort(&map->down);
+    axis_sort(&map->across);
     double columns = (double)map->across.count;
     map->left = FIGURE_MARGIN + 6 + 7 * (double)longest_name(&map->down);
     map->cell_width = fmin(64, floor((FIGURE_WIDTH - FIGURE_MARGIN - map->left) / columns));

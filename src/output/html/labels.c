@@ -1,13 +1,11 @@
-#include "output/html/labels.h"
-
 #include <inttypes.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "output/html/figure.h"
 #include "output/table_parts.h"
 #include "result/document.h"
-#include "run/pattern.h"
 
 struct text row_size(const struct result *row)
 {
@@ -42,34 +40,6 @@ bool share_package(const json_t *gpu, const json_t *other)
 {
     const char *pci = saved_text(gpu, "pci");
     return pci[0] && strncmp(pci, saved_text(other, "pci"), strcspn(pci, ".") + 1) == 0;
-}
-
-struct text describe_set(const struct saved_run *run, uint64_t set, uint64_t wave)
-{
-    struct text label = {""};
-    FOR_EACH_ROW (row, &run->results.rows) {
-        if (row->set != set)
-            continue;
-        struct route_ends ends = result_route_ends(row);
-        switch (name_index(PATTERN_NAMES, row->pattern)) {
-        case PATTERN_BIDIR:
-            TEXT_FORMAT(label.text, "%s ↔ %s", ends.source, ends.destination);
-            break;
-        case PATTERN_ONE_TO_ALL:
-            TEXT_FORMAT(label.text, "%s → all", ends.source);
-            break;
-        case PATTERN_ALL_TO_ONE:
-            TEXT_FORMAT(label.text, "all → %s", ends.destination);
-            break;
-        default:
-            TEXT_FORMAT(label.text, "%s",
-                        strcmp(row->pattern, "together") ? row->pattern : "the routes together");
-        }
-        if (row->wave_count > 1)
-            TEXT_APPEND(label.text, ", wave %" PRIu64, wave);
-        break;
-    }
-    return label;
 }
 
 static bool is_same_part(const json_t *gpu, const json_t *other)

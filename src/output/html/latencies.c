@@ -4,7 +4,6 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "output/html/figure.h"
-#include "output/html/labels.h"
 #include "output/html/markup.h"
 #include "output/table_parts.h"
 

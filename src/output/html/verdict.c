@@ -1,8 +1,8 @@
 /* What the runs found, in words. It repeats their own judgements, and makes none. */
 #include "base/numbers.h"
-#include "base/units.h"
 #include "output/html/figure.h"
 #include "output/html/markup.h"
+#include "output/table_parts.h"
 #include "result/document.h"
 #include "result/groups.h"
 
@@ -79,40 +79,16 @@ static void end_lines(FILE *out, size_t line_count)
         markup(out, "<li>and %zu more like these</li>\n", line_count - MOST_LINES);
 }
 
-/* Each distinct text of `key` once, with the first row that has it. */
-static bool share_fault(const struct result *a, const struct result *b)
-{
-    return result_is_fault(a) && result_is_fault(b) && a->reason[0] &&
-           strcmp(a->reason, b->reason) == 0;
-}
-
-static bool share_obstacle(const struct result *a, const struct result *b)
-{
-    return !result_has_rate(a) && !result_is_fault(a) && a->status == b->status && a->reason[0] &&
-           strcmp(a->reason, b->reason) == 0;
-}
-
-static bool share_warning(const struct result *a, const struct result *b)
-{
-    return !result_is_fault(a) && !result_is_fault(b) && a->warning[0] &&
-           strcmp(a->warning, b->warning) == 0;
-}
-
 /* Each distinct remark once, with the first row that has it. */
-static void write_remarks(FILE *out, const struct saved_run *run, row_match *share_remark)
+static void write_remarks(FILE *out, const struct saved_run *run, bool of_faults)
 {
     size_t line_count = 0;
-    bool is_warning = share_remark == share_warning;
-    FOR_EACH_GROUP (rows, &run->results.rows, share_remark) {
+    FOR_EACH_GROUP (rows, &run->results.rows, rows_share_note) {
         const struct result *row = rows.first;
-        if (!has_room(&line_count))
-            continue;
-        markup(out, "<li class='%s'><b>%s</b>: %s by %s at %s", result_is_fault(row) ? "" : "aside",
-               is_warning ? "warning" : STATUS_NAMES[row->status], row->route, row->method_name,
-               row_size(row).text);
-        if (row_group_count(&rows) > 1)
-            markup(out, " and %zu more", row_group_count(&rows) - 1);
-        markup(out, ": %s</li>\n", is_warning ? row->warning : row->reason);
+        if (result_is_fault(row) == of_faults && has_room(&line_count))
+            markup(out, "<li class='%s'><b>%s</b>: %s</li>\n", of_faults ? "" : "aside",
+                   row->status == STATUS_OK ? "warning" : STATUS_NAMES[row->status],
+                   format_note(&rows).text);
     }
     end_lines(out, line_count);
 }
@@ -125,59 +101,6 @@ static void write_faults(FILE *out, const json_t *faults)
         if (has_room(&line_count))
             markup(out, "<li><b>%s, %s</b>: %s</li>\n", saved_text(fault, "name"),
                    saved_text(fault, "problem"), saved_text(fault, "message"));
-    end_lines(out, line_count);
-}
-
-static void write_range(FILE *out, const json_t *range)
-{
-    const json_t *method;
-    FOR_EACH_IN (method, json_object_get(range, "methods"))
-        markup(out, "%s%s", method_index ? " = " : " ",
-               json_is_string(method) ? json_string_value(method) : "");
-    uint64_t min_bytes = saved_count(json_object_get(range, "min_bytes"));
-    uint64_t max_bytes = saved_count(json_object_get(range, "max_bytes"));
-    markup(out, " %s %s", min_bytes == max_bytes ? "at" : "from", format_size(min_bytes).text);
-    if (min_bytes != max_bytes)
-        markup(out, " to %s", format_size(max_bytes).text);
-}
-
-/* A series' ranges lie together, by rising size. */
-static bool continues_series(const json_t *before, const json_t *range)
-{
-    return before && range && saved_is(before, "route", saved_text(range, "route")) &&
-           saved_number(before, "set") == saved_number(range, "set") &&
-           saved_number(before, "wave") == saved_number(range, "wave") &&
-           saved_number(before, "batch") == saved_number(range, "batch") &&
-           saved_number(before, "max_bytes") < saved_number(range, "min_bytes");
-}
-
-static void write_winners(FILE *out, const struct saved_run *run)
-{
-    const json_t *winners = json_object_get(run->document, "winners");
-    size_t line_count = 0;
-    const json_t *before = NULL;
-    const json_t *range;
-    FOR_EACH_IN (range, winners) {
-        if (!continues_series(before, range) && has_room(&line_count)) {
-            markup(out, "<li>Fastest on <b>%s</b>",
-                   saved_is(range, "route", "all")
-                       ? describe_set(run, saved_count(json_object_get(range, "set")),
-                                      saved_count(json_object_get(range, "wave")))
-                             .text
-                       : saved_text(range, "route"));
-            if (saved_number(range, "batch") > 1)
-                markup(out, " in batches of %.0f", saved_number(range, "batch"));
-            markup(out, ":");
-        }
-        before = range;
-        if (line_count > MOST_LINES)
-            continue;
-        write_range(out, range);
-        if (continues_series(range, json_array_get(winners, range_index + 1)))
-            markup(out, ";");
-        else
-            markup(out, ".</li>\n");
-    }
     end_lines(out, line_count);
 }
 
@@ -265,16 +188,18 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
     if (json_array_size(json_object_get(document, "faults")) > 0)
         write_faults(out, json_object_get(document, "faults"));
     else
-        write_remarks(out, run, share_fault);
-    write_winners(out, run);
+        write_remarks(out, run, true);
     write_choices(out, json_object_get(document, "choices"));
-    write_remarks(out, run, share_obstacle);
-    write_remarks(out, run, share_warning);
+    write_remarks(out, run, false);
     const json_t *warning;
     FOR_EACH_IN (warning, json_object_get(document, "warnings"))
         if (json_is_string(warning))
             markup(out, "<li class='aside'>%s</li>\n", json_string_value(warning));
     markup(out, "</ul>");
+    if (json_object_get(document, "winners")) {
+        struct table winners = table_of_winners(&run->results);
+        table_write_html(&winners, "Fastest by the host's clock", out);
+    }
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         write_objects(out, TABLES[i].caption, json_object_get(document, TABLES[i].list),
                       TABLES[i].needed, TABLES[i].columns);

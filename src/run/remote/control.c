@@ -16,7 +16,7 @@ bool control_open(struct control_channel *channel, struct control_request reques
                   struct launch *launch, struct error *error)
 {
     struct worker_process *process = &channel->process;
-    if (!process_start_named("control", is_verbose, process, error))
+    if (!process_start("control", is_verbose, process, error))
         return FAIL_WITHIN(error, "net needs a build with UCX");
     TEXT_FORMAT(request.build, "%s", protocol_build());
     process_send(process, REQUEST_OPEN, &(struct message_part){&request, sizeof request}, 1);

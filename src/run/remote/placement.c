@@ -1,12 +1,10 @@
 /* Choosing a rank's GPU and NIC. */
-#include "run/remote/rank.h"
-
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/text.h"
+#include "run/remote/rank.h"
 #include "topology/nics.h"
 
 static bool choose_gpu(struct rank *self, struct placement_wishes wishes, struct error *error)
@@ -147,8 +145,7 @@ bool placement_choose(struct rank *self, struct placement_wishes wishes, struct 
     *placement = (struct rank_placement){
         .numa_node = -1, .cpu_cache_bytes = cpu_cache_bytes > 0 ? (uint64_t)cpu_cache_bytes : 0};
     gethostname(placement->host, sizeof placement->host - 1);
-    file_read_line("/proc/sys/kernel/random/boot_id", placement->boot_id,
-                   sizeof placement->boot_id);
+    TEXT_FORMAT(placement->boot_id, "%s", files_line(NULL, "/proc/sys/kernel/random/boot_id").text);
     self->gpu = NO_GPU;
     if (!choose_gpu(self, wishes, error) || !choose_nic(self, wishes, error))
         return false;

@@ -35,7 +35,8 @@ static bool start_worker(struct rank *self, struct error *error)
     request.config.is_rank = true;
     TEXT_FORMAT(request.config.net_devices, "%s", placement->net_devices);
     request.config.rail_count = placement->rail_count;
-    if (!process_start(self->net_plan.method, self->settings.verbose, &self->worker, error))
+    if (!process_start(METHOD_NAMES[self->net_plan.method], self->settings.verbose, &self->worker,
+                       error))
         return false;
     process_send(&self->worker, REQUEST_OPEN, &(struct message_part){&request, sizeof request}, 1);
     if (!process_await(&self->worker, NULL, patience_ns(self), error))

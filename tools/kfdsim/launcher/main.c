@@ -9,7 +9,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/suggestion.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "launcher/faults.h"

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "method/ucx_calls.h"
-#include "run/remote/control_worker/pmix.h"
 
 #define RETRY_INTERVAL_NS (100 * NS_PER_MS)
 #define CLOSE_PATIENCE_NS (2 * NS_PER_SECOND)

@@ -18,4 +18,15 @@ int connections_progress(void);
 /* Gives what has been sent a moment to arrive. */
 void connections_close(void);
 
+/* pmix.c: the launcher, through whichever PMIx client library the node has. */
+bool pmix_open(struct launch *launch, struct error *error);
+
+/* Rank 0 publishes its address, and the others wait for it. */
+bool pmix_publish(const struct peer_address *address, struct error *error);
+bool pmix_look_up(uint64_t deadline_ns, struct peer_address *address, struct error *error);
+
+/* Safe if it is not open. It is closed as soon as the ranks have met, because the call blocks once
+ * mpirun is ending the job. */
+void pmix_close(void);
+
 #endif

@@ -2,14 +2,12 @@
  * The library is opened at run time, because it should be the launcher's own and many nodes have
  * none. The types and numbers here are those of the PMIx Standard's ABI, unchanged since 2.0.
  */
-#include "run/remote/control_worker/pmix.h"
-
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "gpu/table.h"
+#include "run/remote/control_worker/connections.h"
 
 #define ADDRESS_KEY "sdmabench.address"
 #define RANK_WILDCARD (UINT32_MAX - 1)
