@@ -27,7 +27,7 @@ static const char *const FOLDERS[] = {"io_links", "p2p_links"};
 struct text link_file(const struct node *from, const struct link *link)
 {
     return text_of("nodes/%" PRIu32 "/%s/%" PRIu32 "/properties", from->id,
-                               FOLDERS[link->is_indirect], link->index);
+                   FOLDERS[link->is_indirect], link->index);
 }
 
 /* libhsakmt, too, refuses a record that says it is from another node. */

@@ -325,8 +325,7 @@ bool probe_queue_listing(const struct probe *probe, struct error *error)
     struct gpu_users users = {0};
     if (!sdma_queue_create(&probe->gpu, config_for(probe, 0), &queue, error))
         return false;
-    bool went_well =
-        gpu_users_read(probe->machine, probe->machine->gpus[0], &users, error);
+    bool went_well = gpu_users_read(probe->machine, probe->machine->gpus[0], &users, error);
     uint32_t listed_count = 0;
     for (size_t i = 0; i < users.count; i++)
         listed_count += users.users[i].sdma_queue_count;

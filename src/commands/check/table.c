@@ -18,10 +18,10 @@ static struct text kind_of(const struct checked_route *route)
 {
     const struct resolved_route *resolved = &route->resolved;
     return text_of("%s%s",
-                               !resolved->source_gpu        ? "from "
-                               : !resolved->destination_gpu ? "to "
-                                                            : "",
-                               link_class_name(resolved->link_class));
+                   !resolved->source_gpu        ? "from "
+                   : !resolved->destination_gpu ? "to "
+                                                : "",
+                   link_class_name(resolved->link_class));
 }
 
 static bool is_same_kind(const struct checked_route *a, const struct checked_route *b)
