@@ -14,6 +14,9 @@ enum error_kind {
     ERROR_FAULT,       /* a driver call failed, a GPU faulted or a worker died */
 };
 
+/* In the message of an engine that hung before it had touched any link. */
+#define FIRST_FENCE_TEST "the queue's first test, a single fence packet"
+
 enum {
     ERROR_MESSAGE_BYTES = 768
 };

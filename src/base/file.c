@@ -56,7 +56,10 @@ bool file_read_text(const char *path, uint64_t most_bytes, char **text, size_t *
     *text = NULL;
     *bytes = 0;
     FILE *file = fopen(path, "re");
-    int cause = file ? 0 : errno;
+    struct stat status;
+    int cause = !file                                                                        ? errno
+                : fstat(fileno(file), &status) == 0 && (uint64_t)status.st_size > most_bytes ? EFBIG
+                                                                                             : 0;
     while (!cause && !feof(file)) {
         if (*bytes > most_bytes) {
             cause = EFBIG;
@@ -69,6 +72,9 @@ bool file_read_text(const char *path, uint64_t most_bytes, char **text, size_t *
     }
     if (file)
         fclose(file);
+    if (cause == EFBIG)
+        return FAIL(error, ERROR_INPUT, "it is larger than the limit of %u MiB",
+                    (unsigned)(most_bytes / MIB));
     if (cause || !*text)
         return FAIL(error, ERROR_INPUT, "can't read it: %s", strerror(cause));
     *bytes = text_decode(*text, *bytes);

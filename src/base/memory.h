@@ -6,6 +6,8 @@
 #ifndef SDMABENCH_BASE_MEMORY_H
 #define SDMABENCH_BASE_MEMORY_H
 
+#include <string.h>
+
 #include "base/array.h"
 
 _Noreturn void exit_for_lack_of_memory(void);
@@ -14,6 +16,11 @@ _Noreturn void exit_for_lack_of_memory(void);
 void *allocate_or_exit(size_t count, size_t element_bytes) __attribute__((returns_nonnull));
 
 #define NEW_ARRAY(type, count) ((type *)allocate_or_exit(count, sizeof(type)))
+
+static inline char *copy_text(const char *text)
+{
+    return memcpy(NEW_ARRAY(char, strlen(text) + 1), text, strlen(text) + 1);
+}
 
 #define RESERVE(items, wanted_count, capacity) \
     (ARRAY_RESERVE(items, wanted_count, capacity) ? (void)0 : exit_for_lack_of_memory())

@@ -42,6 +42,11 @@ void text_make_printable(char *text);
 /* The length of the first character, or 0 if text_make_printable() would replace it. */
 size_t text_printable_bytes(const char *text);
 
+static inline const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* The place of `name` in a list that ends with NULL, or else that of the NULL. */
 size_t name_index(const char *const *names, const char *name);
 

@@ -1,5 +1,6 @@
 /* The one course that every command takes, from its options to its exit code. */
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -26,22 +27,62 @@ static void take_step(struct run_context *run, command_step *step)
 }
 
 /* Finds out before a long run whether its results can be written. */
-static bool check_outputs(const struct run_context *run, struct error *error)
+struct named_output {
+    const char *option;
+    const char *name;
+};
+
+static bool check_alone(const struct named_output *output, const struct named_output *others,
+                        const struct options *options, struct error *error)
 {
-    const char *output_path = run->options->output_path;
-    const char *trace_path = run->options->trace_path;
-    if (trace_path && run->options->dry_run)
-        return FAIL(error, ERROR_INPUT, "--dry-run makes no copies for --trace to show");
-    if (trace_path && output_path && strcmp(output_path, trace_path) == 0)
-        return FAIL(error, ERROR_INPUT, "--trace and -o name the same file");
-    return (!output_path || output_file_check(output_path, error)) &&
-           (!trace_path || output_file_check(trace_path, error));
+    char path[PATH_MAX];
+    for (const struct named_output *other = others; other->option; other++)
+        if (other != output && other->name &&
+            output_path_expand(other->name, path, sizeof path, error) &&
+            output_replaces(output->name, path))
+            return FAIL(error, ERROR_INPUT, "%s and %s name the same file", output->option,
+                        other->option);
+    if (!options->output_path && output_replaces(output->name, "/dev/stdout"))
+        return FAIL(error, ERROR_INPUT, "%s names the same file as standard output",
+                    output->option);
+    for (size_t i = 0; i < options->operand_count; i++)
+        if (output_replaces(output->name, options->operands[i]))
+            return FAIL(error, ERROR_INPUT, "the output would replace %s; give %s another name",
+                        options->operands[i], output->option);
+    return true;
+}
+
+/* Finds out before a long run whether its results can be written. */
+static bool check_outputs(const struct options *options, struct error *error)
+{
+    const struct named_output outputs[] = {{"--trace", options->trace_path},
+                                           {"--junit", options->junit_path},
+                                           {"--prometheus", options->prometheus_path},
+                                           {"--save", options->save_path},
+                                           {"-o", options->output_path},
+                                           {0}};
+    for (const struct named_output *output = outputs; output->option; output++) {
+        if (!output->name)
+            continue;
+        if (options->dry_run && output->name != options->output_path &&
+            output->name != options->save_path)
+            return FAIL(error, ERROR_INPUT, "--dry-run makes no copies for %s to show",
+                        output->option);
+        /* What --save makes is a folder for some commands, so each checks that itself. */
+        if (!check_alone(output, outputs, options, error) ||
+            (output->name != options->save_path && !output_file_check(output->name, error)))
+            return false;
+    }
+    return true;
 }
 
 static void put_rows_in_document(struct run_context *run)
 {
     json_object_set_new(run->document, "results", result_list_to_json(&run->results.rows));
     json_object_set_new(run->document, "totals", result_list_to_json(&run->results.totals));
+    if (run->results.incidents.count > 0)
+        json_object_set_new(run->document, "incidents",
+                            result_list_to_json(&run->results.incidents));
 }
 
 static void print_dry_run(struct run_context *run)
@@ -72,6 +113,15 @@ static void start_document(struct run_context *run)
     if (json_object_size(queue_limits) > 0)
         json_object_set(json_object_get(run->document, "system"), "hardware_queues", queue_limits);
     json_decref(queue_limits);
+    json_t *users = json_array();
+    for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
+        if (run->users[gpu][0])
+            json_array_append_new(users, json_pack("{so ss so}", "gpu", json_sprintf("gpu%zu", gpu),
+                                                   "pci", run->machine.gpus[gpu]->pci, "users",
+                                                   json_printable(run->users[gpu])));
+    if (json_array_size(users) > 0)
+        json_object_set(run->document, "other_users", users);
+    json_decref(users);
     bool has_stopped = run->runner && runner_has_stopped(run->runner);
     if (has_stopped)
         warn("stopped early by %s; the rows measured so far follow",
@@ -112,6 +162,10 @@ static void judge_rows(struct run_context *run)
         tell("%s by %s at %s: %s: %s", row->route, row->method_name, format_size(row->bytes).text,
              STATUS_NAMES[row->status], row->reason);
     }
+    FOR_EACH_ROW (incident, &run->results.incidents) {
+        run->exit_code = worse_exit_code(run->exit_code, exit_code_for_status(incident->status));
+        tell("%s: %s: %s", incident->route, STATUS_NAMES[incident->status], incident->reason);
+    }
 }
 
 static void report(struct run_context *run)
@@ -135,7 +189,7 @@ static void report(struct run_context *run)
         if (is_concluded)
             command->print(run, run->out);
         else
-            table_print_notes(&run->results.rows, run->machine.simulated, run->out);
+            table_print_notes(&run->results, run->machine.simulated, run->out);
     }
     if (!command->gives_verdict)
         judge_rows(run);
@@ -196,7 +250,7 @@ enum exit_code command_run(const struct options *options)
         .command = command, .options = options, .state = allocate_or_exit(1, command->state_bytes)};
     struct output_buffer buffer = {0};
     struct error error;
-    if (!check_outputs(&run, &error)) {
+    if (!check_outputs(options, &error)) {
         free(run.state);
         return complain(&error);
     }

@@ -65,6 +65,7 @@ struct options {
     const char *topology_dir;
     const char *save_path;
     bool probe;
+    bool strict;
 
     struct route_list routes;
     enum pattern pattern;
@@ -123,6 +124,8 @@ struct options {
     uint64_t repeat_count;
     uint64_t duration_ns;
     bool no_kernel_read;
+    bool all_engines;
+    const char *expected_hosts_path;
     const char *junit_path;
     const char *prometheus_path;
     bool brief;

@@ -221,19 +221,22 @@ static void look_for_other_users(struct run_context *run)
 {
     run_end_workers(run);
     uint64_t since_ns = clock_now_ns();
+    bool has_news = false;
     for (size_t gpu = 0; gpu < run->machine.gpu_count && gpu < GPU_LIMIT; gpu++) {
         struct gpu_users users = {0};
         if (!is_on_a_route(run, gpu))
             continue;
         gpu_users_await_exits(&run->machine, run->machine.gpus[gpu], since_ns);
         gpu_users_read(&run->machine, run->machine.gpus[gpu], &users, &(struct error){0});
-        gpu_users_describe(&users, run->users[gpu], sizeof run->users[gpu]);
+        has_news |= users.count > 0 && !run->users[gpu][0];
+        if (users.count > 0)
+            gpu_users_describe(&users, run->users[gpu], sizeof run->users[gpu]);
         gpu_users_free(&users);
     }
     struct error busy = describe_users(run);
     if (busy.message[0] && heeds_users(run))
         run->command->heed_users(run);
-    else if (busy.message[0])
+    else if (has_news)
         warn("%s. Each new queue pauses them briefly, and they may lower the rates.", busy.message);
 }
 
@@ -249,7 +252,7 @@ bool run_measure(struct run_context *run, struct error *error)
     if (!start_workers(run, error) || !(command->measure ? command->measure : run_plan)(run, error))
         return false;
     /* A worker that hung may still be leaving, and would be taken for another user. */
-    if (heeds_users(run) && !runner_has_stopped(run->runner))
+    if (command->heed_users && !run->options->dry_run && !runner_has_stopped(run->runner))
         look_for_other_users(run);
     return true;
 }

@@ -61,6 +61,7 @@ void csv_print_results(const json_t *document, FILE *out)
         json_object_set_new(columns, result_common_field(i, true), json_null());
     json_t *rows = json_copy(json_object_get(document, "results"));
     json_array_extend(rows, json_object_get(document, "totals"));
+    json_array_extend(rows, json_object_get(document, "incidents"));
     json_t *origin = json_pack(
         "{sO ss}", "host", json_object_get(json_object_get(document, "system"), "host"),
         "simulated", json_is_true(json_object_get(document, "simulated")) ? "SIMULATED" : "");

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,6 +78,30 @@ bool output_file_check(const char *name, struct error *error)
     close(descriptor);
     unlink(destination.temporary_path);
     return true;
+}
+
+/* With the links in its folder resolved; empty if that folder does not exist. */
+static struct text full_path(const char *path)
+{
+    struct text folder = text_of("%s", path);
+    struct text name = folder;
+    char resolved[PATH_MAX];
+    return realpath(dirname(folder.text), resolved)
+               ? text_of("%s/%s", resolved, basename(name.text))
+               : (struct text){""};
+}
+
+bool output_replaces(const char *name, const char *other_path)
+{
+    struct destination destination;
+    struct stat own;
+    struct stat other;
+    if (!find_destination(name, &destination, &(struct error){0}) || !destination.temporary_path[0])
+        return false;
+    if (stat(destination.path, &own) == 0 && stat(other_path, &other) == 0)
+        return own.st_dev == other.st_dev && own.st_ino == other.st_ino;
+    return full_path(other_path).text[0] &&
+           strcmp(full_path(destination.path).text, full_path(other_path).text) == 0;
 }
 
 /* Returns 0 or an errno. */

@@ -15,6 +15,9 @@ bool output_file_check(const char *name, struct error *error);
 bool output_file_write(const char *name, const char *content, size_t content_bytes,
                        struct error *error);
 
+/* Whether writing the file `name` would replace `other_path`, which need not exist yet. */
+bool output_replaces(const char *name, const char *other_path);
+
 bool output_stdout_write(const char *content, size_t content_bytes, struct error *error);
 
 /* Output that is gathered in memory, to be delivered whole. The caller frees `data`. */

@@ -150,8 +150,9 @@ struct text format_note(const struct row_group *rows)
     return note;
 }
 
-void table_print_notes(const struct result_list *rows, bool simulated, FILE *out)
+void table_print_notes(const struct results *results, bool simulated, FILE *out)
 {
+    const struct result_list *rows = &results->rows;
     size_t note_count = 0;
     fputc('\n', out);
     FOR_EACH_GROUP (noted, rows, rows_share_note)
@@ -163,6 +164,13 @@ void table_print_notes(const struct result_list *rows, bool simulated, FILE *out
     if (note_count > MOST_NOTES)
         fprintf(out, "%zu more notes; --format json has them all.\n", note_count - MOST_NOTES);
     struct result sum = {0};
+    FOR_EACH_ROW (incident, &results->incidents) {
+        print_wrapped(out, STATUS_NAMES[incident->status], 13,
+                      text_of("%s: %s", incident->route, incident->reason).text);
+        sum.copy_count += incident->copy_count;
+        sum.checked_count += incident->checked_count;
+        sum.wrong_count += incident->wrong_count;
+    }
     FOR_EACH_ROW (row, rows) {
         sum.copy_count += row->copy_count;
         sum.checked_count += row->checked_count;

@@ -33,7 +33,7 @@ void table_print_route(const struct result *row, FILE *out);
 void table_print_paths(const struct row_group *rows, FILE *out);
 
 /* Each distinct reason and warning once, and how many copies were checked. */
-void table_print_notes(const struct result_list *rows, bool simulated, FILE *out);
+void table_print_notes(const struct results *results, bool simulated, FILE *out);
 
 /* What the rows of a total's set are: "all", "from gpu0" or "gpu0 and gpu1", and its wave. */
 struct text format_set(const struct results *results, const struct result *total);

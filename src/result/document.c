@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "topology/files.h"
+#include "topology/pci.h"
 
 /* The variables that change which GPUs are used, or how a runtime or UCX copies. */
 static const char *const RECORDED_PREFIXES[] = {
@@ -32,7 +33,7 @@ const char *host_name(void)
 
 json_t *json_printable(const char *text)
 {
-    char *copy = memcpy(NEW_ARRAY(char, strlen(text) + 1), text, strlen(text) + 1);
+    char *copy = copy_text(text);
     text_make_printable(copy);
     json_t *string = json_string(copy);
     free(copy);
@@ -66,6 +67,19 @@ static json_t *job_id_json(void)
     return json_null();
 }
 
+void document_identify_gpu(json_t *object, const char *prefix, const struct machine *machine,
+                           const struct node *gpu)
+{
+    static const char *const KEYS[] = {"uuid", "serial", "slot"};
+    const struct text values[] = {gpu_uuid(gpu),
+                                  files_line(machine->files, pci_file(gpu, "serial_number").text),
+                                  text_of("%s", pci_slot_of(machine, gpu).name)};
+    for (size_t i = 0; i < COUNT_OF(KEYS); i++)
+        if (values[i].text[0])
+            json_object_set_new(object, text_of("%s%s", prefix, KEYS[i]).text,
+                                json_printable(values[i].text));
+}
+
 static json_t *firmware_json(const struct machine *machine)
 {
     json_t *firmware = json_array();
@@ -78,6 +92,7 @@ static json_t *firmware_json(const struct machine *machine)
             json_object_set_new(entry, "compute", json_integer(gpu->firmware_version));
             json_object_set_new(entry, "sdma", json_integer(gpu->sdma_firmware_version));
         }
+        document_identify_gpu(entry, "", machine, gpu);
         json_array_append_new(firmware, entry);
     }
     return firmware;

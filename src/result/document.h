@@ -21,6 +21,10 @@ json_t *document_new(const char *command, const struct machine *machine);
 /* Adds to system.versions, unless the version is empty. */
 void document_set_version(json_t *document, const char *component, const char *version);
 
+/* Adds "uuid", "serial" and "slot", each after `prefix`, as far as they are known. */
+void document_identify_gpu(json_t *object, const char *prefix, const struct machine *machine,
+                           const struct node *gpu);
+
 /* A JSON string of any bytes: those that are not printable UTF-8 become '?'. */
 json_t *json_printable(const char *text);
 
@@ -31,6 +35,14 @@ const char *host_name(void);
 
 #define FOR_EACH_IN(item, array) \
     for (size_t item##_index = 0; ((item) = json_array_get(array, item##_index)); item##_index++)
+
+/* The array that an object has under `key`, which is made if need be. */
+static inline json_t *array_under(json_t *object, const char *key)
+{
+    if (!json_object_get(object, key))
+        json_object_set_new_nocheck(object, key, json_array());
+    return json_object_get(object, key);
+}
 
 /* A member of a saved object; "" or 0 if it is absent or of another type. */
 static inline const char *saved_text(const json_t *object, const char *key)

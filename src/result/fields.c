@@ -148,6 +148,7 @@ static const struct field FIELDS[] = {
     FIELD("lowest_gbps", REAL, lowest_gbps, EXTRA),
     FIELD("highest_gbps", REAL, highest_gbps, EXTRA),
     FIELD("drift", OPTIONAL_REAL, drift, EXTRA),
+    FIELD("link_kind", TEXT, link_kind, EXTRA),
 };
 
 #define FOR_EACH_FIELD(field) \

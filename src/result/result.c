@@ -44,7 +44,9 @@ enum status status_for_error(enum error_kind kind)
 
 void result_fail(struct result *result, const struct error *error)
 {
-    if (result->status != STATUS_OK && error->kind != ERROR_HANG)
+    bool is_graver = error->kind == ERROR_HANG ||
+                     (error->kind == ERROR_FAULT && result->status == STATUS_CORRUPT);
+    if (result->status != STATUS_OK && !is_graver)
         return;
     result->status = status_for_error(error->kind);
     TEXT_FORMAT(result->reason, "%s", error->message);
@@ -242,6 +244,21 @@ void results_add_totals(struct results *results, const struct result *rows, size
     }
 }
 
+void results_add_incident(struct result_list *incidents, struct result *incident)
+{
+    FOR_EACH_ROW (known, incidents) {
+        if (strcmp(known->route, incident->route) != 0 || known->method != incident->method ||
+            known->settings.engine_count != incident->settings.engine_count ||
+            known->settings.engines[0] != incident->settings.engines[0])
+            continue;
+        known->copy_count += incident->copy_count;
+        known->checked_count += incident->checked_count;
+        known->wrong_count += incident->wrong_count;
+        return;
+    }
+    result_list_add(incidents, incident);
+}
+
 void result_list_add(struct result_list *list, struct result *result)
 {
     *APPEND(list->items, list->count, list->capacity) = *result;
@@ -260,4 +277,5 @@ void results_free(struct results *results)
 {
     result_list_free(&results->rows);
     result_list_free(&results->totals);
+    result_list_free(&results->incidents);
 }

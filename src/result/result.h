@@ -148,6 +148,7 @@ struct result {
 
     /* What `check` adds. A rate is 0 where there is nothing to compare the route with. */
     struct optional read_by_kernel;
+    char link_kind[120];
     double floor_gbps;
     double sibling_gbps;
     double baseline_gbps;
@@ -165,6 +166,8 @@ struct result {
     uint32_t trial;   /* its number in the stage */
     bool was_skipped; /* by the plan, so its being unavailable is no failure */
     bool was_read_by_kernel;
+    uint64_t miscopied_count; /* the part of wrong_count that the route's own copies gave */
+    uint32_t incident_streak; /* since its last copy that was checked */
     struct culprit culprit;
     struct sample *samples;
     size_t sample_count;
@@ -185,6 +188,9 @@ struct results {
     /* For routes copied together. The route is "all", by the host's clock, or "gpuN", for those
      * that one GPU executes, which has a device rate too. */
     struct result_list totals;
+    /* Wrong data in the copies that only prepare a row: fills, read-backs and a new queue's test.
+     * Each has the host route and the engine that it took. */
+    struct result_list incidents;
 };
 
 static inline bool result_has_rate(const struct result *result)
@@ -238,7 +244,7 @@ typedef double sample_value(const struct sample *sample);
 
 struct summary result_summarise(const struct result *result, sample_value *value);
 
-/* Keeps the first failure, unless this one is a hang. */
+/* Keeps the first failure, unless this one is graver. */
 void result_fail(struct result *result, const struct error *error);
 
 /* Records the NUMA node that the host buffer was found on, with a warning if it is the wrong one.
@@ -256,6 +262,9 @@ void result_list_drop_wrong_clocks(struct result_list *list);
 
 /* Adds the totals of rows that were copied together. */
 void results_add_totals(struct results *results, const struct result *rows, size_t count);
+
+/* Adds an incident to the list, or its counts to one of the same route, method and engine. */
+void results_add_incident(struct result_list *incidents, struct result *incident);
 
 /* Takes over the row's samples. */
 void result_list_add(struct result_list *list, struct result *result);

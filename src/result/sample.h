@@ -25,6 +25,13 @@ struct culprit {
     uint8_t wrong_bits;
 };
 
+/* Whether the step only prepares or checks the copy, and crosses the host link whatever its route.
+ */
+static inline bool step_is_preparation(enum step step)
+{
+    return step == STEP_FILL || step == STEP_QUEUE || step == STEP_READ_BACK;
+}
+
 enum device_clock {
     DEVICE_CLOCK_PLAUSIBLE,
     DEVICE_CLOCK_ABSENT,   /* it did not advance, or its rate is unknown */

@@ -12,14 +12,49 @@
 
 #define MOST_FILE_BYTES (512 * MIB)
 
+/* `at` is anywhere in the line. */
+static const char *start_of_line(const char *text, const char *at)
+{
+    while (at > text && at[-1] != '\n')
+        at--;
+    return at;
+}
+
+static bool refuse_message(const char *text, const char *line, struct error *error)
+{
+    size_t number = 1;
+    for (const char *at = text; at < line; at++)
+        number += *at == '\n';
+    return FAIL(error, ERROR_INPUT,
+                "a message is mixed into it at line %zu ('%.*s'); save results with -o %%h.json, "
+                "and not by redirecting output",
+                number, (int)min_u64(60, strcspn(line, "\r\n")), line);
+}
+
+/* srun --label, mpirun --tag-output and pdsh put the rank or the host before every line. */
+static bool explain_bad_start(const char *text, const char *first, struct error *error)
+{
+    const char *key = strstr(text, "\"schema\"");
+    if (!key || (*first == '[' && first[1 + strspn(first + 1, " \t\r\n")] == '{'))
+        return FAIL(error, ERROR_INPUT,
+                    "it is not a result of sdmabench; save one with -o FILE.json");
+    const char *prefix = start_of_line(text, key);
+    prefix += strspn(prefix, " \t");
+    if (prefix == key || *prefix == '{')
+        return refuse_message(text, first, error);
+    return FAIL(error, ERROR_INPUT,
+                "its lines start with a launcher's prefix ('%.*s'), as from srun --label; save "
+                "results with -o %%h.json",
+                (int)min_u64(40, strcspn(prefix, " \"")), prefix);
+}
+
 static bool parse(const char *text, size_t bytes, json_t **document, struct error *error)
 {
     size_t first = strspn(text, " \t\r\n");
     if (first == bytes)
         return FAIL(error, ERROR_INPUT, "it is empty");
     if (text[first] != '{')
-        return FAIL(error, ERROR_INPUT,
-                    "it is not a result of sdmabench; save one with -o FILE.json");
+        return explain_bad_start(text, text + first, error);
     json_error_t flaw;
     *document = json_loadb(text, bytes, 0, &flaw);
     if (*document)
@@ -27,6 +62,10 @@ static bool parse(const char *text, size_t bytes, json_t **document, struct erro
 
     if (json_error_code(&flaw) == json_error_null_character)
         return FAIL(error, ERROR_INPUT, "a text at line %d holds a NUL, \\u0000", flaw.line);
+    /* Each line of a document starts with a blank or a brace. */
+    const char *line = start_of_line(text, text + (flaw.position > 0 ? flaw.position - 1 : 0));
+    if (!strchr(" \t\r\n{}[]\"", *line))
+        return refuse_message(text, line, error);
     if (json_error_code(&flaw) == json_error_end_of_input_expected)
         return FAIL(error, ERROR_INPUT,
                     "more follows the document, at line %d; give each run a file of its own, as "
@@ -39,7 +78,7 @@ static bool parse(const char *text, size_t bytes, json_t **document, struct erro
     return FAIL(error, ERROR_INPUT, "it is not valid JSON at line %d: %s", flaw.line, flaw.text);
 }
 
-static bool check_document(struct saved_run *run, bool takes_topo, struct error *error)
+static bool check_document(struct saved_run *run, struct error *error)
 {
     const json_t *document = run->document;
     run->command = saved_text(document, "command");
@@ -62,7 +101,7 @@ static bool check_document(struct saved_run *run, bool takes_topo, struct error 
     const json_t *rows = json_object_get(document, "results");
     if (json_object_get(document, "plan") && json_array_size(rows) == 0)
         return FAIL(error, ERROR_INPUT, "it is from a dry run, and holds no measurements");
-    return json_is_array(rows) || (takes_topo && saved_is_from(run, "topo")) ||
+    return json_is_array(rows) || !saved_has_measurements(run) ||
            FAIL(error, ERROR_INPUT, "it is from '%.40s', and holds no \"results\"", run->command);
 }
 
@@ -94,22 +133,24 @@ static bool read_rows(const json_t *document, const char *key, struct result_lis
     return true;
 }
 
-bool saved_load(const char *path, bool takes_topo, struct saved_run *run, struct error *error)
+bool saved_load(const char *path, struct saved_run *run, struct error *error)
 {
     char *text;
     size_t bytes;
     *run = (struct saved_run){.path = path};
     bool is_loaded = file_read_text(path, MOST_FILE_BYTES, &text, &bytes, error) &&
-                     parse(text, bytes, &run->document, error) &&
-                     check_document(run, takes_topo, error) &&
+                     parse(text, bytes, &run->document, error) && check_document(run, error) &&
                      read_rows(run->document, saved_is_from(run, "topo") ? "routes" : "results",
                                &run->results.rows, error) &&
-                     read_rows(run->document, "totals", &run->results.totals, error);
+                     read_rows(run->document, "totals", &run->results.totals, error) &&
+                     read_rows(run->document, "incidents", &run->results.incidents, error);
     free(text);
     if (is_loaded)
         return true;
     saved_free(run);
-    return FAIL_WITHIN(error, "%s", path);
+    error_prefix(error, "%s", path);
+    text_make_printable(error->message);
+    return false;
 }
 
 void saved_free(struct saved_run *run)

@@ -16,11 +16,9 @@ struct saved_run {
     struct results results; /* of topo, a row for each route, with nothing measured */
 };
 
-/*
- * Fails with ERROR_INPUT, naming the file, if it is cut short, is not sdmabench's, has a newer
- * schema or holds no results. topo's document has none, and loads only if `takes_topo`.
- */
-bool saved_load(const char *path, bool takes_topo, struct saved_run *run, struct error *error);
+/* Fails with ERROR_INPUT, naming the file, if it is too large, cut short, not sdmabench's or of a
+ * newer schema. */
+bool saved_load(const char *path, struct saved_run *run, struct error *error);
 
 /* Safe on a zeroed run. */
 void saved_free(struct saved_run *run);
@@ -28,6 +26,12 @@ void saved_free(struct saved_run *run);
 static inline bool saved_is_from(const struct saved_run *run, const char *command)
 {
     return strcmp(run->command, command) == 0;
+}
+
+static inline bool saved_has_measurements(const struct saved_run *run)
+{
+    return !saved_is_from(run, "topo") && !saved_is_from(run, "doctor") &&
+           !saved_is_from(run, "compare");
 }
 
 /* A member of the document's "system": "versions", "environment", or "firmware" for its GPUs. */

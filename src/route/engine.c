@@ -169,6 +169,11 @@ static bool is_xgmi_peer(const struct resolved_route *route)
     return peer_of(route) && (!route->link || route->link->type == LINK_TYPE_XGMI);
 }
 
+bool engine_suits_link(const struct resolved_route *route, uint32_t engine)
+{
+    return find_candidates(route->executor, NULL, is_xgmi_peer(route)).mask >> engine & 1;
+}
+
 /*
  * The driver's own choice for the two sockets, as a mask; 0 unless it is among the candidates. It
  * stays out of the spread, which must not depend on a socket that a container may hide.

@@ -58,6 +58,9 @@ void engine_spread_make(const struct machine *machine, const struct node *execut
 void engine_choose_automatic(const struct machine *machine, const struct resolved_route *route,
                              const struct engine_spread *spread, struct engine_choice *choice);
 
+/* Whether the engine is of the kind that is meant for the route: xGMI or host-facing. */
+bool engine_suits_link(const struct resolved_route *route, uint32_t engine);
+
 /* A bit for each engine that the GPU has. */
 uint64_t engine_mask_all(const struct node *gpu);
 

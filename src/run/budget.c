@@ -58,13 +58,10 @@ static uint64_t cache_bytes_of(const struct node *gpu)
     return bytes ? bytes : if_unknown_bytes;
 }
 
-bool transfer_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route)
+bool transfer_fits_in_cache(const struct stage *stage, size_t route)
 {
     const struct node *gpu = stage->routes[route].resolved.executor;
-    /* Beside a load, a copy is repeated in one place. */
-    uint64_t bytes = trial->load.kind == LOAD_NONE ? stage->routes[route].buffer_bytes
-                                                   : shape_bytes(trial->transfers[route].shape);
-    return bytes * routes_touching(stage, gpu) <= cache_bytes_of(gpu);
+    return stage->routes[route].buffer_bytes * routes_touching(stage, gpu) <= cache_bytes_of(gpu);
 }
 
 /* The routes that touch a GPU pass through its cache together, so they share the rotation. */

@@ -31,7 +31,7 @@ struct stage_needs stage_needs(const struct plan *plan, const struct stage *stag
                                const struct budget *budget);
 
 /* Whether all that the transfer's copies touch on a GPU could stay in its last-level cache. */
-bool transfer_fits_in_cache(const struct stage *stage, const struct trial *trial, size_t route);
+bool transfer_fits_in_cache(const struct stage *stage, size_t route);
 
 /* estimate.c */
 

@@ -65,6 +65,11 @@ static double submission_ns(const struct stage *stage, const struct trial *trial
         copy_ns *= load->copy_count;
     else if (load->kind != LOAD_NONE)
         copy_ns += load->launch_count * LOAD_LAUNCH_NS;
+    /* Beside a load, each slot of the buffer may get a copy. */
+    if (load->kind != LOAD_NONE)
+        check_ns *=
+            (double)min_u64(MOST_COPIES_PER_REQUEST, stage->routes->buffer_bytes /
+                                                         shape_slot_bytes(trial->transfers->shape));
     return copy_ns + (load->is_alone ? 0 : check_ns);
 }
 

@@ -109,6 +109,15 @@ static inline bool transfer_will_run(const struct planned_transfer *transfer)
     return transfer->settings.is_active && !transfer->skip_reason;
 }
 
+/* The way between the culprit's GPU and the host that its step took. */
+static inline struct route route_of_preparation(const struct culprit *culprit)
+{
+    const struct place host = {PLACE_NEAR_HOST, 0};
+    const struct place gpu = {PLACE_GPU, (uint32_t)culprit->gpu};
+    return culprit->step == STEP_FILL ? (struct route){host, gpu, false}
+                                      : (struct route){gpu, host, false};
+}
+
 /* rows.c. A row that says what is to be copied, with nothing measured yet. */
 void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
                   size_t route, struct result *result);

@@ -12,6 +12,11 @@
 #define LEAST_START_LEAD_NS NS_PER_MS
 #define MOST_START_LEAD_NS (64 * NS_PER_MS)
 
+/* Each try may move the staging to another engine. */
+enum {
+    MOST_TRIES_TO_PREPARE = 4
+};
+
 /* The copies that a round has yet to make, in this order. */
 struct copies_left {
     uint32_t untimed_count;
@@ -43,7 +48,8 @@ static void fail_route(struct trial_state *state, size_t route, const struct err
     for (size_t i = 0; i < state->stage->route_count; i++) {
         if (i != route && !state->stage->is_broadcast)
             continue;
-        /* A hang takes over a row that has failed already, so it tells of that fault too. */
+        /* A graver failure takes over a row that has failed already, so it tells of that fault too.
+         */
         struct error told = *error;
         if (status_is_broken(state->rows[i].status))
             error_set(&told, error->kind, "%s; then %s", state->rows[i].reason, error->message);
@@ -51,6 +57,37 @@ static void fail_route(struct trial_state *state, size_t route, const struct err
             result_fail(&state->rows[i], &told);
         state->settings[i].is_active = false;
     }
+}
+
+/* Returns whether the route goes on, as though the report had no error. */
+static bool absorb_error(struct trial_state *state, size_t route, struct worker_group *group)
+{
+    const struct transfer_report *report = &group->reports[route];
+    struct result *row = &state->rows[route];
+    bool is_wrong = report->error.kind == ERROR_CORRUPT;
+    bool is_wrong_copy = is_wrong && report->culprit.step == STEP_COPY;
+    /* A report has room for one error, and a later one has taken that of these copies. */
+    if (report->wrong_count > 0 && !is_wrong_copy)
+        result_fail(row, &(struct error){ERROR_CORRUPT, "the copy gave wrong data"});
+    if (is_wrong && step_is_preparation(report->culprit.step) && !state->runner->settings.remote &&
+        report->culprit.gpu != NO_GPU) {
+        staging_note_incident(state, row, report);
+        group->needs_new_buffers |= report->culprit.step != STEP_QUEUE;
+        if (++row->incident_streak < MOST_TRIES_TO_PREPARE)
+            return false;
+    }
+    if (row->status == STATUS_OK || !is_wrong_copy)
+        row->culprit = report->culprit;
+    if (is_wrong && report->wrong_count == 0) {
+        row->wrong_count++;
+        row->copy_count = max_u64(row->copy_count, ++row->checked_count);
+    }
+    if (is_wrong_copy && state->plan->sampling.counts_wrong_copies) {
+        result_fail(row, &report->error);
+        return true;
+    }
+    fail_route(state, route, &report->error);
+    return false;
 }
 
 /* Fails the transfers of one group, and returns false. */
@@ -69,8 +106,8 @@ static bool fail_group(struct trial_state *state, const struct worker_group *gro
     return false;
 }
 
-/* Takes in the group's reports, and returns whether every route that was active still is. */
-static bool absorb_reports(struct trial_state *state, const struct worker_group *group)
+/* Takes in the group's reports. False if a route has dropped out, or must be prepared again. */
+static bool absorb_reports(struct trial_state *state, struct worker_group *group)
 {
     bool all_sound = true;
     for (size_t i = 0; i < state->stage->route_count; i++) {
@@ -90,21 +127,12 @@ static bool absorb_reports(struct trial_state *state, const struct worker_group 
         row->copy_count += report->copy_count;
         row->checked_count += report->checked_count;
         row->wrong_count += report->wrong_count;
+        row->miscopied_count += report->wrong_count;
         row->was_read_by_kernel |= report->was_read_by_kernel;
         if (report->path[0])
             memcpy(row->path, report->path, sizeof row->path);
-        if (report->error.kind == ERROR_NONE)
-            continue;
-        if (row->status == STATUS_OK || is_hang)
-            row->culprit = report->culprit;
-        bool is_wrong_copy =
-            report->error.kind == ERROR_CORRUPT && report->culprit.step == STEP_COPY;
-        if (is_wrong_copy && state->plan->sampling.counts_wrong_copies) {
-            result_fail(row, &report->error);
-            continue;
-        }
-        fail_route(state, i, &report->error);
-        all_sound = false;
+        if (report->error.kind != ERROR_NONE)
+            all_sound &= absorb_error(state, i, group);
     }
     return all_sound;
 }
@@ -157,7 +185,7 @@ static void get_ready(struct trial_state *state, struct worker_group *group)
     }
     note_host_placement(state, group);
     absorb_reports(state, group);
-    for (bool is_ready = false; !is_ready && !group->has_hung;)
+    for (bool is_ready = false; !is_ready && !group->has_hung && !group->needs_new_buffers;)
         is_ready = group_set_lanes(group, state->trial, state->settings, &error)
                        ? absorb_reports(state, group)
                        : !fail_group(state, group, &error);
@@ -231,6 +259,7 @@ static void keep_samples(struct trial_state *state, struct copies_left *left)
     uint32_t untimed_count = (uint32_t)min_u64(left->untimed_count, request->count);
     for (size_t i = 0; i < route_count; i++) {
         struct result *row = &state->rows[i];
+        row->incident_streak = 0;
         if (!state->settings[i].is_active || row->status != STATUS_OK)
             continue;
         if (!ARRAY_RESERVE(row->samples, row->sample_count + request->count,
@@ -266,20 +295,28 @@ static void copy_some(struct trial_state *state, const struct busy_groups *group
                                             .is_bare = is_bare,
                                             .read_by_kernel = sampling->read_by_kernel,
                                             .load = state->trial->load};
-    /* Several groups are given a common start for each copy. */
-    take_slots(state, min_u64(is_bare ? left->bare_count : left->untimed_count + left->timed_count,
+    /* Several groups are given a common start for each copy. A load is one sample of many copies.
+     */
+    bool has_load = state->trial->load.kind != LOAD_NONE;
+    uint32_t wanted_count = is_bare ? left->bare_count : left->untimed_count + left->timed_count;
+    take_slots(state, min_u64(has_load ? MOST_COPIES_PER_REQUEST : wanted_count,
                               groups->count > 1 ? 1 : MOST_COPIES_PER_REQUEST));
     runner->start_lead_ns = max_u64(runner->start_lead_ns, LEAST_START_LEAD_NS);
     bool was_late = false;
     bool has_copied = copy_together(state, groups, &was_late);
     bool does_count = has_copied;
+    if (has_load && has_copied)
+        state->request->count =
+            (uint32_t)min_u64(state->request->count, groups->items[0]->reports->copy_count);
     for (size_t i = 0; i < groups->count; i++) {
         /* Some slots are written and others not, so the other transfers start again. */
         groups->items[i]->needs_new_buffers |= !has_copied;
         if (has_copied && !state->trial->load.is_alone)
             verify(state, groups->items[i]);
-        does_count &= !groups->items[i]->has_hung;
+        does_count &= !groups->items[i]->has_hung && !groups->items[i]->needs_new_buffers;
     }
+    if (has_load)
+        state->request->count = 1;
     if (was_late && runner->start_lead_ns < MOST_START_LEAD_NS)
         runner->start_lead_ns *= 4;
     else if (does_count)

@@ -10,7 +10,7 @@ struct runner {
     struct runner_settings settings;
     struct worker_group groups[METHOD_COUNT];
     struct staging_engines staging[GPU_LIMIT];
-    uint64_t avoided_engines[GPU_LIMIT];
+    uint32_t incident_counts[GPU_LIMIT][MACHINE_MAX_ENGINES];
     struct hangs hangs;
     bool has_stopped_for_hang;
     struct error release_error; /* from between stages, where no row can carry it */
@@ -30,7 +30,15 @@ struct trial_state {
     struct copy_settings *settings; /* likewise; a route that fails becomes inactive */
     struct copy_request *request;   /* room for one, and for its samples */
     struct sample *samples;
+    struct results *results;
 };
+
+/* staging.c. Sets the engines that fill and read back the GPU's memory from now on. */
+void staging_choose_engines(struct runner *runner, const struct node *gpu);
+
+/* Records wrong data in a step that only prepares `row`, and moves the staging off that engine. */
+void staging_note_incident(struct trial_state *state, const struct result *row,
+                           const struct transfer_report *report);
 
 /* Ends the group that has hung, and keeps the rest of the run off what it hung on, or stops it. */
 void runner_absorb_hang(struct runner *runner, struct worker_group *group);

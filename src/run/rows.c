@@ -35,7 +35,7 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         .wave_count = stage->wave_count,
         .settings = transfer->settings,
         .path = "unknown",
-        .fits_in_cache = transfer_fits_in_cache(stage, trial, route),
+        .fits_in_cache = transfer_fits_in_cache(stage, route),
         .status = transfer->skip_reason ? STATUS_UNAVAILABLE : STATUS_OK,
         .resolved = *resolved,
         .role = trial->role,

@@ -8,36 +8,6 @@
 #include "result/winners.h"
 #include "run/round.h"
 
-static size_t take_staging_engines(struct staging_engines *staging, const struct node *gpu,
-                                   uint64_t excluded_engines)
-{
-    size_t count = 0;
-    for (uint32_t engine = 0; engine < node_engine_count(gpu) && count < STAGING_WAY_COUNT;
-         engine++)
-        if (!(excluded_engines >> engine & 1))
-            staging->engines[count++] = (uint8_t)engine;
-    if (count == 1)
-        staging->engines[1] = staging->engines[0];
-    return count;
-}
-
-/* Host-facing engines first; never one that hung, nor a doubtful one while there is choice. */
-static void choose_staging_engines(struct runner *runner, const struct node *gpu)
-{
-    struct staging_engines *staging = &runner->staging[gpu->visible_index];
-    *staging = (struct staging_engines){.by_driver = node_engine_count(gpu) == 0 ||
-                                                     !machine_can_pin_engines(runner->machine)};
-    FOR_EACH_METHOD (method)
-        runner->groups[method].needs_new_buffers |= method_has(method, USES_NO_RUNTIME);
-    uint64_t hung = runner->hangs.engines[gpu->visible_index];
-    uint64_t doubtful = runner->avoided_engines[gpu->visible_index] | engine_mask_reserved(gpu);
-    for (uint32_t engine = 0; engine < node_engine_count(gpu); engine++)
-        if (engine_hang_report(gpu, engine, SUBMITTED_BY_HOST))
-            doubtful |= UINT64_C(1) << engine;
-    if (take_staging_engines(staging, gpu, hung | doubtful) == 0)
-        take_staging_engines(staging, gpu, hung);
-}
-
 bool runner_create(const struct machine *machine, struct runner_settings settings,
                    struct runner **runner, struct error *error)
 {
@@ -54,15 +24,9 @@ bool runner_create(const struct machine *machine, struct runner_settings setting
                                                      .settings = &made->settings,
                                                      .hangs = &made->hangs};
     for (size_t i = 0; i < machine->gpu_count; i++)
-        choose_staging_engines(made, machine->gpus[i]);
+        staging_choose_engines(made, machine->gpus[i]);
     *runner = made;
     return true;
-}
-
-void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t engine)
-{
-    runner->avoided_engines[gpu->visible_index] |= UINT64_C(1) << engine;
-    choose_staging_engines(runner, gpu);
 }
 
 void runner_absorb_hang(struct runner *runner, struct worker_group *group)
@@ -76,7 +40,7 @@ void runner_absorb_hang(struct runner *runner, struct worker_group *group)
      * that fell silent names neither. */
     runner->has_stopped_for_hang |= !is_placed;
     for (size_t i = 0; i < runner->machine->gpu_count; i++)
-        choose_staging_engines(runner, runner->machine->gpus[i]);
+        staging_choose_engines(runner, runner->machine->gpus[i]);
 
     group_end(group, &(struct error){0});
 }
@@ -193,8 +157,9 @@ static void warn_of_shared_hardware_queues(const struct trial_state *state, size
 }
 
 /* Moves the run's rows to the results, but for those that a stop came before. */
-static void deliver_rows(struct trial_state *state, struct results *results)
+static void deliver_rows(struct trial_state *state)
 {
+    struct results *results = state->results;
     size_t first = results->rows.count;
     size_t planned_count = 0;
     for (size_t i = 0; i < state->stage->route_count; i++) {
@@ -235,6 +200,7 @@ static void run_trials(struct trial_state first, size_t trial_count, struct resu
         states[i].trial = trial;
         states[i].request = request;
         states[i].samples = samples;
+        states[i].results = results;
         states[i].rows = rows + i * route_count;
         states[i].settings = settings + i * route_count;
         for (size_t route = 0; route < route_count; route++) {
@@ -248,7 +214,7 @@ static void run_trials(struct trial_state first, size_t trial_count, struct resu
     }
     take_rounds(states, trial_count);
     for (size_t i = 0; i < trial_count; i++)
-        deliver_rows(&states[i], results);
+        deliver_rows(&states[i]);
     for (size_t i = 0; i < trial_count * route_count; i++)
         free(rows[i].samples);
     free(states);

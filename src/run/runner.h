@@ -63,9 +63,6 @@ void runner_run(struct runner *runner, const struct plan *plan, struct results *
 /* After a hang or a signal, when nothing more is run. */
 bool runner_has_stopped(const struct runner *runner);
 
-/* Keeps fills and read-backs off an engine that is known to be bad. */
-void runner_avoid_engine(struct runner *runner, const struct node *gpu, uint32_t engine);
-
 /* Ends the workers; a later plan starts new ones. Fails if one of them did not end cleanly. */
 bool runner_end_workers(struct runner *runner, struct error *error);
 

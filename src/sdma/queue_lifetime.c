@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "route/engine.h"
 #include "sdma/queue_control.h"
+#include "topology/users.h"
 
 static bool check_config(const struct sdma_queue *queue, struct error *error)
 {
@@ -55,6 +56,25 @@ static enum error_kind kind_of_queue_failure(HSAKMT_STATUS status, uint64_t star
     return is_full ? ERROR_BUSY : ERROR_FAULT;
 }
 
+/* A process that is short of memory or descriptors gets the same errno as for a full engine. */
+static void explain_no_room(const struct node *gpu, struct error *error)
+{
+    /* On a Radeon the driver keeps two slots of each engine for itself (kfd_device.c). */
+    uint32_t reserved_count = gpu_is_instinct(gpu) ? 0 : 2;
+    uint32_t taken_count = gpu_sdma_queue_count(gpu);
+    if (taken_count > 0 && taken_count + reserved_count >= gpu->queues_per_engine) {
+        TEXT_APPEND(error->message,
+                    ": the engine is full (all processes share its %u queue slots), or the host "
+                    "lacks memory for the queue's save area",
+                    gpu->queues_per_engine);
+        return;
+    }
+    error->kind = ERROR_UNAVAILABLE;
+    TEXT_APPEND(error->message,
+                ": the engine has room, so this process lacks memory or file descriptors; check "
+                "`ulimit -v`, `ulimit -n` and the job's memory limit");
+}
+
 bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error)
 {
     const uint32_t whole_time_percent = 100;
@@ -69,10 +89,7 @@ bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error)
         enum error_kind kind = kind_of_queue_failure(status, start_ns);
         sdma_set_call_error(error, kind, "hsaKmtCreateQueueExt", status);
         if (kind == ERROR_BUSY)
-            TEXT_APPEND(error->message,
-                        ": the engine is full (all processes share its %u queue slots), or the "
-                        "host lacks memory for the queue's save area",
-                        queue->gpu->model.queues_per_engine);
+            explain_no_room(&queue->gpu->model, error);
         return FAIL_WITHIN(error, "creating a queue on %s", queue->name);
     }
     queue->exists = true;
@@ -138,9 +155,9 @@ static bool create_and_prove(struct sdma_queue *queue, struct error *error)
         !sdma_queue_create_in_driver(queue, error))
         return false;
     if (!sdma_queue_finish(queue, error))
-        return FAIL_WITHIN(error, "the queue's proof by a lone fence");
+        return FAIL_WITHIN(error, FIRST_FENCE_TEST);
     return queue->config.proves_by_fence_alone || prove_copy(queue, error) ||
-           FAIL_WITHIN(error, "the queue's proof by a 4 KiB copy");
+           FAIL_WITHIN(error, "the queue's second test, a 4 KiB copy within host memory");
 }
 
 bool sdma_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config config,

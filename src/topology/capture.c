@@ -13,6 +13,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "topology/files.h"
+#include "topology/host.h"
 #include "topology/pci.h"
 #include "topology/users.h"
 
@@ -36,6 +37,10 @@ static const char *const PCI_ATTRIBUTES[] = {
     "current_compute_partition",
     "current_memory_partition",
     "xgmi_physical_id",
+    "resource",
+    "dma_mask_bits",
+    "uevent",
+    "driver_override",
 };
 
 /* After a failure every step does nothing, so that the steps need no checks between them. */
@@ -141,6 +146,12 @@ static void copy_topology(struct saver *saver)
     }
 }
 
+static void copy_pci_device(struct saver *saver, const char *address)
+{
+    for (size_t i = 0; i < COUNT_OF(PCI_ATTRIBUTES); i++)
+        copy_file(saver, "%s", pci_device_file(address, PCI_ATTRIBUTES[i]).text);
+}
+
 static void copy_devices(struct saver *saver, const struct node *gpu)
 {
     struct text render = render_path(gpu);
@@ -153,12 +164,14 @@ static void copy_devices(struct saver *saver, const struct node *gpu)
         return;
     json_t *bridges = json_array();
     for (size_t i = 0; i < chain.count; i++) {
-        for (size_t a = 0; a < COUNT_OF(PCI_ATTRIBUTES); a++)
-            copy_file(saver, "%s", pci_device_file(chain.addresses[i], PCI_ATTRIBUTES[a]).text);
+        copy_pci_device(saver, chain.addresses[i]);
         if (i > 0)
             json_array_append_new(bridges, json_string(chain.addresses[i]));
     }
     json_object_set_new(saver->bridges, chain.addresses[0], bridges);
+    struct pci_slot slot = pci_slot_of(saver->machine, gpu);
+    if (slot.name[0])
+        copy_file(saver, "%s", slot.file);
 }
 
 static void copy_users(struct saver *saver, const struct node *gpu)
@@ -196,6 +209,38 @@ static void write_fabric_file(void *saver, const char *name, const char *text)
     write_file(saver, name, text);
 }
 
+static void keep_presence(struct saver *saver, const char *name)
+{
+    if (files_exist(saver->machine->files, name))
+        write_file(saver, name, "");
+}
+
+/* The GPUs that the driver has not set up, its error counters, and its part of the kernel's log. */
+static void copy_troubles(struct saver *saver)
+{
+    const struct machine *machine = saver->machine;
+    struct pci_gpus bus = pci_count_gpus(machine->files);
+    for (size_t i = 0; i < bus.listed_count; i++) {
+        if (!json_object_get(saver->bridges, bus.listed[i].address))
+            copy_pci_device(saver, bus.listed[i].address);
+        keep_presence(saver, pci_device_file(bus.listed[i].address, "physfn").text);
+    }
+    struct error_counters counters;
+    error_counters_read(machine, false, &counters);
+    for (size_t i = 0; i < counters.count; i++)
+        copy_file(saver, "%s", counters.items[i].file);
+    free(counters.items);
+
+    struct kernel_log log;
+    char text[sizeof log.lines * 2] = "";
+    kernel_log_read(machine->files, 0, &log);
+    for (size_t i = 0; i < log.count; i++)
+        TEXT_APPEND(text, "3,%zu,0,-;%s\n", i, log.lines[i].text);
+    if (log.is_readable)
+        write_file(saver, KERNEL_LOG_PATH, text);
+    keep_presence(saver, WSL_DEVICE_PATH);
+}
+
 static void copy_host(struct saver *saver)
 {
     const struct machine *machine = saver->machine;
@@ -207,10 +252,22 @@ static void copy_host(struct saver *saver)
             copy_users(saver, &machine->nodes[i]);
         }
     }
+    copy_troubles(saver);
     copy_file(saver, AMDGPU_VERSION_PATH);
+    /* Its absence tells the kernel's own driver from AMD's, so a replay must not make one up. */
+    if (files_exist(machine->files, GPU_RECOVERY_PATH) &&
+        !files_exist(machine->files, AMDGPU_VERSION_PATH))
+        record_unreadable(saver, AMDGPU_VERSION_PATH, ENOENT);
     copy_file(saver, GPU_RECOVERY_PATH);
     if (!machine_has_own_host(machine))
         return;
+    if (host_is_virtual_machine(machine))
+        write_file(saver, CPU_INFO_PATH, "flags : hypervisor");
+    /* The other arguments may name disks and hosts. */
+    struct text arguments = text_of("%s %s", host_driver_blocker(machine->files).text,
+                                    host_kernel_argument(machine->files, "iommu=pt").text);
+    if (arguments.text[1])
+        write_file(saver, KERNEL_ARGUMENTS_PATH, arguments.text);
     copy_file(saver, KERNEL_RELEASE_PATH);
     copy_file(saver, NUMA_BALANCING_PATH);
     copy_file(saver, NUMA_NODES_WITH_CPUS_PATH);
@@ -246,7 +303,8 @@ static void write_record(struct saver *saver, json_t *environment)
 {
     const struct machine *machine = saver->machine;
     json_t *record =
-        json_pack("{si ss ss? so sO sO}", "schema", CAPTURE_SCHEMA, "sdmabench_version",
+        json_pack("{si ss ss ss? so sO sO}", "schema", CAPTURE_SCHEMA, "job",
+                  JOB_KIND_NAMES[host_job_kind(machine->files)], "sdmabench_version",
                   SDMABENCH_VERSION, "kfd_version",
                   machine->kfd_major
                       ? text_of("%" PRIu32 ".%" PRIu32, machine->kfd_major, machine->kfd_minor).text

@@ -177,6 +177,19 @@ int files_list_numbers(const struct machine_files *files, const char *name, size
     return cause;
 }
 
+void files_visit(const struct machine_files *files, const char *name, entry_visitor *visit,
+                 void *context)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(files_path(files, name).text, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        if (entries[i]->d_name[0] != '.')
+            visit(context, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free((void *)entries);
+}
+
 struct search {
     char *folders[SEARCH_MAX_FOLDERS]; /* breadth first */
     size_t count;

@@ -21,6 +21,10 @@
 #define KERNEL_RELEASE_PATH "/proc/sys/kernel/osrelease"
 #define NUMA_BALANCING_PATH "/proc/sys/kernel/numa_balancing"
 #define NUMA_NODES_WITH_CPUS_PATH "/sys/devices/system/node/has_cpu"
+#define KERNEL_ARGUMENTS_PATH "/proc/cmdline"
+#define KERNEL_LOG_PATH "/dev/kmsg"
+#define CPU_INFO_PATH "/proc/cpuinfo"
+#define WSL_DEVICE_PATH "/dev/dxg"
 #define PROCESS_STATUS_PATH "/proc/self/status"
 #define CPUSET_MEMORY_KEY "Mems_allowed_list:"
 
@@ -72,6 +76,11 @@ struct folder_numbers {
 /* The entries of a folder that are named by a number. Returns 0 or an errno; E2BIG past `limit`. */
 int files_list_numbers(const struct machine_files *files, const char *name, size_t limit,
                        struct folder_numbers *list);
+
+/* Calls `visit` for each entry of a folder that is not hidden, in the order of their names. */
+typedef void entry_visitor(void *context, const char *entry);
+void files_visit(const struct machine_files *files, const char *name, entry_visitor *visit,
+                 void *context);
 
 /* "EPERM", as capture.json has it. Rare numbers all become "EIO". */
 const char *errno_name(int number);

@@ -146,6 +146,11 @@ const struct link *node_link_to(const struct node *from, uint32_t to_node)
     return NULL;
 }
 
+struct text gpu_uuid(const struct node *gpu)
+{
+    return gpu->unique_id ? text_of("GPU-%016" PRIx64, gpu->unique_id) : (struct text){""};
+}
+
 struct text render_path(const struct node *gpu)
 {
     return text_of("/dev/dri/renderD%" PRIu32, gpu->render_minor);

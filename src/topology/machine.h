@@ -193,6 +193,9 @@ const struct link *node_link_to(const struct node *from, uint32_t to_node);
 /* "nodes/2/io_links/5/properties". */
 struct text link_file(const struct node *from, const struct link *link);
 
+/* "GPU-" and sixteen digits, as ROCm has it; empty if the GPU has no unique id. */
+struct text gpu_uuid(const struct node *gpu);
+
 /* "/dev/dri/renderD128". */
 struct text render_path(const struct node *gpu);
 

@@ -78,31 +78,30 @@ static void add_interface(const struct machine_files *files, const char *folder,
         nics->items[nics->count++] = nic;
 }
 
-static void add_class(const struct machine_files *files, const char *class,
-                      void (*add)(const struct machine_files *, const char *, const char *,
-                                  struct nics *),
-                      struct nics *nics)
+struct nic_class {
+    const struct machine_files *files;
+    const char *path;
+    void (*add)(const struct machine_files *, const char *, const char *, struct nics *);
+    struct nics *nics;
+};
+
+static void add_device(void *context, const char *entry)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(files_path(files, class).text, &entries, NULL, versionsort);
-    for (int i = 0; i < count; i++) {
-        char device[NIC_NAME_BYTES - sizeof ":255"];
-        char folder[FILE_NAME_BYTES];
-        if (entries[i]->d_name[0] != '.' && TEXT_FORMAT(device, "%s", entries[i]->d_name)) {
-            TEXT_FORMAT(folder, "%s/%s", class, device);
-            text_make_printable(device);
-            add(files, folder, device, nics);
-        }
-        free(entries[i]);
-    }
-    free((void *)entries);
+    const struct nic_class *class = context;
+    char device[NIC_NAME_BYTES - sizeof ":255"];
+    if (!TEXT_FORMAT(device, "%s", entry))
+        return;
+    text_make_printable(device);
+    class->add(class->files, text_of("%s/%s", class->path, entry).text, device, class->nics);
 }
 
 void nics_read(const struct machine_files *files, struct nics *nics)
 {
     nics->count = 0;
-    add_class(files, RDMA_DEVICES_PATH, add_ports, nics);
-    add_class(files, INTERFACES_PATH, add_interface, nics);
+    files_visit(files, RDMA_DEVICES_PATH, add_device,
+                &(struct nic_class){files, RDMA_DEVICES_PATH, add_ports, nics});
+    files_visit(files, INTERFACES_PATH, add_device,
+                &(struct nic_class){files, INTERFACES_PATH, add_interface, nics});
 }
 
 static bool text_is(const char *text, size_t length, const char *name)

@@ -16,6 +16,7 @@ enum generation_trait {
     /* ROCr lets its first engine copy only from the host (GpuAgent::DmaCopyOnEngine); KFD does not.
      */
     RESERVES_ENGINE_0 = 1 << 6,
+    IS_INTEGRATED = 1 << 7, /* a CPU's own graphics */
 };
 
 struct generation {
@@ -30,6 +31,7 @@ struct generation {
 
 enum part_trait {
     IS_APU = 1 << 0,
+    IS_ON_XGMI_BOARD = 1 << 5,  /* and never a PCIe card, which may have no such link */
     HAS_UNEQUAL_LINKS = 1 << 1, /* by design: one, two or four, or through another die */
     /* Copies on odd engines are reported never to finish. */
     HANGS_ON_ODD_ENGINES = 1 << 2,
@@ -50,6 +52,7 @@ struct gpu_part {
     unsigned traits;
     struct published_rate xgmi;
     struct published_rate host;
+    uint32_t die_count; /* its partitions in the mode CPX; 0 is unknown */
 };
 
 /* Each gives a row of zeros for what the table lacks. */

@@ -126,6 +126,19 @@ bool gpu_users_read(const struct machine *machine, const struct node *gpu, struc
     return users->users || FAIL_NO_MEMORY(error);
 }
 
+uint32_t gpu_sdma_queue_count(const struct node *gpu)
+{
+    struct folder_numbers pids;
+    struct gpu_user all = {0};
+    files_list_numbers(NULL, KFD_PROCESSES_PATH, MAX_PROCESSES, &pids);
+    for (size_t i = 0; i < pids.count; i++) {
+        all.pid = (pid_t)pids.numbers[i];
+        read_holdings(&(struct machine){0}, gpu, &all);
+    }
+    free(pids.numbers);
+    return all.sdma_queue_count;
+}
+
 void gpu_users_free(struct gpu_users *users)
 {
     free(users->users);

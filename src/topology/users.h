@@ -41,6 +41,9 @@ void gpu_users_await_exits(const struct machine *machine, const struct node *gpu
 /* "pid 4242 (python3): 2 SDMA and 4 compute queues, 1.5 GiB; pid ...", the first few. */
 void gpu_users_describe(const struct gpu_users *users, char *text, size_t text_bytes);
 
+/* The SDMA queues that all processes together have on a GPU of this machine. */
+uint32_t gpu_sdma_queue_count(const struct node *gpu);
+
 /* False if the driver does not say. */
 bool gpu_free_vram(const struct machine *machine, const struct node *gpu, uint64_t *free_bytes);
 

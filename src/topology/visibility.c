@@ -2,15 +2,13 @@
  * ROCr reads ROCR_VISIBLE_DEVICES (RvdFilter, amd_filter_device.cpp); HIP then reads one of its two
  * variables over what is left (Device::init, rocdevice.cpp). Their rules differ in most details.
  */
-#include "topology/machine.h"
-
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/text.h"
+#include "topology/machine.h"
 
 struct gpu_list {
     struct node *gpus[MACHINE_MAX_NODES];
@@ -26,10 +24,7 @@ struct visibility visibility_from_environment(void)
 
 static struct text uuid_of(const struct node *gpu)
 {
-    struct text uuid = {"GPU-XX"};
-    if (gpu->unique_id != 0)
-        TEXT_FORMAT(uuid.text, "GPU-%016" PRIx64, gpu->unique_id);
-    return uuid;
+    return gpu->unique_id ? gpu_uuid(gpu) : (struct text){"GPU-XX"};
 }
 
 static bool holds(const struct gpu_list *list, const struct node *gpu)

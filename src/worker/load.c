@@ -48,24 +48,35 @@ static bool launch_all(struct worker *worker, const struct load *load, struct er
     return launched && gpu_stream_mark_end(stream, error);
 }
 
-/* Repeats the copy for as long as the kernels run, and leaves the mean in the sample. */
-static bool copy_until_load_ends(struct worker *worker, const struct load *load,
+/*
+ * Repeats the copy for as long as the kernels run, and leaves the mean in the sample. Each timed
+ * copy has a slot of its own, so that it can be checked. Once only one slot is left, the copies
+ * into it just keep the pressure on the kernels.
+ */
+static bool copy_until_load_ends(struct worker *worker, const struct copy_request *request,
                                  struct sample *sample, struct error *error)
 {
+    const struct load *load = &request->load;
     struct spin spin = {.timeout_ns = worker->config.timeout_ns};
     struct sample total = {0};
-    unsigned count = 0;
+    unsigned timed_count = 0;
+    uint32_t count = 0;
     for (bool ended = false; !ended; count++) {
-        if (!load->is_alone && !timing_submit(worker, false, sample))
+        if (!load->is_alone &&
+            !(timing_prepare(worker, request, (uint32_t)min_u64(count, request->count - 1)) &&
+              timing_submit(worker, false, sample)))
             return false;
-        total.built_ns += sample->built_ns;
-        total.posted_ns += sample->posted_ns;
-        total.done_ns += sample->done_ns;
-        total.device_end_ns += sample->device_end_ns - sample->device_start_ns;
+        if (count == 0 || count + 1 < request->count) {
+            timed_count++;
+            total.built_ns += sample->built_ns;
+            total.posted_ns += sample->posted_ns;
+            total.done_ns += sample->done_ns;
+            total.device_end_ns += sample->device_end_ns - sample->device_start_ns;
+        }
         if (sample->device_clock != DEVICE_CLOCK_PLAUSIBLE)
             total.device_clock = sample->device_clock;
         if (load->kind == LOAD_IDLE) {
-            ended = count + 1 >= load->copy_count;
+            ended = count + 1 >= min_u64(load->copy_count, request->count - 1);
             continue;
         }
         bool in_time = spin_again(&spin);
@@ -75,26 +86,27 @@ static bool copy_until_load_ends(struct worker *worker, const struct load *load,
             return FAIL(error, ERROR_HANG, "the load's kernels did not finish within %g s",
                         seconds_from_ns(worker->config.timeout_ns));
     }
-    sample->built_ns = total.built_ns / count;
-    sample->posted_ns = total.posted_ns / count;
-    sample->done_ns = total.done_ns / count;
+    sample->built_ns = total.built_ns / timed_count;
+    sample->posted_ns = total.posted_ns / timed_count;
+    sample->done_ns = total.done_ns / timed_count;
     sample->device_clock = total.device_clock;
     sample->device_start_ns = 0;
-    sample->device_end_ns = total.device_end_ns / count;
+    sample->device_end_ns = total.device_end_ns / timed_count;
     return true;
 }
 
 /* A load is given one transfer. */
-bool load_submit(struct worker *worker, const struct load *load, struct sample *samples)
+bool load_submit(struct worker *worker, const struct copy_request *request, struct sample *samples)
 {
+    const struct load *load = &request->load;
     struct transfer *transfer = worker->transfers;
     struct error *error = &transfer->report->error;
     if (load->kind == LOAD_IDLE)
-        return copy_until_load_ends(worker, load, samples, error);
+        return copy_until_load_ends(worker, request, samples, error);
     if (!prepare(worker, load, transfer->spec.source.executor, error))
         return worker_blame(worker, transfer, STEP_ALLOCATE, NULL);
     uint64_t launched_ns = clock_now_ns();
-    if (launch_all(worker, load, error) && copy_until_load_ends(worker, load, samples, error) &&
+    if (launch_all(worker, load, error) && copy_until_load_ends(worker, request, samples, error) &&
         gpu_stream_times(&worker->load_stream, &worker->load_stream, &(double){0},
                          &samples->load_ns, error)) {
         timing_judge_clock(0, samples->load_ns, launched_ns, samples);

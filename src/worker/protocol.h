@@ -96,7 +96,8 @@ static inline size_t peer_exports_bytes(size_t transfer_count)
     return sizeof(struct peer_exports) + transfer_count * sizeof(struct peer_key);
 }
 
-/* Kernels that run on the first transfer's executor during each sample. */
+/* Kernels that run on the first transfer's executor. A request with a load gives one sample, the
+ * mean of its copies, which take as many of the request's slots as they need. */
 struct load {
     enum {
         LOAD_NONE,

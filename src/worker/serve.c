@@ -161,14 +161,15 @@ static void handle_copy(struct worker *worker, const struct copy_request *reques
         return;
     }
     bool going = !worker->method->peer || kernel_wake_gpus(worker);
-    for (uint32_t i = 0; going && i < request->count; i++) {
+    uint32_t count = request->load.kind == LOAD_NONE ? request->count : 1;
+    for (uint32_t i = 0; going && i < count; i++) {
         struct sample *row = samples + i * worker->transfer_count;
         going = timing_prepare(worker, request, i) && peering_meet(worker);
         if (request->start_ns != 0)
             await_start(worker, request->start_ns);
         going = going &&
                 (request->load.kind == LOAD_NONE ? timing_submit(worker, request->watch_start, row)
-                                                 : load_submit(worker, &request->load, row));
+                                                 : load_submit(worker, request, row));
         worker_show_life(worker);
     }
     reply_with_reports(worker, samples, sample_count * sizeof *samples);

@@ -11,7 +11,8 @@ struct lane_spec staging_lane_spec(const struct worker *worker, int gpu, int way
     return (struct lane_spec){.executor = gpu,
                               .link_class = LINK_CLASS_HOST,
                               .is_staging = true,
-                              .has_engine = !engines->by_driver,
+                              .has_engine = !engines->by_driver &&
+                                            !worker->method->staging[way]->runs_on_runtime,
                               .engine = engines->engines[way]};
 }
 
@@ -109,7 +110,8 @@ bool staging_write(struct worker *worker, struct region region, struct content c
     return true;
 }
 
-bool staging_read(struct worker *worker, int way, struct region *region, const uint8_t **memory)
+bool staging_read(struct worker *worker, int way, uint8_t blank, struct region *region,
+                  const uint8_t **memory)
 {
     if (region->buffer->spec.gpu == NO_GPU) {
         region->bytes = min_u64(region->bytes, 256 * MIB);
@@ -121,10 +123,10 @@ bool staging_read(struct worker *worker, int way, struct region *region, const u
     if (!staging)
         return false;
     region->bytes = min_u64(region->bytes, worker->staging_bytes);
-    /* Zero is neither data nor poison. Without it, what the last fill left here could pass for a
-     * read-back that never happened. */
-    for (uint64_t at = 0; at < region->bytes; at += 4 * KIB)
-        staging[at] = 0;
+    /* Otherwise what the last fill left here could pass for a read-back that never happened. */
+    uint64_t step_bytes = region->bytes > GUARD_BYTES ? GUARD_BYTES : 1;
+    for (uint64_t at = 0; at < region->bytes; at += step_bytes)
+        staging[at] = blank;
     *memory = staging;
     return move(worker, *region, STEP_READ_BACK, way);
 }

@@ -10,6 +10,12 @@
  * which run at the memory's rate and not the host link's. */
 #define LEAST_KERNEL_BYTES (16 * MIB)
 
+/* What a first and a second read-back find where nothing arrived. Neither is data or poison. */
+enum {
+    FIRST_BLANK = 0,
+    SECOND_BLANK = 1
+};
+
 /* Goes through a region in rising order, reading it back a window at a time. */
 struct reader {
     struct worker *worker;
@@ -83,21 +89,23 @@ static bool confirm(struct reader *reader, struct mismatch *mismatch)
     struct error *error = &transfer->report->error;
     uint64_t page_start = mismatch->offset_bytes / GUARD_BYTES * GUARD_BYTES;
     struct region page = part_of(reader->whole, page_start, GUARD_BYTES);
-    const uint8_t *memory;
     reader->window.bytes = 0;
-    if (!staging_read(worker, 1, &page, &memory)) {
-        if (error->kind == ERROR_HANG)
+    /* The other means may be the faulty one, and deliver nothing. Then the first is tried again. */
+    uint8_t found = SECOND_BLANK;
+    for (int way = STAGING_WAY_COUNT - 1; way >= 0 && found == SECOND_BLANK; way--) {
+        const uint8_t *memory;
+        if (staging_read(worker, way, SECOND_BLANK, &page, &memory))
+            found = memory[mismatch->offset_bytes - page_start];
+        else if (error->kind == ERROR_HANG || error->kind == ERROR_CORRUPT)
             return false;
-        *error = (struct error){0}; /* with no second opinion, the first stands */
-        return true;
+        *error = (struct error){0};
     }
-    if (memory[mismatch->offset_bytes - page_start] != mismatch->expected)
+    if (found == mismatch->actual || (found != mismatch->expected && found != SECOND_BLANK))
         return true;
     error_set(error, ERROR_CORRUPT,
               "the read-back through %s gave wrong data at offset %" PRIu64
-              " of the buffer, where %s reads it right",
-              staging_name(worker, gpu, 0).text, mismatch->offset_bytes,
-              staging_name(worker, gpu, 1).text);
+              " of the buffer, which a second reading does not show",
+              staging_name(worker, gpu, 0).text, mismatch->offset_bytes);
     struct lane_spec lane = staging_lane_spec(worker, gpu, 0);
     return report_wrong_data(worker, transfer, STEP_READ_BACK, &lane, *mismatch);
 }
@@ -116,7 +124,7 @@ static bool compare(struct reader *reader, uint64_t offset_bytes, uint64_t bytes
         if (at < reader->window.offset_bytes || at >= end_of(reader->window)) {
             uint64_t end = end_of(reader->has_large_blocks ? region : reader->whole);
             reader->window = part_of(region, at, end - at);
-            if (!staging_read(reader->worker, 0, &reader->window, &reader->memory))
+            if (!staging_read(reader->worker, 0, FIRST_BLANK, &reader->window, &reader->memory))
                 return false;
         }
         const uint8_t *memory = reader->memory + (at - reader->window.offset_bytes);
@@ -282,17 +290,15 @@ static void verify_transfer(struct worker *worker, struct transfer *transfer,
     }
     if (worker->has_hung)
         return;
-    /* The slots are poisoned again whatever was found, so that later copies start clean. What was
-     * found is kept over a failure of that, unless the failure is a hang. */
+    /* The slots are poisoned again whatever was found, so that later copies start clean. A failure
+     * of that outranks a wrong copy, which still shows in wrong_count. */
     struct transfer_report found = *report;
     report->error = (struct error){0};
-    verify_fill(worker, whole, POISON);
-    if (worker->has_hung)
-        return;
-    if (first.mismatch.found)
-        blame_copy(worker, transfer, shape, first);
-    else if (!sound)
+    bool is_clean = verify_fill(worker, whole, POISON);
+    if (!sound && !worker->has_hung)
         *report = found;
+    else if (is_clean && first.mismatch.found)
+        blame_copy(worker, transfer, shape, first);
 }
 
 void verify_copies(struct worker *worker, const struct copy_request *request)

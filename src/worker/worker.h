@@ -105,8 +105,11 @@ struct region {
     uint64_t bytes;
 };
 bool staging_write(struct worker *worker, struct region region, struct content content);
-/* Reads as much as fits of the region, and gives the part that was read and where it now is. */
-bool staging_read(struct worker *worker, int way, struct region *region, const uint8_t **memory);
+/* Reads as much as fits of the region, and gives the part that was read and where it now is.
+ * `blank` is what shows where nothing arrived: all over a single page, or else at the start of
+ * each. */
+bool staging_read(struct worker *worker, int way, uint8_t blank, struct region *region,
+                  const uint8_t **memory);
 struct lane_spec staging_lane_spec(const struct worker *worker, int gpu, int way);
 /* They are opened again when next needed. */
 void staging_close_streams(struct worker *worker);
@@ -133,7 +136,7 @@ bool timing_submit(struct worker *worker, bool watch_start, struct sample *sampl
 void timing_judge_clock(double start_ns, double end_ns, uint64_t since_ns, struct sample *sample);
 
 /* load.c */
-bool load_submit(struct worker *worker, const struct load *load, struct sample *samples);
+bool load_submit(struct worker *worker, const struct copy_request *request, struct sample *samples);
 void load_release(struct worker *worker);
 
 #endif

@@ -119,9 +119,9 @@ static void overlap_gives_no_loss_for_its_load(void **state)
     for (size_t i = 0; i < COUNT_OF(loads); i++) {
         json_t *row =
             select_one(rows, "{'role': 'beside', 'load': '%s', 'status': 'ok'}", loads[i]);
-        /* A copy is repeated in one place until the load ends, and checked then. So the checks
-         * are one for each run of the load, while the copies depend on the host's scheduling. */
-        assert_int_equal(integer_at(row, "checked"), 6);
+        /* A copy is repeated until the load ends, so their number depends on the host's scheduling.
+         */
+        assert_true(integer_at(row, "checked") >= 6);
         assert_true(integer_at(row, "copies") >= 6);
         assert_true(number_at(row, "gbps") > 0);
         assert_row_drops_clock(row, TOO_FAST);
@@ -153,8 +153,8 @@ static void check_judges_no_rate_by_a_wrong_clock(void **state)
         json_t *fault = select_one(array_at(run.document, "faults"), "{}");
         assert_string_equal(text_at(fault, "part"), "node");
         assert_contains(text_at(fault, "message"), "not judged");
-        assert_int_equal(json_array_size(array_at(fault, "routes")), 4);
-        assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 8);
+        assert_int_equal(json_array_size(array_at(fault, "routes")), 5);
+        assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 10);
         assert_true(number_at(select_one(run.rows, "{'route': 'gpu1:gpu2'}"), "sibling_gbps") < 49);
     }
 }

@@ -17,14 +17,20 @@ static size_t count_copy_packets(void)
 /* Whichever copy packet of a run goes wrong, the run says so, and blames that packet's engine. */
 static void assert_each_packet_is_caught(const char *fault)
 {
-    const char *steps[] = {"the queue's proof", "the fill through", "the copy on",
+    const char *steps[] = {"the queue's second test", "the fill through", "the copy on",
                            "the read-back through"};
     unsigned seen_steps = 0;
     for (size_t packet = 0, count = count_copy_packets(); packet < count; packet++) {
         struct simulated_run run = run_simulated(
             3, format_text("kfdsim --gpus 2 --fault %s:after=%zu,count=1", fault, packet),
             ONE_COPY "--method sdma");
-        json_t *row = select_one(run.rows, "{'route': 'gpu0:gpu1', 'status': 'corrupt'}");
+        /* Wrong data in preparing the copy is no fault of its route, which is measured all the
+         * same. */
+        json_t *incidents = json_object_get(run.document, "incidents");
+        json_t *row =
+            select_one(incidents ? incidents : run.rows, "{'status': 'corrupt', 'wrong': 1}");
+        select_one(run.rows, "{'route': 'gpu0:gpu1', 'status': '%s'}",
+                   incidents ? "ok" : "corrupt");
         json_t *hit = select_one(run.events, "{'event': 'fault'}");
         const char *reason = text_at(row, "reason");
         const char *engine =

@@ -211,14 +211,16 @@ static void saved_samples_still_open(void **state)
         json_t *sample = parse_json(read_text(path));
         assert_string_equal(text_at(sample, "command"), COMMANDS[id]->name);
         json_t *rows = json_object_get(sample, "results");
+        const char *page = run_expecting(0, "sdmabench report %s", path).out;
         if (rows || id == COMMAND_TOPO) {
-            const char *page = run_expecting(0, "sdmabench report %s", path).out;
             assert_contains(page, text_at(json_object_get(sample, "system"), "host"));
             assert_contains(page, rows ? text_at(json_array_get(rows, 0), "route") : "gpu1");
         }
         if (rows) {
-            json_t *comparison = parse_json(
-                run_expecting(0, "sdmabench compare %s %s --format json", path, path).out);
+            json_t *comparison =
+                parse_json(run_expecting(json_array_size(json_object_get(sample, "faults")) > 0,
+                                         "sdmabench compare %s %s --format json", path, path)
+                               .out);
             assert_true(integer_at(comparison, "matched") > 0);
             assert_int_equal(json_array_size(array_at(comparison, "unmatched")), 0);
         }

@@ -65,11 +65,35 @@ static const struct provocation PROVOCATIONS[] = {
     {"mask-absent", "warning", "gpu0:host", "mask 2/io_links/0 0", ""},
     {"mask-out-of-range", "warning", "gpu0:gpu1 has mask 0x10000", "mask 2/io_links/1 65536", ""},
     {"mask-one-way", "warning", "gpu0:gpu1", "mask 2/io_links/1 0", ""},
-    {"xgmi-link-missing", "warning", "gpu0:gpu1; gpu1:gpu0", "rm -r nodes/[23]/io_links/1", ""},
-    {"xgmi-link-missing", "warning", "in no hive", "key 2 hive_id 0; rm -r nodes/2/io_links/[1-3]",
+    {"xgmi-link-missing", "warning", "are in one hive); gpu1:gpu0", "rm -r nodes/[23]/io_links/1",
      ""},
+    {"xgmi-link-missing", "warning", "joins every GPU to every other",
+     "key 2 hive_id 0; rm -r nodes/2/io_links/[1-3]", ""},
+    {"uncorrectable-errors", "warning", "gpu1 has 3 uncorrectable xGMI",
+     "put " GPU1_PCI "/ras/aca_xgmi_wafl $'ue: 3\\nce: 0\\nde: 0'", ""},
+    {"corrected-errors", "info",
+     "a bridge above gpu1 has 7 correctable PCIe errors at 0000:0b:00.0",
+     "put root/sys/bus/pci/devices/0000:0b:00.0/aer_dev_correctable 'TOTAL_ERR_COR 7'; record "
+     "'\"pci_bridges\": {\"0000:0d:00.0\": [\"0000:0b:00.0\"]}'",
+     ""},
+    {"kernel-log", "warning", "latest first: amdgpu 0000:05:00.0: amdgpu: GPU reset begin!.",
+     "put root/dev/kmsg $'6,1,0,-;amdgpu 0000:05:00.0: Direct firmware load failed with error "
+     "-2\\n3,2,0,-;amdgpu 0000:05:00.0: amdgpu: GPU reset "
+     "begin!'",
+     ""},
+    {"integrated-gpu", "warning", "ROCR_VISIBLE_DEVICES=0,2,3", "key 3 gfx_target_version 100306",
+     ""},
+    {"ipc-unavailable", "warning", "IPC_MODE_LEGACY=0",
+     "put root/sys/module/amdgpu/parameters/gpu_recovery -1", ""},
+    {"bar-out-of-reach", "warning", "44-bit DMA mask",
+     "rm -r nodes/2/io_links/1; put root/sys/bus/pci/devices/0000:05:00.0/dma_mask_bits 44; "
+     "put " GPU1_PCI "/resource '0x380000000000 0x3807ffffffff 0x0'",
+     ""},
+    {"kfd-denied", "error", "supplementalGroups", "fails /dev/kfd EACCES",
+     "KUBERNETES_SERVICE_HOST=pod"},
+    {"no-driver", "error", "This is WSL", "rm -r nodes/[2-5]; put root/dev/dxg ''", ""},
     {"link-one-way", "warning", "gpu0:gpu1 has none", "rm -r nodes/2/io_links/1", ""},
-    {"xgmi-link-slow", "warning", "gpu0:gpu2 has 32000 MB/s against 64000",
+    {"xgmi-link-slow", "warning", "gpu0:gpu2 (the driver states 32000 MB/s against 64000",
      "key 2/io_links/2 max_bandwidth 32000", ""},
     {"xgmi-link-slow", "warning", "weight 30", "key 2/io_links/2 weight 30", ""},
     {"no-peer-path", "info", "gpu0:gpu1", "key 2/io_links/1 flags 17", ""},
@@ -207,7 +231,7 @@ static void libraries_are_judged_by_what_their_workers_say(void **state)
     tree_write("m", (struct tree){.packages = 2, .xgmi_engines = 14});
     tree_set(tree_node("m", 1), "gfx_target_version", "90500");
     struct machine *machine = tree_load("m");
-    assert_string_equal(ids_given(machine, fine, fine), "engine-reset-available ");
+    assert_string_equal(ids_given(machine, fine, fine), "gpus-differ engine-reset-available ");
     assert_contains(ids_given(machine, old, fine), "hip-too-old");
     assert_lacks(ids_given(machine, (struct library_state){LIBRARY_PRESENT, "6.5.0", ""}, fine),
                  "hip-too-old");

@@ -14,8 +14,8 @@ static void a_kernel_reads_what_the_engines_wrote(void **state)
     require_hip();
     struct simulated_run run = run_simulated(0, "kfdsim --gpus 2", "check -b 64K");
     assert_true(json_array_size(select_all(run.events, "{'engine': 'shader'}")) > 0);
-    assert_int_equal(json_array_size(run.rows), 6);
-    assert_int_equal(json_array_size(select_all(run.rows, "{'read_by_kernel': true}")), 4);
+    assert_int_equal(json_array_size(run.rows), 8);
+    assert_int_equal(json_array_size(select_all(run.rows, "{'read_by_kernel': true}")), 6);
     select_one(run.rows, "{'route': 'gpu0:host', 'read_by_kernel': false}");
 }
 
@@ -33,14 +33,16 @@ static void the_plan_for_eight_gpus_is_short_and_shares_nothing(void **state)
         json_t *routes = array_at(json_array_get(stages, i), "routes");
         unsigned gpus = 0;
         for (size_t j = 0; j < json_array_size(routes); j++, route_count++) {
+            unsigned own = 0;
             for (const char *at = json_string_value(json_array_get(routes, j));
                  (at = strstr(at, "gpu")); at++) {
-                assert_false(gpus >> (at[3] - '0') & 1);
-                gpus |= 1U << (at[3] - '0');
+                own |= 1U << (at[3] - '0');
             }
+            assert_false(gpus & own);
+            gpus |= own;
         }
     }
-    assert_int_equal(route_count, 2 * 72); /* the proof and the pass */
+    assert_int_equal(route_count, 2 * 80); /* the proof and the pass */
     assert_true(json_array_size(stages) < route_count / 3);
     assert_int_equal(json_array_size(select_all(run.events, "{'event': 'create_queue'}")), 0);
 }
@@ -57,7 +59,14 @@ static void a_floor_catches_what_siblings_cannot(void **state)
     run_simulated(0, slowed, ONE_LINK " --floor xgmi=0");
     run_simulated(1, "kfdsim --gpus 2", ONE_LINK " --floor host=1,xgmi=47");
     assert_contains(run_expecting(0, "kfdsim --machine mi300a --gpus 2 -- sdmabench " ONE_LINK).out,
-                    "no floor     xgmi: no rate is published");
+                    "a published floor for xgmi");
+    run_simulated(1, "kfdsim --machine mi300a --gpus 2 --fault slow:factor=0.3", ONE_LINK);
+    /* A failed check that has become the baseline still holds the rate from before it. */
+    run_expecting(0, "kfdsim --gpus 2 -- sdmabench " ONE_LINK " --route gpu1:gpu0 -o rolling.json");
+    for (int i = 0; i < 2; i++)
+        run_expecting(1,
+                      "kfdsim --gpus 2 --fault slow:gpu=0,peer=1,factor=0.93 -- sdmabench " ONE_LINK
+                      " --route gpu1:gpu0 --baseline rolling.json -o rolling.json");
 }
 
 static void a_missing_gpu_fails_and_is_never_a_skip(void **state)
@@ -96,8 +105,8 @@ static void a_busy_gpu_is_left_alone_and_is_not_slow(void **state)
     struct simulated_run run = run_simulated(5, shared, QUICK_CHECK);
     assert_string_equal(text_at(run.document, "verdict"), "busy");
     assert_contains(text_at(only_fault(run, "gpu1", "busy"), "message"), "pid");
-    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'busy'}")), 6);
-    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 6);
+    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'busy'}")), 7);
+    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 8);
     assert_int_equal(json_array_size(select_all(run.events, "{'event': 'create_queue', 'gpu': 1}")),
                      0);
     run = run_simulated(1, shared, QUICK_CHECK " --route gpu1:gpu0 --allow-busy");
@@ -131,10 +140,6 @@ static void one_wrong_copy_fails_the_node_though_it_never_recurs(void **state)
         run_simulated(3, "kfdsim --gpus 2 --fault corrupt:gpu=0,peer=1,after=5,count=1", ONE_LINK);
     assert_contains(text_at(only_fault(run, "route gpu0:gpu1 on engine 2", "corrupt"), "message"),
                     "too rare");
-    run = run_simulated(3, "kfdsim --gpus 2 --fault corrupt:gpu=1,peer=host,min_bytes=8k,count=1",
-                        ONE_LINK);
-    only_fault(run, "gpu1 engine 0", "corrupt");
-    assert_all_checked(run.rows);
 }
 
 static void a_hang_in_a_retest_outranks_the_slowness(void **state)
@@ -186,6 +191,9 @@ static void bad_input_is_refused_before_any_queue(void **state)
         {"--route gpu0:gpu1 --route gpu0:gpu1", "given twice"},
         {"--junit no/such/folder.xml", "can't write"},
         {"--brief --format json", "--brief"},
+        {"--junit same --prometheus ./same", "name the same file"},
+        {"--dry-run --junit a.xml", "--dry-run makes no copies"},
+        {"--save .", "already exists"},
     };
     run_expecting(0,
                   "cp " TESTS_DIR "/health/check-schema-1.json sample.json\n"

@@ -10,7 +10,7 @@ static void it_ends_with_one_line_that_names_the_host_and_the_part(void **state)
 {
     (void)state;
     const char *line = format_text("%s: FAIL (SIMULATED): link gpu1:gpu0 (0000:15:00.0, "
-                                   "0000:05:00.0) corrupt; 5 of 6 routes ok on 2 GPUs",
+                                   "0000:05:00.0) corrupt; 7 of 8 routes ok on 2 GPUs",
                                    host_name());
     /* A prolog has no PATH. */
     struct outcome brief =
@@ -35,20 +35,20 @@ static void junit_prometheus_and_csv_tell_the_same_story(void **state)
         run_expecting(3, CORRUPT " -o %%h.csv --junit %%h.xml --prometheus %%h.prom");
     assert_string_equal(outcome.out, "");
     assert_contains(outcome.err, "FAIL");
-    assert_int_equal(count_parts(read_text(format_text("%s.csv", host_name())), ",SIMULATED\n"), 6);
+    assert_int_equal(count_parts(read_text(format_text("%s.csv", host_name())), ",SIMULATED\n"), 8);
 
     const char *junit = read_text(format_text("%s.xml", host_name()));
-    assert_contains(junit, "tests=\"7\" failures=\"2\" errors=\"0\" skipped=\"0\"");
-    assert_int_equal(count_parts(junit, "<testcase classname=\"sdmabench.SIMULATED."), 7);
-    assert_int_equal(count_parts(junit, "</testcase>"), 7);
+    assert_contains(junit, "tests=\"9\" failures=\"2\" errors=\"0\" skipped=\"0\"");
+    assert_int_equal(count_parts(junit, "<testcase classname=\"sdmabench.SIMULATED."), 9);
+    assert_int_equal(count_parts(junit, "</testcase>"), 9);
     assert_contains(junit, "name=\"link gpu1:gpu0\">\n      <failure message=\"corrupt: ");
 
     const char *metrics = read_text(format_text("%s.prom", host_name()));
     assert_contains(metrics, "sdmabench_check_verdict{simulated=\"true\",verdict=\"fail\"} 1\n");
     assert_contains(metrics, "sdmabench_check_verdict{simulated=\"true\",verdict=\"pass\"} 0\n");
     assert_contains(metrics, "part=\"link\",name=\"link gpu1:gpu0\",problem=\"corrupt\"");
-    assert_int_equal(count_parts(metrics, "\nsdmabench_check_route_ok{"), 6);
-    assert_int_equal(count_parts(metrics, "\nsdmabench_check_route_bytes_per_second{"), 5);
+    assert_int_equal(count_parts(metrics, "\nsdmabench_check_route_ok{"), 8);
+    assert_int_equal(count_parts(metrics, "\nsdmabench_check_route_bytes_per_second{"), 7);
 }
 
 /* Otherwise yesterday's pass would stay on the dashboard. */
@@ -63,24 +63,34 @@ static void a_node_that_cannot_be_checked_still_replaces_its_files(void **state)
     assert_contains(read_text("new.xml"), "&#60;&#38;&#62;");
 }
 
-static const char *prolog_log(int exit_code, const char *simulator)
+/* The log, and then what scontrol was told. */
+static const char *prolog_log(int exit_code, const char *simulator, const char *options)
 {
-    run_expecting(exit_code,
-                  "rm -f log; %s -- env -u PATH SDMABENCH=" BUILD_DIR "/bin/sdmabench "
-                  "SDMABENCH_EXPECT_GPUS=2 SDMABENCH_LOG=log ROCR_VISIBLE_DEVICES=1 " TESTS_DIR
-                  "/../examples/slurm-prolog --no-kernel-read -b 4K",
-                  simulator);
-    return read_text("log");
+    run_expecting(
+        exit_code,
+        "rm -f log; %s -- env -u PATH SDMABENCH=" BUILD_DIR
+        "/bin/sdmabench SDMABENCH_SCONTROL=echo SLURMD_NODENAME=n1 SDMABENCH_EXPECT_GPUS=2 "
+        "SDMABENCH_LOG=log ROCR_VISIBLE_DEVICES=1 /bin/bash " TESTS_DIR
+        "/../examples/slurm-prolog --no-kernel-read -b 4K %s >told",
+        simulator, options);
+    return format_text("%s%s", read_text("log"), read_text("told"));
 }
 
-static void the_example_prolog_drains_for_a_missing_gpu_but_not_a_busy_one(void **state)
+static void the_example_prolog_drains_only_for_what_is_wrong_with_the_node(void **state)
 {
     (void)state;
-    assert_contains(prolog_log(0, "kfdsim --gpus 2"), "6 of 6 routes ok");
-    assert_contains(prolog_log(0, "kfdsim --gpus 2 --fault tenant:gpu=0"), "BUSY");
-    assert_contains(prolog_log(1, "kfdsim --gpus 1"), "GPU missing");
-    assert_contains(prolog_log(1, "kfdsim --gpus 2 --fault tenant:gpu=0 --fault drop:gpu=1"),
+    assert_contains(prolog_log(0, "kfdsim --gpus 2", ""), "8 of 8 routes ok");
+    assert_contains(prolog_log(0, "kfdsim --gpus 2 --fault tenant:gpu=0", ""), "BUSY");
+    assert_contains(
+        prolog_log(1, "kfdsim --gpus 1", ""),
+        "update NodeName=n1 State=DRAIN Reason=sdmabench: FAIL (SIMULATED): GPU missing");
+    assert_contains(prolog_log(1, "kfdsim --gpus 2 --fault tenant:gpu=0 --fault drop:gpu=1", ""),
                     "corrupt");
+    assert_contains(prolog_log(1, "SDMABENCH_LIMIT_SECONDS=1 kfdsim --gpus 2", "--duration 1h"),
+                    "Reason=sdmabench: no verdict within 1 s");
+    const char *mistaken = prolog_log(0, "kfdsim --gpus 2", "--baseline absent.json");
+    assert_contains(mistaken, "SET-UP MISTAKE");
+    assert_lacks(mistaken, "DRAIN");
 }
 
 int main(void)
@@ -89,7 +99,7 @@ int main(void)
         cmocka_unit_test(it_ends_with_one_line_that_names_the_host_and_the_part),
         cmocka_unit_test(junit_prometheus_and_csv_tell_the_same_story),
         cmocka_unit_test(a_node_that_cannot_be_checked_still_replaces_its_files),
-        cmocka_unit_test(the_example_prolog_drains_for_a_missing_gpu_but_not_a_busy_one),
+        cmocka_unit_test(the_example_prolog_drains_only_for_what_is_wrong_with_the_node),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

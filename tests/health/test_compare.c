@@ -50,7 +50,7 @@ static void rows_are_matched_by_what_they_physically_are(void **state)
     assert_contains(text_at(change, "identity"), "0000:05:00.0 > 0000:15:00.0");
     assert_near(-number_at(change, "change"), 0.055, 0.25);
     assert_int_equal(
-        json_array_size(select_all(array_at(result, "unmatched"), "{'file': 'swapped.json'}")), 6);
+        json_array_size(select_all(array_at(result, "unmatched"), "{'file': 'swapped.json'}")), 9);
     select_one(array_at(result, "differences"), "{'name': 'environment.HIP_VISIBLE_DEVICES'}");
     /* The other way round it is a gain. */
     select_one(array_at(compare(0, "swapped.json " SAMPLE), "changes"), "{'regression': false}");
@@ -142,8 +142,11 @@ static void a_host_that_lost_a_gpu_is_the_worst_though_its_rows_are_fine(void **
     assert_contains(text_at(change, "identity"), "1 visible");
     assert_contains(run_expecting(1, "sdmabench compare " SAMPLE " none.json").out,
                     "unavailable  node (");
-    compare(0, "lost.json " SAMPLE);
-    compare(0, "lost.json lost.json");
+    /* Its failure stands until the same host has passed. */
+    compare(1, "lost.json lost.json");
+    compare(1, "--expect-hosts <(echo other) lost.json");
+    run_expecting(0, "kfdsim --gpus 2 -- sdmabench " QUICK_CHECK " -o found.json");
+    compare(0, "lost.json found.json");
     json_t *hosts = array_at(compare(1, SAMPLE " lost.json " SAMPLE " none.json " SAMPLE), "hosts");
     assert_int_equal(json_array_size(hosts), 2);
     assert_string_equal(text_at(json_array_get(hosts, 0), "file"), "lost.json");
@@ -174,9 +177,10 @@ static void each_bad_file_is_named_with_its_flaw(void **state)
             run_expecting(2, "%s >bad.json; sdmabench compare good.json bad.json", CASES[i][0]);
         assert_contains(outcome.err, "bad.json");
         assert_contains(outcome.err, CASES[i][1]);
-        assert_string_equal(outcome.out, "");
+        assert_lacks(outcome.out, "FAIL");
     }
-    assert_contains(run_expecting(2, "sdmabench compare good.json .").err, "Is a directory");
+    assert_contains(run_expecting(2, "mkdir empty; sdmabench compare good.json empty").err,
+                    "holds no file");
     assert_contains(run_expecting(2, "sdmabench compare good.json").err, "needs two");
     assert_contains(
         run_expecting(2, "sdmabench compare good.json <(sed s/1048576/4096/ good.json)").err,

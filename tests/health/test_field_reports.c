@@ -79,7 +79,7 @@ static void a_container_with_one_gpu_of_three_checks_that_one(void **state)
     select_one(array_at(topo, "gpus"), "{'name': 'gpu0', 'node': 4}");
     assert_int_equal(json_array_size(array_at(topo, "hidden")), 2);
     struct simulated_run run = run_simulated(0, container, QUICK_CHECK " -b 64K");
-    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 2);
+    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 3);
 }
 
 /* Reported in https://github.com/ROCm/amdsmi/issues/100 */
@@ -89,8 +89,9 @@ static void partitions_are_checked_by_package_though_one_is_absent(void **state)
     struct simulated_run run = run_simulated(
         0, "kfdsim --machine mi300x-cpx --gpus 11 --fault hide:gpu=3", QUICK_CHECK " -b 4K -n 1");
     assert_all_checked(run.rows);
-    /* Two host routes and one to the next partition for each, and the link between the packages. */
-    assert_int_equal(json_array_size(run.rows), 10 * 3 + 2);
+    /* Two host routes, a local one and one to the next partition for each, and the link between the
+     * packages. */
+    assert_int_equal(json_array_size(run.rows), 10 * 4 + 2);
 }
 
 /* Reported in https://github.com/ROCm/legacy-rocm-build/issues/2253 */
@@ -100,7 +101,7 @@ static void cards_with_no_peer_path_get_no_figure_and_no_fault(void **state)
     const char *cards = "kfdsim --machine radeon";
     const char *table = run_expecting(0, "%s -- sdmabench " QUICK_CHECK " -b 64K", cards).out;
     assert_contains(table, "2 routes with no peer path");
-    assert_contains(table, "4 of 4 routes ok");
+    assert_contains(table, "6 of 6 routes ok");
     json_t *row = select_one(run_simulated(5, cards, QUICK_CHECK " --route gpu0:gpu1").rows, "{}");
     assert_contains(text_at(row, "reason"), "no peer path");
     assert_null(json_object_get(row, "gbps"));
@@ -138,7 +139,7 @@ static void forty_eight_on_a_link_of_sixty_four_is_healthy(void **state)
                             .out;
     assert_contains(table, "raw");
     assert_contains(table, " 64.00 ");
-    assert_contains(table, "the achievable 48.4");
+    assert_contains(table, "which is 48.4");
     assert_contains(table, "PASS");
 }
 
@@ -151,7 +152,7 @@ static void wrong_data_costs_one_figure_and_the_rest_is_finished(void **state)
     json_t *row = select_one(run.rows, "{'status': 'corrupt', 'route': 'gpu0:gpu1'}");
     assert_contains(text_at(row, "reason"), "at offset 0: expected 0x");
     assert_null(json_object_get(row, "gbps"));
-    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 5);
+    assert_int_equal(json_array_size(select_all(run.rows, "{'status': 'ok'}")), 7);
 }
 
 int main(void)

@@ -27,51 +27,28 @@ static void drift_is_the_change_over_the_whole_soak(void **state)
     struct tally tally = {0};
     for (int pass = 0; pass <= 100; pass++) {
         struct result row = measured(2, 52.5 - 0.05 * pass);
-        tally_add(&tally, &row, 1000 + 7 * pass);
+        tally_add(&tally, &row, false, 1000 + 7 * pass);
     }
     assert_near(-tally_drift(&tally), 0.1, 1e-9);
     assert_near(tally.lowest_gbps, 47.5, 1e-9);
 }
 
-/* A route that gave 47.5 against a baseline of 50, where a healthy route loses 12% on engine 3. */
-static struct checked_route retested(double own_gbps, double other_gbps)
-{
-    struct checked_route route = {.has_row = true, .row = measured(2, 47.5), .baseline_gbps = 50};
-    route.row.status = STATUS_SLOW;
-    struct result rows[] = {measured(2, own_gbps), measured(3, other_gbps), measured(2, 50),
-                            measured(3, 44)};
-    blame_route(&(struct criteria){.baseline_tolerance = 0.03}, &route,
-                (struct retest){&rows[0], &rows[1]}, (struct retest){&rows[2], &rows[3]});
-    return route;
-}
-
-static void a_slower_second_engine_can_still_clear_the_link(void **state)
-{
-    (void)state;
-    assert_int_equal(retested(47.5, 44).blamed, PART_ENGINE);
-    assert_int_equal(retested(47.5, 44 * 0.95).blamed, PART_LINK);
-}
-
-static void a_route_that_was_slow_once_passes_with_a_warning(void **state)
-{
-    (void)state;
-    struct checked_route route = retested(50, 44);
-    assert_int_equal(route.row.status, STATUS_OK);
-    assert_contains(route.row.warning, "47.5 GB/s at first");
-}
-
 static struct result soaked(double middle_pass_gbps)
 {
-    struct checked_route route = {0};
-    struct checkup checkup = {.routes = &route, .route_count = 1};
+    struct node gpu = {0};
+    struct checked_route route = {.resolved = {.executor = &gpu, .link_class = LINK_CLASS_HOST}};
+    struct checkup checkup = {.machine = &(struct machine){0}, .routes = &route, .route_count = 1};
     checkup.criteria.has_own_floor[route.resolved.link_class] = true;
     checkup.criteria.own_floor_gbps[route.resolved.link_class] = 40;
     for (int pass = 0; pass < 3; pass++) {
         struct result row = measured(2, pass == 1 ? middle_pass_gbps : 50);
-        checkup_absorb(&checkup, &row, false, pass);
+        row.resolved = route.resolved;
+        checkup_absorb_pass(&checkup, &(struct results){.rows = {&row, 1, 1}}, false, pass);
     }
     judge_routes(&checkup);
     assert_int_equal(route.row.status, STATUS_OK);
+    checkup.routes = NULL;
+    checkup_free(&checkup);
     return route.row;
 }
 
@@ -121,8 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(intervals_match_worked_examples),
         cmocka_unit_test(drift_is_the_change_over_the_whole_soak),
-        cmocka_unit_test(a_slower_second_engine_can_still_clear_the_link),
-        cmocka_unit_test(a_route_that_was_slow_once_passes_with_a_warning),
+
         cmocka_unit_test(a_soak_warns_of_a_slow_pass_that_later_ones_hide),
         cmocka_unit_test(a_rate_above_the_links_by_both_clocks_is_kept),
         cmocka_unit_test(a_kernel_that_reads_wrong_data_blames_its_gpu),

@@ -7,7 +7,7 @@ del(.system, .winners, .differences)
 | if .findings then .findings |= map(select(.id | startswith("probe"))) else . end
 | if .results then .results[] |= (
     blank("gbps|gbps_low|gbps_high|spread|.*_us|packets_per_second|histogram|start_seen|drift")
-    | if .load then blank("copies|.*_loss|alone_gbps|device_.*") else . end
+    | if .load then blank("copies|checked|.*_loss|alone_gbps|device_.*") else . end
     | if .method == "ucx" then blank("path|fits_in_cache|.*numa_node") | del(.warning) else . end)
   else . end
 | if .totals then .totals[] |= blank("gbps|gbps_low|gbps_high|spread") else . end

@@ -179,7 +179,7 @@ static void the_headline_claims_no_more_than_was_measured(void **state)
     assert_contains(page_of("topo.json"), "nothing was tested");
     const char *page = page_of("fine.json stopped.json busy.json");
     assert_contains(page, "! 2 of 3 runs did not measure everything");
-    assert_true(strstr(page, "stopped.json") < strstr(page, "fine.json"));
+    assert_true(strstr(page, "<span>stopped.json") < strstr(page, "<span>fine.json"));
 }
 
 static void bad_input_is_named_and_replaces_nothing(void **state)

@@ -48,7 +48,7 @@ static void the_verdict_comes_first_and_each_chart_is_marked(void **state)
     for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
         rest = part_between(format_text("%s\a", rest), format_text("id='%s'", SECTIONS[i]), "\a");
     assert_contains(page, "✕ 1 of 9 runs found a fault");
-    assert_contains(part_between(page, "<article", "</article>"), "link gpu1:gpu2, corrupt");
+    assert_contains(part_between(page, "<article class", "</article>"), "link gpu1:gpu2, corrupt");
     assert_int_equal(count_parts(page, ">SIMULATED</text>\n</svg>"), count_parts(page, "<svg"));
     assert_contains(rest, "<td class=''>0000:05:00.0</td>");
     assert_contains(rest, "<code>kfd 1.17</code>");

@@ -33,7 +33,7 @@ static void overlap_matches_the_runtime_and_repeats_the_copy_alone_too(void **st
     json_t *probe =
         select_one(rows, "{'role': 'probe', 'kernel_groups': 6, 'fits_in_cache': false}");
     assert_contains(text_at(probe, "path"), "6 groups, unroll 8");
-    select_one(rows, "{'method': 'runtime', 'role': 'alone', 'copies': 12, 'fits_in_cache': true}");
+    select_one(rows, "{'method': 'runtime', 'role': 'alone', 'copies': 12, 'checked': 12}");
     json_t *beside = select_one(rows, "{'method': 'runtime', 'role': 'beside', 'load': 'memory'}");
     assert_true(number_at(beside, "load_alone_us") > 0);
     assert_near(number_at(beside, "prepare_us") + number_at(beside, "post_us") +

@@ -1,4 +1,4 @@
-set(shared_sources shared/account.c shared/state.c shared/tree.c)
+set(shared_sources shared/account.c shared/health.c shared/state.c shared/tree.c)
 include_directories(. ${PROJECT_SOURCE_DIR}/src)
 include_directories(SYSTEM compat ${drm_INCLUDE_DIR} ${drm_INCLUDE_DIR}/..)
 

@@ -80,7 +80,7 @@ void bench_print(const struct machine *machine, const struct results *results, b
     else
         FOR_EACH_GROUP (route, &results->rows, rows_share_set)
             print_route(&route, out);
-    table_print_notes(&results->rows, machine->simulated, out);
+    table_print_notes(results, machine->simulated, out);
     struct table winners = table_of_winners(results);
     if (winners.text)
         fprintf(out, "\nFastest by the host's clock%s:\n",

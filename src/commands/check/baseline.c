@@ -14,7 +14,7 @@ static const struct result *first_healthy_row(const struct saved_run *baseline)
 
 bool baseline_load(const char *path, struct saved_run *baseline, struct error *error)
 {
-    if (!saved_load(path, false, baseline, error))
+    if (!saved_load(path, baseline, error))
         return FAIL_WITHIN(error, "--baseline");
     if (!saved_is_from(baseline, "check"))
         return FAIL(error, ERROR_INPUT,
@@ -27,10 +27,16 @@ bool baseline_load(const char *path, struct saved_run *baseline, struct error *e
 const struct result *baseline_row(const struct saved_run *baseline, const struct result *row)
 {
     struct text ends = result_ends(row);
-    FOR_EACH_ROW (saved, &baseline->results.rows)
-        if (saved->is_pull == row->is_pull && strcmp(result_ends(saved).text, ends.text) == 0)
+    const struct result *first = NULL;
+    FOR_EACH_ROW (saved, &baseline->results.rows) {
+        if (saved->is_pull != row->is_pull || strcmp(saved->source.pci, row->source.pci) != 0 ||
+            strcmp(result_ends(saved).text, ends.text) != 0)
+            continue;
+        if (engine_of_row(saved) == engine_of_row(row))
             return saved;
-    return NULL;
+        first = first ? first : saved;
+    }
+    return first;
 }
 
 bool baseline_check_fits(const struct checkup *checkup, struct error *error)
@@ -60,8 +66,13 @@ bool baseline_check_fits(const struct checkup *checkup, struct error *error)
         path, baseline->host);
 }
 
-double baseline_gbps(const struct saved_run *baseline, const struct result *row)
+double baseline_gbps(const struct saved_run *baseline, const struct checked_route *route)
 {
-    const struct result *saved = baseline_row(baseline, row);
-    return saved && saved->status == STATUS_OK ? saved->device_gbps.median : 0;
+    const struct result *saved = baseline_row(baseline, &route->row);
+    bool is_alike =
+        saved && (!route->is_for_engine || engine_of_row(saved) == engine_of_row(&route->row));
+    if (!is_alike)
+        return 0;
+    /* A route that failed hands on its own baseline, so that failing twice is no way to pass. */
+    return saved->status == STATUS_OK ? saved->device_gbps.median : saved->baseline_gbps;
 }

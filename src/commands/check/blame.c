@@ -1,272 +1,179 @@
-#include <inttypes.h>
-#include <math.h>
-#include <string.h>
-
-#include "base/text.h"
+#include "base/memory.h"
 #include "commands/check/check.h"
 
-/* Without a control, another engine must be this much faster to clear the link. */
-#define CLEARLY_FASTER 1.04
-/* The most that it may be down to luck that another engine gave no wrong copy. */
-#define MOST_CHANCE_OF_LUCK 0.01
-
-bool blame_needs_retest(const struct checked_route *route)
+struct fault gpu_fault(const struct node *gpu, enum status status)
 {
-    return checked_route_is(route, STATUS_SLOW) ||
-           (checked_route_is(route, STATUS_CORRUPT) && route->row.culprit.step == STEP_COPY);
+    struct fault fault = {.part = PART_GPU, .status = status, .gpu = gpu};
+    TEXT_FORMAT(fault.name, "gpu%d", gpu->visible_index);
+    return fault;
 }
 
-bool blame_other_engine(const struct checkup *checkup, const struct checked_route *route,
-                        uint32_t *engine)
+static struct fault path_fault(enum part part, const struct resolved_route *route,
+                               enum status status)
 {
-    const struct node *gpu = route->resolved.executor;
-    if (route->row.settings.engine_count != 1)
-        return false;
-    for (*engine = 0; *engine < node_engine_count(gpu); ++*engine)
-        if (*engine != route->row.settings.engines[0] &&
-            !(checkup->staging[gpu->visible_index].engines >> *engine & 1) &&
-            !engine_needs_opt_in(&route->resolved, *engine) &&
-            !engine_warning(&route->resolved, *engine, SUBMITTED_BY_HOST))
+    struct fault fault = {.part = part, .status = status, .gpu = route->executor};
+    if (route_joins_gpus(route))
+        fault.peer =
+            route->executor == route->source_gpu ? route->destination_gpu : route->source_gpu;
+    TEXT_FORMAT(fault.name, "%s %s", PART_NAMES[part], route_name(route->route).text);
+    return fault;
+}
+
+static void add_fault(struct checkup *checkup, struct fault fault,
+                      const struct resolved_route *route, const char *message)
+{
+    TEXT_FORMAT(fault.routes, "%s", route_name(route->route).text);
+    if (fault.part == PART_ENGINE || fault.part == PART_GPU)
+        TEXT_FORMAT(fault.message, "%s: ", fault.routes);
+    TEXT_APPEND(fault.message, "%s", message);
+    checkup_add_fault(checkup, &fault);
+}
+
+void blame_route(struct checkup *checkup, const struct resolved_route *route, uint32_t engine,
+                 enum status status, const char *message)
+{
+    struct fault fault = path_fault(PART_ROUTE, route, status);
+    fault.has_engine = engine != UNKNOWN_ENGINE;
+    fault.engine = engine;
+    if (fault.has_engine)
+        TEXT_APPEND(fault.name, " on engine %u", engine);
+    add_fault(checkup, fault, route, message);
+}
+
+void blame_engine(struct checkup *checkup, const struct resolved_route *route, uint32_t engine,
+                  enum status status, const char *message)
+{
+    struct fault fault = {.part = PART_ENGINE,
+                          .status = status,
+                          .gpu = route->executor,
+                          .has_engine = true,
+                          .engine = engine};
+    TEXT_FORMAT(fault.name, "gpu%d engine %u", route->executor->visible_index, engine);
+    if (engine == UNKNOWN_ENGINE)
+        blame_route(checkup, route, engine, status, message);
+    else
+        add_fault(checkup, fault, route, message);
+}
+
+void blame_link(struct checkup *checkup, const struct resolved_route *route, enum status status,
+                const char *message)
+{
+    struct bad_link *link =
+        APPEND(checkup->bad_links, checkup->bad_link_count, checkup->bad_link_capacity);
+    *link = (struct bad_link){.resolved = *route, .status = status};
+    TEXT_FORMAT(link->message, "%s", message);
+}
+
+static bool is_bad_link(const struct checkup *checkup, const struct resolved_route *route,
+                        enum status status)
+{
+    for (size_t i = 0; i < checkup->bad_link_count; i++)
+        if (checkup->bad_links[i].status == status &&
+            routes_are_same(&checkup->bad_links[i].resolved, route))
             return true;
     return false;
 }
 
-const struct checked_route *blame_control(const struct checkup *checkup,
-                                          const struct checked_route *route)
-{
-    for (size_t i = 0; i < checkup->route_count; i++) {
-        const struct checked_route *other = &checkup->routes[i];
-        if (checked_route_is(other, STATUS_OK) && routes_are_siblings(route, other) &&
-            other->resolved.executor != route->resolved.executor &&
-            strcmp(other->row.rule, route->row.rule) == 0)
-            return other;
-    }
-    return NULL;
-}
-
-static double gbps_of(const struct result *row)
-{
-    return row && result_has_rate(row) ? row->device_gbps.median : 0;
-}
-
-static void blame_slow(struct checked_route *route, struct retest suspect, struct retest control)
-{
-    double own_gbps = gbps_of(&route->row);
-    double other_gbps = gbps_of(suspect.other);
-    if (other_gbps == 0)
-        return;
-    TEXT_FORMAT(route->evidence, "on engine %u it gives %.1f", suspect.other->settings.engines[0],
-                other_gbps);
-    bool recovers = other_gbps > CLEARLY_FASTER * own_gbps;
-    if (!recovers && gbps_of(control.own) > own_gbps && gbps_of(control.other) > 0) {
-        /* Another engine may be slower even when healthy. The link is cleared if, on that engine,
-         * the route makes up most of its loss against the control. */
-        recovers =
-            other_gbps / gbps_of(control.other) > (1 + own_gbps / gbps_of(control.own)) / 2 &&
-            own_gbps * CLEARLY_FASTER < gbps_of(control.own);
-        TEXT_APPEND(route->evidence, ", where the healthy %s gives %.1f on engine %u",
-                    control.other->route, gbps_of(control.other),
-                    control.other->settings.engines[0]);
-    }
-    route->blamed = recovers ? PART_ENGINE : PART_LINK;
-}
-
-static void blame_corrupt(struct checked_route *route, struct retest suspect)
-{
-    uint64_t wrong_count = route->tally.wrong_count + (suspect.own ? suspect.own->wrong_count : 0);
-    uint64_t checked_count =
-        route->tally.checked_count + (suspect.own ? suspect.own->checked_count : 0);
-    const struct result *other = suspect.other;
-    if (!other || other->checked_count == 0 || checked_count == 0)
-        return;
-    TEXT_FORMAT(route->evidence,
-                "%" PRIu64 " of %" PRIu64 " copies were wrong, and %" PRIu64 " of %" PRIu64
-                " on engine %u",
-                wrong_count, checked_count, other->wrong_count, other->checked_count,
-                other->settings.engines[0]);
-    double chance_of_luck =
-        pow(1 - (double)wrong_count / (double)checked_count, (double)other->checked_count);
-    if (other->wrong_count > 0)
-        route->blamed = PART_LINK;
-    else if (chance_of_luck <= MOST_CHANCE_OF_LUCK)
-        route->blamed = PART_ENGINE;
-    else
-        TEXT_APPEND(route->evidence, ": too rare to tell the engine from the link");
-}
-
-void blame_route(const struct criteria *criteria, struct checked_route *route,
-                 struct retest suspect, struct retest control)
-{
-    route->blamed = PART_ROUTE;
-    if (route->row.status == STATUS_CORRUPT) {
-        blame_corrupt(route, suspect);
-        return;
-    }
-    if (gbps_of(suspect.own) == 0)
-        return;
-    double first_gbps = gbps_of(&route->row);
-    struct result again = *suspect.own;
-    again.samples = NULL;
-    memcpy(again.pattern, route->row.pattern, sizeof again.pattern);
-    judge_row(criteria, route, &again);
-    route->row = again;
-    if (again.status == STATUS_SLOW) {
-        blame_slow(route, suspect, control);
-        return;
-    }
-    route->blamed = PART_NONE;
-    result_warn(&route->row, "it gave only %.1f GB/s at first, and passed when measured alone",
-                first_gbps);
-}
-
-/* Whether every peer route out of the GPU, or into it, is blamed on its link, and not just one. */
+/* Two bad links may be a coincidence, so it takes three, or the GPU's own memory. */
 static bool all_links_fail(const struct checkup *checkup, const struct node *gpu, bool is_outward,
                            enum status status)
 {
     size_t peer_count = 0;
     bool host_fails = false;
-    for (size_t i = 0; i < checkup->route_count; i++) {
-        const struct checked_route *route = &checkup->routes[i];
-        const struct resolved_route *resolved = &route->resolved;
-        if ((is_outward ? resolved->source_gpu : resolved->destination_gpu) != gpu ||
-            !route->has_row || route->row.status == STATUS_BUSY ||
+    for (const struct checked_route *route = checkup->routes;
+         route < checkup->routes + checkup->route_count; route++) {
+        const struct resolved_route *ends = &route->resolved;
+        if ((is_outward ? ends->source_gpu : ends->destination_gpu) != gpu ||
+            ends->link_class == LINK_CLASS_LOCAL || !route->has_row || route->is_busy ||
             (status == STATUS_SLOW && !checked_route_has_standard(route)))
             continue;
-        bool fails = route->blamed == PART_LINK && route->row.status == status;
-        if (route_joins_gpus(resolved) && !fails)
+        bool fails = is_bad_link(checkup, ends, status);
+        if (route_joins_gpus(ends) && !fails)
             return false;
-        peer_count += route_joins_gpus(resolved);
-        host_fails |= !route_joins_gpus(resolved) && fails;
+        peer_count += route_joins_gpus(ends);
+        host_fails |= !route_joins_gpus(ends) && fails;
     }
-    return peer_count + host_fails >= 2;
+    struct resolved_route local = local_route_of(checkup->machine, gpu);
+    return peer_count + host_fails >= (is_bad_link(checkup, &local, status) ? 1U : 3U);
 }
 
-static struct fault fault_of(enum part part, enum status status, const struct node *gpu)
+static const struct node *gpu_behind(const struct checkup *checkup, const struct bad_link *link)
 {
-    struct fault fault = {.part = part, .status = status, .gpu = gpu, .name = "node"};
-    if (gpu)
-        TEXT_FORMAT(fault.name, "gpu%d", gpu->visible_index);
-    return fault;
+    const struct resolved_route *route = &link->resolved;
+    if (route->link_class == LINK_CLASS_LOCAL)
+        return route->executor;
+    /* A host route goes with the rest of its GPU's, whichever way it runs. */
+    const struct node *source = route->source_gpu ? route->source_gpu : route->executor;
+    const struct node *destination =
+        route->destination_gpu ? route->destination_gpu : route->executor;
+    if (all_links_fail(checkup, source, true, link->status))
+        return source;
+    return all_links_fail(checkup, destination, false, link->status) ? destination : NULL;
 }
 
-static struct fault engine_fault(enum status status, const struct node *gpu, uint32_t engine)
-{
-    struct fault fault = fault_of(PART_ENGINE, status, gpu);
-    fault.has_engine = true;
-    fault.engine = engine;
-    TEXT_APPEND(fault.name, " engine %u", engine);
-    return fault;
-}
-
-static struct fault path_fault(enum part part, const struct result *row)
-{
-    const struct resolved_route *route = &row->resolved;
-    struct fault fault = fault_of(part, row->status, route->executor);
-    if (route_joins_gpus(route))
-        fault.peer =
-            route->executor == route->source_gpu ? route->destination_gpu : route->source_gpu;
-    TEXT_FORMAT(fault.name, "%s %s", PART_NAMES[part], row->route);
-    fault.has_engine = part == PART_ROUTE && row->settings.engine_count == 1;
-    fault.engine = row->settings.engines[0];
-    if (fault.has_engine)
-        TEXT_APPEND(fault.name, " on engine %u", fault.engine);
-    return fault;
-}
-
-/* For a failure that is not measured again, the worker's own account must do. */
-static struct fault fault_by_culprit(const struct checkup *checkup, const struct result *row)
+/* A hang is never tried again, so only one that came before any link was used names its engine. */
+static void blame_by_culprit(struct checkup *checkup, const struct result *row, const char *message)
 {
     const struct culprit *culprit = &row->culprit;
+    uint32_t engine = culprit->has_engine ? culprit->engine : engine_of_row(row);
     /* A failure of the whole request leaves the culprit at its first step. */
-    if (culprit->step == STEP_ALLOCATE || culprit->gpu == NO_GPU)
-        return row->was_skipped || row->status == STATUS_HUNG
-                   ? path_fault(PART_ROUTE, row)
-                   : fault_of(PART_NODE, row->status, NULL);
-    const struct node *gpu = checkup->machine->gpus[culprit->gpu];
-    if (culprit->has_engine && row->status != STATUS_UNAVAILABLE)
-        return engine_fault(row->status, gpu, culprit->engine);
-    return culprit->step == STEP_COPY ? path_fault(PART_ROUTE, row)
-                                      : fault_of(PART_GPU, row->status, gpu);
-}
-
-static void add_row_fault(struct checkup *checkup, struct fault fault, const struct result *row,
-                          const char *evidence)
-{
-    TEXT_FORMAT(fault.routes, "%s", row->route);
-    if (fault.part == PART_ENGINE || fault.part == PART_GPU)
-        TEXT_FORMAT(fault.message, "%s: ", row->route);
-    TEXT_APPEND(fault.message, "%s%s%s", row->reason, evidence[0] ? "; " : "", evidence);
-    checkup_add_fault(checkup, &fault);
-}
-
-static const struct node *gpu_behind_links(const struct checkup *checkup,
-                                           const struct checked_route *route)
-{
-    const struct node *ends[] = {route->resolved.source_gpu, route->resolved.destination_gpu};
-    for (size_t i = 0; i < COUNT_OF(ends); i++)
-        if (ends[i] && all_links_fail(checkup, ends[i], i == 0, route->row.status))
-            return ends[i];
-    /* A host route goes with the rest of its GPU's, whichever way it runs. */
-    const struct node *gpu = route->resolved.executor;
-    bool goes_with_gpu = !route_joins_gpus(&route->resolved) &&
-                         (all_links_fail(checkup, gpu, true, route->row.status) ||
-                          all_links_fail(checkup, gpu, false, route->row.status));
-    return goes_with_gpu ? gpu : NULL;
-}
-
-static void add_route_fault(struct checkup *checkup, const struct checked_route *route)
-{
-    const struct result *row = &route->row;
-    const struct node *gpu = route->blamed == PART_LINK ? gpu_behind_links(checkup, route) : NULL;
-    char evidence[sizeof route->evidence + 64];
-    TEXT_FORMAT(evidence, "%s%s", route->evidence, gpu ? "; its other links fail alike" : "");
-    struct fault fault;
-    if (gpu)
-        fault = fault_of(PART_GPU, row->status, gpu);
-    else if (route->blamed == PART_ENGINE)
-        fault = engine_fault(row->status, route->resolved.executor, row->settings.engines[0]);
-    else if (route->blamed == PART_LINK)
-        fault = path_fault(PART_LINK, row);
-    else if (blame_needs_retest(route))
-        fault = path_fault(PART_ROUTE, row);
+    if (culprit->step == STEP_ALLOCATE || culprit->gpu == NO_GPU ||
+        (row->status == STATUS_UNAVAILABLE && culprit->step != STEP_COPY)) {
+        if (row->was_skipped || row->status == STATUS_HUNG)
+            blame_route(checkup, &row->resolved, engine_of_row(row), row->status, message);
+        else
+            add_fault(checkup,
+                      (struct fault){.part = PART_NODE, .status = row->status, .name = "node"},
+                      &row->resolved, message);
+        return;
+    }
+    struct resolved_route taken = row->resolved;
+    if (step_is_preparation(culprit->step))
+        route_resolve(checkup->machine, route_of_preparation(culprit), &taken, &(struct error){0});
+    bool is_engines_own = culprit->has_engine &&
+                          (row->status == STATUS_BUSY || strstr(row->reason, FIRST_FENCE_TEST));
+    if (is_engines_own)
+        blame_engine(checkup, taken.executor == row->resolved.executor ? &row->resolved : &taken,
+                     engine, row->status, message);
+    else if (culprit->step == STEP_COPY ||
+             (row->status == STATUS_HUNG && culprit->step != STEP_KERNEL_READ))
+        blame_route(checkup, &taken, culprit->has_engine ? engine : UNKNOWN_ENGINE, row->status,
+                    message);
     else
-        fault = fault_by_culprit(checkup, row);
-    add_row_fault(checkup, fault, row, evidence);
+        add_fault(checkup, gpu_fault(checkup->machine->gpus[culprit->gpu], row->status),
+                  &row->resolved, message);
 }
 
-static void add_staging_fault(struct checkup *checkup, const struct node *gpu)
+/* corruption_blame() has all wrong data but what only a kernel saw. */
+static bool needs_own_fault(const struct result *row)
 {
-    const struct staging_faults *staging = &checkup->staging[gpu->visible_index];
-    bool is_one_engine = is_power_of_two(staging->engines);
-    struct fault fault = is_one_engine ? engine_fault(STATUS_CORRUPT, gpu,
-                                                      (uint32_t)__builtin_ctzll(staging->engines))
-                                       : fault_of(PART_GPU, STATUS_CORRUPT, gpu);
-    TEXT_FORMAT(fault.message, "%s", staging->first_reason);
-    if (!is_one_engine && staging->engines)
-        TEXT_APPEND(fault.message, "; engines %s fail alike, so it is the GPU or its host link",
-                    engine_mask_text(staging->engines).text);
-    checkup_add_fault(checkup, &fault);
+    return row->status == STATUS_CORRUPT ? row->culprit.step == STEP_KERNEL_READ
+                                         : !result_has_rate(row);
 }
 
 void blame_parts(struct checkup *checkup)
 {
-    for (size_t i = 0; i < checkup->machine->gpu_count && i < GPU_LIMIT; i++)
-        if (checkup->staging[i].count > 0)
-            add_staging_fault(checkup, checkup->machine->gpus[i]);
-    for (size_t i = 0; i < checkup->route_count; i++) {
-        const struct checked_route *route = &checkup->routes[i];
-        /* A GPU that someone else is using has its fault already. */
-        if (route->has_row && route->row.status != STATUS_OK && route->blamed != PART_GPU &&
-            !result_is_staging_fault(&route->row))
-            add_route_fault(checkup, route);
+    for (const struct bad_link *link = checkup->bad_links;
+         link != checkup->bad_links + checkup->bad_link_count; link++) {
+        const struct node *gpu = gpu_behind(checkup, link);
+        bool has_company = gpu && link->resolved.link_class != LINK_CLASS_LOCAL;
+        add_fault(checkup,
+                  gpu ? gpu_fault(gpu, link->status)
+                      : path_fault(PART_LINK, &link->resolved, link->status),
+                  &link->resolved,
+                  text_of("%s%s", link->message, has_company ? "; its other routes fail alike" : "")
+                      .text);
     }
-    /* A retest may itself hang or give wrong data, which must not be lost. */
-    for (size_t i = 0; i < checkup->retests.count; i++) {
-        const struct result *row = &checkup->retests.items[i];
-        bool is_known = row->status == STATUS_CORRUPT &&
-                        checked_route_is(checkup_find(checkup, &row->resolved), STATUS_CORRUPT);
-        if (!is_known && status_is_broken(row->status))
-            add_row_fault(checkup, fault_by_culprit(checkup, row), row,
-                          "seen while measuring again");
+    for (const struct checked_route *route = checkup->routes;
+         route != checkup->routes + checkup->route_count; route++) {
+        const struct result *row = &route->row;
+        if (checked_route_is(route, STATUS_SLOW) && !route->is_explained)
+            blame_route(checkup, &route->resolved, engine_of_row(row), STATUS_SLOW, row->reason);
+        else if (route->has_row && !route->is_busy && needs_own_fault(row))
+            blame_by_culprit(checkup, row, row->reason);
     }
+    FOR_EACH_ROW (row, &checkup->retests)
+        if (status_is_broken(row->status) && needs_own_fault(row))
+            blame_by_culprit(checkup, row,
+                             text_of("%s; seen while measuring again", row->reason).text);
 }

@@ -2,7 +2,6 @@
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -17,6 +16,9 @@ static bool read_criteria(struct run_context *run, struct error *error)
     struct checkup *checkup = run->state;
     *checkup = (struct checkup){.machine = &run->machine,
                                 .is_soak = options->repeat_count || options->duration_ns,
+                                .covers_node = options->routes.count == 0,
+                                .risen_counters = json_array(),
+                                .warnings = json_array(),
                                 .start_ns = clock_now_ns()};
     struct criteria *criteria = &checkup->criteria;
     *criteria =
@@ -37,8 +39,7 @@ static bool read_criteria(struct run_context *run, struct error *error)
                     FORMAT_NAMES[options->format]);
     char path[PATH_MAX];
     return (!options->floors || criteria_parse_floors(options->floors, criteria, error)) &&
-           (!options->junit_path || output_file_check(options->junit_path, error)) &&
-           (!options->prometheus_path || output_file_check(options->prometheus_path, error)) &&
+           (!options->save_path || ticket_check(options, error)) &&
            (!options->baseline_path ||
             (output_path_expand(options->baseline_path, path, sizeof path, error) &&
              baseline_load(path, &criteria->baseline, error)));
@@ -51,19 +52,6 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
     return (struct sweep_defaults){bytes, bytes, 7, 1, .methods = 1 << METHOD_SDMA};
 }
 
-/* A row for the route that says what would be copied, taken from the plan in hand. */
-static void start_row(const struct run_context *run, const struct checked_route *route,
-                      struct result *row)
-{
-    const struct plan *plan = &run->plan;
-    for (const struct stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
-         stage++)
-        for (size_t i = 0; i < stage->route_count; i++)
-            if (strcmp(route_name(stage->routes[i].resolved.route).text,
-                       route_name(route->resolved.route).text) == 0)
-                result_start(plan, stage, stage->trials, i, row);
-}
-
 /* The plan comes first, so that bad input is refused before any worker has started. */
 static bool prepare(struct run_context *run, struct error *error)
 {
@@ -72,27 +60,35 @@ static bool prepare(struct run_context *run, struct error *error)
     if (run->machine.vendor != VENDOR_AMD)
         return FAIL(error, ERROR_UNAVAILABLE, "'check' drives SDMA engines, which need an AMD GPU");
     run->settings.needs_kernels = !options->no_kernel_read;
-    if (!schedule_choose_routes(checkup, &options->routes, options->pull, error) ||
-        !check_plan_dry_run(run, checkup, error))
+    if (!schedule_choose_routes(run, checkup, error) || !check_plan_dry_run(run, checkup, error))
         return false;
-    for (size_t i = 0; i < checkup->route_count; i++) {
-        start_row(run, &checkup->routes[i], &checkup->routes[i].row);
+    for (size_t i = 0; i < checkup->route_count; i++)
         route_list_add(&run->routes, checkup->routes[i].resolved.route, 0);
-    }
-    return (!options->baseline_path || baseline_check_fits(checkup, error)) &&
-           (options->routes.count > 0 || find_missing_links(checkup, options->pull, error));
+    return !options->baseline_path || baseline_check_fits(checkup, error);
 }
 
 /* What another user does to a rate is no fault of the node's. Wrong data and hangs still are. */
 static void mark_busy(struct checkup *checkup, const struct fault *fault)
 {
+    size_t kept_count = 0;
+    for (const struct fault *known = checkup->faults;
+         known != checkup->faults + checkup->fault_count; known++)
+        if (known->status != STATUS_SLOW || (known->gpu != fault->gpu && known->peer != fault->gpu))
+            checkup->faults[kept_count++] = *known;
+    checkup->fault_count = kept_count;
+    kept_count = 0;
+    for (const struct bad_link *link = checkup->bad_links;
+         link != checkup->bad_links + checkup->bad_link_count; link++)
+        if (link->status != STATUS_SLOW || !route_touches(&link->resolved, fault->gpu))
+            checkup->bad_links[kept_count++] = *link;
+    checkup->bad_link_count = kept_count;
     for (size_t i = 0; i < checkup->route_count; i++) {
         struct checked_route *route = &checkup->routes[i];
         if (!route_touches(&route->resolved, fault->gpu) ||
             (route->has_row && !result_has_rate(&route->row)))
             continue;
         route->has_row = true;
-        route->blamed = PART_GPU;
+        route->is_busy = true;
         route->row.status = STATUS_BUSY;
         TEXT_FORMAT(route->row.reason, "%s is %s", fault->name, fault->message);
     }
@@ -103,9 +99,7 @@ static void blame_users(struct run_context *run)
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++) {
         if (!run->users[gpu][0])
             continue;
-        struct fault fault = {
-            .part = PART_GPU, .status = STATUS_BUSY, .gpu = run->machine.gpus[gpu]};
-        TEXT_FORMAT(fault.name, "gpu%zu", gpu);
+        struct fault fault = gpu_fault(run->machine.gpus[gpu], STATUS_BUSY);
         TEXT_FORMAT(fault.message, "in use by %s", run->users[gpu]);
         mark_busy(run->state, &fault);
         checkup_add_fault(run->state, &fault);
@@ -123,10 +117,25 @@ static bool measure(struct run_context *run, struct error *error)
     TEXT_FORMAT(checkup->no_kernels_reason, "%s",
                 runner_known(run->runner, METHOD_SDMA)->info.no_kernels.message);
     text_make_printable(checkup->no_kernels_reason);
-    if (!check_measure(run, checkup, error))
-        return false;
+    board_start(checkup);
+    bool has_run = check_measure(run, checkup, error);
     judge_routes(checkup);
-    return check_retest(run, checkup, error);
+    if (!has_run)
+        return false;
+    corruption_examine(run);
+    slowness_examine(run);
+    corruption_examine(run);
+    return true;
+}
+
+static void tell_of_user(struct checkup *checkup, const struct node *gpu, const char *users)
+{
+    checkup_warn(checkup, "gpu%d was in use by %s", gpu->visible_index, users);
+    for (struct fault *fault = checkup->faults; fault != checkup->faults + checkup->fault_count;
+         fault++)
+        if (fault->status == STATUS_SLOW && (fault->gpu == gpu || fault->peer == gpu))
+            TEXT_APPEND(fault->message, "; another user of gpu%d may be the cause",
+                        gpu->visible_index);
 }
 
 static void conclude(struct run_context *run)
@@ -134,7 +143,17 @@ static void conclude(struct run_context *run)
     struct checkup *checkup = run->state;
     checkup->seconds = seconds_from_ns(clock_now_ns() - checkup->start_ns);
     checkup->was_cut_short = run->runner && runner_has_stopped(run->runner);
+
+    board_find_missing_gpus(checkup);
+    corruption_blame(checkup);
+    blame_parts(checkup);
+    board_conclude(checkup, run->options->pull);
+    for (size_t gpu = 0; run->options->allow_busy && gpu < GPU_LIMIT; gpu++)
+        if (run->users[gpu][0])
+            tell_of_user(checkup, run->machine.gpus[gpu], run->users[gpu]);
     results_free(&run->results);
+    run->results.incidents = checkup->incidents;
+    checkup->incidents = (struct result_list){0};
     for (struct checked_route *route = checkup->routes;
          route != checkup->routes + checkup->route_count; route++) {
         checkup_complete_row(checkup, route);
@@ -148,8 +167,6 @@ static void conclude(struct run_context *run)
                              run->exit_code == EXIT_CANNOT_RUN ? STATUS_UNAVAILABLE : STATUS_FAILED,
                          .name = "node"};
     TEXT_FORMAT(node.message, "%s", run->failure.message);
-    find_missing_gpus(checkup);
-    blame_parts(checkup);
     if (run->exit_code != EXIT_FINE)
         checkup_add_fault(checkup, &node);
     for (size_t i = 0; i < checkup->fault_count; i++)
@@ -184,6 +201,8 @@ static bool announce(struct run_context *run, struct error *error)
     if (options->prometheus_path &&
         !write_file(options->prometheus_path, checkup_print_prometheus, run->state, error))
         run_fail(run, error);
+    if (options->save_path && !ticket_save(run, error))
+        run_fail(run, error);
     if (options->format == FORMAT_TABLE)
         fprintf(run->out, "%s\n", checkup_line(run->state).text);
     if (options->format != FORMAT_TABLE || options->output_path)
@@ -203,7 +222,8 @@ const struct command CHECK_COMMAND = {
     .example = "sdmabench check --expect-gpus 8 --baseline good.json -o %h.json",
     .details = "Each route is compared with a floor, the routes of its kind, and a "
                "baseline if one is given. By default it makes one pass over every route "
-               "with copies of 32M. On a simulated machine the defaults are smaller.",
+               "with copies of 32M, on the engine that topo shows. On a simulated machine the "
+               "defaults are smaller.",
     .option_groups = COPYING,
     .state_bytes = sizeof(struct checkup),
     .check_options = read_criteria,

@@ -13,25 +13,45 @@ bool baseline_load(const char *path, struct saved_run *baseline, struct error *e
 /* Refuses a baseline that can't be set beside the rows that are planned. */
 bool baseline_check_fits(const struct checkup *checkup, struct error *error);
 
-/* The baseline's row for the same physical route, or NULL. */
+/* The baseline's row for the same physical route, on the same engine if it has that. May be NULL.
+ */
 const struct result *baseline_row(const struct saved_run *baseline, const struct result *row);
 
-/* 0 unless the baseline has the route, and it was healthy then. */
-double baseline_gbps(const struct saved_run *baseline, const struct result *row);
+/* 0 unless the baseline has a healthy rate for the route. */
+double baseline_gbps(const struct saved_run *baseline, const struct checked_route *route);
 
 /* schedule.c: which routes are copied over, and which of them at the same time. */
 
-/* Sets checkup->routes: those `asked` for, or if there are none, every link in both directions. */
-bool schedule_choose_routes(struct checkup *checkup, const struct route_list *asked, bool pull,
+/* Sets checkup->routes: those asked for, or else every link in both directions and each GPU's own
+ * memory. */
+bool schedule_choose_routes(const struct run_context *run, struct checkup *checkup,
                             struct error *error);
 
-/* Lists the routes that `is_wanted` picks, in sets whose members share nothing. */
-void schedule_sets(const struct checkup *checkup, bool (*is_wanted)(const struct checked_route *),
-                   struct route_list *sets);
+/* Adds one stage. A route whose engine is UNKNOWN_ENGINE is copied as the options have it. */
+void schedule_add_stage(struct run_context *run, const char *pattern,
+                        const struct listed_route *routes, const uint32_t *engines, size_t count,
+                        struct shape shape);
 
-/* missing.c: these add a fault for each GPU or link that should be there and is not. */
-void find_missing_gpus(struct checkup *checkup);
-bool find_missing_links(struct checkup *checkup, bool pull, struct error *error);
+/* Adds stages for the routes that can go on. The routes of a stage share nothing. */
+void schedule_add_stages(struct run_context *run, const struct checkup *checkup,
+                         const char *pattern, struct shape shape);
+
+/* A route that gave wrong data goes on, to find how often it does. */
+bool schedule_can_go_on(const struct checked_route *route);
+
+/* Whether the engine may carry the route though nobody has asked for it. */
+bool engine_is_safe_on(const struct resolved_route *route, uint32_t engine);
+
+/* The copy within the GPU. */
+struct resolved_route local_route_of(const struct machine *machine, const struct node *gpu);
+
+/* board.c: what the driver, the PCI bus and the kernel's log say, as faults and warnings. */
+void board_start(struct checkup *checkup);
+void board_find_missing_gpus(struct checkup *checkup);
+void board_conclude(struct checkup *checkup, bool pull);
+
+/* The lines of the kernel's log that came during the check and bear on the fault. */
+json_t *board_log_lines(const struct checkup *checkup, const struct fault *fault);
 
 /* passes.c: the copies. */
 
@@ -42,8 +62,24 @@ bool check_plan_dry_run(struct run_context *run, const struct checkup *checkup,
 /* Proves each route with small copies, and then makes as many passes as the options ask for. */
 bool check_measure(struct run_context *run, struct checkup *checkup, struct error *error);
 
-/* Measures each slow or corrupt route again, alone and on another engine too, and lays blame. */
-bool check_retest(struct run_context *run, struct checkup *checkup, struct error *error);
+/*
+ * Measures the route alone on that engine, or with UNKNOWN_ENGINE as the options have it. A count
+ * of 0 is the usual one. Gives the row, until the next call, or NULL if the run has stopped.
+ */
+const struct result *retest(struct run_context *run, const struct resolved_route *route,
+                            uint32_t engine, uint32_t copy_count);
+
+/* The pairing, which is retested unless it has been. */
+const struct pairing *retest_once(struct run_context *run, const struct resolved_route *route,
+                                  uint32_t engine, uint32_t copy_count);
+
+/* Whether there are other engines to try, and the route's memory can be checked. */
+bool can_try_engines(const struct checkup *checkup, const struct resolved_route *route);
+
+/* Enough to get past two bad engines. */
+enum {
+    OTHER_ENGINE_COUNT = 3
+};
 
 /* judge.c: comparing each route's rate with its siblings, the baseline and the floor. */
 
@@ -53,6 +89,7 @@ bool criteria_parse_floors(const char *text, struct criteria *criteria, struct e
 struct floor {
     double gbps; /* 0 if there is none */
     char source[300];
+    bool is_rough; /* it catches only a link that has lost about half its rate */
 };
 
 struct floor floor_for(const struct criteria *criteria, const struct result *row);
@@ -64,35 +101,45 @@ bool routes_are_siblings(const struct checked_route *a, const struct checked_rou
  * rate by the GPU's clock becomes unavailable. */
 void judge_routes(struct checkup *checkup);
 
+/* Whether the route would pass at this rate. */
+bool judge_is_enough(const struct criteria *criteria, const struct checked_route *route,
+                     double gbps);
+
 /* Marks `row`, a measurement of `route`, as slow if it falls short. */
 void judge_row(const struct criteria *criteria, const struct checked_route *route,
                struct result *row);
 
-/* blame.c: from routes that failed, and what measuring them again showed, to the part at fault. */
+/* corruption.c and slowness.c: telling a bad engine from a bad link, by trying each without the
+ * other. */
 
-/* Whether measuring the route again could tell its engine from its link. */
-bool blame_needs_retest(const struct checked_route *route);
+/* Retests around each pairing that has given wrong data and has not been examined yet. */
+void corruption_examine(struct run_context *run);
+void corruption_blame(struct checkup *checkup);
 
-/* Another engine that may carry the route and is not known to be bad. False if there is none. */
-bool blame_other_engine(const struct checkup *checkup, const struct checked_route *route,
-                        uint32_t *engine);
+/* Retests each route that is slow, or that its own engine could not carry. */
+void slowness_examine(struct run_context *run);
 
-/* A healthy sibling, which shows what moving to another engine costs by itself. May be NULL. */
-const struct checked_route *blame_control(const struct checkup *checkup,
-                                          const struct checked_route *route);
+/* blame.c: the faults, by the part that they name. */
+void blame_engine(struct checkup *checkup, const struct resolved_route *route, uint32_t engine,
+                  enum status status, const char *message);
+void blame_route(struct checkup *checkup, const struct resolved_route *route, uint32_t engine,
+                 enum status status, const char *message);
 
-/* A route measured alone, on its own engine and on another. Either may be NULL. */
-struct retest {
-    const struct result *own;
-    const struct result *other;
-};
+/* It becomes a fault in blame_parts(), where it may turn out to be its GPU's. */
+void blame_link(struct checkup *checkup, const struct resolved_route *route, enum status status,
+                const char *message);
 
-/* Sets route->blamed, or clears the route if it was slow only once. */
-void blame_route(const struct criteria *criteria, struct checked_route *route,
-                 struct retest suspect, struct retest control);
+struct fault gpu_fault(const struct node *gpu, enum status status);
 
-/* Adds the faults that the routes and the staging show. */
+/* Last of all: the bad links, and each row whose failure has not been explained. */
 void blame_parts(struct checkup *checkup);
+
+/* coverage.c. What a pass would say nothing about, as texts. */
+json_t *coverage_gaps(const struct checkup *checkup);
+
+/* ticket.c: the folder of --save. */
+bool ticket_check(const struct options *options, struct error *error);
+bool ticket_save(const struct run_context *run, struct error *error);
 
 /* document.c, table.c, junit.c and prometheus.c: the outcome, for people and for machines. */
 
@@ -106,7 +153,7 @@ const char *fault_problem(const struct fault *fault);
 struct text checkup_line(const struct checkup *checkup);
 
 /* Puts in the route's row what it was compared with, and what all its passes came to. */
-void checkup_complete_row(const struct checkup *checkup, struct checked_route *route);
+void checkup_complete_row(struct checkup *checkup, struct checked_route *route);
 
 void checkup_add_to_document(const struct checkup *checkup, json_t *document);
 void checkup_print_table(const struct checkup *checkup, FILE *out);

@@ -10,30 +10,65 @@ const char *const PART_NAMES[] = {"none", "route", "engine", "link", "gpu", "nod
 struct checked_route *checkup_find(const struct checkup *checkup,
                                    const struct resolved_route *route)
 {
-    struct text name = route_name(route->route);
-    for (size_t i = 0; i < checkup->route_count; i++) {
-        const struct resolved_route *other = &checkup->routes[i].resolved;
-        if (other->source_gpu == route->source_gpu &&
-            other->destination_gpu == route->destination_gpu &&
-            strcmp(route_name(other->route).text, name.text) == 0)
+    for (size_t i = 0; i < checkup->route_count; i++)
+        if (routes_are_same(&checkup->routes[i].resolved, route))
             return &checkup->routes[i];
-    }
     return NULL;
 }
 
-bool result_is_staging_fault(const struct result *row)
+static struct checked_route *route_of_row(const struct checkup *checkup, const struct result *row)
 {
-    return row->status == STATUS_CORRUPT &&
-           (row->culprit.step == STEP_FILL || row->culprit.step == STEP_READ_BACK);
+    struct checked_route *first = checkup_find(checkup, &row->resolved);
+    for (struct checked_route *route = first; route < checkup->routes + checkup->route_count;
+         route++)
+        if (route->is_for_engine && routes_are_same(&route->resolved, &row->resolved) &&
+            engine_of_row(&route->row) == engine_of_row(row))
+            return route;
+    return first;
 }
 
-static void note_staging_fault(struct checkup *checkup, const struct result *row)
+struct pairing *checkup_pairing(struct checkup *checkup, const struct resolved_route *route,
+                                uint32_t engine)
 {
-    struct staging_faults *faults = &checkup->staging[row->culprit.gpu];
-    if (faults->count++ == 0)
-        TEXT_FORMAT(faults->first_reason, "%s", row->reason);
-    if (row->culprit.has_engine)
-        faults->engines |= UINT64_C(1) << row->culprit.engine;
+    for (size_t i = 0; i < checkup->pairing_count; i++)
+        if (checkup->pairings[i]->engine == engine &&
+            routes_are_same(&checkup->pairings[i]->resolved, route))
+            return checkup->pairings[i];
+    struct pairing *pairing = NEW_ARRAY(struct pairing, 1);
+    *pairing = (struct pairing){.resolved = *route, .engine = engine};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): it is an array of pointers
+    *APPEND(checkup->pairings, checkup->pairing_count, checkup->pairing_capacity) = pairing;
+    return pairing;
+}
+
+static void count_copies(struct checkup *checkup, const struct result *row, uint64_t checked_count,
+                         uint64_t wrong_count)
+{
+    struct pairing *pairing = checkup_pairing(checkup, &row->resolved, engine_of_row(row));
+    const char *later = strstr(row->reason, "; then ");
+    if (wrong_count > 0 && pairing->wrong_count == 0)
+        TEXT_FORMAT(pairing->first_reason, "%.*s", later ? (int)(later - row->reason) : INT_MAX,
+                    row->reason);
+    pairing->checked_count += checked_count;
+    pairing->wrong_count += wrong_count;
+}
+
+void checkup_note_evidence(struct checkup *checkup, struct results *results, bool is_proof)
+{
+    result_list_drop_wrong_clocks(&results->rows);
+    FOR_EACH_ROW (row, &results->rows) {
+        /* A fault may spare small copies, so those of a proof clear no engine. */
+        if (!is_proof || row->miscopied_count > 0)
+            count_copies(checkup, row,
+                         row->checked_count - (row->wrong_count - row->miscopied_count),
+                         row->miscopied_count);
+        if (row_failed_in_staging(row))
+            checkup->is_unreachable[row->culprit.gpu] = true;
+    }
+    FOR_EACH_ROW (incident, &results->incidents) {
+        count_copies(checkup, incident, incident->checked_count, incident->wrong_count);
+        results_add_incident(&checkup->incidents, incident);
+    }
 }
 
 /* A row is replaced only by a graver one, or by a later one where all is well. */
@@ -42,30 +77,26 @@ static int gravity(const struct result *row)
     static const int BY_STATUS[STATUS_COUNT] = {
         [STATUS_OK] = 1,      [STATUS_SLOW] = 1,   [STATUS_UNAVAILABLE] = 2, [STATUS_BUSY] = 2,
         [STATUS_CORRUPT] = 3, [STATUS_FAILED] = 4, [STATUS_HUNG] = 5};
-    return result_is_staging_fault(row) ? 0 : BY_STATUS[row->status];
+    return BY_STATUS[row->status];
 }
 
-void checkup_absorb(struct checkup *checkup, const struct result *row, bool is_proof,
-                    double seconds)
+void checkup_absorb_pass(struct checkup *checkup, struct results *results, bool is_proof,
+                         double seconds)
 {
-    struct checked_route *route = checkup_find(checkup, &row->resolved);
-    if (result_is_staging_fault(row))
-        note_staging_fault(checkup, row);
-    route->was_read_by_kernel |= row->was_read_by_kernel;
-    route->awaits_staging = result_is_staging_fault(row);
-    /* A proof's copies are of another size, so they would skew the rate of failures. */
-    if (is_proof && result_has_rate(row)) {
-        route->has_row &= !result_is_staging_fault(&route->row);
-        return;
+    checkup_note_evidence(checkup, results, is_proof);
+    FOR_EACH_ROW (row, &results->rows) {
+        struct checked_route *route = route_of_row(checkup, row);
+        route->was_read_by_kernel |= row->was_read_by_kernel;
+        tally_add(&route->tally, row, is_proof, seconds);
+        bool is_kept =
+            route->has_row && (gravity(row) < gravity(&route->row) ||
+                               (gravity(row) == gravity(&route->row) && !result_has_rate(row)));
+        if (is_kept || (is_proof && result_has_rate(row)))
+            continue;
+        route->has_row = true;
+        route->row = *row;
+        route->row.samples = NULL;
     }
-    if (!is_proof)
-        tally_add(&route->tally, row, seconds);
-    if (route->has_row && (gravity(row) < gravity(&route->row) ||
-                           (gravity(row) == gravity(&route->row) && !result_has_rate(row))))
-        return;
-    route->has_row = true;
-    route->row = *row;
-    route->row.samples = NULL;
 }
 
 void checkup_add_fault(struct checkup *checkup, const struct fault *fault)
@@ -75,7 +106,9 @@ void checkup_add_fault(struct checkup *checkup, const struct fault *fault)
         if (known->status != fault->status || known->is_missing != fault->is_missing ||
             strcmp(known->name, fault->name) != 0)
             continue;
-        if (fault->routes[0] &&
+        bool is_listed =
+            strstr(text_of(" %s ", known->routes).text, text_of(" %s ", fault->routes).text);
+        if (fault->routes[0] && !is_listed &&
             strlen(known->routes) + strlen(fault->routes) + 1 < sizeof known->routes)
             TEXT_APPEND(known->routes, "%s%s", known->routes[0] ? " " : "", fault->routes);
         return;
@@ -86,10 +119,25 @@ void checkup_add_fault(struct checkup *checkup, const struct fault *fault)
     text_make_printable(added->message);
 }
 
+void checkup_warn(struct checkup *checkup, const char *format, ...)
+{
+    struct text warning = {""};
+    TEXT_APPEND_ARGUMENTS(warning.text, format);
+    json_array_append_new(checkup->warnings, json_printable(warning.text));
+}
+
 void checkup_free(struct checkup *checkup)
 {
     free(checkup->routes);
     free(checkup->faults);
+    for (size_t i = 0; i < checkup->pairing_count; i++)
+        free(checkup->pairings[i]);
+    free((void *)checkup->pairings);
+    free(checkup->bad_links);
+    free(checkup->counters.items);
+    json_decref(checkup->risen_counters);
+    json_decref(checkup->warnings);
+    result_list_free(&checkup->incidents);
     result_list_free(&checkup->retests);
     saved_free(&checkup->criteria.baseline);
 }

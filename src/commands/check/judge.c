@@ -8,6 +8,13 @@
 
 #define FLOOR_SHARE_OF_PUBLISHED 0.85
 
+/* Published rates are about 0.75 of the raw one. One engine can't fill several joined links. */
+#define FLOOR_SHARE_OF_STATED 0.4
+#define MOST_ENGINE_GBPS 64
+
+/* An old driver picks any xGMI engine, and no better one can be tried. */
+#define ALLOWANCE_FOR_ANY_ENGINE 0.15
+
 /* Below this a copy's time is mostly overhead, for which too little is published. */
 #define LEAST_FLOOR_BYTES MIB
 
@@ -41,17 +48,31 @@ struct floor floor_for(const struct criteria *criteria, const struct result *row
 {
     enum link_class link_class = row->resolved.link_class;
     if (criteria->has_own_floor[link_class])
-        return (struct floor){criteria->own_floor_gbps[link_class], "set by --floor"};
+        return (struct floor){criteria->own_floor_gbps[link_class], "set by --floor", false};
     const struct published_rate *published = published_rate_for(&row->resolved);
-    if (!published)
-        return (struct floor){0, "no rate is published for this part and link"};
+    const struct node *gpu = row->resolved.executor;
+    bool has_stated_rate = link_class == LINK_CLASS_XGMI && row->link_gbps > 0 &&
+                           gpu_is_instinct(gpu) && gpu->partition_count <= 1;
+    if (!published && !has_stated_rate)
+        return (struct floor){.source = "no rate is published for this part and link"};
+    if (row->settings.engine_count > 0 &&
+        !engine_suits_link(&row->resolved, row->settings.engines[0]))
+        return (struct floor){.source = "the published rate is for another kind of engine"};
     if (row->bytes < LEAST_FLOOR_BYTES)
-        return (struct floor){0, "the published rate is for copies of 1 MiB or more"};
+        return (struct floor){.source = "the published rate is for copies of 1 MiB or more"};
+    if (!published)
+        return (struct floor){
+            published_gbps_at(FLOOR_SHARE_OF_STATED * fmin(row->link_gbps, MOST_ENGINE_GBPS),
+                              row->bytes, row->settings.chunk_bytes),
+            "no rate is published for this part, so this is a rough one, from the link's raw rate",
+            true};
     double gbps = published_gbps_at(published->gbps, row->bytes, row->settings.chunk_bytes);
     struct floor floor = {.gbps = FLOOR_SHARE_OF_PUBLISHED * gbps};
-    TEXT_FORMAT(floor.source, "%g x %.1f GB/s, the achievable %g less the packets' cost at %s (%s)",
-                FLOOR_SHARE_OF_PUBLISHED, gbps, published->gbps, format_size(row->bytes).text,
-                published->source);
+    TEXT_FORMAT(
+        floor.source,
+        "%g x %.1f GB/s, which is %g GB/s reduced by 2 us for each packet of a %s copy (%s)",
+        FLOOR_SHARE_OF_PUBLISHED, gbps, published->gbps, format_size(row->bytes).text,
+        published->source);
     return floor;
 }
 
@@ -61,12 +82,9 @@ bool routes_are_siblings(const struct checked_route *a, const struct checked_rou
     const struct resolved_route *second = &b->resolved;
     if (first->link_class != second->link_class || !first->source_gpu != !second->source_gpu ||
         first->executor->device_id != second->executor->device_id ||
-        node_engine_count(first->executor) != node_engine_count(second->executor))
+        node_engine_count(first->executor) != node_engine_count(second->executor) ||
+        strcmp(a->link_kind, b->link_kind) != 0)
         return false;
-    /* Some parts join GPUs by one, two or four links. A PCIe link's width is not excused in this
-     * way, since one that has trained narrow is a fault. */
-    if (first->link_class == LINK_CLASS_XGMI)
-        return a->row.link_gbps == b->row.link_gbps;
     /* Healthy engines differ in how fast they reach the host. */
     return route_joins_gpus(first) || a->row.settings.engines[0] == b->row.settings.engines[0];
 }
@@ -109,9 +127,19 @@ void judge_row(const struct criteria *criteria, const struct checked_route *rout
 {
     if (row->status != STATUS_OK)
         return;
-    hold_against(row, route->sibling_gbps, criteria->sibling_tolerance, "its siblings'");
-    hold_against(row, route->baseline_gbps, criteria->baseline_tolerance, "the baseline's");
+    hold_against(row, route->sibling_gbps, criteria->sibling_tolerance + route->engine_allowance,
+                 "its siblings'");
+    hold_against(row, route->baseline_gbps, criteria->baseline_tolerance + route->engine_allowance,
+                 "the baseline's");
     hold_against(row, route->floor_gbps, 0, "the floor of");
+}
+
+bool judge_is_enough(const struct criteria *criteria, const struct checked_route *route,
+                     double gbps)
+{
+    struct result row = {.device_gbps.median = gbps};
+    judge_row(criteria, route, &row);
+    return gbps > 0 && row.status == STATUS_OK;
 }
 
 /* A soak is judged by its last pass, so that a route which was slow for a while would go unsaid. */
@@ -135,6 +163,20 @@ static void set_aside_if_untimed(struct checked_route *route)
     TEXT_FORMAT(route->row.reason, "rates were not judged where the GPU's clock is unusable");
 }
 
+/* Nothing published says that one GPU's engines are equally fast, so this is no fault. */
+static void warn_of_slower_engine(const struct checkup *checkup, struct checked_route *route)
+{
+    double best_gbps = 0;
+    for (const struct checked_route *other = checkup->routes;
+         other < checkup->routes + checkup->route_count; other++)
+        if (has_rate(other) && routes_are_same(&other->resolved, &route->resolved))
+            best_gbps = fmax(best_gbps, other->row.device_gbps.median);
+    if (checked_route_is(route, STATUS_OK) &&
+        route->row.device_gbps.median < (1 - checkup->criteria.sibling_tolerance) * best_gbps)
+        result_warn(&route->row, "it gives %.1f GB/s, where another engine of this GPU gives %.1f",
+                    route->row.device_gbps.median, best_gbps);
+}
+
 void judge_routes(struct checkup *checkup)
 {
     for (size_t i = 0; i < checkup->route_count; i++)
@@ -142,13 +184,19 @@ void judge_routes(struct checkup *checkup)
     double *rates = NEW_ARRAY(double, checkup->route_count);
     for (size_t i = 0; i < checkup->route_count; i++) {
         struct checked_route *route = &checkup->routes[i];
-        if (!has_rate(route))
-            continue;
+        bool is_any_xgmi_engine = !machine_can_pin_engines(checkup->machine) &&
+                                  route->resolved.link_class == LINK_CLASS_XGMI &&
+                                  route->resolved.executor->xgmi_engine_count > 0;
+        route->engine_allowance = is_any_xgmi_engine ? ALLOWANCE_FOR_ANY_ENGINE : 0;
         route->floor_gbps = floor_for(&checkup->criteria, &route->row).gbps;
         route->sibling_gbps = sibling_gbps(checkup, route, rates);
-        route->baseline_gbps = baseline_gbps(&checkup->criteria.baseline, &route->row);
+        route->baseline_gbps = baseline_gbps(&checkup->criteria.baseline, route);
+        if (!has_rate(route))
+            continue;
         judge_row(&checkup->criteria, route, &route->row);
         warn_of_slow_pass(&checkup->criteria, route);
+        if (route->resolved.link_class == LINK_CLASS_LOCAL)
+            warn_of_slower_engine(checkup, route);
     }
     free(rates);
 }

@@ -38,34 +38,12 @@ static void start_plan(struct run_context *run, bool is_proof)
     }
 }
 
-static void add_stages(struct run_context *run, const struct checkup *checkup,
-                       bool (*is_wanted)(const struct checked_route *), bool is_proof)
-{
-    struct route_list sets = {0};
-    struct sweep sweep = run->sweep;
-    sweep.sizes_bytes[0] = shape_of(run, is_proof).block_bytes;
-    schedule_sets(checkup, is_wanted, &sets);
-    sweep_add_stages(&sweep, &run->plan, is_proof ? "proof" : "check", sets.items, sets.count);
-    route_list_free(&sets);
-}
-
-/* A route that gave wrong data goes on, to find how often it does. */
-static bool can_go_on(const struct checked_route *route)
-{
-    return !route->has_row || route->row.status == STATUS_OK || route->row.status == STATUS_CORRUPT;
-}
-
-static bool awaits_staging(const struct checked_route *route)
-{
-    return route->awaits_staging && can_go_on(route);
-}
-
 bool check_plan_dry_run(struct run_context *run, const struct checkup *checkup, struct error *error)
 {
     start_plan(run, false);
-    add_stages(run, checkup, can_go_on, true);
+    schedule_add_stages(run, checkup, "proof", shape_of(run, true));
     uint32_t proof_set_count = run->plan.set_count;
-    add_stages(run, checkup, can_go_on, false);
+    schedule_add_stages(run, checkup, "check", shape_of(run, false));
     if (!plan_fit(&run->plan, &run->budget, error))
         return false;
     /* One plan has one rotation, and the proof really has none. */
@@ -76,37 +54,14 @@ bool check_plan_dry_run(struct run_context *run, const struct checkup *checkup, 
     return true;
 }
 
-/* Moves a GPU's fills and read-backs off the first engine that fails at them. Returns if it did. */
-static bool absorb_rows(struct run_context *run, struct checkup *checkup, bool is_proof,
-                        double seconds)
-{
-    bool has_moved = false;
-    result_list_drop_wrong_clocks(&run->results.rows);
-    for (size_t i = 0; i < run->results.rows.count; i++) {
-        const struct result *row = &run->results.rows.items[i];
-        if (result_is_staging_fault(row) && row->culprit.has_engine &&
-            checkup->staging[row->culprit.gpu].count == 0) {
-            runner_avoid_engine(run->runner, run->machine.gpus[row->culprit.gpu],
-                                row->culprit.engine);
-            has_moved = true;
-        }
-        checkup_absorb(checkup, row, is_proof, seconds);
-    }
-    return has_moved;
-}
-
 static bool run_pass(struct run_context *run, struct checkup *checkup, bool is_proof,
                      double seconds, struct error *error)
 {
-    for (bool is_first = true, has_moved = true; has_moved; is_first = false) {
-        start_plan(run, is_proof);
-        add_stages(run, checkup, is_first ? can_go_on : awaits_staging, is_proof);
-        bool ran = run_plan(run, error);
-        has_moved = absorb_rows(run, checkup, is_proof, seconds);
-        if (!ran)
-            return false;
-    }
-    return true;
+    start_plan(run, is_proof);
+    schedule_add_stages(run, checkup, is_proof ? "proof" : "check", shape_of(run, is_proof));
+    bool ran = run_plan(run, error);
+    checkup_absorb_pass(checkup, &run->results, is_proof, seconds);
+    return ran;
 }
 
 static bool wants_another_pass(const struct run_context *run, const struct checkup *checkup,
@@ -115,7 +70,7 @@ static bool wants_another_pass(const struct run_context *run, const struct check
     const struct options *options = run->options;
     bool has_route = false;
     for (size_t i = 0; i < checkup->route_count; i++)
-        has_route |= can_go_on(&checkup->routes[i]);
+        has_route |= schedule_can_go_on(&checkup->routes[i]);
     if (!has_route || runner_has_stopped(run->runner))
         return false;
     if (options->duration_ns && checkup->pass_count > 0 && elapsed_ns >= options->duration_ns)
@@ -142,50 +97,46 @@ bool check_measure(struct run_context *run, struct checkup *checkup, struct erro
     return true;
 }
 
-static void add_retest(struct run_context *run, const struct checkup *checkup,
-                       const struct checked_route *route)
+const struct result *retest(struct run_context *run, const struct resolved_route *route,
+                            uint32_t engine, uint32_t copy_count)
 {
-    struct copy_settings style = run->sweep.style;
-    struct stage *stage =
-        plan_add_stage(&run->plan, "retest", &(struct listed_route){route->resolved.route, 0}, 1);
-    stage_add_trial(&run->plan, stage, METHOD_SDMA, shape_of(run, false), &style);
-    uint32_t engine = 0;
-    if (!blame_other_engine(checkup, route, &engine))
-        return;
-    style.engine_count = 1;
-    style.engines[0] = (uint8_t)engine;
-    stage_add_trial(&run->plan, stage, METHOD_SDMA, shape_of(run, false), &style);
-}
-
-static bool retest_route(struct run_context *run, struct checkup *checkup,
-                         struct checked_route *route, struct error *error)
-{
-    const struct checked_route *control =
-        route->row.status == STATUS_SLOW ? blame_control(checkup, route) : NULL;
+    struct checkup *checkup = run->state;
+    struct error error;
+    if (runner_has_stopped(run->runner) || run->exit_code != EXIT_FINE)
+        return NULL;
     start_plan(run, false);
-    run->plan.sampling.iteration_count =
-        (uint32_t)max_u64(run->plan.sampling.iteration_count, LEAST_RETEST_COPY_COUNT);
-    add_retest(run, checkup, route);
-    if (control)
-        add_retest(run, checkup, control);
-    if (!run_plan(run, error))
-        return false;
-    struct result_list *rows = &run->results.rows;
-    result_list_drop_wrong_clocks(rows);
-    struct retest found[2] = {0}; /* by set: the route's, and the control's */
-    FOR_EACH_ROW (row, rows)
-        *(row->trial == 0 ? &found[row->set].own : &found[row->set].other) = row;
-    blame_route(&checkup->criteria, route, found[0], found[1]);
-    for (size_t i = 0; i < rows->count; i++)
-        result_list_add(&checkup->retests, &rows->items[i]);
-    return true;
+    uint32_t *iteration_count = &run->plan.sampling.iteration_count;
+    *iteration_count =
+        (uint32_t)max_u64(max_u64(*iteration_count, copy_count), LEAST_RETEST_COPY_COUNT);
+    schedule_add_stage(run, "retest", &(struct listed_route){route->route, 0}, &engine, 1,
+                       shape_of(run, false));
+    if (!run_plan(run, &error))
+        run_fail(run, &error);
+    checkup_note_evidence(checkup, &run->results, false);
+    if (run->results.rows.count == 0)
+        return NULL;
+    struct result *row = run->results.rows.items;
+    struct pairing *pairing = checkup_pairing(checkup, route, engine_of_row(row));
+    pairing->was_retested = true;
+    pairing->gbps = row->device_gbps.median;
+    result_list_add(&checkup->retests, row);
+    return row;
 }
 
-bool check_retest(struct run_context *run, struct checkup *checkup, struct error *error)
+const struct pairing *retest_once(struct run_context *run, const struct resolved_route *route,
+                                  uint32_t engine, uint32_t copy_count)
 {
-    for (size_t i = 0; i < checkup->route_count && !runner_has_stopped(run->runner); i++)
-        if (blame_needs_retest(&checkup->routes[i]) &&
-            !retest_route(run, checkup, &checkup->routes[i], error))
+    const struct pairing *pairing = checkup_pairing(run->state, route, engine);
+    if (!pairing->was_retested)
+        retest(run, route, engine, copy_count);
+    return pairing;
+}
+
+bool can_try_engines(const struct checkup *checkup, const struct resolved_route *route)
+{
+    const struct node *ends[] = {route->source_gpu, route->destination_gpu};
+    for (size_t i = 0; i < COUNT_OF(ends); i++)
+        if (ends[i] && checkup->is_unreachable[ends[i]->visible_index])
             return false;
-    return true;
+    return machine_can_pin_engines(checkup->machine);
 }

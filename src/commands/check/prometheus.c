@@ -72,7 +72,11 @@ static void print_route(const struct checkup *checkup, const struct checked_rout
         result_has_rate(row) ? result_judged_gbps(row).median * bytes_per_gigabyte : 0,
         route->floor_gbps * bytes_per_gigabyte, (double)row->checked_count,
         (double)row->wrong_count};
-    if (!route->has_row || ((metric == ROUTE_RATE || metric == ROUTE_FLOOR) && values[metric] == 0))
+    /* A route that could not be tried has neither passed nor failed. */
+    bool is_judged = result_has_rate(row) || row->status == STATUS_HUNG ||
+                     (status_is_broken(row->status) && row->copy_count > 0);
+    if (!route->has_row || (metric == ROUTE_OK && !is_judged) ||
+        ((metric == ROUTE_RATE || metric == ROUTE_FLOOR) && values[metric] == 0))
         return;
     start_sample(checkup, ROUTE_METRICS[metric][0], out);
     print_label("route", row->route, out);
@@ -95,6 +99,8 @@ void checkup_print_prometheus(const struct checkup *checkup, FILE *out)
     print_scalar(checkup, "timestamp_seconds", "When it ended.", (double)time(NULL), out);
     print_scalar(checkup, "duration_seconds", "How long it took.", checkup->seconds, out);
     print_scalar(checkup, "gpus", "Visible GPUs.", (double)checkup->machine->gpu_count, out);
+    print_scalar(checkup, "warnings", "Warnings about the node, such as old uncorrectable errors.",
+                 (double)json_array_size(checkup->warnings), out);
     start_metric("fault", "1 for each part at fault.", out);
     for (size_t i = 0; i < checkup->fault_count; i++) {
         const struct fault *fault = &checkup->faults[i];
@@ -102,8 +108,16 @@ void checkup_print_prometheus(const struct checkup *checkup, FILE *out)
         print_label("part", PART_NAMES[fault->part], out);
         print_label("name", fault->name, out);
         print_label("problem", fault_problem(fault), out);
-        print_label("pci", fault->gpu ? fault->gpu->pci : "", out);
+        print_label("pci", fault_pci(fault), out);
         end_sample(1, out);
+    }
+    start_metric("new_errors", "By how much an error counter rose during the check.", out);
+    const json_t *counter;
+    FOR_EACH_IN (counter, checkup->risen_counters) {
+        start_sample(checkup, "new_errors", out);
+        print_label("pci", saved_text(counter, "pci"), out);
+        print_label("counter", saved_text(counter, "counter"), out);
+        end_sample(saved_number(counter, "after") - saved_number(counter, "before"), out);
     }
     for (enum route_metric metric = 0; metric < ROUTE_METRIC_COUNT; metric++) {
         start_metric(ROUTE_METRICS[metric][0], ROUTE_METRICS[metric][1], out);

@@ -80,6 +80,7 @@ static void print_floors(const struct checkup *checkup, FILE *out)
         const struct checked_route *route = &checkup->routes[i];
         const struct node **last = &shown[route->resolved.link_class];
         if (!route->has_row || !result_has_rate(&route->row) ||
+            (route->resolved.link_class == LINK_CLASS_LOCAL && route->floor_gbps == 0) ||
             (*last && (*last)->device_id == route->resolved.executor->device_id))
             continue;
         *last = route->resolved.executor;
@@ -116,16 +117,14 @@ static void print_coverage(const struct checkup *checkup, FILE *out)
     uint64_t checked_count = 0;
     uint64_t bytes = 0;
     size_t kernel_count = 0;
-    size_t unmatched_count = 0;
+
     size_t unmeasured_count = 0;
-    size_t unjudged_count = 0;
+
     for (size_t i = 0; i < checkup->route_count; i++) {
         const struct checked_route *route = &checkup->routes[i];
         checked_count += route->tally.checked_count;
         bytes = max_u64(bytes, route->row.bytes);
         kernel_count += route->was_read_by_kernel;
-        unmatched_count += checked_route_is(route, STATUS_OK) && route->baseline_gbps == 0;
-        unjudged_count += checked_route_is(route, STATUS_OK) && !checked_route_has_standard(route);
         unmeasured_count += !route->has_row;
     }
     char text[2 * ERROR_MESSAGE_BYTES];
@@ -134,21 +133,22 @@ static void print_coverage(const struct checkup *checkup, FILE *out)
     if (kernel_count > 0)
         TEXT_APPEND(text, "A kernel also read what was written on %zu routes.", kernel_count);
     else
-        TEXT_APPEND(text, "No kernel read what was written%s%s.",
+        TEXT_APPEND(text, "Skipped the cache-coherence test%s%s.",
                     checkup->no_kernels_reason[0] ? ": " : "", checkup->no_kernels_reason);
     if (checked_count > 0)
         print_wrapped(out, "checked", LABEL_COLUMNS, text);
     if (checkup->criteria.baseline_path) {
         TEXT_FORMAT(text, "%s, within %g%%", checkup->criteria.baseline_path,
                     100 * checkup->criteria.baseline_tolerance);
-        if (unmatched_count > 0)
-            TEXT_APPEND(text, "; it has no rate for %zu of these routes", unmatched_count);
+
         text_make_printable(text);
         print_wrapped(out, "baseline", LABEL_COLUMNS, text);
     }
-    if (unjudged_count > 0)
-        fprintf(out, "%-*sthe rates of %zu routes, with no sibling, floor or baseline\n",
-                LABEL_COLUMNS, "not judged", unjudged_count);
+    json_t *gaps = coverage_gaps(checkup);
+    const json_t *gap;
+    FOR_EACH_IN (gap, gaps)
+        print_wrapped(out, gap_index ? "" : "not covered", LABEL_COLUMNS, json_string_value(gap));
+    json_decref(gaps);
     if (checkup->pathless_count > 0)
         fprintf(out, "%-*s%zu routes with no peer path\n", LABEL_COLUMNS, "left out",
                 checkup->pathless_count);
@@ -162,14 +162,21 @@ static void print_faults(const struct checkup *checkup, FILE *out)
     char text[sizeof checkup->faults->message + 128];
     for (size_t i = 0; i < checkup->route_count; i++) {
         const struct result *row = &checkup->routes[i].row;
-        TEXT_FORMAT(text, "%s: %s", row->route, row->warning);
+        TEXT_FORMAT(text, "%s: %s", checked_route_name(&checkup->routes[i]).text, row->warning);
         if (row->warning[0])
             print_wrapped(out, "warning", LABEL_COLUMNS, text);
     }
+    const json_t *line;
+    FOR_EACH_IN (line, checkup->warnings)
+        print_wrapped(out, "warning", LABEL_COLUMNS, json_string_value(line));
     for (size_t i = 0; i < checkup->fault_count && i < MOST_FAULTS_SHOWN; i++) {
         const struct fault *fault = &checkup->faults[i];
         TEXT_FORMAT(text, "%s: %s", fault->name, fault->message);
         print_wrapped(out, fault_problem(fault), LABEL_COLUMNS, text);
+        json_t *lines = board_log_lines(checkup, fault);
+        FOR_EACH_IN (line, lines)
+            print_wrapped(out, "  kernel", LABEL_COLUMNS, json_string_value(line));
+        json_decref(lines);
     }
     if (checkup->fault_count > MOST_FAULTS_SHOWN)
         fprintf(out, "%zu more faults; --format json has them all.\n",

@@ -18,11 +18,14 @@ static void add_rate(struct tally *tally, double gbps, double seconds)
     tally->products += from_mean_seconds * (gbps - tally->mean_gbps);
 }
 
-void tally_add(struct tally *tally, const struct result *row, double seconds)
+void tally_add(struct tally *tally, const struct result *row, bool is_proof, double seconds)
 {
-    tally->pass_count++;
+    /* A proof's copies are of another size, so they would skew the rate of failures. */
+    if (is_proof && row->wrong_count == 0)
+        return;
+    tally->pass_count += !is_proof;
     if (row->wrong_count > 0 && tally->wrong_count == 0) {
-        tally->first_wrong_pass = tally->pass_count;
+        tally->first_wrong_pass = tally->pass_count + is_proof;
         tally->first_wrong = row->culprit;
     }
     tally->copy_count += row->copy_count;

@@ -1,51 +1,59 @@
-#include "base/memory.h"
 #include "commands/compare/comparison.h"
 #include "commands/run_context.h"
-#include "result/document.h"
 
-static bool report(struct run_context *run, const struct comparison *comparison,
-                   struct error *error)
+static bool report(struct run_context *run, struct comparison *comparison, struct error *error)
 {
-    run->document =
-        document_new("compare", &(struct machine){.simulated = comparison->runs->is_simulated});
-    comparison_add_to_document(comparison, run->document);
-    (run->options->format == FORMAT_TABLE ? comparison_print_table : document_print)(run->document,
-                                                                                     run->out);
-    if (comparison->change_count > 0 && comparison->changes[0].is_regression)
+    comparison_load(comparison);
+    const json_t *file;
+    FOR_EACH_IN (file, comparison->bad_files)
+        tell("%s", saved_text(file, "reason"));
+    if (json_array_size(comparison->bad_files) > 0)
+        run->exit_code = EXIT_BAD_INPUT;
+    if (comparison->run_count == 0 && json_array_size(comparison->expected_hosts) == 0)
+        return run->exit_code != EXIT_FINE ||
+               FAIL(error, ERROR_INPUT, "none of the files holds measurements");
+    comparison_make(comparison);
+    run->document = comparison_document(comparison);
+    enum format format = run->options->format;
+    (format == FORMAT_TABLE ? comparison_print_table
+     : format == FORMAT_CSV ? comparison_print_csv
+                            : document_print)(run->document, run->out);
+    bool has_bad_node = json_is_true(
+        json_object_get(json_array_get(json_object_get(run->document, "nodes"), 0), "bad"));
+    if (has_bad_node && run->exit_code == EXIT_FINE)
         run->exit_code = EXIT_TOO_SLOW;
-    return run->exit_code == EXIT_TOO_SLOW || comparison->matched_count > 0 ||
-           FAIL(
-               error, ERROR_INPUT,
-               "the files have no row in common: rows are matched by PCI address, method and size");
+    return run->exit_code != EXIT_FINE || comparison->matched_count > 0 ||
+           comparison->run_count == 1 ||
+           FAIL(error, ERROR_INPUT,
+                "the files have no row in common: rows are matched by %sPCI address, method and "
+                "size",
+                comparison->mode == COMPARE_BY_HOST ? "host, " : "");
 }
 
 static bool compare(struct run_context *run, struct error *error)
 {
-    size_t count = run->options->operand_count;
-    if (count < 2)
-        return FAIL(
+    const struct options *options = run->options;
+    struct comparison comparison;
+    bool is_done = comparison_start(options, &comparison, error);
+    bool is_lone_file = comparison.run_count == 1 && !comparison.runs->is_from_folder &&
+                        options->operand_count == 1;
+    if (is_done && (options->operand_count == 0 || (is_lone_file && !options->expected_hosts_path)))
+        is_done = FAIL(
             error, ERROR_INPUT,
             "'compare' needs two saved results, or a fleet's: sdmabench compare A.json B.json");
-    struct names names = {0};
-    struct run_summary *runs = NEW_ARRAY(struct run_summary, count);
-    struct comparison comparison = {
-        .names = &names, .runs = runs, .run_count = count, .tolerance = tolerance_of(run->options)};
-    bool is_compared = run_summaries_load(run->options->operands, count, &names, runs, error) &&
-                       comparison_make(&comparison, error) && report(run, &comparison, error);
+    is_done = is_done && report(run, &comparison, error);
     comparison_free(&comparison);
-    run_summaries_free(runs, count);
-    names_free(&names);
-    return is_compared;
+    return is_done;
 }
 
 const struct command COMPARE_COMMAND = {
     .name = "compare",
-    .operands = "A.json B.json...",
-    .formats = FORMAT_BIT(TABLE) | FORMAT_BIT(JSON),
-    .summary = "Show what changed between two saved results, or a fleet's outliers",
+    .operands = "FILE|DIR...",
+    .formats = RESULT_FORMATS,
+    .summary = "List a fleet's bad nodes, or what changed between saved results",
     .example = "sdmabench compare before.json after.json",
-    .details = "It reads what -o FILE.json saved, and needs no GPU. Rows are matched by "
-               "PCI address, method and size. It exits 1 if a row got worse by more than "
-               "the noise and the tolerance.",
+    .details = "It reads what -o FILE.json saved, and needs no GPU. Two files are before and "
+               "after. Two folders are paired by host. Anything else is a fleet. It exits 1 if a "
+               "node failed its own run, or got worse by more than the noise and the tolerance.",
     .run = compare,
 };

@@ -10,7 +10,7 @@ static json_t *run_json(const struct run_summary *run)
 
 static json_t *change_json(const struct comparison *comparison, const struct change *change)
 {
-    const struct names *names = comparison->names;
+    const struct names *names = &comparison->names;
     const struct row_summary *row = change->row;
     json_t *entry = run_json(&comparison->runs[change->run]);
     json_object_update_new(
@@ -22,10 +22,11 @@ static json_t *change_json(const struct comparison *comparison, const struct cha
             entry, json_pack("{ss ss}", "reference_status", STATUS_NAMES[change->before->status],
                              "reference_engines", name_text(names, change->before->engines)));
     if (change->gbps > 0)
-        json_object_update_new(
-            entry, json_pack("{ss sf sf sf}", "clock", change->is_by_device ? "device" : "host",
-                             "gbps", change->gbps, "reference_gbps", change->reference_gbps,
-                             "change", change_fraction(change)));
+        json_object_update_new(entry,
+                               json_pack("{ss sf sf sf}", "clock",
+                                         change->clock == BY_DEVICE ? "device" : "host", "gbps",
+                                         change->gbps, "reference_gbps", change->reference_gbps,
+                                         "change", change_fraction(change)));
     return entry;
 }
 
@@ -52,45 +53,71 @@ static json_t *hosts_json(const struct comparison *comparison, const json_t *cha
     return hosts;
 }
 
-/* The runs grouped by their value for the key, in the order first seen. Null stands for unset. */
-static json_t *values_json(const struct comparison *comparison, const char *key)
+/* Each host can have a variable that all the others lack, so the hosts that lack one are named only
+ * so often. */
+enum {
+    MOST_UNSET_HOSTS_NAMED = 100000
+};
+
+static json_t *unset_group(const struct comparison *comparison, const char *key, size_t count,
+                           size_t *named_count)
 {
-    json_t *values = json_array();
-    for (size_t run = 0; run < comparison->run_count; run++) {
-        json_t *value = json_object_get(comparison->runs[run].system, key);
-        value = value ? value : json_null();
-        size_t at = 0;
-        while (at < json_array_size(values) &&
-               !json_equal(json_object_get(json_array_get(values, at), "value"), value))
-            at++;
-        if (at == json_array_size(values))
-            json_array_append_new(values, json_pack("{sO s[]}", "value", value, "hosts"));
-        json_array_append_new(json_object_get(json_array_get(values, at), "hosts"),
-                              json_string(comparison->runs[run].host));
-    }
-    return values;
+    json_t *hosts = json_array();
+    *named_count += comparison->run_count;
+    for (size_t run = 0; *named_count <= MOST_UNSET_HOSTS_NAMED && run < comparison->run_count;
+         run++)
+        if (!json_object_get(comparison->runs[run].system, key))
+            json_array_append_new(hosts, json_string(comparison->runs[run].host));
+    return json_pack("{sn so sI}", "value", "hosts", hosts, "host_count", (json_int_t)count);
 }
 
+/* For each setting that differs, the runs grouped by their value. Null stands for unset. */
 static json_t *differences_json(const struct comparison *comparison)
 {
-    json_t *keys = json_object();
-    for (size_t run = 0; run < comparison->run_count; run++)
-        json_object_update_missing(keys, comparison->runs[run].system);
-    json_t *differences = json_array();
+    json_t *by_key = json_object(); /* key -> value -> hosts */
     const char *key;
-    json_t *unused;
-    json_object_foreach (keys, key, unused) {
-        json_t *values = values_json(comparison, key);
-        if (json_array_size(values) > 1)
-            json_array_append_new(differences, json_pack("{ss sO}", "name", key, "values", values));
-        json_decref(values);
+    json_t *value;
+    for (size_t run = 0; run < comparison->run_count; run++) {
+        json_object_foreach (comparison->runs[run].system, key, value) {
+            if (!json_object_get(by_key, key))
+                json_object_set_new(by_key, key, json_object());
+            json_array_append_new(
+                array_under(json_object_get(by_key, key), json_string_value(value)),
+                json_string(comparison->runs[run].host));
+        }
     }
-    json_decref(keys);
+    json_t *differences = json_array();
+    size_t named_count = 0;
+    json_object_foreach (by_key, key, value) {
+        json_t *groups = json_array();
+        size_t unset_count = comparison->run_count;
+        const char *text;
+        json_t *hosts;
+        json_object_foreach (value, text, hosts) {
+            unset_count -= json_array_size(hosts);
+            json_array_append_new(groups,
+                                  json_pack("{ss sO sI}", "value", text, "hosts", hosts,
+                                            "host_count", (json_int_t)json_array_size(hosts)));
+        }
+        if (unset_count > 0)
+            json_array_insert_new(
+                groups,
+                json_object_get(comparison->runs->system, key) ? json_array_size(groups) : 0,
+                unset_group(comparison, key, unset_count, &named_count));
+        if (json_array_size(groups) > 1)
+            json_array_append_new(differences, json_pack("{ss sO}", "name", key, "values", groups));
+        json_decref(groups);
+    }
+    json_decref(by_key);
     return differences;
 }
 
-void comparison_add_to_document(const struct comparison *comparison, json_t *document)
+json_t *comparison_document(const struct comparison *comparison)
 {
+    static const char *const MODE_NAMES[] = {"pair", "by-host", "fleet"};
+    json_t *document =
+        document_new("compare", &(struct machine){.simulated = comparison->run_count > 0 &&
+                                                               comparison->runs->is_simulated});
     json_t *files = json_array();
     for (size_t i = 0; i < comparison->run_count; i++) {
         json_t *entry = run_json(&comparison->runs[i]);
@@ -109,14 +136,18 @@ void comparison_add_to_document(const struct comparison *comparison, json_t *doc
         const struct unmatched *row = &comparison->unmatched[i];
         json_t *entry = run_json(&comparison->runs[row->run]);
         json_object_set_new(entry, "identity",
-                            json_string(name_text(comparison->names, row->identity)));
+                            json_string(name_text(&comparison->names, row->identity)));
         json_object_set_new(entry, "missing", json_boolean(row->is_missing));
         json_array_append_new(unmatched, entry);
     }
+    json_t *nodes = comparison_nodes(comparison, changes);
     json_t *hosts = hosts_json(comparison, changes);
     json_object_update_new(
-        document, json_pack("{sf sI sI so so so so so}", "tolerance", comparison->tolerance,
-                            "matched", (json_int_t)comparison->matched_count, "regressions",
-                            regression_count, "files", files, "hosts", hosts, "changes", changes,
-                            "differences", differences_json(comparison), "unmatched", unmatched));
+        document,
+        json_pack("{ss so sO sf sI sI so so so so so}", "mode", MODE_NAMES[comparison->mode],
+                  "nodes", nodes, "bad_files", comparison->bad_files, "tolerance",
+                  comparison->tolerance, "matched", (json_int_t)comparison->matched_count,
+                  "regressions", regression_count, "files", files, "hosts", hosts, "changes",
+                  changes, "differences", differences_json(comparison), "unmatched", unmatched));
+    return document;
 }

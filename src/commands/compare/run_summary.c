@@ -1,32 +1,22 @@
-#include "commands/compare/comparison.h"
-
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "base/numbers.h"
 #include "base/text.h"
+#include "commands/compare/comparison.h"
 #include "output/table_parts.h"
 #include "result/document.h"
 #include "result/fields.h"
 #include "result/saved.h"
 
 enum {
-    MOST_THREADS = 8,
     NAME_TEXT_BYTES = 400
 };
 
 const char *name_text(const struct names *names, uint32_t number)
 {
     return json_string_value(json_array_get(names->texts, number));
-}
-
-void names_free(struct names *names)
-{
-    json_decref(names->numbers);
-    json_decref(names->texts);
 }
 
 static uint32_t number_of(struct names *names, const char *text)
@@ -52,18 +42,22 @@ static struct row_summary summarise_row(const struct result *row, const char *pr
         TEXT_APPEND(identity, " #%d", (int)repeat_count + 1);
 
     char kind[NAME_TEXT_BYTES];
-    TEXT_FORMAT(kind, "%s %s %s>%s %s", product, row->link, row->source.pci[0] ? "gpu" : "host",
-                row->destination.pci[0] ? "gpu" : "host", manner.text);
+    TEXT_FORMAT(kind, "%s %s %s %s>%s %s", product, row->link, row->link_kind,
+                row->source.pci[0] ? "gpu" : "host", row->destination.pci[0] ? "gpu" : "host",
+                manner.text);
 
     return (struct row_summary){
         .identity = number_of(names, identity),
         .kind = number_of(names, kind),
+        .cohort = number_of(names, text_of("%s: %s", product, identity).text),
         .route = number_of(names, row->route),
         .engines =
             number_of(names, row->settings.engine_count ? format_engines(&row->settings).text : ""),
         .status = row->status,
-        .host = {row->gbps.median, row->gbps.spread},
-        .device = {row->device_gbps.median, row->device_gbps.spread}};
+        .link = number_of(names, row->link),
+        .method = number_of(names, row->method_name),
+        .rates = {[BY_HOST] = {row->gbps.median, row->gbps.spread},
+                  [BY_DEVICE] = {row->device_gbps.median, row->device_gbps.spread}}};
 }
 
 static void flatten_group(const json_t *system, const char *group, json_t *flat)
@@ -110,25 +104,121 @@ static json_t *flatten_system(const json_t *system)
     return flat;
 }
 
-static void summarise_absence(const json_t *faults, struct names *names, struct run_summary *run)
+/* Only a check names parts. For other commands each route that went wrong stands for one. */
+static void add_faults_of_rows(const struct result_list *rows, json_t *faults)
 {
-    size_t index;
-    json_t *fault;
-    json_array_foreach (faults, index, fault) {
-        if (strcmp(saved_text(fault, "problem"), "missing") != 0 &&
-            strcmp(saved_text(fault, "part"), "node") != 0)
+    json_t *seen = json_object();
+    FOR_EACH_ROW (row, rows) {
+        struct text name = text_of("%s by %s", row->route, row->method_name);
+        struct text key = text_of("%s %d", name.text, row->status);
+        if (!result_is_fault(row) || json_object_get(seen, key.text))
             continue;
-        run->has_absence = true;
-        run->absence.status = STATUS_UNAVAILABLE;
-        run->absence.route = number_of(names, saved_text(fault, "name"));
-        run->absence.identity = number_of(names, saved_text(fault, "message"));
-        run->absence.engines = number_of(names, "");
-        return;
+        json_object_set_new(seen, key.text, json_true());
+        json_array_append_new(faults,
+                              json_pack("{ss ss ss ss ss}", "part", "route", "name", name.text,
+                                        "problem", STATUS_NAMES[row->status], "pci",
+                                        row->source.pci[0] ? row->source.pci : row->destination.pci,
+                                        "message", row->reason));
     }
+    json_decref(seen);
 }
 
-static void summarise_run(const struct saved_run *saved, struct names *names,
-                          struct run_summary *run)
+static json_t *copy_fault(json_t *fault)
+{
+    json_t *copy = json_object();
+    const char *key;
+    json_t *value;
+    json_object_foreach (fault, key, value)
+        json_object_set_new(copy, key,
+                            json_is_string(value) ? json_printable(json_string_value(value))
+                                                  : json_deep_copy(value));
+    return copy;
+}
+
+static const char *verdict_of(const struct saved_run *saved, const struct run_summary *run)
+{
+    const json_t *fault;
+    FOR_EACH_IN (fault, run->faults)
+        if (!saved_is(fault, "problem", "busy") && !saved_is(fault, "problem", "unavailable"))
+            return "fail";
+    if (saved_text(saved->document, "verdict")[0])
+        return saved_text(saved->document, "verdict");
+    size_t counts[STATUS_COUNT] = {0};
+    FOR_EACH_ROW (row, &saved->results.rows)
+        counts[row->status]++;
+    return !run->is_complete         ? "incomplete"
+           : counts[STATUS_BUSY] > 0 ? "busy"
+           : counts[STATUS_OK] == 0  ? "unavailable"
+                                     : "pass";
+}
+
+static void summarise_faults(const struct saved_run *saved, struct names *names,
+                             struct run_summary *run)
+{
+    json_t *fault;
+    run->faults = json_array();
+    FOR_EACH_IN (fault, json_object_get(saved->document, "faults"))
+        json_array_append_new(run->faults, copy_fault(fault));
+    if (json_array_size(run->faults) == 0) {
+        add_faults_of_rows(&saved->results.rows, run->faults);
+        add_faults_of_rows(&saved->results.incidents, run->faults);
+    }
+    if (saved_text(saved->document, "failure")[0])
+        json_array_append_new(run->faults,
+                              json_pack("{ss ss ss so}", "part", "node", "name", "node", "problem",
+                                        "failed", "message",
+                                        json_printable(saved_text(saved->document, "failure"))));
+    TEXT_FORMAT(run->verdict, "%s", verdict_of(saved, run));
+    text_make_printable(run->verdict);
+
+    const json_t *chosen = json_array_get(run->faults, 0);
+    FOR_EACH_IN (fault, run->faults) {
+        if (!run->lacks_a_part &&
+            (saved_is(fault, "problem", "missing") || saved_is(fault, "part", "node"))) {
+            run->lacks_a_part = true;
+            chosen = fault;
+        }
+    }
+    size_t status = name_index(STATUS_NAMES, saved_text(chosen, "problem"));
+    run->fault_row = (struct row_summary){
+        .status = status < STATUS_COUNT ? (enum status)status : STATUS_UNAVAILABLE,
+        .route = number_of(names, chosen ? saved_text(chosen, "name") : "node"),
+        .identity = number_of(names, saved_text(chosen, "message")),
+        .engines = number_of(names, "")};
+}
+
+/* A job's own GPUs say nothing about how many the node has. */
+static json_t *list_cards(const struct saved_run *saved)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach (saved_system(saved, "environment"), name, value)
+        if (strstr(name, "_VISIBLE_DEVICES"))
+            return NULL;
+    if (!saved_is_from(saved, "check"))
+        return NULL;
+    json_t *cards = json_object();
+    FOR_EACH_IN (value, saved_system(saved, "firmware")) {
+        const char *pci = saved_text(value, "pci");
+        json_object_set_new(cards, text_of("%.*s.0", (int)strcspn(pci, "."), pci).text,
+                            json_true());
+    }
+    return cards;
+}
+
+void run_add_missing_gpus(struct run_summary *run, struct names *names, const char *message)
+{
+    json_array_append_new(run->faults,
+                          json_pack("{ss ss ss so}", "part", "gpu", "name", "GPU", "problem",
+                                    "missing", "message", json_printable(message)));
+    TEXT_FORMAT(run->verdict, "fail");
+    run->lacks_a_part = true;
+    run->fault_row.status = STATUS_UNAVAILABLE;
+    run->fault_row.route = number_of(names, "GPU");
+    run->fault_row.identity = number_of(names, message);
+}
+
+void run_summarise(const struct saved_run *saved, struct names *names, struct run_summary *run)
 {
     const json_t *document = saved->document;
     const struct result_list *rows = &saved->results.rows;
@@ -145,72 +235,22 @@ static void summarise_run(const struct saved_run *saved, struct names *names,
         run->rows[run->row_count++] =
             summarise_row(row, saved_text(run->system, "product"), names, seen);
     json_decref(seen);
-    summarise_absence(json_object_get(document, "faults"), names, run);
+    summarise_faults(saved, names, run);
+    run->cards = list_cards(saved);
+    run->warnings = json_array();
+    const json_t *warning;
+    FOR_EACH_IN (warning, json_object_get(document, "warnings"))
+        if (json_is_string(warning))
+            json_array_append_new(run->warnings, json_printable(json_string_value(warning)));
 }
 
-/* Parsing is most of the work, so threads share the files out. */
-struct loading {
-    pthread_mutex_t lock;
-    struct names *names;
-    struct run_summary *runs;
-    size_t next;
-    size_t end; /* drawn in to the first file that fails, so the error does not depend on timing */
-    struct error *error;
-};
-
-static void *load_some(void *argument)
+void run_summary_free(struct run_summary *run)
 {
-    struct loading *loading = argument;
-    pthread_mutex_lock(&loading->lock);
-    while (loading->next < loading->end) {
-        size_t index = loading->next++;
-        struct run_summary *run = &loading->runs[index];
-        struct error error;
-        struct saved_run saved;
-        pthread_mutex_unlock(&loading->lock);
-        bool loaded = saved_load(run->path, false, &saved, &error);
-        pthread_mutex_lock(&loading->lock);
-        if (loaded)
-            summarise_run(&saved, loading->names, run);
-        if (!loaded && index < loading->end) {
-            loading->end = index;
-            *loading->error = error;
-        }
-        pthread_mutex_unlock(&loading->lock);
-        saved_free(&saved);
-        pthread_mutex_lock(&loading->lock);
-    }
-    pthread_mutex_unlock(&loading->lock);
-    return NULL;
-}
-
-bool run_summaries_load(char *const *paths, size_t count, struct names *names,
-                        struct run_summary *runs, struct error *error)
-{
-    *names = (struct names){json_object(), json_array()};
-
-    for (size_t i = 0; i < count; i++)
-        runs[i].path = paths[i];
-    struct loading loading = {PTHREAD_MUTEX_INITIALIZER, names, runs, 0, count, error};
-    cpu_set_t cpus;
-    size_t cpu_count = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? (size_t)CPU_COUNT(&cpus) : 1;
-    size_t wanted_count = min_u64(min_u64(cpu_count, MOST_THREADS), count / MOST_THREADS);
-    pthread_t helpers[MOST_THREADS];
-    size_t helper_count = 0;
-    while (helper_count + 1 < wanted_count &&
-           pthread_create(&helpers[helper_count], NULL, load_some, &loading) == 0)
-        helper_count++;
-    load_some(&loading);
-    for (size_t i = 0; i < helper_count; i++)
-        pthread_join(helpers[i], NULL);
-    return loading.end == count;
-}
-
-void run_summaries_free(struct run_summary *runs, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        json_decref(runs[i].system);
-        free(runs[i].rows);
-    }
-    free(runs);
+    json_decref(run->system);
+    json_decref(run->faults);
+    json_decref(run->warnings);
+    json_decref(run->cards);
+    free(run->rows);
+    free(run->path);
+    free(run->flaw);
 }

@@ -9,15 +9,56 @@
 
 #define CONTAINER_FLAGS "--device /dev/kfd --device /dev/dri"
 
+/* How this kind of job is given GPUs, and the devices that go with them. */
+static const char *fix_for_devices(const struct evidence *evidence)
+{
+    static const char *const FIXES[JOB_KIND_COUNT] = {
+        [JOB_PLAIN] = "Start the container with " CONTAINER_FLAGS
+                      "; a bind mount is not enough (Apptainer: --rocm). Under Slurm, ask for GPUs "
+                      "with --gpus.",
+        [JOB_KUBERNETES] = "Ask for amd.com/gpu in the container's resources.limits. AMD's device "
+                           "plugin must run on the node; a hostPath volume is not enough.",
+        [JOB_APPTAINER] = "Start Apptainer with --rocm, in a job that has asked for GPUs.",
+        [JOB_SLURM] =
+            "Ask Slurm for GPUs with --gpus. A container in the job also needs " CONTAINER_FLAGS
+            ".",
+    };
+    return FIXES[evidence->host->job];
+}
+
+static struct text fix_for_driver(const struct evidence *evidence)
+{
+    struct text blocker = host_driver_blocker(evidence->machine->files);
+    if (evidence->host->is_driver_loaded)
+        return text_of("amdgpu is loaded, so it failed to start them: `sudo dmesg | grep amdgpu` "
+                       "says why. The driver or its firmware may be too old for this GPU.");
+    if (blocker.text[0])
+        return text_of("The kernel's command line has %.100s. Run `sudo modprobe amdgpu`, or "
+                       "remove that and reboot.",
+                       blocker.text);
+    return text_of(
+        "Run `sudo modprobe amdgpu`; if that fails, `sudo dmesg | grep amdgpu` says why. Check "
+        "that amdgpu is not blacklisted, and that amdgpu-dkms is built for this kernel.");
+}
+
 static void report_no_driver(const struct evidence *evidence, struct findings *findings)
 {
     if (evidence->pci.amd_count > 0)
-        findings_add(findings, SEVERITY_ERROR, "no-driver",
-                     "Run `sudo modprobe amdgpu`; if that fails, `sudo dmesg | grep amdgpu` says "
-                     "why. Check that amdgpu is not blacklisted, and that amdgpu-dkms is built for "
-                     "this kernel.",
+        findings_add(findings, SEVERITY_ERROR, "no-driver", fix_for_driver(evidence).text,
                      "The PCI bus has %zu AMD GPU%s, but the amdgpu driver has set up none.",
                      evidence->pci.amd_count, evidence->pci.amd_count == 1 ? "" : "s");
+    else if (evidence->pci.listed_count > 0)
+        findings_add(findings, SEVERITY_ERROR, "no-driver",
+                     "Run sdmabench inside the virtual machine that has the GPU. To use it here, "
+                     "stop that machine and bind the GPU to amdgpu.",
+                     "The AMD GPU at %s belongs to %s, so amdgpu can't use it.",
+                     evidence->pci.listed->address, evidence->pci.listed->other_owner);
+    else if (host_is_wsl(evidence->machine->files))
+        findings_add(findings, SEVERITY_ERROR, "no-driver",
+                     "Boot Linux itself on this machine to measure SDMA engines. ROCm's build for "
+                     "WSL can still run other programs.",
+                     "This is WSL. Windows owns the GPU and lends it through /dev/dxg, so there is "
+                     "no amdgpu driver and no /dev/kfd.");
     else if (evidence->pci.nvidia_count > 0)
         findings_add(findings, SEVERITY_ERROR, "no-driver",
                      "Install NVIDIA's driver and check it with nvidia-smi. Start a container with "
@@ -42,6 +83,16 @@ static void report_denied(const struct evidence *evidence, struct findings *find
                 "systems also need the group video. Start a container with " CONTAINER_FLAGS
                 " --group-add %s (Podman: --group-add keep-groups).",
                 group->name, group->id);
+    if (evidence->host->job == JOB_KUBERNETES)
+        TEXT_FORMAT(fix,
+                    "Add the number of the devices' group (%s) to the pod's "
+                    "securityContext.supplementalGroups. `stat -c %%g /dev/kfd` prints it.",
+                    group->id);
+    else if (evidence->host->job != JOB_PLAIN)
+        TEXT_FORMAT(fix,
+                    "Ask the cluster's administrator to add you to the group %s on the compute "
+                    "nodes, and submit the job again.",
+                    group->name);
     findings_add(findings, SEVERITY_ERROR, id, fix, "%s", message);
 }
 
@@ -49,17 +100,15 @@ static void check_kfd_device(const struct evidence *evidence, struct findings *f
 {
     int cause = evidence->machine->kfd_errno;
     if (cause == ENOENT)
-        findings_add(findings, SEVERITY_ERROR, "kfd-missing",
-                     "Start the container with " CONTAINER_FLAGS
-                     " (Apptainer: --rocm). On the host, run `sudo udevadm trigger`.",
-                     "The driver is loaded, but /dev/kfd is missing.");
+        findings_add(
+            findings, SEVERITY_ERROR, "kfd-missing",
+            text_of("%s On the host, run `sudo udevadm trigger`.", fix_for_devices(evidence)).text,
+            "The driver is loaded, but /dev/kfd is missing.");
     else if (cause == EACCES)
         report_denied(evidence, findings, "kfd-denied",
                       "This user may not open /dev/kfd (EACCES).");
     else if (cause == EPERM)
-        findings_add(findings, SEVERITY_ERROR, "kfd-denied",
-                     "Start the container with " CONTAINER_FLAGS
-                     "; a bind mount is not enough. Under Slurm, ask for GPUs with --gpus.",
+        findings_add(findings, SEVERITY_ERROR, "kfd-denied", fix_for_devices(evidence),
                      "The device cgroup denies /dev/kfd (EPERM).");
     else if (cause != 0)
         findings_add(findings, SEVERITY_ERROR, "kfd-unresponsive",
@@ -89,8 +138,10 @@ static void check_render_nodes(const struct evidence *evidence, struct findings 
         report_denied(evidence, findings, "render-node-denied", message);
     findings_add_cases(findings, SEVERITY_WARNING, "render-node-missing", &missing,
                        "GPUs are hidden because their render node is missing",
-                       "Start the container with --device /dev/dri, or with --device and each "
-                       "render node that it should have.");
+                       evidence->host->job != JOB_PLAIN
+                           ? fix_for_devices(evidence)
+                           : "Start the container with --device /dev/dri, or with --device and "
+                             "each render node that it should have.");
 }
 
 static void check_link_records(const struct machine *machine, struct findings *findings)
@@ -106,9 +157,10 @@ static void check_link_records(const struct machine *machine, struct findings *f
                      overflow->record_count, overflow->node, overflow->room);
 }
 
-static void report_hidden_by(const struct machine *machine, enum hider hider,
+static void report_hidden_by(const struct evidence *evidence, enum hider hider,
                              struct findings *findings)
 {
+    const struct machine *machine = evidence->machine;
     struct cases hidden = {0};
     for (size_t i = 0; i < machine->node_count; i++)
         if (machine->nodes[i].hidden_by == hider)
@@ -116,8 +168,9 @@ static void report_hidden_by(const struct machine *machine, enum hider hider,
     const struct visibility_filter *filter =
         &machine->filters[hider == HIDDEN_BY_HIP_VARIABLE ? FILTER_HIP : FILTER_ROCR];
     char what[200] = "The container's or job's device cgroup (EPERM)";
-    char fix[200] = "If the job should have them, ask the scheduler for more GPUs, or start the "
-                    "container with " CONTAINER_FLAGS ".";
+    char fix[400];
+    TEXT_FORMAT(fix, "Nothing is wrong unless the job should have them. %s",
+                fix_for_devices(evidence));
     if (hider != HIDDEN_BY_CONTAINER && filter->variable) {
         TEXT_FORMAT(what, "%s=%s", filter->variable, filter->value);
         TEXT_FORMAT(fix, "If they are yours to use, add them to %s or unset it.", filter->variable);
@@ -206,20 +259,20 @@ static void check_variables(const struct evidence *evidence, struct findings *fi
                      cuda, hip);
 }
 
-static void check_any_visible(const struct machine *machine, struct findings *findings)
+static void check_any_visible(const struct evidence *evidence, struct findings *findings)
 {
+    const struct machine *machine = evidence->machine;
     const struct node *last_hidden = &machine->nodes[0];
     for (size_t i = 0; i < machine->node_count; i++)
         if (machine->nodes[i].hidden_by > last_hidden->hidden_by)
             last_hidden = &machine->nodes[i];
     if (machine->gpu_count == 0 && findings_count(findings, SEVERITY_ERROR) == 0)
-        findings_add(
-            findings, SEVERITY_ERROR, "no-visible-gpu",
-            last_hidden->hidden_by >= HIDDEN_BY_ROCR_VARIABLE
-                ? "Correct that variable or unset it; an empty value hides every GPU."
-                : "Ask the scheduler for a GPU, or start the container with " CONTAINER_FLAGS ".",
-            "No GPU is visible; for node %" PRIu32 ", %s.", last_hidden->id,
-            last_hidden->hidden_reason);
+        findings_add(findings, SEVERITY_ERROR, "no-visible-gpu",
+                     last_hidden->hidden_by >= HIDDEN_BY_ROCR_VARIABLE
+                         ? "Correct that variable or unset it; an empty value hides every GPU."
+                         : fix_for_devices(evidence),
+                     "No GPU is visible; for node %" PRIu32 ", %s.", last_hidden->id,
+                     last_hidden->hidden_reason);
 }
 
 void check_access(const struct evidence *evidence, struct findings *findings)
@@ -234,9 +287,9 @@ void check_access(const struct evidence *evidence, struct findings *findings)
     check_kfd_device(evidence, findings);
     check_render_nodes(evidence, findings);
     check_link_records(machine, findings);
-    check_any_visible(machine, findings);
-    report_hidden_by(machine, HIDDEN_BY_CONTAINER, findings);
-    report_hidden_by(machine, HIDDEN_BY_ROCR_VARIABLE, findings);
-    report_hidden_by(machine, HIDDEN_BY_HIP_VARIABLE, findings);
+    check_any_visible(evidence, findings);
+    report_hidden_by(evidence, HIDDEN_BY_CONTAINER, findings);
+    report_hidden_by(evidence, HIDDEN_BY_ROCR_VARIABLE, findings);
+    report_hidden_by(evidence, HIDDEN_BY_HIP_VARIABLE, findings);
     check_variables(evidence, findings);
 }

@@ -88,6 +88,11 @@ static bool measure_probe(struct run_context *run, struct error *error)
 static bool probe(struct run_context *run, struct findings *findings, struct error *error)
 {
     bool has_run = run_measure(run, error);
+    bool is_told = false;
+    FOR_EACH_ROW (row, &run->results.rows)
+        is_told |= row->status == STATUS_CORRUPT;
+    if (!is_told && run->results.incidents.count > 0)
+        result_list_add(&run->results.rows, run->results.incidents.items);
     if (has_run)
         probe_judge_rows(&run->results.rows, findings);
     else if (error->kind != ERROR_INPUT)
@@ -107,7 +112,32 @@ static bool load(const struct options *options, struct machine *machine, struct 
         return true;
     }
     *error = *absence;
-    return error->kind == ERROR_UNAVAILABLE && !options->topology_dir;
+    return error->kind == ERROR_UNAVAILABLE &&
+           (!options->topology_dir ||
+            files_open_capture(options->topology_dir, &machine->files, error));
+}
+
+static void collect(struct evidence *evidence, struct findings *findings)
+{
+    if (evidence->machine->gpu_count == 0)
+        evidence->pci = pci_count_gpus(evidence->machine->files);
+    evidence->fabric = fabric_examine(evidence->machine);
+    findings_collect(evidence, findings);
+}
+
+bool doctor_write_findings(const struct machine *machine, FILE *json, FILE *table,
+                           struct error *error)
+{
+    static struct findings findings;
+    struct host_state host;
+    struct evidence evidence = {.machine = machine, .host = &host, .variable = variable};
+    if (!host_state_read(machine, &host, error))
+        return false;
+    collect(&evidence, &findings);
+    findings_write_json(json, &evidence, &findings);
+    findings_write_table(table, &evidence, &findings);
+    host_state_free(&host);
+    return true;
 }
 
 static bool diagnose(struct run_context *run, struct error *error)
@@ -123,14 +153,19 @@ static bool diagnose(struct run_context *run, struct error *error)
         check_options(options, error) && load(options, &machine, &evidence.load_error, error) &&
         host_state_read(&machine, &host, error) && ask_libraries(options, &evidence, error);
     if (is_done) {
-        if (machine.gpu_count == 0)
-            evidence.pci = pci_count_gpus(machine.files);
-        evidence.fabric = fabric_examine(&machine);
-        findings_collect(&evidence, &findings);
+        collect(&evidence, &findings);
+        if (machine.gpu_count < options->expected_gpu_count)
+            findings_add(
+                &findings, SEVERITY_ERROR, "too-few-gpus",
+                "The other findings may say why. If not, look for the GPUs in `lspci -d 1002:`.",
+                "%zu GPUs are visible, and --expect-gpus asks for %u.", machine.gpu_count,
+                (unsigned)options->expected_gpu_count);
         is_done = !options->probe || probe(run, &findings, error);
     }
     if (is_done && findings_count(&findings, SEVERITY_ERROR) > 0)
         run->exit_code = worse_exit_code(run->exit_code, EXIT_CANNOT_RUN);
+    else if (is_done && options->strict && findings_count(&findings, SEVERITY_WARNING) > 0)
+        run->exit_code = worse_exit_code(run->exit_code, EXIT_TOO_SLOW);
     if (is_done)
         (options->format == FORMAT_JSON ? findings_write_json
                                         : findings_write_table)(run->out, &evidence, &findings);

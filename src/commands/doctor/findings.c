@@ -70,6 +70,7 @@ void findings_collect(const struct evidence *evidence, struct findings *findings
 {
     findings->count = 0;
     check_access(evidence, findings);
+    check_board(evidence, findings);
     check_links(evidence, findings);
     check_engines(evidence, findings);
     check_host(evidence, findings);

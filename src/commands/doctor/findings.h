@@ -21,7 +21,7 @@ struct finding {
     const char *id;
     enum severity severity;
     char message[900];
-    char fix[400];
+    char fix[600];
 };
 
 enum {
@@ -72,6 +72,10 @@ void findings_write_table(FILE *out, const struct evidence *evidence,
 void findings_write_json(FILE *out, const struct evidence *evidence,
                          const struct findings *findings);
 
+/* doctor.c. The findings that need no worker, as JSON and for a person. */
+bool doctor_write_findings(const struct machine *machine, FILE *json, FILE *table,
+                           struct error *error);
+
 /* verbs.c: asking libibverbs about the RDMA devices, in a worker, since a provider may crash or
  * hang. */
 
@@ -83,12 +87,16 @@ const struct fabric *fabric_examine(const struct machine *machine);
 
 /* The groups of checks, and what they share. For the files of this folder only. */
 void check_access(const struct evidence *evidence, struct findings *findings);
+void check_board(const struct evidence *evidence, struct findings *findings);
 void check_links(const struct evidence *evidence, struct findings *findings);
 void check_engines(const struct evidence *evidence, struct findings *findings);
 void check_host(const struct evidence *evidence, struct findings *findings);
 void check_fabric(const struct evidence *evidence, struct findings *findings);
 void check_software(const struct evidence *evidence, struct findings *findings);
 void check_ucx_transports(const struct evidence *evidence, struct findings *findings);
+
+/* Whether the VRAM of gpuN lies at an address that gpu`peer` can't send, over PCIe. */
+bool bar_is_out_of_reach(const struct evidence *evidence, size_t gpu, size_t peer);
 
 /* The cases of one kind of finding: all are counted, and the first few are named. */
 struct cases {

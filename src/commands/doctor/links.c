@@ -1,7 +1,6 @@
 /* The links between the visible GPUs, and the engine masks on them. */
 #include <inttypes.h>
 
-#include "base/numbers.h"
 #include "base/text.h"
 #include "commands/doctor/findings.h"
 #include "route/engine.h"
@@ -15,10 +14,12 @@ struct link_cases {
     struct cases mask_out_of_range;
     struct cases mask_one_way;
     struct cases pcie_mask_one_way;
-    struct cases missing;
+
     struct cases one_way;
-    struct cases slow;
+
     struct cases no_path;
+    bool lacks_path_with_small_bar;
+    bool lacks_path_by_address;
 };
 
 static void check_mask(const struct node *gpu, const struct link *link, const struct link *back,
@@ -46,95 +47,57 @@ static void check_host_mask(const struct machine *machine, const struct node *gp
         check_mask(gpu, link, NULL, "host", cases);
 }
 
-static bool is_between_packages(const struct machine *machine, const struct node *gpu,
-                                const struct link *link)
+static void check_pair(const struct evidence *evidence, size_t from, size_t to,
+                       struct link_cases *cases)
 {
-    const struct node *peer = machine_node(machine, link->to_node);
-    return link->type == LINK_TYPE_XGMI && peer && peer->kind == NODE_GPU &&
-           peer->package != gpu->package;
-}
-
-/* A link is judged by the best that either of its GPUs has. */
-struct best_link {
-    uint64_t bandwidth_mbps;
-    uint32_t weight;
-};
-
-static struct best_link best_link_of(const struct machine *machine, const struct node *gpu)
-{
-    struct best_link best = {.weight = UINT32_MAX};
-    for (size_t i = 0; i < gpu->link_count; i++) {
-        const struct link *link = &gpu->links[i];
-        if (is_between_packages(machine, gpu, link) && link->max_bandwidth_mbps > 0) {
-            best.bandwidth_mbps = max_u64(best.bandwidth_mbps, link->max_bandwidth_mbps);
-            best.weight = (uint32_t)min_u64(best.weight, link->weight);
-        }
-    }
-    return best;
-}
-
-static void check_speed(const struct node *gpu, const struct link *link, const char *peer,
-                        struct best_link best, struct link_cases *cases)
-{
-    if (part_has(gpu, HAS_UNEQUAL_LINKS) || link->max_bandwidth_mbps == 0)
-        return;
-    if (link->max_bandwidth_mbps < best.bandwidth_mbps)
-        cases_add(&cases->slow, "gpu%d:%s has %" PRIu64 " MB/s against %" PRIu64,
-                  gpu->visible_index, peer, link->max_bandwidth_mbps, best.bandwidth_mbps);
-    else if (link->weight > best.weight)
-        cases_add(&cases->slow, "gpu%d:%s has weight %" PRIu32 " against %" PRIu32 " (more hops)",
-                  gpu->visible_index, peer, link->weight, best.weight);
-}
-
-/* A card whose xGMI links all fail to train is left out of the hive of its starters. */
-static bool dropped_out_of_hive(const struct node *gpu, const struct node *peer)
-{
-    return gpu->hive_id == 0 && peer->hive_id != 0 && gpu->device_id == peer->device_id;
-}
-
-static void check_pair(const struct machine *machine, const struct node *gpu,
-                       const struct node *peer, struct best_link best, struct link_cases *cases)
-{
+    const struct node *gpu = evidence->machine->gpus[from];
+    const struct node *peer = evidence->machine->gpus[to];
     const struct link *link = node_link_to(gpu, peer->id);
     const struct link *back = node_link_to(peer, gpu->id);
-    struct text name = text_of("gpu%d", peer->visible_index);
     bool share_hive = gpu->hive_id != 0 && gpu->hive_id == peer->hive_id;
-    bool is_xgmi = link && link->type == LINK_TYPE_XGMI;
     bool is_blocked = link && (link->flags & LINK_FLAG_NO_PEER_DMA);
-
-    if ((share_hive || dropped_out_of_hive(gpu, peer)) && !is_xgmi)
-        cases_add(&cases->missing, "gpu%d:%s%s", gpu->visible_index, name.text,
-                  share_hive ? "" : " (the first is in no hive)");
-    else if (is_blocked || (!link && !back))
-        cases_add(&cases->no_path, "gpu%d:%s", gpu->visible_index, name.text);
+    /* Integrated graphics is nobody's peer, and nothing that the user can set would make it one. */
+    bool could_be_peers =
+        !generation_has(gpu, IS_INTEGRATED) && !generation_has(peer, IS_INTEGRATED);
+    if (could_be_peers && (is_blocked || (!share_hive && !link && !back))) {
+        cases_add(&cases->no_path, "gpu%zu:gpu%zu", from, to);
+        cases->lacks_path_with_small_bar |= evidence->host->gpus[to].has_small_bar;
+        cases->lacks_path_by_address |= bar_is_out_of_reach(evidence, to, from);
+    }
     if (!link && back)
-        cases_add(&cases->one_way, "gpu%d:%s has none, but %s:gpu%d has", gpu->visible_index,
-                  name.text, name.text, gpu->visible_index);
+        cases_add(&cases->one_way, "gpu%zu:gpu%zu has none, but gpu%zu:gpu%zu has", from, to, to,
+                  from);
     if (link && !is_blocked && node_engine_count(gpu) > 0)
-        check_mask(gpu, link, back, name.text, cases);
-    if (link && is_between_packages(machine, gpu, link))
-        check_speed(gpu, link, name.text, best, cases);
+        check_mask(gpu, link, back, text_of("gpu%zu", to).text, cases);
 }
 
-static void report(const struct link_cases *cases, struct findings *findings)
+/* The driver's conditions are in amdgpu_device_is_peer_accessible(). */
+static const char *fix_for_no_path(const struct evidence *evidence, const struct link_cases *cases)
 {
-    findings_add_cases(
-        findings, SEVERITY_WARNING, "xgmi-link-missing", &cases->missing,
-        "GPUs that should be joined by xGMI have no such link record",
-        "Check `amd-smi xgmi` and `sudo dmesg | grep -i xgmi`. Power-cycle the node; "
-        "if the link stays away, have the board or bridge serviced.");
-    findings_add_cases(findings, SEVERITY_WARNING, "xgmi-link-slow", &cases->slow,
-                       "Some xGMI links are slower than their GPUs' others",
-                       "Compare lanes and bit rates in `amd-smi xgmi`, and measure the pair with "
-                       "`sdmabench bench --route`. Power-cycle the node to retrain the link.");
+    if (cases->lacks_path_with_small_bar)
+        return "Peer copies over PCIe need a large BAR. Enable Above 4G Decoding and Resizable BAR "
+               "in the BIOS.";
+    if (cases->lacks_path_by_address)
+        return "See the finding bar-out-of-reach.";
+    if (host_is_virtual_machine(evidence->machine))
+        return "This is a virtual machine. Its hypervisor must allow copies between devices.";
+    return evidence->host->is_driver_mainline
+               ? "The BARs are large. The kernel also needs CONFIG_HSA_AMD_P2P, and a chipset that "
+                 "forwards peer copies."
+               : "The BARs are large, so the chipset may not forward peer copies. Put the cards "
+                 "under one PCIe switch, and keep amdgpu.pcie_p2p on.";
+}
+
+static void report(const struct evidence *evidence, const struct link_cases *cases,
+                   struct findings *findings)
+{
     findings_add_cases(findings, SEVERITY_WARNING, "link-one-way", &cases->one_way,
                        "Some pairs have a link record in one direction only",
                        "Let the GPU that has the record copy, with --pull. Over PCIe, enable a "
                        "large BAR on both GPUs.");
     findings_add_cases(findings, SEVERITY_INFO, "no-peer-path", &cases->no_path,
                        "There is no peer path, and so no direct copy, on these routes",
-                       "Peer copies over PCIe need a large BAR on both GPUs, a chipset that "
-                       "forwards them, and a driver built with CONFIG_HSA_AMD_P2P.");
+                       fix_for_no_path(evidence, cases));
     findings_add_cases(findings, SEVERITY_WARNING, "mask-absent", &cases->mask_absent,
                        "The driver recommends no engine, so the fallback rule chooses, on",
                        UPDATE_DRIVER MEASURE_ENGINES);
@@ -166,21 +129,14 @@ void check_links(const struct evidence *evidence, struct findings *findings)
     if (machine->vendor != VENDOR_AMD)
         return;
 
-    struct best_link own_bests[MACHINE_MAX_NODES];
-    for (size_t i = 0; i < machine->gpu_count; i++)
-        own_bests[i] = best_link_of(machine, machine->gpus[i]);
     struct link_cases cases = {0};
     for (size_t i = 0; i < machine->gpu_count; i++) {
         const struct node *gpu = machine->gpus[i];
         if (node_engine_count(gpu) > 0)
             check_host_mask(machine, gpu, &cases);
-        for (size_t j = 0; j < machine->gpu_count; j++) {
-            struct best_link best = {
-                max_u64(own_bests[i].bandwidth_mbps, own_bests[j].bandwidth_mbps),
-                (uint32_t)min_u64(own_bests[i].weight, own_bests[j].weight)};
+        for (size_t j = 0; j < machine->gpu_count; j++)
             if (j != i)
-                check_pair(machine, gpu, machine->gpus[j], best, &cases);
-        }
+                check_pair(evidence, i, j, &cases);
     }
-    report(&cases, findings);
+    report(evidence, &cases, findings);
 }

@@ -41,6 +41,8 @@ static const struct diagnosis FAILURES[] = {
     {"the engine is full", "queue", "other processes hold every queue slot of that engine",
      "End or wait for the processes on that GPU, or pass another --engine. If there are none, "
      "raise the job's memory limit: each queue locks about 177 MiB."},
+    {"the engine has room", "queue", "this process lacks memory or file descriptors",
+     "Raise `ulimit -v`, `ulimit -n` and the job's memory limit: each queue locks about 177 MiB."},
     {"hsaKmtCreateQueueExt", "queue", "the driver does not accept queues by engine id",
      "Try --engine driver, and update the amdgpu driver. " READ_KERNEL_LOG},
     {"hsaKmtMapMemory", "map",
@@ -49,7 +51,7 @@ static const struct diagnosis FAILURES[] = {
      "BAR. " READ_KERNEL_LOG},
     {"hsaKmtAllocMemory", "map", "the GPU or the job's cgroup is out of memory",
      "Free VRAM (`amd-smi process` lists its users), or raise the job's memory limit."},
-    {"lone fence", "fence", "the engine takes queues but does not run them",
+    {FIRST_FENCE_TEST, "fence", "the engine takes queues but does not run them",
      "Do not repeat the probe: a hung engine can end in a reset of every GPU. Avoid that engine "
      "with --engine. " READ_KERNEL_LOG},
 };

@@ -68,6 +68,9 @@ void findings_write_table(FILE *out, const struct evidence *evidence,
     fprintf(out, "\nCopies %s: %zu error%s, %zu warning%s.\n",
             error_count ? "can't run" : "can run", error_count, error_count == 1 ? "" : "s",
             warning_count, warning_count == 1 ? "" : "s");
+    if (error_count + warning_count == 0 && evidence->machine->vendor == VENDOR_AMD)
+        fputs("This did not test the hardware. `sdmabench check` tests its links and engines.\n",
+              out);
 }
 
 void findings_write_json(FILE *out, const struct evidence *evidence,

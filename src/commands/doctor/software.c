@@ -94,6 +94,21 @@ static void check_hip(const struct evidence *evidence, struct findings *findings
                      "The runtime and kernel methods can't run: %s.", hip->problem);
 }
 
+/* ROCr's older way uses calls that only AMD's own build of the driver has (its core/util/flag.h).
+ */
+static void check_sharing(const struct evidence *evidence, struct findings *findings)
+{
+    const char *legacy = evidence->variable("HSA_ENABLE_IPC_MODE_LEGACY");
+    if (evidence->host->is_driver_mainline && evidence->machine->gpu_count > 0 &&
+        !(legacy && strcmp(legacy, "0") == 0))
+        findings_add(
+            findings, SEVERITY_WARNING, "ipc-unavailable",
+            "Set HSA_ENABLE_IPC_MODE_LEGACY=0, which shares it by dma-buf. Or install AMD's DKMS "
+            "driver.",
+            "Processes may be unable to share GPU memory, as RCCL and UCX do. This is the kernel's "
+            "own amdgpu driver, which lacks the calls that ROCr uses for that by default.");
+}
+
 static void check_ucx(const struct evidence *evidence, struct findings *findings)
 {
     const struct library_state *ucx = &evidence->ucx;
@@ -142,6 +157,7 @@ void check_software(const struct evidence *evidence, struct findings *findings)
     if (evidence->machine->vendor != VENDOR_NVIDIA) {
         check_settings(evidence, findings);
         check_hip(evidence, findings);
+        check_sharing(evidence, findings);
     }
     check_ucx(evidence, findings);
     check_captured_environment(evidence, findings);

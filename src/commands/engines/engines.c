@@ -156,13 +156,21 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
 static void conclude(struct run_context *run)
 {
     result_list_drop_wrong_clocks(&run->results.rows);
+    /* Such a row says nothing of its own engine. The incidents have the wrong data. */
+    FOR_EACH_ROW (row, &run->results.rows) {
+        if (row->status == STATUS_CORRUPT && row->miscopied_count == 0 &&
+            (row->culprit.step == STEP_FILL || row->culprit.step == STEP_READ_BACK)) {
+            row->status = STATUS_UNAVAILABLE;
+            row->copy_count = row->checked_count = row->wrong_count = 0;
+        }
+    }
     (run->options->contention ? contention_conclude : map_conclude)(run);
 }
 
 static void print(const struct run_context *run, FILE *out)
 {
     (run->options->contention ? contention_print : map_print)(run, out);
-    table_print_notes(&run->results.rows, run->machine.simulated, out);
+    table_print_notes(&run->results, run->machine.simulated, out);
 }
 
 const struct command ENGINES_COMMAND = {

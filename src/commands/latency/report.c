@@ -149,5 +149,5 @@ void latency_print(const struct run_context *run, FILE *out)
         print_size(&size, out);
     }
     print_kernel_times(rows, out);
-    table_print_notes(rows, run->machine.simulated, out);
+    table_print_notes(&run->results, run->machine.simulated, out);
 }

@@ -89,5 +89,5 @@ void net_print(const struct coordinator *coordinator, const struct results *resu
         fputs("\nall  every route together, over the time of the slowest\n", out);
         print_rows(&all, out);
     }
-    table_print_notes(rows, machine->simulated, out);
+    table_print_notes(results, machine->simulated, out);
 }

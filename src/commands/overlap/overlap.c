@@ -11,6 +11,8 @@ enum {
     ROUND_COUNT = 2,
     LEAST_COPIES_PER_LOAD = 3,
     MOST_SIMULATED_GROUPS = 8,
+    LEAST_SLOT_COUNT = 4,
+    MOST_SLOT_COUNT = 32,
 };
 
 struct shapes {
@@ -73,6 +75,11 @@ static void add_pairs(struct run_context *run, struct stage *stage, enum method_
                       struct shape shape, uint32_t group_count, double copy_ns,
                       const double launch_ns[2])
 {
+    /* Each timed copy beside a load needs a slot. */
+    uint64_t slot_bytes = shape_slot_bytes(shape);
+    uint64_t slot_count =
+        min_u64(MOST_SLOT_COUNT, max_u64(LEAST_SLOT_COUNT, 512 * MIB / slot_bytes));
+    stage->min_slot_bytes = max_u64(stage->min_slot_bytes, slot_count * slot_bytes);
     uint32_t group = (uint32_t)stage->trial_count;
     static const enum role ROLES[] = {ROLE_COPY_ALONE, ROLE_LOAD_ALONE, ROLE_BESIDE_LOAD,
                                       ROLE_LOAD_ALONE, ROLE_BESIDE_LOAD};
@@ -131,7 +138,7 @@ static void warn_of_few_copies(struct result_list *rows)
     for (size_t i = 0; i < rows->count; i++) {
         struct result *row = &rows->items[i];
         if (row->role == ROLE_BESIDE_LOAD && result_has_rate(row) &&
-            row->copy_count < LEAST_COPIES_PER_LOAD * row->checked_count)
+            row->copy_count < LEAST_COPIES_PER_LOAD * (2 * row->sample_count + ROUND_COUNT))
             result_warn(row, "the copy took most of the load's time and may have waited behind it, "
                              "so its loss is at least the one shown");
     }

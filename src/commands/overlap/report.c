@@ -139,6 +139,6 @@ void overlap_print(const struct run_context *run, FILE *out)
             if (starts_match(rows, row))
                 print_match(rows, row, out);
     }
-    table_print_notes(rows, run->machine.simulated, out);
+    table_print_notes(&run->results, run->machine.simulated, out);
     fputs("Alone or beside a load, a copy is repeated in one place and checked at the end.\n", out);
 }

@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
+#include "route/link_kind.h"
 
 static json_t *text_or_null(const char *text)
 {
@@ -26,8 +27,7 @@ static json_t *gpu_json(const struct node *gpu)
     json_t *object =
         json_pack("{so sI ss so so so}", "name", json_sprintf("gpu%d", gpu->visible_index), "node",
                   (json_int_t)gpu->id, "pci", gpu->pci, "gfx", text_or_null(gpu->gfx), "product",
-                  text_or_null(gpu->product), "uuid",
-                  hexadecimal_or_null("GPU-", gpu->unique_id != 0, 16, gpu->unique_id));
+                  text_or_null(gpu->product), "uuid", text_or_null(gpu_uuid(gpu).text));
     const struct {
         const char *key;
         bool is_known;
@@ -79,7 +79,7 @@ static json_t *host_json(const struct node *cpu)
         "unusable", cpu->unusable_reason);
 }
 
-static json_t *route_json(const struct surveyed_route *entry)
+static json_t *route_json(const struct machine *machine, const struct surveyed_route *entry)
 {
     const struct resolved_route *route = &entry->route;
     const struct engine_choice *choice = &entry->choice;
@@ -87,10 +87,11 @@ static json_t *route_json(const struct surveyed_route *entry)
     const char *hangs =
         choice->has_engine ? engine_warning(route, choice->engine, SUBMITTED_BY_HOST) : NULL;
     return json_pack(
-        "{ss ss so ss ss so so ss*}", "route", route_name(route->route).text, "rule",
+        "{ss ss so ss ss so so so ss*}", "route", route_name(route->route).text, "rule",
         engine_rule_name(choice->rule), "engine",
         number_or_null(choice->has_engine, choice->engine), "reason", choice->reason, "link",
-        link_class_name(route->link_class), "executor",
+        link_class_name(route->link_class), "link_kind",
+        text_or_null(link_kind_of(machine, route).text), "executor",
         json_sprintf("gpu%d", route->executor->visible_index), "mask",
         hexadecimal_or_null("0x", link && link->has_engine_mask, 1, link ? link->engine_mask : 0),
         "warning", hangs);
@@ -112,25 +113,26 @@ void topo_add_json(json_t *document, const struct machine *machine, const struct
     }
     json_t *routes = json_object_get(document, "routes");
     for (size_t i = 0; i < survey->count; i++)
-        json_array_append_new(routes, route_json(&survey->routes[i]));
+        json_array_append_new(routes, route_json(machine, &survey->routes[i]));
     for (size_t i = 0; i < machine->warning_count; i++)
         json_array_append_new(json_object_get(document, "warnings"),
                               json_string(machine->warnings[i]));
 }
 
-void topo_write_csv(FILE *out, const struct survey *survey, bool simulated)
+void topo_write_csv(FILE *out, const struct machine *machine, const struct survey *survey)
 {
-    json_t *columns = json_pack("{snsnsnsnsnsnsnsn}", "route", "rule", "engine", "link",
-                                "source_pci", "destination_pci", "simulated", "reason");
+    json_t *columns =
+        json_pack("{snsnsnsnsnsnsnsnsn}", "route", "rule", "engine", "link", "source_pci",
+                  "destination_pci", "simulated", "reason", "link_kind");
     json_t *rows = json_array();
     for (size_t i = 0; i < survey->count; i++) {
         const struct resolved_route *route = &survey->routes[i].route;
-        json_t *row = route_json(&survey->routes[i]);
+        json_t *row = route_json(machine, &survey->routes[i]);
         json_object_update_new(
             row,
             json_pack("{ss ss sb}", "source_pci", route->source_gpu ? route->source_gpu->pci : "",
                       "destination_pci", route->destination_gpu ? route->destination_gpu->pci : "",
-                      "simulated", simulated));
+                      "simulated", machine->simulated));
         json_array_append_new(rows, row);
     }
     csv_print(columns, rows, out);

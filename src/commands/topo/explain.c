@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
+#include "route/link_kind.h"
 
 enum {
     STEP_COLUMNS = 12
@@ -100,6 +101,8 @@ void topo_write_explanation(FILE *out, const struct machine *machine,
     explain_variables(out, machine, gpus);
     explain_nodes(out, route, gpus);
     explain_link(out, machine, route);
+    if (route->link_class == LINK_CLASS_PCIE_PEER && machine->vendor == VENDOR_AMD)
+        write_step(out, "path", "%s", link_kind_of(machine, route).text);
     explain_mask(out, route);
     write_step(out, "rule", "%s: %s", engine_rule_name(choice->rule), choice->reason);
     if (!choice->has_engine) {

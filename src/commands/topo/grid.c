@@ -1,9 +1,11 @@
-#include "commands/topo/report.h"
-
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
+#include "base/numbers.h"
 #include "base/text.h"
+#include "commands/topo/report.h"
+#include "route/link_kind.h"
 
 enum {
     MAX_UNGROUPED_GPUS = 12
@@ -28,6 +30,24 @@ static size_t join_group(struct grid *grid, const struct node *gpu)
     return group;
 }
 
+/* Gives the kind's bit, or 0 if the list is full. */
+static uint32_t note_link_kind(struct grid *grid, const struct machine *machine,
+                               const struct resolved_route *route)
+{
+    struct grid_link_kind kind = {.link_class = route->link_class};
+    TEXT_FORMAT(kind.text, "%s", link_kind_of(machine, route).text);
+    size_t place = 0;
+    while (place < grid->link_kind_count &&
+           (grid->link_kinds[place].link_class != kind.link_class ||
+            strcmp(grid->link_kinds[place].text, kind.text) != 0))
+        place++;
+    if (place == COUNT_OF(grid->link_kinds))
+        return 0;
+    grid->link_kinds[place] = kind;
+    grid->link_kind_count += place == grid->link_kind_count;
+    return 1U << place;
+}
+
 void grid_make(const struct machine *machine, const struct survey *survey, struct grid *grid)
 {
     *grid = (struct grid){.is_by_package = topo_groups_by_package(machine)};
@@ -46,6 +66,7 @@ void grid_make(const struct machine *machine, const struct survey *survey, struc
             continue;
         struct grid_cell *cell = grid_cell(grid, from, to);
         cell->link_classes |= 1U << route->link_class;
+        cell->link_kinds |= route->link ? note_link_kind(grid, machine, route) : 0;
         cell->rules |= 1U << choice->rule;
         cell->engines |= choice->has_engine ? UINT64_C(1) << choice->engine : 0;
     }

@@ -36,12 +36,44 @@ static const struct symbol RULE_SYMBOLS[] = {
     [RULE_FALLBACK] = {"*", "fallback"},
 };
 
-static struct text cell_text(const struct grid_cell *cell)
+/* The letter that tells a kind of link from the others of its class; 0 if it has the class alone.
+ */
+static char letter_of(const struct grid *grid, size_t kind)
+{
+    char letter = 'a';
+    size_t count = 0;
+    for (size_t i = 0; i < grid->link_kind_count; i++) {
+        if (grid->link_kinds[i].link_class != grid->link_kinds[kind].link_class)
+            continue;
+        count++;
+        if (i < kind)
+            letter++;
+    }
+    return (char)(count > 1 ? letter : 0);
+}
+
+static void write_kinds(FILE *out, const struct grid *grid)
+{
+    for (size_t i = 0; i < grid->link_kind_count; i++) {
+        const struct grid_link_kind *kind = &grid->link_kinds[i];
+        if (letter_of(grid, i))
+            print_wrapped(
+                out,
+                text_of("       %s%c", LINK_SYMBOLS[kind->link_class].mark, letter_of(grid, i))
+                    .text,
+                10, kind->text[0] ? kind->text : "the others");
+    }
+}
+
+static struct text cell_text(const struct grid *grid, const struct grid_cell *cell)
 {
     struct text result = {""};
     for (size_t i = 0; i < COUNT_OF(LINK_SYMBOLS); i++)
         if (cell->link_classes >> i & 1)
             TEXT_APPEND(result.text, "%s", LINK_SYMBOLS[i].mark);
+    for (size_t i = 0; i < grid->link_kind_count; i++)
+        if (cell->link_kinds >> i & 1 && letter_of(grid, i))
+            TEXT_APPEND(result.text, "%c", letter_of(grid, i));
     struct text engines = engine_mask_text(cell->engines);
     if (strlen(engines.text) > MAX_ENGINE_LIST_COLUMNS)
         TEXT_APPEND(result.text, "%d..%d", __builtin_ctzll(cell->engines),
@@ -79,13 +111,14 @@ void topo_write_matrix(FILE *out, const struct machine *machine, const struct su
         used.rules |= grid.cells[i].rules;
         if (i % side == 0)
             table_add(&table, "\n%s", grid_name(&grid, i / side).text);
-        table_add(&table, "\t%s", cell_text(&grid.cells[i]).text);
+        table_add(&table, "\t%s", cell_text(&grid, &grid.cells[i]).text);
     }
     table_add(&table, "\n\n");
     fprintf(out, "\nLink and SDMA engine%s, from the row to the column:\n",
             grid.is_by_package ? "s of each package's partitions" : "");
     table_print(&table, out);
     write_legend(out, "Links:", LINK_SYMBOLS, COUNT_OF(LINK_SYMBOLS), used.link_classes);
+    write_kinds(out, &grid);
     if (machine->vendor == VENDOR_NVIDIA && (used.link_classes >> LINK_CLASS_PCIE_PEER & 1))
         fprintf(out, "       P may also be NVLink; the CUDA driver does not say which.\n");
     write_legend(out, "Rules:", RULE_SYMBOLS, COUNT_OF(RULE_SYMBOLS), used.rules);

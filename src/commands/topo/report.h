@@ -30,7 +30,7 @@ void topo_write_explanation(FILE *out, const struct machine *machine,
 /* Needs a survey of the whole machine. */
 void topo_write_dot(FILE *out, const struct machine *machine, const struct survey *survey);
 
-void topo_write_csv(FILE *out, const struct survey *survey, bool simulated);
+void topo_write_csv(FILE *out, const struct machine *machine, const struct survey *survey);
 
 /* Adds "gpus", "hidden", "hosts", "routes" and "warnings". */
 void topo_add_json(json_t *document, const struct machine *machine, const struct survey *survey);
@@ -40,8 +40,14 @@ void topo_add_json(json_t *document, const struct machine *machine, const struct
 /* All the routes from one group to another. The sets have a bit for each member. */
 struct grid_cell {
     unsigned link_classes;
+    uint32_t link_kinds; /* by their place in the grid's list */
     unsigned rules;
     uint64_t engines;
+};
+
+struct grid_link_kind {
+    enum link_class link_class;
+    char text[120];
 };
 
 /* The groups of GPUs, and after them the host. */
@@ -51,6 +57,8 @@ struct grid {
     const struct node *first_gpus[MACHINE_MAX_NODES];
     size_t gpu_counts[MACHINE_MAX_NODES];
     struct grid_cell *cells;
+    struct grid_link_kind link_kinds[26]; /* one for each letter */
+    size_t link_kind_count;
 };
 
 /* Whether a line for each GPU would be too much to read. */

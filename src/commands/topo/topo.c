@@ -76,7 +76,7 @@ static void write_report(const struct run_context *run, const struct survey *sur
         topo_add_json(run->document, &run->machine, survey);
         document_print(run->document, run->out);
     } else if (run->options->format == FORMAT_CSV) {
-        topo_write_csv(run->out, survey, run->machine.simulated);
+        topo_write_csv(run->out, &run->machine, survey);
     } else if (run->options->format == FORMAT_DOT) {
         topo_write_dot(run->out, &run->machine, survey);
     } else {

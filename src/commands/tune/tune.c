@@ -210,7 +210,7 @@ static void print(const struct run_context *run, FILE *out)
 {
     const struct tune *tune = run->state;
     tuner_print(&tune->tuner, tune->seconds, out);
-    table_print_notes(&run->results.rows, run->machine.simulated, out);
+    table_print_notes(&run->results, run->machine.simulated, out);
 }
 
 static void free_state(struct run_context *run)

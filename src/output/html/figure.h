@@ -83,7 +83,12 @@ void draw_fabric(struct gallery *gallery, const struct saved_run *run);
 void draw_latencies(struct gallery *gallery, const struct saved_run *run);
 
 /* One line for all the runs, and then what each found, the worst first. */
-void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count);
+void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count,
+                   const json_t *comparison);
+
+/* comparison.c. The table of nodes and the changes, from a document of the command `compare`. */
+void write_comparison(FILE *out, const json_t *comparison);
+size_t count_bad_nodes(const json_t *comparison);
 
 /* Once for each machine, however many of the runs were made on it. */
 void write_machines(FILE *out, const struct saved_run *runs, size_t run_count);

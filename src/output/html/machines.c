@@ -103,21 +103,30 @@ static bool is_same_machine(const struct saved_run *a, const struct saved_run *b
            a->is_simulated == b->is_simulated;
 }
 
-static void write_machine(FILE *out, const struct saved_run *run, const struct saved_run *end)
+/* Takes the first of the runs that are listed, and those of the same machine, off the list. */
+static void write_machine(FILE *out, const struct saved_run *runs, json_t *run_numbers)
 {
+    const struct saved_run *run = &runs[json_integer_value(json_array_get(run_numbers, 0))];
     static const struct column GPUS[] = {{"GPU", "name", COLUMN_TEXT},
                                          {"PCI address", "pci", COLUMN_TEXT},
                                          {"Product", "product", COLUMN_TEXT},
                                          {"Target", "gfx", COLUMN_TEXT},
                                          {"Compute firmware", "compute", COLUMN_TEXT},
                                          {"SDMA firmware", "sdma", COLUMN_TEXT},
+                                         {"UUID", "uuid", COLUMN_TEXT},
+                                         {"Serial number", "serial", COLUMN_TEXT},
+                                         {"Slot", "slot", COLUMN_TEXT},
                                          {0}};
     markup(out, "<article><h3>%s <span>%s%s</span></h3><dl><dt>Runs</dt><dd>", run->host,
            describe_gpus(run).text, run->is_simulated ? ", SIMULATED" : "");
     json_t *versions = json_object();
-    for (const struct saved_run *other = run; other < end; other++) {
-        if (other != run && !is_same_machine(run, other))
+    for (size_t i = 0; i < json_array_size(run_numbers);) {
+        const struct saved_run *other = &runs[json_integer_value(json_array_get(run_numbers, i))];
+        if (other != run && !is_same_machine(run, other)) {
+            i++;
             continue;
+        }
+        json_array_remove(run_numbers, i);
         const json_t *system = json_object_get(other->document, "system");
         markup(out, "<div>%s: %s at %s%s%s</div>", other->path, other->command,
                saved_text(system, "time"), saved_text(system, "job_id")[0] ? ", job " : "",
@@ -135,11 +144,14 @@ static void write_machine(FILE *out, const struct saved_run *run, const struct s
 
 void write_machines(FILE *out, const struct saved_run *runs, size_t run_count)
 {
-    for (const struct saved_run *run = runs; run < runs + run_count; run++) {
-        const struct saved_run *earlier = runs;
-        while (earlier < run && !is_same_machine(earlier, run))
-            earlier++;
-        if (earlier == run)
-            write_machine(out, run, runs + run_count);
-    }
+    json_t *by_host = json_object();
+    for (size_t i = 0; i < run_count; i++)
+        if (!saved_is_from(&runs[i], "compare"))
+            json_array_append_new(array_under(by_host, runs[i].host), json_integer((json_int_t)i));
+    const char *host;
+    json_t *run_numbers;
+    json_object_foreach (by_host, host, run_numbers)
+        while (json_array_size(run_numbers) > 0)
+            write_machine(out, runs, run_numbers);
+    json_decref(by_host);
 }

@@ -144,7 +144,7 @@ bool page_write_html(const struct page *page, FILE *out, struct error *error)
     if (is_drawn) {
         write_top(page, sections, out);
         markup(out, "<section id='verdict'>\n");
-        write_verdict(out, page->runs, page->run_count);
+        write_verdict(out, page->runs, page->run_count, page->comparison);
         markup(out, "</section>\n");
         for (size_t i = 0; i < COUNT_OF(SECTIONS); i++)
             if (sections[i].shown_count > 0)

@@ -7,6 +7,7 @@
 struct page {
     const struct saved_run *runs;
     size_t run_count;
+    const json_t *comparison;    /* of the runs, as the command `compare` writes it; may be NULL */
     struct wanted_route *wanted; /* the routes that get a bandwidth chart; none is all */
     size_t wanted_count;
 };

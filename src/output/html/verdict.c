@@ -13,13 +13,14 @@ enum {
 /* From the worst. */
 enum grade {
     GRADE_FAULT,
+    GRADE_WARNED,
     GRADE_PARTIAL,
     GRADE_FINE,
     GRADE_COUNT
 };
 
-static const char *const GRADE_CLASSES[] = {"bad", "partial", "fine"};
-static const char *const GRADE_SIGNS[] = {"✕", "!", "✓"};
+static const char *const GRADE_CLASSES[] = {"bad", "partial", "partial", "fine"};
+static const char *const GRADE_SIGNS[] = {"✕", "!", "!", "✓"};
 
 static size_t count_status(const struct saved_run *run, enum status status)
 {
@@ -29,15 +30,29 @@ static size_t count_status(const struct saved_run *run, enum status status)
     return count;
 }
 
+static size_t count_findings(const struct saved_run *run, const char *severity)
+{
+    size_t count = 0;
+    const json_t *finding;
+    FOR_EACH_IN (finding, json_object_get(run->document, "findings"))
+        count += saved_is(finding, "severity", severity);
+    return count;
+}
+
 static enum grade grade_of(const struct saved_run *run)
 {
     const json_t *document = run->document;
-    bool has_fault = false;
+    bool has_fault = run->results.incidents.count > 0 || count_findings(run, "error") > 0 ||
+                     (saved_is_from(run, "compare") && count_bad_nodes(document) > 0);
     FOR_EACH_ROW (row, &run->results.rows)
         has_fault |= result_is_fault(row);
     if (has_fault || saved_is(document, "verdict", "fail") || saved_text(document, "failure")[0])
         return GRADE_FAULT;
-    if (saved_is_from(run, "topo") || saved_is(document, "verdict", "pass"))
+    if (count_findings(run, "warning") > 0 ||
+        (saved_is(document, "verdict", "pass") &&
+         json_array_size(json_object_get(document, "warnings")) > 0))
+        return GRADE_WARNED;
+    if (!saved_has_measurements(run) || saved_is(document, "verdict", "pass"))
         return GRADE_FINE;
     bool is_partial = json_is_false(json_object_get(document, "complete")) ||
                       saved_text(document, "verdict")[0] || count_status(run, STATUS_BUSY) > 0 ||
@@ -57,6 +72,10 @@ static void write_tally(FILE *out, const struct saved_run *run)
                json_array_size(json_object_get(document, "hidden")));
         return;
     }
+    if (saved_is_from(run, "compare"))
+        write_comparison(out, document);
+    if (!saved_has_measurements(run))
+        return;
     markup(out, "<p>%zu of %zu measurements ok", count_status(run, STATUS_OK),
            run->results.rows.count);
     for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++)
@@ -80,10 +99,10 @@ static void end_lines(FILE *out, size_t line_count)
 }
 
 /* Each distinct remark once, with the first row that has it. */
-static void write_remarks(FILE *out, const struct saved_run *run, bool of_faults)
+static void write_remarks(FILE *out, const struct result_list *all, bool of_faults)
 {
     size_t line_count = 0;
-    FOR_EACH_GROUP (rows, &run->results.rows, rows_share_note) {
+    FOR_EACH_GROUP (rows, all, rows_share_note) {
         const struct result *row = rows.first;
         if (result_is_fault(row) == of_faults && has_room(&line_count))
             markup(out, "<li class='%s'><b>%s</b>: %s</li>\n", of_faults ? "" : "aside",
@@ -95,13 +114,30 @@ static void write_remarks(FILE *out, const struct saved_run *run, bool of_faults
 
 static void write_faults(FILE *out, const json_t *faults)
 {
-    size_t line_count = 0;
+    static const char *const IDENTITIES[] = {"uuid", "serial", "slot"};
     const json_t *fault;
-    FOR_EACH_IN (fault, faults)
-        if (has_room(&line_count))
-            markup(out, "<li><b>%s, %s</b>: %s</li>\n", saved_text(fault, "name"),
-                   saved_text(fault, "problem"), saved_text(fault, "message"));
-    end_lines(out, line_count);
+    FOR_EACH_IN (fault, faults) {
+        markup(out, "<li><b>%s, %s</b>: %s", saved_text(fault, "name"),
+               saved_text(fault, "problem"), saved_text(fault, "message"));
+        for (size_t i = 0; i < COUNT_OF(IDENTITIES); i++)
+            if (saved_text(fault, IDENTITIES[i])[0])
+                markup(out, " <code>%s %s</code>", IDENTITIES[i], saved_text(fault, IDENTITIES[i]));
+        const json_t *line;
+        FOR_EACH_IN (line, json_object_get(fault, "kernel_log"))
+            if (json_is_string(line))
+                markup(out, "<div><code>%s</code></div>", json_string_value(line));
+        markup(out, "</li>\n");
+    }
+}
+
+static void write_findings(FILE *out, const json_t *findings)
+{
+    const json_t *finding;
+    FOR_EACH_IN (finding, findings)
+        markup(out, "<li class='%s'><b>%s, %s</b>: %s Fix: %s</li>\n",
+               saved_is(finding, "severity", "info") ? "aside" : "", saved_text(finding, "id"),
+               saved_text(finding, "severity"), saved_text(finding, "message"),
+               saved_text(finding, "fix"));
 }
 
 static void write_choices(FILE *out, const json_t *choices)
@@ -188,9 +224,12 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
     if (json_array_size(json_object_get(document, "faults")) > 0)
         write_faults(out, json_object_get(document, "faults"));
     else
-        write_remarks(out, run, true);
+        write_remarks(out, &run->results.rows, true);
+    if (!saved_is_from(run, "check"))
+        write_remarks(out, &run->results.incidents, true);
+    write_findings(out, json_object_get(document, "findings"));
     write_choices(out, json_object_get(document, "choices"));
-    write_remarks(out, run, false);
+    write_remarks(out, &run->results.rows, false);
     const json_t *warning;
     FOR_EACH_IN (warning, json_object_get(document, "warnings"))
         if (json_is_string(warning))
@@ -207,15 +246,26 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
 }
 
 static void write_headline(FILE *out, const size_t counts[GRADE_COUNT], size_t run_count,
-                           bool has_copies)
+                           bool has_copies, const json_t *comparison)
 {
-    static const char *const FINDINGS[] = {"found a fault", "did not measure everything"};
+    static const char *const FINDINGS[] = {"found a fault", "gave a warning",
+                                           "did not measure everything"};
     enum grade worst = 0;
     while (worst < GRADE_FINE && counts[worst] == 0)
         worst++;
+    size_t bad_count = count_bad_nodes(comparison);
+    size_t node_count = json_array_size(json_object_get(comparison, "nodes"));
+    bool is_by_node = bad_count > 0 && (node_count > 1 || worst != GRADE_FAULT);
+    worst = is_by_node ? GRADE_FAULT : worst;
     markup(out, "<p id='headline' class='%s'>%s ", GRADE_CLASSES[worst], GRADE_SIGNS[worst]);
-    if (worst == GRADE_FINE)
-        markup(out, "%s", has_copies ? "No fault was found" : "Topology only: nothing was tested");
+    if (is_by_node && node_count == 1)
+        markup(out, "The node got worse from one run to another");
+    else if (is_by_node)
+        markup(out, "%zu of %zu nodes %s bad", bad_count, node_count,
+               bad_count == 1 ? "is" : "are");
+    else if (worst == GRADE_FINE)
+        markup(out, "%s",
+               has_copies ? "No fault was found" : "No copy was made, so nothing was tested");
     else if (run_count == 1)
         markup(out, "The run %s", FINDINGS[worst]);
     else
@@ -223,15 +273,22 @@ static void write_headline(FILE *out, const size_t counts[GRADE_COUNT], size_t r
     markup(out, "</p>\n");
 }
 
-void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count)
+void write_verdict(FILE *out, const struct saved_run *runs, size_t run_count,
+                   const json_t *comparison)
 {
     size_t counts[GRADE_COUNT] = {0};
     bool has_copies = false;
     for (size_t i = 0; i < run_count; i++) {
         counts[grade_of(&runs[i])]++;
-        has_copies |= !saved_is_from(&runs[i], "topo");
+        has_copies |= !saved_is_from(&runs[i], "topo") && !saved_is_from(&runs[i], "doctor");
     }
-    write_headline(out, counts, run_count, has_copies);
+    write_headline(out, counts, run_count, has_copies, comparison);
+    if (comparison) {
+        markup(out, "<article id='comparison' class='%s'><h3>The runs compared</h3>\n",
+               count_bad_nodes(comparison) > 0 ? "bad" : "fine");
+        write_comparison(out, comparison);
+        markup(out, "</article>\n");
+    }
     for (enum grade grade = 0; grade < GRADE_COUNT; grade++) {
         bool is_folded = grade == GRADE_FINE && counts[grade] > MOST_LINES;
         if (is_folded)

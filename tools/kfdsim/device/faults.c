@@ -2,8 +2,11 @@
 
 #include <inttypes.h>
 
+#include <string.h>
+
 #include "base/numbers.h"
 #include "driver/process.h"
+#include "shared/health.h"
 
 /* Counts one more match, and says whether it is a hit. */
 static bool count_match(struct fault *fault)
@@ -25,6 +28,8 @@ static bool count_match(struct fault *fault)
 static void strike(struct queue *queue, const struct fault *fault, int peer, uint64_t bytes)
 {
     queue->stopped |= fault->kind == FAULT_HANG;
+    if (fault->kind == FAULT_HANG)
+        health_log(&sim->gpus[queue->gpu], "qcm fence wait loop timeout expired");
     log_event(process->pid, "fault",
               "\"kind\": \"%s\", \"gpu\": %d, \"engine\": %s, \"peer\": %s, \"bytes\": %" PRIu64,
               fault_kind_name(fault->kind), queue->gpu, engine_as_json(queue->slot.engine).text,
@@ -65,6 +70,24 @@ bool fault_hangs_fence(struct queue *queue)
         }
     }
     return false;
+}
+
+void fault_counts_errors(const struct queue *queue)
+{
+    /* A package's partitions share the counters of the first, whose function digit is 0. */
+    int first = queue->gpu;
+    while (first > 0 && !strstr(sim->gpus[first].pci, ".0"))
+        first--;
+    struct gpu *gpu = &sim->gpus[first];
+    for (struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++) {
+        if (fault->kind != FAULT_RAS || !key_matches(fault->gpu, queue->gpu) || !count_match(fault))
+            continue;
+        state_lock();
+        gpu->error_counts[fault->block][fault->is_correctable]++;
+        health_write_counts(gpu, fault->block);
+        state_unlock();
+        log_event(process->pid, "fault", "\"kind\": \"ras\", \"gpu\": %d", queue->gpu);
+    }
 }
 
 bool fault_hits_ioctl(int number, const char *name, bool releases)

@@ -14,6 +14,9 @@ const struct fault *fault_hits_transfer(struct queue *queue, int peer, uint64_t 
 /* Stops the queue if a hang that names no peer or size hits. */
 bool fault_hangs_fence(struct queue *queue);
 
+/* Raises the GPU's error counters, if a ras fault hits this copy. */
+void fault_counts_errors(const struct queue *queue);
+
 bool fault_hits_ioctl(int number, const char *name, bool releases);
 
 #endif

@@ -148,6 +148,7 @@ bool sdma_start_copy(struct queue *queue, const char *name)
     double slowest_gbps = INFINITY;
     queue->fault = NULL;
     queue->has_copied = true;
+    fault_counts_errors(queue);
     for (unsigned i = 0; i < transfer.target_count; i++) {
         if (!queue_translate(queue, transfer.targets[i].address, ACCESS_WRITE, name, &target))
             return false;

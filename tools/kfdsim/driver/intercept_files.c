@@ -15,6 +15,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/numbers.h"
 #include "base/text.h"
 #include "driver/next.h"
@@ -27,13 +28,21 @@ enum {
 };
 
 /* Whatever starts so comes from the simulated machine or does not exist: no real GPU shows. */
-static const char *const owned_prefixes[] = {"/dev/kfd",           "/dev/dri",
-                                             "/dev/accel",         "/dev/nvidia",
-                                             "/dev/dxg",           "/sys/devices/virtual/kfd",
-                                             "/sys/class/kfd",     "/sys/class/drm",
-                                             "/sys/dev/char/226:", PCI_SYSFS,
-                                             "/sys/module/amdgpu", "/sys/module/nvidia",
-                                             "/proc/driver/nvidia"};
+static const char *const owned_prefixes[] = {"/dev/kfd",
+                                             "/dev/dri",
+                                             "/dev/accel",
+                                             "/dev/nvidia",
+                                             "/dev/dxg",
+                                             "/sys/devices/virtual/kfd",
+                                             "/sys/class/kfd",
+                                             "/sys/class/drm",
+                                             "/sys/dev/char/226:",
+                                             PCI_SYSFS,
+                                             "/sys/module/amdgpu",
+                                             "/sys/module/nvidia",
+                                             "/proc/driver/nvidia",
+                                             SLOTS_SYSFS,
+                                             KERNEL_LOG_FILE};
 
 /* Here the machine's files hide the host's one by one. */
 static const char *const overlaid_prefixes[] = {"/sys/",  "/proc/", "/etc/",
@@ -325,6 +334,14 @@ EXPORTED char *realpath(const char *path, char *resolved)
     if (result && real != path && strncmp(result, root_path(), length) == 0 && result[length])
         memmove(result, result + length, strlen(result + length) + 1);
     return result;
+}
+
+EXPORTED int gethostname(char *name, size_t name_bytes)
+{
+    char inside[PATH_MAX];
+    bool is_named = redirect(HOST_NAME_FILE, inside) == inside;
+    return is_named ? (file_read(inside, name, name_bytes, NULL) ? fail_with(ENAMETOOLONG) : 0)
+                    : NEXT(gethostname)(name, name_bytes);
 }
 
 /* ls -l asks for these, and complains if the file is missing. */

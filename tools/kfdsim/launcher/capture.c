@@ -223,7 +223,9 @@ static int copy_host_file(const char *path, const struct stat *status, int type,
     const char *shown = path + overlay.prefix_length;
     (void)walk;
     /* Links are passed over: they could lead out of the simulated machine. */
-    bool device = strncmp(shown, "/dev/", 5) == 0 || strcmp(shown, STATE_FILE) == 0;
+    bool is_evidence = strcmp(shown, KERNEL_LOG_FILE) == 0 || strcmp(shown, "/dev/dxg") == 0;
+    bool device =
+        (strncmp(shown, "/dev/", 5) == 0 && !is_evidence) || strcmp(shown, STATE_FILE) == 0;
     if (device || (type != FTW_D && !S_ISREG(status->st_mode)))
         return 0;
     int cause = type == FTW_D ? 0 : read_tidied(path);
@@ -281,6 +283,9 @@ bool capture_replay(const struct topology *topology, struct error *error)
     overlay.error = error;
     if (is_folder(folder, ".") && nftw(folder, copy_host_file, 16, FTW_PHYS) > 0)
         return false;
+    for (const struct node *node = topology->nodes; node < topology->nodes + MAX_NODES; node++)
+        if (node->is_gpu && !node->present) /* dropped by --gpus */
+            tree_remove(PCI_SYSFS "/%s", topology_pci_address(node).text);
     size_t index;
     const json_t *entry;
     json_array_foreach (json_object_get(topology->notes, "unreadable"), index, entry)

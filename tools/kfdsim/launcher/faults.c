@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "shared/account.h"
+#include "shared/health.h"
 #include "shared/kfd_abi.h"
 #include "shared/tree.h"
 
@@ -29,6 +30,7 @@ static const char *const kind_keys[FAULT_KIND_COUNT] = {
     [FAULT_CLOCK] = " gpu factor ",
     [FAULT_NO_CLOCK_RATE] = " gpu ",
     [FAULT_SLOW_STAMP] = " gpu ",
+    [FAULT_RAS] = " gpu block type after count ",
 };
 
 bool parse_kfd_version(const char *text, uint32_t *minor, struct error *error)
@@ -100,6 +102,15 @@ static bool parse_value(const char *key, const char *text, struct fault *fault, 
                                           : parse_decimal(text, 0.001, 1000, &fault->factor, error);
     if (strcmp(key, "free") == 0)
         return parse_index(text, MAX_SLOTS + 1, &fault->free_slots, error);
+    if (strcmp(key, "block") == 0) {
+        fault->block = (int)name_index(ERROR_BLOCK_NAMES, text);
+        return fault->block < BLOCK_COUNT ||
+               FAIL(error, ERROR_INPUT, "not umc, sdma, xgmi_wafl or aer");
+    }
+    if (strcmp(key, "type") == 0)
+        return parse_word(text, "ue", false, &fault->is_correctable) ||
+               parse_word(text, "ce", true, &fault->is_correctable) ||
+               FAIL(error, ERROR_INPUT, "not ue or ce");
     if (strcmp(key, "version") == 0)
         return parse_kfd_version(text, &fault->kfd_minor, error);
     return parse_ioctl_name(text, &fault->ioctl_number, error);
@@ -140,7 +151,7 @@ bool fault_parse(const char *specification, struct fault *fault, struct error *e
                                 .peer = ANY,
                                 .ioctl_number = ANY,
                                 .rate = 1,
-                                .count = kind == FAULT_IOCTL ? 1 : UINT64_MAX};
+                                .count = kind == FAULT_IOCTL || kind == FAULT_RAS ? 1 : UINT64_MAX};
         return parse_keys(keys, fault, error);
     }
     return FAIL(error, ERROR_INPUT, "the kinds are%s", kinds);
@@ -228,6 +239,8 @@ bool faults_plant(const struct topology *topology)
             else if (fault->kind == FAULT_DENY)
                 done = tree_mark((struct mark){MARK_OPEN_FAILS, EACCES}, "/dev/dri/renderD%u",
                                  sim->gpus[gpu].render_minor);
+            else if (fault->kind == FAULT_RAS)
+                done = health_write_counts(&sim->gpus[gpu], fault->block);
             else if (other && fault->kind == FAULT_SLOTS)
                 take_slots(other, fault, gpu);
             else if (other)

@@ -1,7 +1,11 @@
 #include "launcher/host.h"
 
+#include <errno.h>
+#include <string.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
+#include "shared/health.h"
 #include "shared/tree.h"
 
 /* libdrm tells GPUs apart by the card that sysfs lists beside each render node. */
@@ -24,6 +28,41 @@ static const char *partition_mode(const struct topology *topology, const struct 
                                               : "QPX\n";
 }
 
+/* Where a capture has the bridges above a GPU, its folder lies below theirs, as in sysfs. */
+static bool link_below_bridges(const struct topology *topology, const struct gpu *gpu)
+{
+    const json_t *bridges =
+        json_object_get(json_object_get(topology->notes, "pci_bridges"), gpu->pci);
+    struct text path = {"/devices/pci0000:00"};
+    for (size_t i = json_array_size(bridges); i-- > 0;) {
+        const char *bridge = json_string_value(json_array_get(bridges, i));
+        if (bridge && strchr(bridge, ':') && !strchr(bridge, '/'))
+            TEXT_APPEND(path.text, "/%s", bridge);
+    }
+    TEXT_APPEND(path.text, "/%s", gpu->pci);
+    return json_array_size(bridges) == 0 || (tree_make_folder("/sys%s", path.text) &&
+                                             (tree_link(text_of("../../..%s", path.text).text,
+                                                        text_of(PCI_SYSFS "/%s", gpu->pci).text) ||
+                                              errno == EEXIST));
+}
+
+/* A described Instinct card has a serial number, a slot and error counters. A capture brings its
+ * own. */
+static bool write_card(const struct topology *topology, const struct gpu *gpu)
+{
+    uint64_t unique_id = record_get(topology->nodes[gpu->node].properties, "unique_id");
+    if (topology->capture[0] || gpu->gfx_version >= 100000 ||
+        strcmp(strchr(gpu->pci, '.'), ".0") != 0)
+        return true;
+    bool written = tree_write(text_of("SIM%09u\n", (unsigned)(unique_id % 1000000000)).text,
+                              PCI_SYSFS "/%s/serial_number", gpu->pci) &&
+                   tree_write(text_of("%.*s\n", (int)strcspn(gpu->pci, "."), gpu->pci).text,
+                              SLOTS_SYSFS "/%u/address", gpu->node);
+    for (enum error_block block = 0; block < BLOCK_COUNT; block++)
+        written = written && health_write_counts(gpu, block);
+    return written;
+}
+
 static bool write_pci_device(const struct topology *topology, const struct gpu *gpu)
 {
     const char *link = topology_host_link(topology, gpu->node);
@@ -35,6 +74,7 @@ static bool write_pci_device(const struct topology *topology, const struct gpu *
     const char *const texts[][2] = {
         {"vendor", "0x1002\n"},
         {"device", device},
+        {"uevent", "DRIVER=amdgpu\n"},
         {"class", partitionable               ? "0x120000\n"
                   : gpu->gfx_version < 100000 ? "0x038000\n"
                                               : "0x030000\n"},
@@ -73,6 +113,7 @@ bool host_write(const struct topology *topology)
 {
     bool written = tree_mark((struct mark){MARK_KFD, 0}, "/dev/kfd") &&
                    tree_make_folder(KFD_SYSFS "/proc") && tree_make_folder(PCI_SYSFS) &&
+                   tree_write("", KERNEL_LOG_FILE) &&
                    tree_link("../../devices/virtual/kfd/kfd", "/sys/class/kfd/kfd") &&
                    tree_write(sim->kfd_minor < KFD_MINOR_PINS_ENGINES    ? "6.8.5\n"
                               : sim->kfd_minor == KFD_MINOR_PINS_ENGINES ? "6.10.5\n"
@@ -84,7 +125,8 @@ bool host_write(const struct topology *topology)
     for (int i = 0; i < sim->gpu_count && written; i++) {
         const struct gpu *gpu = &sim->gpus[i];
         /* A capture knows nothing of a GPU that was hidden from it. */
-        written = gpu->hidden || (write_drm_nodes(gpu, i) && write_pci_device(topology, gpu));
+        written = gpu->hidden || (write_drm_nodes(gpu, i) && link_below_bridges(topology, gpu) &&
+                                  write_pci_device(topology, gpu) && write_card(topology, gpu));
     }
     return written;
 }

@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "launcher/faults.h"
@@ -27,7 +28,9 @@ enum {
 struct options {
     const char *machine;
     const char *model_path;
-    uint64_t gpus; /* 0: all */
+    const char *host_name;
+    uint64_t firmware_versions[2]; /* of SDMA and of the compute processor; 0 is the machine's */
+    uint64_t gpus;                 /* 0: all */
     bool vary_rates;
     bool answered; /* --help or --version */
     char **command;
@@ -48,6 +51,15 @@ static bool start_log(const char *path, struct error *error)
     return sim->has_log || FAIL(error, ERROR_UNAVAILABLE, "%s", strerror(errno));
 }
 
+static bool parse_firmware(const char *value, uint64_t versions[2], struct error *error)
+{
+    struct text copy = text_of("%s", value);
+    char *compute = copy.text;
+    const char *sdma = strsep(&compute, ",");
+    return parse_count(sdma, 1, UINT16_MAX, &versions[0], error) &&
+           (!compute || parse_count(compute, 1, UINT16_MAX, &versions[1], error));
+}
+
 static bool apply_option(int letter, const char *value, struct options *options,
                          struct error *error)
 {
@@ -57,6 +69,12 @@ static bool apply_option(int letter, const char *value, struct options *options,
         return true;
     case 'g':
         return parse_count(value, 1, MAX_GPUS, &options->gpus, error);
+    case 'n':
+        options->host_name = value;
+        return (value[0] && strlen(value) <= HOST_NAME_MAX) ||
+               FAIL(error, ERROR_INPUT, "a name has 1 to %d bytes", HOST_NAME_MAX);
+    case 'F':
+        return parse_firmware(value, options->firmware_versions, error);
     case 'f':
         if (sim->fault_count == MAX_FAULTS)
             return FAIL(error, ERROR_INPUT, "at most %d faults can be planted", MAX_FAULTS);
@@ -152,12 +170,29 @@ static bool fail_to_write(struct error *error)
                 strerror(errno));
 }
 
+static void make_individual(const struct options *options, struct topology *topology)
+{
+    static const char *const FIRMWARE_KEYS[] = {"sdma_fw_version", "fw_version"};
+    uint64_t salt = 0;
+    for (const char *letter = options->host_name; letter && *letter; letter++)
+        salt = random_next(&(uint64_t){salt + (unsigned char)*letter});
+    for (struct node *node = topology->nodes; node < topology->nodes + MAX_NODES; node++) {
+        uint64_t unique_id = record_get(node->properties, "unique_id");
+        if (salt && unique_id)
+            record_set(&node->properties, "unique_id", unique_id ^ salt);
+        for (size_t i = 0; node->is_gpu && i < COUNT_OF(FIRMWARE_KEYS); i++)
+            if (options->firmware_versions[i])
+                record_set(&node->properties, FIRMWARE_KEYS[i], options->firmware_versions[i]);
+    }
+}
+
 static bool build_machine(const struct options *options, struct error *error)
 {
     static struct topology topology;
     if (!load_machine(options->machine, &topology, error) ||
         (options->gpus && !topology_keep_gpus(&topology, (unsigned)options->gpus, error)))
         return false;
+    make_individual(options, &topology);
     sim->kfd_minor = topology.kfd_minor;
     for (int i = 0; i < sim->fault_count; i++)
         if (sim->faults[i].kind == FAULT_KFD)
@@ -169,7 +204,8 @@ static bool build_machine(const struct options *options, struct error *error)
     if (topology.capture[0])
         capture_load_sockets(&topology);
     model_build(&topology, options->vary_rates);
-    if (!topology_write(&topology) || !host_write(&topology))
+    if (!topology_write(&topology) || !host_write(&topology) ||
+        (options->host_name && !tree_write(options->host_name, HOST_NAME_FILE)))
         return fail_to_write(error);
     if (topology.capture[0] && !capture_replay(&topology, error))
         return false;

@@ -135,10 +135,17 @@ static uint32_t get_at_most(const struct node *node, const char *key, uint64_t h
     return (uint32_t)min_u64(record_get(node->properties, key), highest);
 }
 
+struct text topology_pci_address(const struct node *node)
+{
+    uint32_t location = get_at_most(node, "location_id", UINT16_MAX);
+    return text_of("%04x:%02x:%02x.%x", get_at_most(node, "domain", UINT32_MAX), location >> 8,
+                   location >> 3 & 31, location & 7);
+}
+
 static void describe_gpu(const struct node *node, struct gpu *gpu)
 {
     const char *bank = node->lists[LIST_BANKS].records[0];
-    uint32_t location = get_at_most(node, "location_id", UINT16_MAX);
+
     gpu->gpu_id = node->gpu_id;
     gpu->hidden = !node->properties;
     gpu->gfx_version = get_at_most(node, "gfx_target_version", UINT32_MAX);
@@ -159,8 +166,7 @@ static void describe_gpu(const struct node *node, struct gpu *gpu)
     gpu->large_bar = record_get(bank, "heap_type") != 2;
     gpu->vram_bytes = min_u64(record_get(bank, "size_in_bytes"), INT64_MAX);
     gpu->vram_used_bytes = min_u64(gpu->vram_bytes / 64, 284 * MIB); /* the driver's own */
-    TEXT_FORMAT(gpu->pci, "%04x:%02x:%02x.%x", get_at_most(node, "domain", UINT32_MAX),
-                location >> 8, location >> 3 & 31, location & 7);
+    TEXT_FORMAT(gpu->pci, "%s", topology_pci_address(node).text);
 }
 
 static bool can_map_peer(const struct topology *topology, uint32_t from, uint32_t to)

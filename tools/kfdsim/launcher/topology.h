@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "shared/state.h"
 
 #define TOPOLOGY_SYSFS KFD_SYSFS "/topology"
@@ -74,6 +75,8 @@ void topology_drop_masks(struct topology *topology);
 
 /* Fills the shared state's GPUs. */
 bool topology_describe_gpus(const struct topology *topology, struct error *error);
+
+struct text topology_pci_address(const struct node *node);
 
 /* How many GPUs share this one's package, itself included. */
 unsigned topology_partitions_of(const struct gpu *gpu);

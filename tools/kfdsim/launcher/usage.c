@@ -5,6 +5,8 @@
 const struct kfdsim_option KFDSIM_OPTIONS[] = {
     {"machine", 'm', "NAME|DIR", "A machine from the list below, or a captured topology."},
     {"gpus", 'g', "N", "Keep the first N GPUs."},
+    {"hostname", 'n', "NAME", "Name the host. Its GPUs get identities of their own."},
+    {"firmware", 'F', "SDMA[,CP]", "Set the versions of the SDMA and compute firmware."},
     {"fault", 'f', "SPEC", "Plant a fault. Repeatable."},
     {"host-memory", 'H', "SIZE", "Limit the host memory that stays mapped to GPUs."},
     {"seed", 's', "N", "Seed jitter, fault chances and --vary-rates (default: 1)."},
@@ -21,6 +23,7 @@ const char *const KFDSIM_FAULT_FORMS[] = {
     "                  min_bytes=B,after=N,count=N,rate=R",
     "slow:gpu=G,engine=E|shader,peer=P|host|self,factor=F",
     "slots:gpu=G,engine=E,free=N   tenant:gpu=G   hide:gpu=G   deny:gpu=G",
+    "ras:gpu=G,block=umc|sdma|xgmi_wafl|aer,type=ue|ce,after=N,count=N",
     "ioctl:name=CREATE_QUEUE,after=N,count=N",
     "kfd:version=1.16",
 };
@@ -32,7 +35,7 @@ void kfdsim_print_help(FILE *out)
     for (size_t i = 0; i < KFDSIM_OPTION_COUNT; i++) {
         const struct kfdsim_option *option = &KFDSIM_OPTIONS[i];
         TEXT_FORMAT(text, "--%s %s", option->name, option->value_name ? option->value_name : "");
-        fprintf(out, "  %-19s %s\n", text, option->help);
+        fprintf(out, "  %-20s %s\n", text, option->help);
     }
     machine_names(text, sizeof text);
     fprintf(out, "\nMachines (the first by default):\n  %s\n", text);

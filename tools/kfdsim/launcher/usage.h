@@ -10,8 +10,8 @@
 #define KFDSIM_EXAMPLE "kfdsim --gpus 2 --fault corrupt:gpu=0,peer=1 -- sdmabench --method sdma"
 
 enum {
-    KFDSIM_OPTION_COUNT = 11,
-    KFDSIM_FAULT_FORM_COUNT = 6
+    KFDSIM_OPTION_COUNT = 13,
+    KFDSIM_FAULT_FORM_COUNT = 7
 };
 
 struct kfdsim_option {

@@ -13,6 +13,9 @@
 #define LOG_LINK "/log" /* a symbolic link to the file of --log */
 #define KFD_SYSFS "/sys/devices/virtual/kfd/kfd"
 #define PCI_SYSFS "/sys/bus/pci/devices"
+#define SLOTS_SYSFS "/sys/bus/pci/slots"
+#define KERNEL_LOG_FILE "/dev/kmsg"
+#define HOST_NAME_FILE "/proc/sys/kernel/hostname"
 #define CGROUP_SYSFS "/sys/fs/cgroup"
 
 enum {
@@ -39,6 +42,15 @@ enum direction {
     DIRECTION_COUNT,
 };
 
+/* What counts errors: the driver's RAS blocks, and then the PCI core. */
+enum error_block {
+    BLOCK_UMC,
+    BLOCK_SDMA,
+    BLOCK_XGMI,
+    BLOCK_AER,
+    BLOCK_COUNT,
+};
+
 struct gpu {
     uint32_t node;
     uint32_t cpu_node; /* the one that it links to directly */
@@ -57,7 +69,8 @@ struct gpu {
     uint64_t peers; /* the GPUs whose VRAM this one can map */
     uint64_t vram_bytes;
     uint64_t vram_used_bytes;
-    uint8_t slots_taken[MAX_ENGINES]; /* a bit for each slot */
+    uint32_t error_counts[BLOCK_COUNT][2]; /* uncorrectable, then correctable */
+    uint8_t slots_taken[MAX_ENGINES];      /* a bit for each slot */
     double link_gbps[PLACE_COUNT][DIRECTION_COUNT];
     double engine_gbps[MAX_ENGINES + 1][PLACE_COUNT][DIRECTION_COUNT];
 };
@@ -76,6 +89,7 @@ enum fault_kind {
     FAULT_CLOCK,
     FAULT_NO_CLOCK_RATE,
     FAULT_SLOW_STAMP,
+    FAULT_RAS,
     FAULT_KIND_COUNT,
 };
 
@@ -91,6 +105,8 @@ struct fault {
     double rate;
     double factor;
     int free_slots;
+    int block;
+    int is_correctable;
     uint32_t kfd_minor;
     uint64_t matches; /* so far, over all processes */
     uint64_t hits;
@@ -118,6 +134,7 @@ struct state {
     uint64_t host_limit_bytes; /* 0: none */
     uint64_t host_used_bytes;
     _Atomic uint32_t violations;
+    _Atomic uint32_t kernel_log_lines;
     int fault_count;
     struct fault faults[MAX_FAULTS];
     struct account accounts[MAX_ACCOUNTS];
