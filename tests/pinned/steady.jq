@@ -11,7 +11,7 @@ del(.system, .winners, .differences)
     | if .method == "ucx" then blank("path|fits_in_cache|.*numa_node") | del(.warning) else . end)
   else . end
 | if .totals then .totals[] |= blank("gbps|gbps_low|gbps_high|spread") else . end
-| if .retests then .retests[] |= blank("gbps|gbps_low|gbps_high|spread|.*_us") else . end
+| if .retests then .retests[] |= blank(".*gbps.*|.*spread|.*_us") else . end
 | blank("seconds|host|created|first_wrong_.*")
 | walk(if type == "string" then
     gsub("^[^ ]+: (?<verdict>[A-Z]+ )"; "\(.verdict)") | gsub("0x[0-9a-f]{2,}|(offset|pid|process) [0-9]+"; "*")
