@@ -37,6 +37,9 @@ const struct option_row OPTION_ROWS[] = {
              .choices = PATTERN(HOST) | PATTERN(LOCAL) | PATTERN(PAIRS)},
             {FOR(NET), .help = "Which ranks copy to which (default: pairs).",
              .choices = PATTERN(PAIRS) | PATTERN(ONE_TO_ALL) | PATTERN(ALL_TO_ONE)})),
+    ROW("transfers", 0, "FILE", TEXT, transfers_path, FOR(BENCH),
+        "Run the transfers of a TransferBench configuration file, in place of --route; - is "
+        "standard input. With --method, also rerun them by those methods."),
     ROW("together", 0, NULL, FLAG, together, FOR(BENCH),
         "Run the routes at the same time instead of in turn."),
     ROW("pull", 0, NULL, FLAG, pull, COPYING | INSPECTING | FOR(NET),

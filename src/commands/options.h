@@ -69,6 +69,7 @@ struct options {
 
     struct route_list routes;
     enum pattern pattern;
+    const char *transfers_path;
     bool together;
     bool pull;
     struct number_list methods; /* of enum method_id */

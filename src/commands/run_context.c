@@ -70,21 +70,25 @@ static void trace_rows(void *context, const struct result *rows, size_t count)
     trace_add(&run->trace, &run->machine, rows, count);
 }
 
+uint64_t run_timeout_ns(const struct options *options, uint64_t largest_bytes)
+{
+    return options->timeout_ns ? options->timeout_ns
+                               : BASE_TIMEOUT_NS * (1 + min_u64(largest_bytes / GIB, 1024));
+}
+
 static void choose_settings(struct run_context *run)
 {
     const struct options *options = run->options;
     uint64_t largest_bytes =
         sweep_largest_bytes(&run->sweep) * number_list_largest(&run->sweep.batches);
-    run->settings = (struct runner_settings){
-        .timeout_ns = options->timeout_ns
-                          ? options->timeout_ns
-                          : BASE_TIMEOUT_NS * (1 + min_u64(largest_bytes / GIB, 1024)),
-        .allow_experimental = options->experimental,
-        .keep_going = options->keep_going,
-        .verbose = options->verbose,
-        .show_progress = options->verbose ? NULL : progress_show,
-        .show_rows = options->trace_path ? trace_rows : NULL,
-        .context = run};
+    run->settings =
+        (struct runner_settings){.timeout_ns = run_timeout_ns(options, largest_bytes),
+                                 .allow_experimental = options->experimental,
+                                 .keep_going = options->keep_going,
+                                 .verbose = options->verbose,
+                                 .show_progress = options->verbose ? NULL : progress_show,
+                                 .show_rows = options->trace_path ? trace_rows : NULL,
+                                 .context = run};
 }
 
 static bool open_machine(struct run_context *run, struct error *error)

@@ -43,6 +43,9 @@ bool load_machine(const struct options *options, struct machine *machine, struct
 /* Sets run->tuning to the file of --tuning, if there is one. */
 bool run_load_tuning(struct run_context *run, struct error *error);
 
+/* That of --timeout, or else one that suits submissions of up to this size. */
+uint64_t run_timeout_ns(const struct options *options, uint64_t largest_bytes);
+
 /* The command's steps from `defaults` to `measure`. */
 bool run_measure(struct run_context *run, struct error *error);
 

@@ -55,7 +55,7 @@ static bool check_routes(const struct options *options, struct error *error)
                     "a tuning file has entries for single routes and for --pattern, but none for "
                     "--together or --broadcast");
     uint64_t methods = options->methods.count ? number_list_mask(&options->methods) : UINT64_MAX;
-    uint32_t without_gpu = methods_with(COPIES_BETWEEN_PROCESSES);
+    uint32_t without_gpu = methods_with(NEEDS_NO_GPU);
     for (size_t i = 0; i < routes->count; i++) {
         struct route route = routes->items[i].route;
         if (!route_has_gpu(route) && (!(methods & without_gpu) || options->broadcast))
@@ -113,8 +113,8 @@ bool sweep_from_options(const struct options *options, bool simulated,
                       options->pitch_bytes ? options->pitch_bytes : 2 * options->row_bytes,
                   .source_shift_bytes = (uint32_t)options->misalignment_bytes.items[0],
                   .destination_shift_bytes = (uint32_t)options->misalignment_bytes.items[1]},
-        .is_broadcast = options->broadcast,
-        .style = {.by_driver = options->engines.by_driver,
+        .style = {.is_broadcast = options->broadcast,
+                  .by_driver = options->engines.by_driver,
                   .engine_count = (uint8_t)options->engines.numbers.count,
                   .allows_host_engines = options->host_engines,
                   .queue_count = (uint32_t)options->queue_count,
@@ -165,8 +165,7 @@ void sweep_add_trials(const struct sweep *sweep, struct plan *plan, struct stage
             continue;
         struct trial *trial = stage_add_trial(plan, stage, method, shape, &sweep->style);
         trial->group = group;
-        for (size_t i = 0; !method_has(method, COPIES_BETWEEN_PROCESSES) && i < stage->route_count;
-             i++)
+        for (size_t i = 0; !method_has(method, NEEDS_NO_GPU) && i < stage->route_count; i++)
             trial->transfers[i].settings.is_active = stage->routes[i].resolved.executor != NULL;
     }
 }
@@ -177,7 +176,8 @@ void sweep_add_stages(const struct sweep *sweep, struct plan *plan, const char *
     for (size_t first = 0, count; first < route_count; first += count) {
         count = route_set_size(routes + first, route_count - first);
         struct stage *stage = plan_add_stage(plan, pattern, routes + first, count);
-        stage->is_broadcast = sweep->is_broadcast;
+        for (size_t i = 1; i < count; i++)
+            stage->routes[i].is_further_destination = sweep->style.is_broadcast;
         for (size_t size = 0; size < sweep->size_count; size++)
             for (size_t batch = 0; batch < sweep->batches.count; batch++)
                 sweep_add_trials(

@@ -26,7 +26,7 @@ struct sweep {
     bool has_method[METHOD_COUNT];
     bool is_named[METHOD_COUNT]; /* so its being unavailable is a failure */
     struct shape shape;          /* but for its size and batch */
-    bool is_broadcast;
+
     struct copy_settings style;
     struct sampling sampling;
 };

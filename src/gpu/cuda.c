@@ -4,6 +4,7 @@
 
 enum {
     HOST_PORTABLE_AND_MAPPED = 3,
+    MANAGED_FOR_EVERY_STREAM = 1,
     MEMORY_TYPE_UNIFIED = 4,
     SOURCE_READ_IN_STREAM_ORDER = 1
 };
@@ -48,6 +49,7 @@ static struct {
     int (*set_context)(void *context);
     int (*enable_peer)(void *context, unsigned flags);
     int (*allocate)(uint64_t *address, size_t bytes);
+    int (*allocate_managed)(uint64_t *address, size_t bytes, unsigned flags);
     int (*copy_2d)(const struct copy_2d *copy, void *stream);
     int (*batch_12_8)(uint64_t *destinations, uint64_t *sources, size_t *sizes, size_t count,
                       struct batch_attributes *attributes, size_t *attribute_starts,
@@ -73,6 +75,8 @@ static int enable_peer(const struct gpu *peer)
 
 static int allocate_device(uint64_t *address, size_t bytes, enum memory_kind memory)
 {
+    if (memory == MEMORY_MANAGED && cuda.allocate_managed)
+        return cuda.allocate_managed(address, bytes, MANAGED_FOR_EVERY_STREAM);
     return memory == MEMORY_COARSE ? cuda.allocate(address, bytes) : GPU_NOT_SUPPORTED;
 }
 
@@ -133,6 +137,7 @@ bool cuda_load(struct gpu_table *table, struct error *error)
         {"cuCtxSetCurrent", &cuda.set_context, false},
         {"cuCtxEnablePeerAccess", &cuda.enable_peer, false},
         {"cuMemAlloc_v2", &cuda.allocate, false},
+        {"cuMemAllocManaged", &cuda.allocate_managed, true},
         {"cuMemcpy2DAsync_v2", &cuda.copy_2d, false},
         {"cuMemcpyBatchAsync", &cuda.batch_12_8, true},
         {"cuStreamWaitValue32_v2", &table->wait_for_count, true},

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "base/placement.h"
 #include "base/units.h"
 #include "gpu/table.h"
@@ -147,7 +148,8 @@ bool gpu_allocate(struct gpu *gpu, enum memory_kind memory, uint64_t bytes, uint
                   struct error *error)
 {
     static const char *const NAMES[] = {"GPU memory", "fine-grained GPU memory",
-                                        "uncached GPU memory"};
+                                        "uncached GPU memory", "managed memory"};
+    memory = memory < COUNT_OF(NAMES) ? memory : MEMORY_COARSE;
     *address = 0;
     gpu_let_streams_go();
     if (!gpu_select(gpu, error))
@@ -156,18 +158,29 @@ bool gpu_allocate(struct gpu *gpu, enum memory_kind memory, uint64_t bytes, uint
     return check_allocation(status, *address, bytes, NAMES[memory], error);
 }
 
-bool gpu_allocate_host(struct gpu *gpu, int numa_node, uint64_t bytes, uint64_t *address,
-                       struct error *error)
+bool gpu_allocate_host_as(struct gpu *gpu, enum memory_kind memory, int numa_node, uint64_t bytes,
+                          uint64_t *address, struct error *error)
 {
+    unsigned flags = memory == MEMORY_NONCOHERENT     ? gpu_calls.noncoherent_host_flags
+                     : memory == MEMORY_HOST_UNCACHED ? gpu_calls.uncached_host_flags
+                                                      : gpu_calls.host_flags;
     *address = 0;
+    if (flags == 0)
+        return FAIL(error, ERROR_UNAVAILABLE, "%s %s has no %s host memory", gpu_calls.name,
+                    gpu_calls.version, memory == MEMORY_NONCOHERENT ? "non-coherent" : "uncached");
     gpu_let_streams_go();
     if (!gpu_select(gpu, error))
         return false;
-    unsigned flags =
-        gpu_calls.host_flags | (placement_prefer(numa_node) ? gpu_calls.host_placement_flags : 0);
+    flags |= placement_prefer(numa_node) ? gpu_calls.host_placement_flags : 0;
     int status = gpu_calls.allocate_host(address, bytes, flags);
     placement_restore();
     return check_allocation(status, *address, bytes, "pinned host memory", error);
+}
+
+bool gpu_allocate_host(struct gpu *gpu, int numa_node, uint64_t bytes, uint64_t *address,
+                       struct error *error)
+{
+    return gpu_allocate_host_as(gpu, MEMORY_COHERENT, numa_node, bytes, address, error);
 }
 
 void gpu_free(struct gpu *gpu, uint64_t address)
@@ -293,6 +306,16 @@ bool gpu_copy(struct gpu_stream *stream, uint64_t destination, uint64_t source, 
 {
     return gpu_select(stream->gpu, error) &&
            gpu_check(gpu_calls.copy(destination, source, bytes, stream->handle), "copy", error);
+}
+
+bool gpu_copy_by_engine(struct gpu_stream *stream, uint64_t destination, uint64_t source,
+                        uint64_t bytes, struct error *error)
+{
+    if (!gpu_calls.copy_by_engine)
+        return gpu_copy(stream, destination, source, bytes, error);
+    return gpu_select(stream->gpu, error) &&
+           gpu_check(gpu_calls.copy_by_engine(destination, source, bytes, stream->handle), "copy",
+                     error);
 }
 
 bool gpu_copy_rows(struct gpu_stream *stream, uint64_t destination, uint64_t source,

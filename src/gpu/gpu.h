@@ -9,11 +9,22 @@ enum {
     GPU_KERNEL_LIMIT = 32
 };
 
-/* Of GPU memory. Host memory is always pinned and coherent. */
+/* Host memory that is given a kind of GPU memory is MEMORY_COHERENT. */
 enum memory_kind {
     MEMORY_COARSE,
     MEMORY_FINE,
     MEMORY_UNCACHED,
+    MEMORY_MANAGED,
+
+    /* Of the host. All but the last are pinned. */
+    MEMORY_PINNED,
+    MEMORY_COHERENT,
+    MEMORY_NONCOHERENT,
+    MEMORY_HOST_UNCACHED,
+    MEMORY_PAGEABLE,
+
+    /* A fill's source, which is never allocated, or a read's destination, which holds checksums. */
+    MEMORY_NONE,
     MEMORY_KIND_COUNT,
 };
 
@@ -56,6 +67,8 @@ bool gpu_allocate(struct gpu *gpu, enum memory_kind memory, uint64_t bytes, uint
                   struct error *error);
 bool gpu_allocate_host(struct gpu *gpu, int numa_node, uint64_t bytes, uint64_t *address,
                        struct error *error);
+bool gpu_allocate_host_as(struct gpu *gpu, enum memory_kind memory, int numa_node, uint64_t bytes,
+                          uint64_t *address, struct error *error);
 void gpu_free(struct gpu *gpu, uint64_t address);
 void gpu_free_host(struct gpu *gpu, uint64_t address);
 
@@ -93,6 +106,9 @@ bool gpu_stream_times(const struct gpu_stream *stream, const struct gpu_stream *
 /* The runtime's own asynchronous copies. */
 bool gpu_copy(struct gpu_stream *stream, uint64_t destination, uint64_t source, uint64_t bytes,
               struct error *error);
+/* The same, asking for a copy engine and not a kernel where the runtime lets us. */
+bool gpu_copy_by_engine(struct gpu_stream *stream, uint64_t destination, uint64_t source,
+                        uint64_t bytes, struct error *error);
 bool gpu_copy_rows(struct gpu_stream *stream, uint64_t destination, uint64_t source,
                    uint64_t row_bytes, uint64_t row_count, uint64_t pitch_bytes,
                    struct error *error);

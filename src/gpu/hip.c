@@ -9,11 +9,15 @@
 
 enum {
     COPY_KIND_FROM_ADDRESSES = 4,
+    COPY_KIND_NO_COMPUTE_UNITS = 1024,
+    MANAGED_FOR_EVERY_STREAM = 1,
     DEVICE_FINE_GRAINED = 1,
     DEVICE_UNCACHED = 3
 };
 #define HOST_FOLLOW_NUMA_POLICY 0x20000000U
 #define HOST_COHERENT 0x40000000U
+#define HOST_NONCOHERENT 0x80000000U
+#define HOST_UNCACHED 0x10000000U /* from HIP 7; earlier ones ignore it */
 
 static struct {
     int (*initialise)(unsigned flags);
@@ -22,6 +26,7 @@ static struct {
     int (*enable_peer)(int peer, unsigned flags);
     int (*allocate)(uint64_t *address, size_t bytes);
     int (*allocate_with_flags)(uint64_t *address, size_t bytes, unsigned flags);
+    int (*allocate_managed)(uint64_t *address, size_t bytes, unsigned flags);
     int (*copy)(uint64_t destination, uint64_t source, size_t bytes, int kind, void *stream);
     int (*copy_2d)(uint64_t destination, size_t destination_pitch, uint64_t source,
                    size_t source_pitch, size_t width, size_t height, int kind, void *stream);
@@ -44,6 +49,9 @@ static int allocate_device(uint64_t *address, size_t bytes, enum memory_kind mem
 {
     if (memory == MEMORY_COARSE)
         return hip.allocate(address, bytes);
+    if (memory == MEMORY_MANAGED)
+        return hip.allocate_managed ? hip.allocate_managed(address, bytes, MANAGED_FOR_EVERY_STREAM)
+                                    : GPU_NOT_SUPPORTED;
     return hip.allocate_with_flags(address, bytes,
                                    memory == MEMORY_FINE ? DEVICE_FINE_GRAINED : DEVICE_UNCACHED);
 }
@@ -51,6 +59,11 @@ static int allocate_device(uint64_t *address, size_t bytes, enum memory_kind mem
 static int copy(uint64_t destination, uint64_t source, size_t bytes, void *stream)
 {
     return hip.copy(destination, source, bytes, COPY_KIND_FROM_ADDRESSES, stream);
+}
+
+static int copy_by_engine(uint64_t destination, uint64_t source, size_t bytes, void *stream)
+{
+    return hip.copy(destination, source, bytes, COPY_KIND_NO_COMPUTE_UNITS, stream);
 }
 
 static int copy_rows(uint64_t destination, uint64_t source, size_t row_bytes, size_t row_count,
@@ -99,11 +112,13 @@ bool hip_load(struct gpu_table *table, struct error *error)
 {
     *table = (struct gpu_table){.name = "HIP",
                                 .host_flags = HOST_COHERENT,
+                                .noncoherent_host_flags = HOST_NONCOHERENT,
                                 .host_placement_flags = HOST_FOLLOW_NUMA_POLICY,
                                 .select = select_device,
                                 .enable_peer = enable_peer,
                                 .allocate_device = allocate_device,
                                 .copy = copy,
+                                .copy_by_engine = copy_by_engine,
                                 .copy_rows = copy_rows};
     const struct symbol symbols[] = {
         {"hipInit", &hip.initialise, false},
@@ -112,6 +127,7 @@ bool hip_load(struct gpu_table *table, struct error *error)
         {"hipDeviceEnablePeerAccess", &hip.enable_peer, false},
         {"hipMalloc", &hip.allocate, false},
         {"hipExtMallocWithFlags", &hip.allocate_with_flags, false},
+        {"hipMallocManaged", &hip.allocate_managed, true},
         {"hipMemcpyAsync", &hip.copy, false},
         {"hipMemcpy2DAsync", &hip.copy_2d, false},
         {"hipMemcpyBatchAsync", &hip.copy_batch, true},
@@ -141,6 +157,7 @@ bool hip_load(struct gpu_table *table, struct error *error)
     if (hip.version(&version) == 0)
         TEXT_FORMAT(table->version, "%d.%d.%d", version / 10000000, version / 100000 % 100,
                     version % 100000);
+    table->uncached_host_flags = version / 10000000 >= 7 ? HOST_UNCACHED : 0;
     int status = hip.initialise(0);
     int count = 0;
     if (status == 0)

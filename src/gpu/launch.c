@@ -10,11 +10,13 @@
 /* The copy kernels are in the order: contiguous or blocks, then cached or streaming, then unroll.
  */
 static const char *const KERNEL_NAMES[] = {
-    "copy_1_cached",      "copy_2_cached",      "copy_4_cached",      "copy_8_cached",
-    "copy_1_streaming",   "copy_2_streaming",   "copy_4_streaming",   "copy_8_streaming",
-    "blocks_1_cached",    "blocks_2_cached",    "blocks_4_cached",    "blocks_8_cached",
-    "blocks_1_streaming", "blocks_2_streaming", "blocks_4_streaming", "blocks_8_streaming",
-    "fill_content",       "check_content",      "compute_load",       "memory_load",
+    "copy_1_cached",      "copy_2_cached",      "copy_4_cached",
+    "copy_8_cached",      "copy_1_streaming",   "copy_2_streaming",
+    "copy_4_streaming",   "copy_8_streaming",   "blocks_1_cached",
+    "blocks_2_cached",    "blocks_4_cached",    "blocks_8_cached",
+    "blocks_1_streaming", "blocks_2_streaming", "blocks_4_streaming",
+    "blocks_8_streaming", "fill_content",       "check_content",
+    "compute_load",       "memory_load",        "spread",
 };
 enum {
     FIRST_STREAMING = 4,
@@ -22,7 +24,8 @@ enum {
     FILL = 16,
     CHECK,
     COMPUTE_LOAD,
-    MEMORY_LOAD
+    MEMORY_LOAD,
+    SPREAD
 };
 _Static_assert(COUNT_OF(KERNEL_NAMES) <= GPU_KERNEL_LIMIT, "raise GPU_KERNEL_LIMIT");
 
@@ -126,6 +129,11 @@ bool gpu_launch_copy(struct gpu_stream *stream, const struct kernel_copy *copy, 
                          &groups_x,           &groups_y,          &values.list,
                          &values.block_count, &values.pitch_bytes};
     return launch(stream, kernel, groups_x, groups_y, arguments, error);
+}
+
+bool gpu_launch_spread(struct gpu_stream *stream, struct spread_arguments work, struct error *error)
+{
+    return launch(stream, SPREAD, work.group_count, 1, (void *[]){&work}, error);
 }
 
 static bool launch_over_content(struct gpu_stream *stream, size_t kernel, uint64_t address,

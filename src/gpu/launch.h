@@ -4,6 +4,7 @@
 
 #include "base/data_pattern.h"
 #include "gpu/gpu.h"
+#include "gpu/kernels/arguments.h"
 
 /* The launches do this themselves; calling it first keeps it out of a timed span. */
 bool gpu_load_kernels(struct gpu *gpu, struct error *error);
@@ -26,6 +27,9 @@ uint64_t gpu_copy_group_count(const struct kernel_copy *copy);
 
 bool gpu_launch_copy(struct gpu_stream *stream, const struct kernel_copy *copy,
                      struct error *error);
+
+bool gpu_launch_spread(struct gpu_stream *stream, struct spread_arguments work,
+                       struct error *error);
 
 /* The address, the size and the content's position are multiples of KERNEL_ELEMENT_BYTES. */
 bool gpu_launch_fill(struct gpu_stream *stream, uint64_t address, uint64_t bytes,

@@ -42,6 +42,9 @@ struct gpu_table {
                   unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                   void *stream, void **arguments, void **extra);
     unsigned host_flags;
+    /* In place of those. Each is 0 where the runtime lacks that kind. */
+    unsigned noncoherent_host_flags;
+    unsigned uncached_host_flags;
     unsigned host_placement_flags; /* to follow the thread's NUMA policy; they fail without one */
 
     /* Calls that need adapting. */
@@ -50,6 +53,8 @@ struct gpu_table {
     int (*enable_peer)(const struct gpu *peer);
     int (*allocate_device)(uint64_t *address, size_t bytes, enum memory_kind memory);
     int (*copy)(uint64_t destination, uint64_t source, size_t bytes, void *stream);
+    /* NULL for CUDA, which has no way to ask. */
+    int (*copy_by_engine)(uint64_t destination, uint64_t source, size_t bytes, void *stream);
     int (*copy_rows)(uint64_t destination, uint64_t source, size_t row_bytes, size_t row_count,
                      size_t pitch_bytes, void *stream);
     /* NULL where the installed version has no batch call. */

@@ -28,6 +28,13 @@ static void choose_shape(const struct lane *lane, struct kernel_copy *copy)
         is_local ? 8 * compute_units : (uint32_t)max_u64(share, link_filling_count);
 }
 
+/* Whether it takes the kernel that has any number of destinations, and at most one source. */
+static bool is_spread(const struct submission *submission)
+{
+    return submission->further_count > 0 || submission_is_fill(submission) ||
+           submission_is_read(submission);
+}
+
 static struct kernel_copy describe_copy(const struct lane *lane,
                                         const struct submission *submission)
 {
@@ -51,7 +58,25 @@ static struct kernel_copy describe_copy(const struct lane *lane,
         copy.unroll = wanted->unroll;
     if (wanted->access != ACCESS_AUTOMATIC)
         copy.is_streaming = wanted->access == ACCESS_STREAMING;
+    if (is_spread(submission)) {
+        copy.unroll = SPREAD_UNROLL;
+        copy.is_streaming = true;
+    }
     return copy;
+}
+
+static struct spread_arguments describe_spread(const struct submission *submission,
+                                               const struct kernel_copy *copy)
+{
+    struct spread_arguments work = {.source = submission_is_fill(submission) ? 0 : copy->source,
+                                    .bytes = copy->block_bytes,
+                                    .sums = submission_is_read(submission) ? copy->destination : 0,
+                                    .group_count = (uint32_t)gpu_copy_group_count(copy)};
+    for (size_t i = 0; !work.sums && i <= submission->further_count; i++)
+        work.destinations[work.destination_count++] =
+            submission_destination(submission, i)->address +
+            submission->blocks->destination_offset_bytes;
+    return work;
 }
 
 static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
@@ -72,14 +97,21 @@ static bool build(struct lane *lane, const struct submission *submission, struct
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct kernel_copy copy = describe_copy(lane, submission);
-    return stream_finish_post(lane, gpu_launch_copy(&lane->stream, &copy, error), error);
+    bool is_queued =
+        is_spread(submission)
+            ? gpu_launch_spread(&lane->stream, describe_spread(submission, &copy), error)
+            : gpu_launch_copy(&lane->stream, &copy, error);
+    return stream_finish_post(lane, is_queued, error);
 }
 
 static void describe_path(struct lane *lane, const struct submission *submission,
                           char text[PATH_TEXT_BYTES])
 {
     struct kernel_copy copy = describe_copy(lane, submission);
-    text_format(text, PATH_TEXT_BYTES, "copy kernel on gpu%d: %" PRIu64 " groups, unroll %u, %s",
+    text_format(text, PATH_TEXT_BYTES, "%s kernel on gpu%d: %" PRIu64 " groups, unroll %u, %s",
+                submission_is_fill(submission)   ? "fill"
+                : submission_is_read(submission) ? "read"
+                                                 : "copy",
                 lane->stream.gpu->model.visible_index, gpu_copy_group_count(&copy), copy.unroll,
                 KERNEL_ACCESS_NAMES[copy.is_streaming ? ACCESS_STREAMING : ACCESS_CACHED]);
 }

@@ -95,7 +95,9 @@ struct lane_spec {
 struct submission {
     const struct buffer *source;
     const struct buffer *destination;
-    const struct buffer *second_destination; /* of a broadcast, at the same offsets */
+    /* They get the same bytes at the same offsets. */
+    const struct buffer *further_destinations[DESTINATION_LIMIT - 1];
+    size_t further_count;
     const struct block *blocks;
     size_t block_count;
     uint64_t block_bytes; /* of one row, where there are rows */
@@ -104,6 +106,29 @@ struct submission {
     const struct copy_settings *settings;
     bool is_bare; /* its device times are not wanted */
 };
+
+/* `index` goes up to and includes further_count. */
+static inline const struct buffer *submission_destination(const struct submission *submission,
+                                                          size_t index)
+{
+    return index == 0 ? submission->destination : submission->further_destinations[index - 1];
+}
+
+/* A fill writes poison. */
+static inline bool submission_is_fill(const struct submission *submission)
+{
+    return submission->source->spec.kind == MEMORY_NONE;
+}
+
+/*
+ * A read adds up the block's 64-bit words; a last half of one counts as a low half. It may leave
+ * the sum in parts, each added to POISON_WORD, in any words of the block's place in the
+ * destination.
+ */
+static inline bool submission_is_read(const struct submission *submission)
+{
+    return submission->destination->spec.kind == MEMORY_NONE;
+}
 
 enum lane_state {
     LANE_WAITING,

@@ -30,6 +30,12 @@ enum method_trait {
     USES_NO_RUNTIME = 1 << 8,
     PAYS_FOR_TIMESTAMPS = 1 << 9, /* its first one lies inside the span that the host times */
     LACKS_DEVICE_CLOCK = 1 << 10,
+    RUNS_ON_CPU = 1 << 11, /* with threads, and so also where there is no GPU */
+    FILLS_AND_READS = 1 << 12,
+    TAKES_SEVERAL_DESTINATIONS = 1 << 13,
+    COPIES_FROM_AN_END = 1 << 14, /* its executor must hold the source or the destination */
+    REACHES_PAGEABLE = 1 << 15,
+    REACHES_MANAGED = 1 << 16,
 };
 
 struct method_description {
@@ -41,10 +47,13 @@ struct method_description {
 extern const struct method_description METHODS[METHOD_COUNT];
 extern const char *const METHOD_NAMES[METHOD_COUNT + 1]; /* ends with NULL */
 
-static inline bool method_has(enum method_id method, enum method_trait trait)
+static inline bool method_has(enum method_id method, unsigned trait)
 {
     return METHODS[method].traits & trait;
 }
+
+/* Either trait lets a method copy from host to host with no executor. */
+#define NEEDS_NO_GPU (COPIES_BETWEEN_PROCESSES | RUNS_ON_CPU)
 
 static inline uint32_t method_worker_count(enum method_id method)
 {

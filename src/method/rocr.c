@@ -48,7 +48,7 @@ static uint64_t ticks_per_second;
 struct rocr_lane {
     struct lane base; /* it has no stream */
     struct lane_spec spec;
-    /* One for each block, since each holds the times of one copy. */
+    /* One for each block and destination, since each holds the times of one copy. */
     hsa_signal_t *signals;
     size_t signal_count;
     size_t signal_capacity;
@@ -175,15 +175,16 @@ static bool arm(struct lane *base, const struct submission *submission, struct e
                     "rocr takes no --queues: ROCr has one on each engine");
     if (!stream_prepare(base, submission, 0, error))
         return false;
-    if (!ARRAY_RESERVE(lane->signals, submission->block_count, lane->signal_capacity))
+    size_t copy_count = submission->block_count * (submission->further_count + 1);
+    if (!ARRAY_RESERVE(lane->signals, copy_count, lane->signal_capacity))
         return FAIL_NO_MEMORY(error);
     /* They are polled, so they need none of the process's few interrupt events. */
-    for (; lane->signal_count < submission->block_count; lane->signal_count++)
+    for (; lane->signal_count < copy_count; lane->signal_count++)
         if (!check(rocr.hsa_amd_signal_create(0, 0, NULL, HSA_AMD_SIGNAL_AMD_GPU_ONLY,
                                               &lane->signals[lane->signal_count]),
                    "make a signal", error))
             return false;
-    for (size_t i = 0; i < submission->block_count; i++)
+    for (size_t i = 0; i < copy_count; i++)
         rocr.hsa_signal_store_screlease(lane->signals[i], 1);
     lane->posted_count = lane->done_count = 0;
     return check(rocr.hsa_amd_profiling_async_copy_enable(!submission->is_bare), "time its copies",
@@ -201,18 +202,18 @@ static uint32_t engine_bit(const struct rocr_lane *lane)
     return 1U << (lane->spec.engine < 2 ? 1 - lane->spec.engine : lane->spec.engine);
 }
 
-static bool post(struct lane *base, const struct submission *submission, struct error *error)
+static bool post_to(struct rocr_lane *lane, const struct submission *submission,
+                    const struct buffer *destination, struct error *error)
 {
-    struct rocr_lane *lane = (struct rocr_lane *)base;
     /* Between GPUs the source agent copies, wherever the memory is. So a pull swaps the two. */
     int source_gpu = submission->source->spec.gpu;
     bool is_pull = source_gpu != NO_GPU && source_gpu != lane->spec.executor;
-    hsa_agent_t from_agent = agent_of(is_pull ? submission->destination : submission->source);
-    hsa_agent_t to_agent = agent_of(is_pull ? submission->source : submission->destination);
+    hsa_agent_t from_agent = agent_of(is_pull ? destination : submission->source);
+    hsa_agent_t to_agent = agent_of(is_pull ? submission->source : destination);
 
-    for (; lane->posted_count < submission->block_count; lane->posted_count++) {
-        const struct block *block = &submission->blocks[lane->posted_count];
-        void *to = (void *)(submission->destination->address + block->destination_offset_bytes);
+    for (size_t i = 0; i < submission->block_count; i++, lane->posted_count++) {
+        const struct block *block = &submission->blocks[i];
+        void *to = (void *)(destination->address + block->destination_offset_bytes);
         const void *from = (void *)(submission->source->address + block->source_offset_bytes);
         hsa_signal_t signal = lane->signals[lane->posted_count];
         hsa_status_t status =
@@ -225,6 +226,15 @@ static bool post(struct lane *base, const struct submission *submission, struct 
         if (!check(status, "start a copy", error))
             return false;
     }
+    return true;
+}
+
+static bool post(struct lane *base, const struct submission *submission, struct error *error)
+{
+    for (size_t i = 0; i <= submission->further_count; i++)
+        if (!post_to((struct rocr_lane *)base, submission, submission_destination(submission, i),
+                     error))
+            return false;
     return true;
 }
 

@@ -162,20 +162,20 @@ static bool arm(struct lane *lane, const struct submission *submission, struct e
     return sdma_queue_set_chunk(&lane->shared->queue, submission->settings->chunk_bytes, error);
 }
 
-static bool add_copies(struct sdma_queue *queue, const struct submission *submission,
-                       struct error *error)
+static bool add_copies_to(struct sdma_queue *queue, const struct submission *submission,
+                          const struct buffer *destination, struct error *error)
 {
     uint64_t bytes = submission->block_bytes;
     for (size_t i = 0; i < submission->block_count; i++) {
         const struct block *block = &submission->blocks[i];
         struct sdma_span from = {submission->source->state, block->source_offset_bytes};
-        struct sdma_span to = {submission->destination->state, block->destination_offset_bytes};
+        struct sdma_span to = {destination->state, block->destination_offset_bytes};
         bool added;
-        if (submission->second_destination)
+        if (submission->settings->is_broadcast)
             added = sdma_queue_broadcast(
                 queue, to,
-                (struct sdma_span){submission->second_destination->state, to.offset_bytes}, from,
-                bytes, error);
+                (struct sdma_span){submission->further_destinations[0]->state, to.offset_bytes},
+                from, bytes, error);
         else if (submission->row_count > 0)
             added = sdma_queue_copy_rectangle(
                 queue, to, from,
@@ -185,6 +185,16 @@ static bool add_copies(struct sdma_queue *queue, const struct submission *submis
         if (!added)
             return false;
     }
+    return true;
+}
+
+static bool add_copies(struct sdma_queue *queue, const struct submission *submission,
+                       struct error *error)
+{
+    size_t last = submission->settings->is_broadcast ? 0 : submission->further_count;
+    for (size_t i = 0; i <= last; i++)
+        if (!add_copies_to(queue, submission, submission_destination(submission, i), error))
+            return false;
     return true;
 }
 
@@ -244,9 +254,9 @@ static bool device_times(struct lane *lane, struct lane *origin, double *start_n
 static void describe_path(struct lane *lane, const struct submission *submission,
                           char text[PATH_TEXT_BYTES])
 {
-    const char *packets = submission->second_destination ? "broadcast"
-                          : submission->row_count > 0    ? "strided"
-                                                         : "linear";
+    const char *packets = submission->settings->is_broadcast ? "broadcast"
+                          : submission->row_count > 0        ? "strided"
+                                                             : "linear";
     const struct sdma_queue *queue = &lane->shared->queue;
     text_format(text, PATH_TEXT_BYTES, "%s SDMA packets on gpu%d", packets,
                 queue->gpu->model.visible_index);

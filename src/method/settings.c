@@ -3,6 +3,9 @@
 #include "base/numbers.h"
 
 const char *const MEMORY_KIND_NAMES[] = {"coarse", "fine", "uncached", NULL};
+const char *const ALL_MEMORY_NAMES[] = {"coarse",   "fine",     "uncached",    "managed",
+                                        "pinned",   "coherent", "noncoherent", "host-uncached",
+                                        "pageable", "none",     NULL};
 const char *const KERNEL_ACCESS_NAMES[] = {"auto", "cached", "streaming", NULL};
 const char *const OPERATION_NAMES[] = {"put", "get", "send", NULL};
 

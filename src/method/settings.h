@@ -59,6 +59,11 @@ struct copy_settings {
     struct kernel_shape kernel;
     enum ping_pong_role ping_pong_role;
     struct ucx_style ucx;
+    bool is_broadcast;    /* one packet writes both destinations, which otherwise take turns */
+    bool asks_for_engine; /* of the runtime, which may otherwise take a kernel */
+    uint32_t
+        piece_count; /* the runtime gets the block as a batch of this many; 0 is a plain copy */
+    uint32_t thread_count; /* on the CPU */
 
     /* What a command tells the plan. */
     bool by_driver;
@@ -69,11 +74,13 @@ struct copy_settings {
     /* What the plan tells the workers. */
     bool is_active;
     bool wants_xgmi_engine;
+    int thread_numa_node; /* -1 is any */
 };
 
 /* Each ends with NULL. */
 extern const char *const OPERATION_NAMES[OPERATION_COUNT + 1];
-extern const char *const MEMORY_KIND_NAMES[MEMORY_KIND_COUNT + 1];
+extern const char *const MEMORY_KIND_NAMES[MEMORY_UNCACHED + 2]; /* those of --memory */
+extern const char *const ALL_MEMORY_NAMES[MEMORY_KIND_COUNT + 1];
 extern const char *const KERNEL_ACCESS_NAMES[ACCESS_COUNT + 1];
 
 static inline uint32_t settings_lane_count(const struct copy_settings *settings)

@@ -1,10 +1,13 @@
 #include "method/stream.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/placement.h"
 #include "base/text.h"
+#include "base/units.h"
 
 /* Holding a stream takes the host's 4 us of launching out of the device's time, but adds 2 us to
  * the host's (on an H100). Methods are ranked by that, so smaller copies go as an application's. */
@@ -37,16 +40,34 @@ static bool find_gpu(int index, struct gpu **gpu, struct error *error)
     return gpu_find(&config->gpus[index], gpu, error);
 }
 
+/* The state of a pageable buffer. That of any other is the GPU that allocated it. */
+static char pageable_mark;
+
+bool stream_allocate_pageable(struct buffer *buffer, struct error *error)
+{
+    void *memory =
+        mmap(NULL, buffer->spec.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED)
+        return FAIL(error, ERROR_UNAVAILABLE, "there is no room for %s of pageable host memory",
+                    format_size_rounded(buffer->spec.bytes).text);
+    placement_keep(memory, buffer->spec.bytes, buffer->spec.numa_node);
+    buffer->address = (uint64_t)memory;
+    buffer->state = &pageable_mark;
+    return true;
+}
+
 bool stream_allocate(struct buffer *buffer, struct error *error)
 {
-
     const struct buffer_spec *spec = &buffer->spec;
+    if (spec->kind == MEMORY_PAGEABLE)
+        return stream_allocate_pageable(buffer, error);
     struct gpu *executor;
     if (!find_gpu(spec->executor, &executor, error))
         return false;
     buffer->state = executor;
     if (spec->gpu == NO_GPU)
-        return gpu_allocate_host(executor, spec->numa_node, spec->bytes, &buffer->address, error);
+        return gpu_allocate_host_as(executor, spec->kind, spec->numa_node, spec->bytes,
+                                    &buffer->address, error);
     struct gpu *owner;
     if (!find_gpu(spec->gpu, &owner, error))
         return false;
@@ -57,7 +78,10 @@ bool stream_allocate(struct buffer *buffer, struct error *error)
 
 void stream_release(struct buffer *buffer)
 {
-    (buffer->spec.gpu == NO_GPU ? gpu_free_host : gpu_free)(buffer->state, buffer->address);
+    if (buffer->state == &pageable_mark)
+        munmap((void *)buffer->address, buffer->spec.bytes);
+    else
+        (buffer->spec.gpu == NO_GPU ? gpu_free_host : gpu_free)(buffer->state, buffer->address);
 }
 
 bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
@@ -117,9 +141,11 @@ bool stream_prepare(struct lane *lane, const struct submission *submission, uint
                     struct error *error)
 {
     struct gpu *gpu = lane->stream.gpu;
-    if (submission->second_destination)
+    if (submission->block_count == 1 && submission->settings->piece_count == 0)
+        list_bytes = 0;
+    if (submission->settings->is_broadcast)
         return FAIL(error, ERROR_UNAVAILABLE, "only sdma has a broadcast");
-    if (submission->block_count > 1 && list_bytes > lane->list_bytes) {
+    if (list_bytes > lane->list_bytes) {
         free_list(lane);
         if (!gpu_allocate_host(gpu, gpu->model.numa_node, list_bytes, &lane->host_list, error))
             return false;
@@ -128,13 +154,27 @@ bool stream_prepare(struct lane *lane, const struct submission *submission, uint
     return check_ranges(submission, error);
 }
 
+/* The runtime may make such a copy before its call returns, and would wait on a held stream. */
+static bool may_block(const struct submission *submission)
+{
+    const struct buffer_spec *source = &submission->source->spec;
+    bool blocks = source->kind == MEMORY_PAGEABLE || source->kind == MEMORY_MANAGED;
+    for (size_t i = 0; i <= submission->further_count; i++) {
+        const struct buffer_spec *end = &submission_destination(submission, i)->spec;
+        blocks |= end->kind == MEMORY_PAGEABLE || end->kind == MEMORY_MANAGED ||
+                  (end->gpu == NO_GPU && source->gpu == NO_GPU);
+    }
+    return blocks;
+}
+
 bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
                 struct error *error)
 {
     if (!stream_prepare(lane, submission, list_bytes, error))
         return false;
     if (submission->block_bytes * max_u64(submission->block_count, submission->row_count) >=
-        LEAST_HELD_BYTES)
+            LEAST_HELD_BYTES &&
+        !may_block(submission))
         gpu_stream_hold(&lane->stream);
     return gpu_stream_mark_start(&lane->stream, error) || stream_finish_post(lane, false, error);
 }

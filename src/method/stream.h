@@ -18,6 +18,8 @@ bool stream_method_open(const struct method_config *config, struct method_info *
 void stream_method_close(void);
 bool stream_allocate(struct buffer *buffer, struct error *error);
 void stream_release(struct buffer *buffer);
+/* Memory that no runtime knows of. stream_release() frees it. */
+bool stream_allocate_pageable(struct buffer *buffer, struct error *error);
 bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error);
 bool stream_close_lane(struct lane *lane, struct error *error);
 bool stream_poll(struct lane *lane, enum lane_state *state, struct error *error);
@@ -28,7 +30,7 @@ bool stream_device_times(struct lane *lane, struct lane *origin, double *start_n
 /* How many timed lanes are open on this one's GPU, and so copy at the same time. */
 uint32_t stream_concurrent_count(const struct lane *lane);
 
-/* Checks the submission's ranges, and makes room for its list. */
+/* Checks the submission's ranges, and makes room for its list if it is a batch. */
 bool stream_prepare(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
                     struct error *error);
 

@@ -158,7 +158,7 @@ static bool select_gpu_of(const struct buffer *buffer, struct error *error)
 
 bool ucx_arm(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    if (submission->second_destination)
+    if (submission->further_count > 0)
         return FAIL(error, ERROR_UNAVAILABLE, "only sdma has a broadcast");
     const struct buffer *target = target_of(lane, submission);
     const size_t flush_count = 1;

@@ -149,6 +149,14 @@ static const struct field FIELDS[] = {
     FIELD("highest_gbps", REAL, highest_gbps, EXTRA),
     FIELD("drift", OPTIONAL_REAL, drift, EXTRA),
     FIELD("link_kind", TEXT, link_kind, EXTRA),
+    FIELD("line", COUNT, line, EXTRA | IN_TOTALS | IDENTITY),
+    FIELD("transfer", COUNT, transfer, EXTRA | IDENTITY),
+    FIELD("executor", TEXT, executor, EXTRA),
+    FIELD("source_memory", TEXT, source_memory, EXTRA | IDENTITY, .usual = "coarse"),
+    FIELD("destination_memory", TEXT, destination_memory, EXTRA | IDENTITY, .usual = "coarse"),
+    FIELD("threads", COUNT, settings.thread_count, EXTRA | IDENTITY),
+    FIELD("pieces", COUNT, settings.piece_count, EXTRA | IDENTITY),
+    FIELD("rerun", FLAG, is_rerun, EXTRA | IN_TOTALS | IDENTITY),
 };
 
 #define FOR_EACH_FIELD(field) \

@@ -63,7 +63,9 @@ void result_warn(struct result *result, const char *format, ...)
 
 void result_note_host_node(struct result *result, int found_node)
 {
-    struct route_end *end = result->destination.pci[0] ? &result->source : &result->destination;
+    bool is_read = strcmp(result->destination_memory, ALL_MEMORY_NAMES[MEMORY_NONE]) == 0;
+    struct route_end *end =
+        result->destination.pci[0] || is_read ? &result->source : &result->destination;
     if (found_node < 0 || end->pci[0] || end->numa_node == found_node)
         return;
     if (end->numa_node >= 0)

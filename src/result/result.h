@@ -123,6 +123,14 @@ struct result {
     uint64_t checked_count;
     uint64_t wrong_count;
 
+    /* What a list of transfers adds. */
+    uint64_t line;
+    uint64_t transfer; /* in the line, from 1; its destinations have a row each */
+    char executor[16];
+    char source_memory[16];
+    char destination_memory[16];
+    bool is_rerun;
+
     /* What `engines` adds. */
     struct optional is_choice;
     struct optional is_best;

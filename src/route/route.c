@@ -53,8 +53,11 @@ bool route_parse(const char *text, struct route *route, struct error *error)
 
 static void append_place(struct text *name, struct place place)
 {
-    TEXT_APPEND(name->text, "%s", place.kind == PLACE_GPU ? "gpu" : "host");
-    if (place.kind != PLACE_NEAR_HOST)
+    TEXT_APPEND(name->text, "%s",
+                place.kind == PLACE_GPU    ? "gpu"
+                : place.kind == PLACE_NONE ? "none"
+                                           : "host");
+    if (place.kind == PLACE_GPU || place.kind == PLACE_NUMA_HOST)
         TEXT_APPEND(name->text, "%" PRIu32, place.index);
 }
 
@@ -210,5 +213,32 @@ bool route_resolve(const struct machine *machine, struct route route,
         return false;
     find_link(machine, &found);
     *resolved = found;
+    return true;
+}
+
+bool route_resolve_on(const struct machine *machine, struct route route, struct place executor,
+                      struct resolved_route *resolved, struct resolved_route *leg,
+                      struct error *error)
+{
+    struct route ends = {route.source.kind == PLACE_NONE ? executor : route.source,
+                         route.destination.kind == PLACE_NONE ? executor : route.destination,
+                         false};
+    struct resolved_route in;
+    struct resolved_route out;
+    if (!route_resolve(machine, ends, resolved, error) ||
+        !route_resolve(machine, (struct route){ends.source, executor, true}, &in, error) ||
+        !route_resolve(machine, (struct route){executor, ends.destination, false}, &out, error))
+        return false;
+    *leg = executor.kind != PLACE_GPU ? *resolved
+           : in.link_class == LINK_CLASS_NO_PATH || out.link_class == LINK_CLASS_LOCAL ||
+                   (!out.destination_gpu && in.source_gpu && in.source_gpu != in.executor)
+               ? in
+               : out;
+    resolved->executor = leg->executor;
+    resolved->link = leg->link;
+    resolved->link_class = leg->link_class;
+    resolved->route = route;
+    resolved->route.pull = resolved->source_gpu && resolved->source_gpu != leg->executor &&
+                           resolved->destination_gpu == leg->executor;
     return true;
 }

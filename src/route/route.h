@@ -8,6 +8,7 @@ enum place_kind {
     PLACE_GPU,       /* gpuN */
     PLACE_NEAR_HOST, /* host: the NUMA node nearest the GPU at the other end */
     PLACE_NUMA_HOST, /* hostN */
+    PLACE_NONE,      /* none: the source of a fill, or the destination of a read */
 };
 
 struct place {
@@ -57,6 +58,15 @@ struct resolved_route {
  */
 bool route_resolve(const struct machine *machine, struct route route,
                    struct resolved_route *resolved, struct error *error);
+
+/*
+ * The same, where the executor is named and need not be at either end. An end that is PLACE_NONE
+ * resolves to the executor's own place. If that is a host, the route keeps the GPU that would copy
+ * it otherwise. `leg` is the part between the executor and one end whose link the route reports.
+ */
+bool route_resolve_on(const struct machine *machine, struct route route, struct place executor,
+                      struct resolved_route *resolved, struct resolved_route *leg,
+                      struct error *error);
 
 /* Whether two routes of one machine have the same ends and executor, however they were named. */
 static inline bool routes_are_same(const struct resolved_route *a, const struct resolved_route *b)

@@ -141,7 +141,7 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
         const struct copy_settings *settings =
             method_has(method, OWNS_QUEUES) ? widest_settings(stage, route, method, budget) : NULL;
         staging_queue_count += settings && method_has(method, USES_NO_RUNTIME);
-        if (settings && resolved->executor && !(stage->is_broadcast && route > 0))
+        if (settings && resolved->executor && !stage->routes[route].is_further_destination)
             add_queues(usage, resolved->executor, settings, method_count - staging_queue_count);
     }
     uint64_t buffer_bytes = stage->routes[route].buffer_bytes;
@@ -153,7 +153,9 @@ static void add_route(struct usage *usage, const struct stage *stage, size_t rou
         usage->vram_bytes[resolved->executor->visible_index] += method_count * scratch_bytes;
 
     const struct node *ends[] = {resolved->source_gpu, resolved->destination_gpu};
-    for (size_t i = 0; i < COUNT_OF(ends); i++) {
+    bool has_source = !stage->routes[route].is_further_destination &&
+                      stage->routes[route].placed.source_memory != MEMORY_NONE;
+    for (size_t i = has_source ? 0 : 1; i < COUNT_OF(ends); i++) {
         uint64_t bytes = method_count * (buffer_bytes + SOURCE_EXTRA_BYTES);
         if (!ends[i]) {
             usage->host_bytes += bytes;
@@ -238,21 +240,22 @@ static bool assign_waves(const struct stage *stage, const struct budget *budget,
         bool is_empty = true;
         for (size_t turn = 0; turn < stage->route_count; turn++) {
             size_t i = order[turn];
-            if (waves[i] != 0)
+            if (waves[i] != 0 || stage->routes[i].is_further_destination)
                 continue;
             struct usage with = usage;
-            add_route(&with, stage, i, budget);
-            bool must_join = is_empty || stage->is_broadcast;
+            size_t end = stage_destinations_with(stage, i).end;
+            for (size_t j = i; j < end; j++)
+                add_route(&with, stage, j, budget);
             bool has_memory = check_memory(&with, budget, error);
-            if (must_join && !has_memory)
+            if (is_empty && !has_memory)
                 return FAIL_WITHIN(error, "%s does not fit; lower -e, --batch or --rotate",
                                    route_name(stage->routes[i].resolved.route).text);
-            if (!must_join && (!has_memory || with.is_over_slots))
+            if (!is_empty && (!has_memory || with.is_over_slots))
                 continue;
             usage = with;
-            waves[i] = *wave_count;
             is_empty = false;
-            left--;
+            for (size_t j = i; j < end; j++, left--)
+                waves[j] = *wave_count;
         }
     }
     return true;

@@ -16,15 +16,14 @@ static void note_refusal(struct plan *plan, const struct error *error)
         plan->error = *error;
 }
 
-static void plan_route(struct plan *plan, struct route route, struct planned_route *planned)
+/* `leg` is the part of the route that decides the engine. */
+static void finish_route(struct plan *plan, const struct resolved_route *leg,
+                         struct planned_route *planned)
 {
-    struct resolved_route *resolved = &planned->resolved;
+    const struct resolved_route *resolved = &planned->resolved;
     struct error error;
-    *resolved = (struct resolved_route){route, .link_class = LINK_CLASS_NO_PATH};
-    if (!route_resolve(plan->machine, route, resolved, &error) ||
-        (resolved->executor && plan->machine->vendor == VENDOR_AMD &&
-         !engine_choose(plan->machine, resolved, (struct engine_wish){0}, &planned->automatic,
-                        &error)))
+    if (resolved->executor && plan->machine->vendor == VENDOR_AMD &&
+        !engine_choose(plan->machine, leg, (struct engine_wish){0}, &planned->automatic, &error))
         note_refusal(plan, &error);
 
     int executor = index_of(resolved->executor);
@@ -34,6 +33,40 @@ static void plan_route(struct plan *plan, struct route route, struct planned_rou
     planned->destination = (struct buffer_spec){.gpu = index_of(resolved->destination_gpu),
                                                 .numa_node = resolved->destination_numa_node,
                                                 .executor = executor};
+}
+
+static void plan_route(struct plan *plan, struct route route, struct planned_route *planned)
+{
+    struct error error;
+    planned->resolved = (struct resolved_route){route, .link_class = LINK_CLASS_NO_PATH};
+    if (!route_resolve(plan->machine, route, &planned->resolved, &error))
+        note_refusal(plan, &error);
+    finish_route(plan, &planned->resolved, planned);
+}
+
+void plan_place_route(struct plan *plan, const struct placed_route *placed,
+                      struct planned_route *planned)
+{
+    struct resolved_route leg;
+    struct error error;
+    planned->placed = *placed;
+    if (!route_resolve_on(plan->machine, placed->route, placed->executor, &planned->resolved, &leg,
+                          &error)) {
+        note_refusal(plan, &error);
+        planned->resolved =
+            (struct resolved_route){placed->route, .link_class = LINK_CLASS_NO_PATH};
+    }
+    finish_route(plan, &leg, planned);
+}
+
+struct route_span stage_destinations_with(const struct stage *stage, size_t route)
+{
+    struct route_span span = {route, route + 1};
+    while (stage->routes[span.first].is_further_destination)
+        span.first--;
+    while (span.end < stage->route_count && stage->routes[span.end].is_further_destination)
+        span.end++;
+    return span;
 }
 
 struct stage *plan_add_stage(struct plan *plan, const char *pattern,
@@ -146,6 +179,28 @@ static void suit_gpu_submitter(const struct node *executor, struct planned_trans
     }
 }
 
+/* One queue serves all of a submission's destinations. The first decides its engine, unless the
+ * packets are plain ones and another destination needs an xGMI engine. */
+static const struct planned_route *engine_decider(const struct stage *stage, size_t route,
+                                                  bool is_broadcast)
+{
+    struct route_span span = stage_destinations_with(stage, route);
+    for (size_t i = span.first; !is_broadcast && i < span.end; i++)
+        if (engine_needs_opt_in(&stage->routes[i].resolved, 0))
+            return &stage->routes[i];
+    return &stage->routes[span.first];
+}
+
+/* The node that the list names, or else that of the route's host end or of its GPU. */
+static int thread_numa_node(const struct planned_route *planned)
+{
+    const struct resolved_route *resolved = &planned->resolved;
+    return planned->placed.executor.kind == PLACE_NUMA_HOST ? (int)planned->placed.executor.index
+           : !resolved->source_gpu                          ? resolved->source_numa_node
+           : !resolved->destination_gpu                     ? resolved->destination_numa_node
+                                                            : resolved->source_gpu->numa_node;
+}
+
 void trial_style_transfer(struct plan *plan, const struct stage *stage, struct trial *trial,
                           size_t route, const struct copy_settings *given)
 {
@@ -159,7 +214,12 @@ void trial_style_transfer(struct plan *plan, const struct stage *stage, struct t
         .shape = shape,
         .settings = {.is_active = true,
                      .queue_count = style.queue_count ? style.queue_count : 1,
-                     .chunk_bytes = style.chunk_bytes}};
+                     .chunk_bytes = style.chunk_bytes,
+                     .is_broadcast = style.is_broadcast,
+                     .asks_for_engine = style.asks_for_engine,
+                     .piece_count = style.piece_count,
+                     .thread_count = style.thread_count,
+                     .thread_numa_node = thread_numa_node(&stage->routes[route])}};
     struct copy_settings *settings = &transfer->settings;
     bool is_on_amd = plan->machine->vendor == VENDOR_AMD && resolved->executor;
     if (method_has(method, TAKES_KERNEL_SHAPE))
@@ -179,8 +239,7 @@ void trial_style_transfer(struct plan *plan, const struct stage *stage, struct t
                        (method_has(method, TAKES_ENGINES) && style.engine_count > 0);
     if (transfer->skip_reason || !has_engines || !is_on_amd)
         return;
-    /* One packet serves both routes of a broadcast, so the first decides the engine. */
-    const struct planned_route *planned = &stage->routes[stage->is_broadcast ? 0 : route];
+    const struct planned_route *planned = engine_decider(stage, route, style.is_broadcast);
     struct error error;
     if (!choose_engines(plan->machine, planned, &style, transfer, &error))
         note_refusal(plan, &error);

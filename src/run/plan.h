@@ -19,9 +19,22 @@ struct holders {
     uint32_t starter;
 };
 
+/* A route for which a list of transfers has named more than its two ends. */
+struct placed_route {
+    struct route route;
+    struct place executor; /* a GPU, or the NUMA node of CPU threads */
+    enum memory_kind source_memory;
+    enum memory_kind destination_memory;
+    uint32_t line;   /* of the list, from 1 */
+    uint32_t number; /* in that line, from 1 */
+};
+
 struct planned_route {
     struct resolved_route resolved; /* between ranks, it has no GPU or link of this machine */
     struct engine_choice automatic;
+    struct placed_route placed; /* all zero unless plan_place_route() made it */
+    /* Of the route before it, with which it shares the source, the method and one submission. */
+    bool is_further_destination;
     struct buffer_spec source; /* where the buffers lie*/
     struct buffer_spec destination;
     uint64_t buffer_bytes; /* of each, for its slots; plan_fit() sets it */
@@ -40,7 +53,8 @@ struct planned_transfer {
 struct trial {
     struct load load;
     uint32_t group; /* consecutive trials of one group take turns, so drift hits them alike */
-    enum role role; /* passed on to the rows */
+    enum role role; /* passed on to the rows, like the next */
+    bool is_rerun;  /* of a list of transfers, by another method than the list names */
     uint32_t iteration_count;           /* 0 is the plan's; a group goes by its first trial */
     struct planned_transfer *transfers; /* one for each of the stage's routes */
 };
@@ -50,7 +64,7 @@ struct stage {
     uint32_t set;
     uint32_t wave; /* from 1, of wave_count, where a set did not fit at once */
     uint32_t wave_count;
-    bool is_broadcast; /* of two routes with one source */
+
     struct planned_route *routes;
     size_t route_count;
     struct trial *trials;
@@ -93,6 +107,18 @@ struct stage *plan_add_stage(struct plan *plan, const char *pattern,
                              const struct listed_route *routes, size_t route_count);
 struct trial *stage_add_trial(struct plan *plan, struct stage *stage, enum method_id method,
                               struct shape shape, const struct copy_settings *style);
+
+/* Fills in a route of a stage that was added without any. */
+void plan_place_route(struct plan *plan, const struct placed_route *placed,
+                      struct planned_route *planned);
+
+/* The routes that are the destinations of one submission: from `first` to before `end`. */
+struct route_span {
+    size_t first;
+    size_t end;
+};
+
+struct route_span stage_destinations_with(const struct stage *stage, size_t route);
 
 /* Sets how one transfer is copied, given its method and shape. */
 void trial_style_transfer(struct plan *plan, const struct stage *stage, struct trial *trial,

@@ -44,10 +44,9 @@ static struct busy_groups find_busy_groups(const struct trial_state *state)
 
 static void fail_route(struct trial_state *state, size_t route, const struct error *error)
 {
-    /* The two routes of a broadcast can only run together. */
-    for (size_t i = 0; i < state->stage->route_count; i++) {
-        if (i != route && !state->stage->is_broadcast)
-            continue;
+    /* The destinations of one submission can only run together. */
+    struct route_span span = stage_destinations_with(state->stage, route);
+    for (size_t i = span.first; i < span.end; i++) {
         /* A graver failure takes over a row that has failed already, so it tells of that fault too.
          */
         struct error told = *error;

@@ -9,6 +9,26 @@ static struct route_end route_end_of(const struct node *gpu, int numa_node)
     return end;
 }
 
+/* What a list of transfers says beyond the route. An end that is absent is at no place. */
+static void note_placement(const struct placed_route *placed, struct result *result)
+{
+    const struct node *executor = result->resolved.executor;
+    enum memory_kind gpu_memory = placed->source_memory <= MEMORY_UNCACHED
+                                      ? placed->source_memory
+                                      : placed->destination_memory;
+    result->memory = gpu_memory <= MEMORY_UNCACHED ? gpu_memory : MEMORY_COARSE;
+    result->line = placed->line;
+    result->transfer = placed->number;
+    TEXT_FORMAT(result->source_memory, "%s", ALL_MEMORY_NAMES[placed->source_memory]);
+    TEXT_FORMAT(result->destination_memory, "%s", ALL_MEMORY_NAMES[placed->destination_memory]);
+    TEXT_FORMAT(result->executor, executor ? "gpu%d" : "host%d",
+                executor ? executor->visible_index : result->settings.thread_numa_node);
+    if (placed->source_memory == MEMORY_NONE)
+        result->source = route_end_of(NULL, -1);
+    if (placed->destination_memory == MEMORY_NONE)
+        result->destination = route_end_of(NULL, -1);
+}
+
 void result_start(const struct plan *plan, const struct stage *stage, const struct trial *trial,
                   size_t route, struct result *result)
 {
@@ -39,9 +59,14 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         .status = transfer->skip_reason ? STATUS_UNAVAILABLE : STATUS_OK,
         .resolved = *resolved,
         .role = trial->role,
+        .is_rerun = trial->is_rerun,
         .trial = (uint32_t)(trial - stage->trials),
         .was_skipped = transfer->skip_reason != NULL,
     };
+    if (method_has(transfer->method, RUNS_ON_CPU))
+        result->resolved.executor = NULL;
+    if (planned->placed.line)
+        note_placement(&planned->placed, result);
     TEXT_FORMAT(result->route, "%s", route_name(resolved->route).text);
     TEXT_FORMAT(result->method_name, "%s", METHOD_NAMES[transfer->method]);
     TEXT_FORMAT(result->link, "%s", link_class_name(resolved->link_class));
@@ -55,7 +80,10 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         !(method_has(transfer->method, OWNS_QUEUES) && plan->machine->vendor == VENDOR_AMD))
         return;
     TEXT_FORMAT(result->rule, "%s", engine_rule_name(transfer->rule));
-    if (transfer->moved_reason[0] || transfer->rule == planned->automatic.rule)
+    struct route_span span = stage_destinations_with(stage, route);
+    if (planned->placed.line && span.end - span.first > 1 && !transfer->moved_reason[0])
+        TEXT_FORMAT(result->rule_reason, "one engine serves all of the transfer's destinations");
+    else if (transfer->moved_reason[0] || transfer->rule == planned->automatic.rule)
         TEXT_FORMAT(result->rule_reason, "%s",
                     transfer->moved_reason[0] ? transfer->moved_reason : planned->automatic.reason);
 }

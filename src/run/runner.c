@@ -121,10 +121,10 @@ static void take_rounds(struct trial_state *states, size_t state_count)
 static void warn_of_shared_engine(const struct trial_state *state, size_t route)
 {
     const struct copy_settings *own = &state->trial->transfers[route].settings;
-    for (size_t other = 0; other < state->stage->route_count && !state->stage->is_broadcast;
-         other++) {
+    struct route_span span = stage_destinations_with(state->stage, route);
+    for (size_t other = 0; other < state->stage->route_count; other++) {
         const struct copy_settings *theirs = &state->trial->transfers[other].settings;
-        if (other == route || !theirs->is_active ||
+        if ((other >= span.first && other < span.end) || !theirs->is_active ||
             state->rows[other].resolved.executor != state->rows[route].resolved.executor)
             continue;
         for (size_t i = 0; i < own->engine_count; i++) {
@@ -144,7 +144,8 @@ static void warn_of_shared_hardware_queues(const struct trial_state *state, size
     uint32_t limit = state->runner->settings.hardware_queue_limits[state->rows[route].method];
     uint32_t stream_count = 0;
     for (size_t i = 0; i < state->stage->route_count; i++)
-        if (state->settings[i].is_active && state->rows[i].method == state->rows[route].method &&
+        if (state->settings[i].is_active && !state->stage->routes[i].is_further_destination &&
+            state->rows[i].method == state->rows[route].method &&
             state->rows[i].resolved.executor == state->rows[route].resolved.executor)
             stream_count += settings_lane_count(&state->settings[i]);
     if (method_has(state->rows[route].method, COPIES_ON_STREAMS) && limit > 0 &&

@@ -248,7 +248,8 @@ struct transfer_spec transfer_spec_for(const struct planned_route *route, struct
                                  .holds_destination = holders.destination == worker,
                                  .is_left_out =
                                      holders.source != worker && holders.destination != worker};
-    spec.source.kind = spec.destination.kind = memory;
+    spec.source.kind = route->placed.line ? route->placed.source_memory : memory;
+    spec.destination.kind = route->placed.line ? route->placed.destination_memory : memory;
     /* At both ends, so that they can swap. */
     spec.source.bytes = spec.destination.bytes = route->buffer_bytes + SOURCE_EXTRA_BYTES;
     return spec;
@@ -268,9 +269,7 @@ static struct held_route describe_route(const struct worker_group *group, const 
                                                                : &held.holders.destination) = 1;
     held.spec = transfer_spec_for(route, held.holders, held.holders.starter, memory);
     held.spec.is_left_out = !settings;
-    held.spec.is_second_destination = stage->is_broadcast && index > 0;
-    if (stage->is_broadcast)
-        held.spec.source.executor = held.spec.destination.executor = stage->routes->source.executor;
+    held.spec.is_further_destination = route->is_further_destination;
     return held;
 }
 
@@ -380,7 +379,7 @@ bool group_holds(const struct worker_group *group, const struct stage *stage,
         holds = buffer_specs_match(&wanted.source, &held->source) &&
                 buffer_specs_match(&wanted.destination, &held->destination) &&
                 wanted.holds_source == held->holds_source &&
-                wanted.is_second_destination == held->is_second_destination &&
+                wanted.is_further_destination == held->is_further_destination &&
                 wanted.is_left_out == held->is_left_out;
     }
     return holds;

@@ -74,7 +74,7 @@ struct transfer_spec {
     enum link_class link_class;
     bool holds_source; /* in this worker */
     bool holds_destination;
-    bool is_second_destination; /* of a broadcast by the transfer before it */
+    bool is_further_destination; /* of the transfer before it, whose source and lanes serve both */
     bool is_left_out;
 };
 

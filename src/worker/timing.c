@@ -44,12 +44,13 @@ static void share_out(struct transfer *transfer, struct stripe *stripe, struct s
     submission->pitch_bytes = shape.pitch_bytes;
 }
 
-static struct transfer *second_destination_of(const struct worker *worker,
-                                              struct transfer *transfer)
+/* How many of the transfers after this one are further destinations of it. */
+static size_t further_count_of(const struct worker *worker, const struct transfer *transfer)
 {
-    struct transfer *next = transfer + 1;
-    bool exists = next < worker->transfers + worker->transfer_count;
-    return exists && next->spec.is_second_destination ? next : NULL;
+    const struct transfer *end = transfer + 1;
+    while (end < worker->transfers + worker->transfer_count && end->spec.is_further_destination)
+        end++;
+    return (size_t)(end - transfer) - 1;
 }
 
 bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy)
@@ -64,14 +65,15 @@ bool timing_prepare(struct worker *worker, const struct copy_request *request, u
             return FAIL_NO_MEMORY(&transfer->report->error);
         layout_blocks(shape, slot, transfer->blocks);
         layout_shuffle(shape, slot, transfer->blocks);
-        const struct transfer *second = second_destination_of(worker, transfer);
+        struct submission whole = {.source = &transfer->source,
+                                   .destination = &transfer->destination,
+                                   .further_count = further_count_of(worker, transfer),
+                                   .settings = &transfer->settings,
+                                   .is_bare = request->is_bare};
+        for (size_t j = 0; j < whole.further_count; j++)
+            whole.further_destinations[j] = &transfer[j + 1].destination;
         for (uint32_t j = 0; j < transfer->stripe_count; j++) {
-            transfer->stripes[j].submission =
-                (struct submission){.source = &transfer->source,
-                                    .destination = &transfer->destination,
-                                    .second_destination = second ? &second->destination : NULL,
-                                    .settings = &transfer->settings,
-                                    .is_bare = request->is_bare};
+            transfer->stripes[j].submission = whole;
             share_out(transfer, &transfer->stripes[j], shape);
         }
     }
@@ -197,12 +199,11 @@ static void finish_samples(struct worker *worker, struct sample common, struct s
         sample->destination_address =
             transfer->destination.address + transfer->blocks->destination_offset_bytes;
         transfer->report->copy_count++;
-        struct transfer *second = second_destination_of(worker, transfer);
-        if (second) {
-            sample[1] = *sample;
-            sample[1].destination_address +=
-                second->destination.address - transfer->destination.address;
-            *second->report = *transfer->report;
+        for (size_t i = 1; i <= stripe->submission.further_count; i++) {
+            sample[i] = *sample;
+            sample[i].destination_address +=
+                transfer[i].destination.address - transfer->destination.address;
+            *transfer[i].report = *transfer->report;
         }
     }
 }

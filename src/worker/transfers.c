@@ -14,7 +14,7 @@ static bool hold_buffer(struct worker *worker, struct transfer *transfer, struct
     }
     if (!verify_fill(worker, (struct region){transfer, buffer, 0, buffer->spec.bytes}, content))
         return false;
-    if (buffer->spec.gpu == NO_GPU)
+    if (buffer->spec.gpu == NO_GPU && buffer->spec.kind != MEMORY_NONE)
         transfer->report->host_numa_node = placement_node_of((void *)buffer->address);
     return true;
 }
@@ -22,11 +22,11 @@ static bool hold_buffer(struct worker *worker, struct transfer *transfer, struct
 static void set_up(struct worker *worker, struct transfer *transfer)
 {
     const struct transfer_spec *spec = &transfer->spec;
-    if (spec->holds_source && !spec->is_second_destination &&
-        !hold_buffer(worker, transfer, &transfer->source, (struct content){.seed = transfer->seed}))
+    if (spec->holds_source && !spec->is_further_destination && spec->source.kind != MEMORY_NONE &&
+        !hold_buffer(worker, transfer, &transfer->source, transfer_payload(transfer, 0)))
         return;
     if (spec->holds_destination)
-        hold_buffer(worker, transfer, &transfer->destination, POISON);
+        hold_buffer(worker, transfer, &transfer->destination, transfer_background(transfer, 0));
 }
 
 /* Doorbells and polls cost more from the far socket. */
@@ -65,7 +65,7 @@ bool transfers_set_up(struct worker *worker, const struct setup_request *request
     uint64_t largest_bytes = 0;
     bool has_room = (transfers && reports) || FAIL_NO_MEMORY(error);
     for (size_t i = 0; has_room && i < count; i++) {
-        seed = specs[i].is_second_destination ? seed : random_next(&random_state);
+        seed = specs[i].is_further_destination ? seed : random_next(&random_state);
         reports[i].host_numa_node = -1;
         transfers[i] = (struct transfer){
             .spec = specs[i],
@@ -134,7 +134,7 @@ static uint32_t wanted_stripe_count(const struct worker *worker, const struct tr
 {
     bool takes_part = !worker->is_passive || transfer->settings.ucx.operation == OPERATION_SEND;
     bool copies =
-        transfer_is_active(transfer) && takes_part && !transfer->spec.is_second_destination;
+        transfer_is_active(transfer) && takes_part && !transfer->spec.is_further_destination;
     return copies ? settings_lane_count(&transfer->settings) : 0;
 }
 

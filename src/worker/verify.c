@@ -178,15 +178,21 @@ static bool check_slot(struct reader *reader, struct shape shape, struct slot sl
     uint64_t row_count = max_u64(1, shape_row_count(shape));
     uint64_t row_bytes = shape.block_bytes / row_count;
     uint64_t at = slot.offset_bytes;
+    if (transfer->spec.destination.kind == MEMORY_NONE) {
+        bool is_right = true;
+        bool is_checked =
+            checksum_check(reader->worker, reader->whole.transfer, shape.block_bytes, &is_right);
+        mismatch->found = !is_right;
+        return is_checked;
+    }
     for (size_t i = 0; i < shape.block_count && !mismatch->found; i++) {
         const struct block *block = &transfer->blocks[i];
         finding->block = i;
         for (uint64_t row = 0; row < row_count && !mismatch->found; row++) {
             uint64_t start = block->destination_offset_bytes + row * shape.pitch_bytes;
-            struct content data = {.seed = transfer->seed,
-                                   .position =
-                                       block->source_offset_bytes + row * shape.pitch_bytes};
-            if (!compare(reader, at, start - at, POISON, mismatch))
+            struct content data =
+                transfer_payload(transfer, block->source_offset_bytes + row * shape.pitch_bytes);
+            if (!compare(reader, at, start - at, transfer_background(transfer, at), mismatch))
                 return false;
             finding->is_outside = mismatch->found;
             if (!compare(reader, start, row_bytes, data, mismatch))
@@ -196,8 +202,8 @@ static bool check_slot(struct reader *reader, struct shape shape, struct slot sl
     }
     if (!mismatch->found) {
         finding->is_outside = true;
-        if (!compare(reader, at, slot.offset_bytes + shape_slot_bytes(shape) - at, POISON,
-                     mismatch))
+        if (!compare(reader, at, slot.offset_bytes + shape_slot_bytes(shape) - at,
+                     transfer_background(transfer, at), mismatch))
             return false;
     }
     finding->offset_bytes = (int64_t)(mismatch->offset_bytes -
@@ -213,7 +219,13 @@ static void blame_copy(struct worker *worker, struct transfer *transfer, struct 
                              .has_engine = settings->engine_count == 1,
                              .engine = settings->engines[0]};
     struct error *error = &transfer->report->error;
-    error_set(error, ERROR_CORRUPT, "the copy");
+    if (transfer->spec.destination.kind == MEMORY_NONE) {
+        error_set(error, ERROR_CORRUPT, "the read gave a wrong checksum");
+        worker_blame(worker, transfer, STEP_COPY, &lane);
+        return;
+    }
+    error_set(error, ERROR_CORRUPT,
+              transfer->spec.source.kind == MEMORY_NONE ? "the fill" : "the copy");
     for (size_t i = 0; i < settings->engine_count; i++) {
         if (i == 0)
             TEXT_APPEND(error->message, " on gpu%d engine ", lane.executor);
@@ -294,7 +306,7 @@ static void verify_transfer(struct worker *worker, struct transfer *transfer,
      * of that outranks a wrong copy, which still shows in wrong_count. */
     struct transfer_report found = *report;
     report->error = (struct error){0};
-    bool is_clean = verify_fill(worker, whole, POISON);
+    bool is_clean = verify_fill(worker, whole, transfer_background(transfer, whole.offset_bytes));
     if (!sound && !worker->has_hung)
         *report = found;
     else if (is_clean && first.mismatch.found)

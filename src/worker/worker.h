@@ -77,6 +77,24 @@ static inline bool transfer_is_active(const struct transfer *transfer)
     return transfer->settings.is_active && transfer_is_sound(transfer);
 }
 
+/* What a destination holds between copies. A fill writes poison, so its destination holds data. */
+static inline struct content transfer_background(const struct transfer *transfer,
+                                                 uint64_t offset_bytes)
+{
+    return (struct content){.is_poison = transfer->spec.source.kind != MEMORY_NONE,
+                            .seed = transfer->seed,
+                            .position = offset_bytes};
+}
+
+/* What a copy from that offset of the source delivers. */
+static inline struct content transfer_payload(const struct transfer *transfer,
+                                              uint64_t offset_bytes)
+{
+    return (struct content){.is_poison = transfer->spec.source.kind == MEMORY_NONE,
+                            .seed = transfer->seed,
+                            .position = offset_bytes};
+}
+
 /* transfers.c */
 /* Replaces the transfers that the worker has. */
 bool transfers_set_up(struct worker *worker, const struct setup_request *request,
@@ -127,6 +145,10 @@ bool kernel_wake_gpus(struct worker *worker);
 /* verify.c */
 bool verify_fill(struct worker *worker, struct region region, struct content content);
 void verify_copies(struct worker *worker, const struct copy_request *request);
+
+/* checksum.c. Judges a read of transfer->blocks[0]; fails only if that can't be done. */
+bool checksum_check(struct worker *worker, struct transfer *transfer, uint64_t bytes,
+                    bool *is_right);
 
 /* timing.c. `samples` has an element for each transfer. */
 bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy);

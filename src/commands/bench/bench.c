@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "commands/run_context.h"
+#include "output/table_parts.h"
 #include "result/winners.h"
 
 static bool is_pattern(const struct options *options)
@@ -19,7 +20,7 @@ static struct sweep_defaults defaults_for(const struct options *options, bool si
     defaults.max_bytes =
         max_u64(defaults.min_bytes, defaults.max_bytes / number_list_largest(&options->batches));
     /* A matrix for each size would be pages long. */
-    if (is_pattern(options))
+    if (is_pattern(options) || options->transfers_path)
         defaults.min_bytes = defaults.max_bytes =
             max_u64(defaults.min_bytes, defaults.max_bytes / 4);
     return defaults;
@@ -29,8 +30,9 @@ static struct sweep_defaults defaults_for(const struct options *options, bool si
 static void add_host_route_for_ucx(struct run_context *run)
 {
     const struct open_reply *ucx = runner_known(run->runner, METHOD_UCX);
-    if (run->options->routes.count > 0 || is_pattern(run->options) || !ucx ||
-        ucx->error.kind != ERROR_NONE || ucx->info.no_gpu_memory.kind == ERROR_NONE)
+    if (run->options->routes.count > 0 || run->options->transfers_path ||
+        is_pattern(run->options) || !ucx || ucx->error.kind != ERROR_NONE ||
+        ucx->info.no_gpu_memory.kind == ERROR_NONE)
         return;
     struct route route = {{PLACE_NEAR_HOST, 0}, {PLACE_NEAR_HOST, 0}, run->options->pull};
     sweep_add_stages(&run->sweep, &run->plan, "single", &(struct listed_route){route, 0}, 1);
@@ -42,6 +44,11 @@ static bool measure(struct run_context *run, struct error *error)
     return run_plan(run, error);
 }
 
+static bool check_options(struct run_context *run, struct error *error)
+{
+    return !run->options->transfers_path || bench_check_transfer_options(run->options, error);
+}
+
 static bool prepare(struct run_context *run, struct error *error)
 {
     const struct options *options = run->options;
@@ -50,6 +57,8 @@ static bool prepare(struct run_context *run, struct error *error)
                           : options->together            ? "together"
                                                          : "single";
     run->plan.sampling.ranks_methods = true;
+    if (options->transfers_path)
+        return bench_plan_transfers(run, run->state, error);
     if (!sweep_routes(options, &run->machine, &run->routes, error))
         return false;
     sweep_add_stages(&run->sweep, &run->plan, pattern, run->routes.items, run->routes.count);
@@ -60,10 +69,24 @@ static bool prepare(struct run_context *run, struct error *error)
             FAIL(error, ERROR_INPUT, "one GPU must copy both routes of a broadcast"));
 }
 
+static json_t *sets_to_json(const struct transfer_list *list)
+{
+    json_t *sets = json_array();
+    for (size_t i = 0; i < list->set_count; i++)
+        json_array_append_new(sets, json_pack("{sI sI ss}", "set", (json_int_t)i, "line",
+                                              (json_int_t)list->sets[i].line, "label",
+                                              list->sets[i].label));
+    return sets;
+}
+
 static void conclude(struct run_context *run)
 {
-    struct winners winners;
-    winners_find(winners_are_among(&run->results), &winners);
+    /* A line of a file can hold one route many times, in many ways, so it has no winner. */
+    struct winners winners = {0};
+    if (run->options->transfers_path)
+        json_object_set_new(run->document, "sets", sets_to_json(run->state));
+    else
+        winners_find(winners_are_among(&run->results), &winners);
     json_t *ranges = json_array();
     for (const struct winner *winner = winners.items; winner != winners.items + winners.count;
          winner++) {
@@ -84,7 +107,17 @@ static void conclude(struct run_context *run)
 
 static void print(const struct run_context *run, FILE *out)
 {
-    bench_print(&run->machine, &run->results, is_pattern(run->options), out);
+    if (run->options->transfers_path) {
+        transfer_list_print(run->state, &run->results, out);
+        table_print_notes(&run->results, run->machine.simulated, out);
+    } else {
+        bench_print(&run->machine, &run->results, is_pattern(run->options), out);
+    }
+}
+
+static void close_bench(struct run_context *run)
+{
+    transfer_list_free(run->state);
 }
 
 const struct command BENCH_COMMAND = {
@@ -95,14 +128,19 @@ const struct command BENCH_COMMAND = {
     .details =
         "It ends with the fastest method for each range of sizes. By default it copies host:gpu0, "
         "gpu0:host, gpu0:gpu0 and gpu0:gpu1 at sizes from 4K to 256M, 20 times each; routes that "
-        "run together copy 64M. On a simulated machine the defaults are smaller. Rates are "
+        "run together, and those of --transfers, copy 64M. On a simulated machine the defaults are "
+        "smaller. Rates are "
         "decimal GB/s, and every row's data is checked.",
     .option_groups = COPYING | COMPARING,
 
+    .state_bytes = sizeof(struct transfer_list),
+
+    .check_options = check_options,
     .defaults = defaults_for,
     .prepare = prepare,
     .measure = measure,
     .conclude = conclude,
     .print = print,
+    .close = close_bench,
 
 };

@@ -121,6 +121,71 @@ COPY_KERNELS(2_streaming, 2, 1)
 COPY_KERNELS(4_streaming, 4, 1)
 COPY_KERNELS(8_streaming, 8, 1)
 
+/* Moves `unroll` elements that lie a group apart, and gives the sum of their words. */
+INLINE uint64_t spread_tile(const struct spread_arguments *work, uint64_t at, uint32_t unroll)
+{
+    element values[SPREAD_UNROLL];
+    element sum = 0;
+#pragma unroll
+    for (uint64_t i = 0; i < SPREAD_UNROLL; i++)
+        values[i] = POISON_WORD;
+    if (work->source) {
+#pragma unroll
+        for (uint64_t i = 0; i < unroll; i++)
+            values[i] = load_streaming((const GLOBAL element *)work->source + at +
+                                       i * KERNEL_GROUP_THREADS);
+    }
+#pragma unroll
+    for (uint32_t to = 0; to < DESTINATION_LIMIT; to++) {
+        if (to < work->destination_count) {
+#pragma unroll
+            for (uint64_t i = 0; i < unroll; i++)
+                store_streaming((GLOBAL element *)work->destinations[to] + at +
+                                    i * KERNEL_GROUP_THREADS,
+                                values[i]);
+        }
+    }
+#pragma unroll
+    for (uint64_t i = 0; i < unroll; i++)
+        sum += values[i];
+    return sum.x + sum.y;
+}
+
+/* One of the three quarters, at most, that follow the last whole element. */
+INLINE uint64_t spread_quarter(const struct spread_arguments *work, uint64_t at)
+{
+    uint32_t value =
+        work->source ? ((const GLOBAL uint32_t *)work->source)[at] : (uint32_t)POISON_WORD;
+#pragma unroll
+    for (uint32_t to = 0; to < DESTINATION_LIMIT; to++)
+        if (to < work->destination_count)
+            ((GLOBAL uint32_t *)work->destinations[to])[at] = value;
+    return (uint64_t)value << at % 2 * 32;
+}
+
+/* A fill, a read, or a copy to several destinations. */
+KERNEL spread(struct spread_arguments work)
+{
+    const uint64_t tile = (uint64_t)SPREAD_UNROLL * KERNEL_GROUP_THREADS;
+    uint64_t count = work.bytes / KERNEL_ELEMENT_BYTES;
+    uint64_t at = GROUP_X * tile + THREAD_IN_GROUP;
+    uint64_t sum = 0;
+#pragma nounroll
+    for (; at + tile - KERNEL_GROUP_THREADS < count; at += work.group_count * tile)
+        sum += spread_tile(&work, at, SPREAD_UNROLL);
+#pragma nounroll
+    for (; at < count; at += KERNEL_GROUP_THREADS)
+        sum += spread_tile(&work, at, 1);
+    uint64_t thread = (uint64_t)GROUP_X * KERNEL_GROUP_THREADS + THREAD_IN_GROUP;
+    if (thread == 0) {
+#pragma nounroll
+        for (at = count * 4; at < work.bytes / 4; at++)
+            sum += spread_quarter(&work, at);
+    }
+    if (work.sums && sum != 0)
+        ((GLOBAL uint64_t *)work.sums)[thread] = POISON_WORD + sum;
+}
+
 #define FOR_EACH_INDEX(index, count, groups) \
     _Pragma("nounroll") for (uint64_t index = \
                                  (uint64_t)GROUP_X * KERNEL_GROUP_THREADS + THREAD_IN_GROUP; \

@@ -1,0 +1,84 @@
+/* bench --transfers: from the option to the run's plan. */
+#include <stdlib.h>
+
+#include "base/file.h"
+#include "commands/bench/bench.h"
+#include "commands/run_context.h"
+#include "output/file.h"
+
+#define MOST_FILE_BYTES (4 * MIB)
+
+bool bench_check_transfer_options(const struct options *options, struct error *error)
+{
+    const struct {
+        const char *name;
+        bool is_given;
+    } others[] = {{"route", options->routes.count > 0},
+                  {"pattern", OPTION_GIVEN(options, pattern)},
+                  {"together", options->together},
+                  {"pull", options->pull},
+                  {"broadcast", options->broadcast},
+                  {"batch", options->batches.count > 0},
+                  {"row-bytes", options->row_bytes > 0},
+                  {"misalign", options->misalignment_bytes.count > 0},
+                  {"memory", OPTION_GIVEN(options, memory)},
+                  {"tuning", options->tuning_path != NULL}};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (others[i].is_given)
+            return FAIL(
+                error, ERROR_INPUT,
+                "--transfers can't be combined with --%s: the file says what is copied, and how",
+                others[i].name);
+    const char *outputs[] = {options->output_path, options->trace_path};
+    for (size_t i = 0; i < COUNT_OF(outputs); i++)
+        if (outputs[i] && output_replaces(outputs[i], options->transfers_path))
+            return FAIL(error, ERROR_INPUT,
+                        "the output would replace the file of --transfers; give %s another name",
+                        i == 0 ? "-o" : "--trace");
+    return true;
+}
+
+/* The driver starts these methods, looks for other users on these GPUs, and waits this long. */
+static void tell_driver(struct run_context *run, const struct transfer_list *list, uint32_t methods)
+{
+    uint64_t largest_bytes = 0;
+    for (const struct transfer_set *set = list->sets; set != list->sets + list->set_count; set++) {
+        for (const struct listed_transfer *item = set->items; item != set->items + set->count;
+             item++) {
+            uint64_t bytes = item->bytes ? item->bytes : sweep_largest_bytes(&run->sweep);
+            largest_bytes = max_u64(largest_bytes, bytes * item->destination_count);
+            methods |= 1U << item->method;
+            route_list_add(&run->routes, item->placed.route, set->line);
+            route_list_add(&run->routes,
+                           (struct route){item->placed.executor, item->placed.executor, false},
+                           set->line);
+        }
+    }
+    FOR_EACH_METHOD (method)
+        run->sweep.has_method[method] = run->sweep.is_named[method] = methods >> method & 1;
+    run->settings.timeout_ns = run_timeout_ns(run->options, largest_bytes);
+}
+
+bool bench_plan_transfers(struct run_context *run, struct transfer_list *list, struct error *error)
+{
+    const char *path = run->options->transfers_path;
+    bool is_piped = strcmp(path, "-") == 0;
+    struct text name = text_of("%.200s", is_piped ? "standard input" : path);
+    text_make_printable(name.text);
+    uint32_t rerun_methods = (uint32_t)number_list_mask(&run->options->methods);
+    char *text;
+    size_t bytes;
+    bool is_planned =
+        file_read_text(is_piped ? "/dev/stdin" : path, MOST_FILE_BYTES, &text, &bytes, error) &&
+        transfer_list_parse(text, bytes, &run->machine, list, error) &&
+        transfer_list_plan(list, &run->sweep, rerun_methods, &run->plan, error);
+    free(text);
+    for (size_t i = 0; i < list->warning_count && i < MOST_LIST_WARNINGS; i++)
+        warn("%s: %s", name.text, list->warnings[i]);
+    if (list->warning_count > MOST_LIST_WARNINGS)
+        warn("%s: and %zu more such lines", name.text, list->warning_count - MOST_LIST_WARNINGS);
+    if (!is_planned)
+        return FAIL_WITHIN(error, "%s", name.text);
+    tell_driver(run, list, rerun_methods);
+    return true;
+}
