@@ -237,9 +237,9 @@ void trial_style_transfer(struct plan *plan, const struct stage *stage, struct t
         transfer->skip_reason = "no peer path";
     bool has_engines = method_has(method, OWNS_QUEUES) ||
                        (method_has(method, TAKES_ENGINES) && style.engine_count > 0);
-    if (transfer->skip_reason || !has_engines || !is_on_amd)
-        return;
     const struct planned_route *planned = engine_decider(stage, route, style.is_broadcast);
+    if (transfer->skip_reason || !has_engines || !is_on_amd || !planned->resolved.executor)
+        return;
     struct error error;
     if (!choose_engines(plan->machine, planned, &style, transfer, &error))
         note_refusal(plan, &error);

@@ -90,10 +90,16 @@ static bool add_trial(const struct transfer_set *set, const struct sweep *sweep,
         transfer->method = trial->is_rerun ? rerun : first->method;
         transfer->shape.block_bytes = first->bytes ? first->bytes : bytes;
         const char *obstacle = transfer_obstacle(first, transfer->method);
-        struct copy_settings style =
-            obstacle ? (struct copy_settings){0} : style_for(first, transfer->method, sweep->style);
-        trial_style_transfer(plan, stage, trial, i, &style);
-        transfer->skip_reason = obstacle ? obstacle : transfer->skip_reason;
+        struct copy_settings style = style_for(first, transfer->method, sweep->style);
+        if (obstacle)
+            *transfer = (struct planned_transfer){
+                transfer->method, transfer->shape,
+                .settings = {.is_active = true,
+                             .queue_count = 1,
+                             .thread_numa_node = transfer->settings.thread_numa_node},
+                .skip_reason = obstacle};
+        else
+            trial_style_transfer(plan, stage, trial, i, &style);
         if (!error_is_none(&plan->error, error))
             return FAIL_WITHIN(error, "line %" PRIu32 ": '%s'", set->line, first->executor_word);
     }

@@ -19,7 +19,7 @@ static struct text format_manner(const struct result *row)
     const struct copy_settings *settings = &row->settings;
     uint32_t width = settings->kernel.group_count + settings->thread_count + settings->piece_count;
     struct text cell = text_of("%s", row->method_name);
-    if (settings->engine_count > 0 && !row->was_skipped)
+    if (settings->engine_count > 0)
         TEXT_APPEND(cell.text, " e%s", format_engines(settings).text);
     else if (width > 0)
         TEXT_APPEND(cell.text, " x%" PRIu32, width);
@@ -62,7 +62,7 @@ void transfer_list_print(const struct transfer_list *list, const struct results 
     size_t next_total = 0;
     for (size_t first = 0, i = 0; first < results->rows.count; first = i) {
         const struct transfer_set *set = &list->sets[rows[first].set];
-        struct text heading = text_of("line %" PRIu32 "%s", set->line, set->label[0] ? ": " : "");
+        struct text heading = text_of("line %" PRIu32 "%s", set->line, set->label[0] ? ":" : "");
         fputc('\n', out);
         if (set->label[0])
             print_wrapped(out, heading.text, (int)strlen(heading.text) + 1, set->label);
