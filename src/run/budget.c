@@ -45,7 +45,8 @@ static size_t routes_touching(const struct stage *stage, const struct node *gpu)
     size_t count = 0;
     for (size_t i = 0; i < stage->route_count; i++)
         count += stage->routes[i].resolved.source_gpu == gpu ||
-                 stage->routes[i].resolved.destination_gpu == gpu;
+                 stage->routes[i].resolved.destination_gpu == gpu ||
+                 stage->routes[i].resolved.executor == gpu;
     return count;
 }
 

@@ -54,7 +54,7 @@ bool hangs_allow(const struct hangs *hangs, enum method_id method,
                  const struct resolved_route *route, const struct copy_settings *settings,
                  struct error *error)
 {
-    const struct node *ends[] = {route->source_gpu, route->destination_gpu};
+    const struct node *ends[] = {route->source_gpu, route->destination_gpu, route->executor};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         bool chooses_engines = method_has(method, USES_NO_RUNTIME) &&
                                (ends[i] != route->executor || settings->engine_count > 0);

@@ -144,6 +144,18 @@ static void waves_keep_a_transfer_whole(void **state)
     assert_int_equal(most_queues_at_once(run.events), 0);
 }
 
+static void an_executor_at_neither_end_is_given_up_after_a_hang(void **state)
+{
+    (void)state;
+    json_t *rows =
+        run_list(4, TWO_GPUS " --fault hang:gpu=1,min_bytes=16384", "1 1 C0 H1 C1\n1 1 C1 H1 C0\n",
+                 "--engine driver --keep-going --timeout 0.3")
+            .rows;
+    select_one(rows, "{'line': 1, 'status': 'hung'}");
+    assert_contains(text_at(select_one(rows, "{'line': 2, 'status': 'unavailable'}"), "reason"),
+                    "after a hang on gpu1");
+}
+
 static void the_method_cpu_takes_routes_too(void **state)
 {
     (void)state;
@@ -186,6 +198,7 @@ int main(void)
         cmocka_unit_test(method_reruns_what_it_can),
         cmocka_unit_test(the_table_follows_the_file_as_it_was_saved),
         cmocka_unit_test(waves_keep_a_transfer_whole),
+        cmocka_unit_test(an_executor_at_neither_end_is_given_up_after_a_hang),
         cmocka_unit_test(the_method_cpu_takes_routes_too),
         cmocka_unit_test(bad_input_is_refused_before_any_copy),
     };

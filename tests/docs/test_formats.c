@@ -39,6 +39,7 @@ static const struct {
     {"together", 0, "", "bench --pattern bidir --method sdma --pull --chunk 4K --batch 2" FEW},
     {"strided", 0, "", "bench --method sdma --row-bytes 1K --misalign 4,8" ONE_ROUTE FEW},
     {"hung", 4, "--fault hang:peer=1", "bench --method sdma --timeout 0.5" ONE_ROUTE FEW},
+    {"transfers", 0, "", "bench --transfers list.cfg --method sdma" FEW},
     {"bench-plan", 0, "", "bench --dry-run"},
     {"topo", 0, "--machine mi308x --gpus 4 --fault hide:gpu=3", "topo"},
     {"topo-no-path", 0, "--machine radeon", "topo"},
@@ -68,6 +69,7 @@ static void what_each_command_writes_fits_the_schema(void **state)
     const char *validate = validator();
     bool has_run[COMMAND_COUNT] = {[COMMAND_NET] = true, [COMMAND_REPORT] = true};
     const char *files = "";
+    write_text("list.cfg", "## Mixed\n-3 F0 H0 G1C0 1 8K N C0 H0 2 0 C0 C0 N 2 0\n");
     for (size_t i = 0; i < COUNT_OF(RUNS); i++) {
         const char *file = format_text("%s.json", RUNS[i].name);
         run_expecting(RUNS[i].exit_code, "SLURM_JOB_ID=7 kfdsim --gpus 2 %s -- sdmabench %s -o %s",
