@@ -42,6 +42,10 @@ const struct option_row OPTION_ROWS[] = {
         "standard input. With --method, also rerun them by those methods."),
     ROW("together", 0, NULL, FLAG, together, FOR(BENCH),
         "Run the routes at the same time instead of in turn."),
+    ROW("process-per-gpu", 0, NULL, FLAG, process_per_gpu, FOR(BENCH),
+        "Give each GPU a process that sees only that GPU and imports its peers' buffers, as in a "
+        "job under Slurm.",
+        .needs_gpu = true),
     ROW("pull", 0, NULL, FLAG, pull, COPYING | INSPECTING | FOR(NET),
         "Between GPUs, let the destination copy, not the source.", .needs_probe = true,
         BUT({FOR(NET), .help = "Let the destination copy, not the source."})),

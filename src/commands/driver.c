@@ -113,6 +113,9 @@ static void start_document(struct run_context *run)
     if (json_object_size(queue_limits) > 0)
         json_object_set(json_object_get(run->document, "system"), "hardware_queues", queue_limits);
     json_decref(queue_limits);
+    if (run->settings.own_worker_gpus)
+        json_object_set_new(json_object_get(run->document, "system"), "worker_environment",
+                            json_pack("{ss}", SDMA_GANG_VARIABLE, "0"));
     json_t *users = json_array();
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
         if (run->users[gpu][0])
@@ -125,7 +128,7 @@ static void start_document(struct run_context *run)
     bool has_stopped = run->runner && runner_has_stopped(run->runner);
     if (has_stopped)
         warn("stopped early by %s; the rows measured so far follow",
-             stop_signal() ? "a signal" : "a hang");
+             runner_stop_cause(run->runner));
     /* The rows keep their place ahead of what the command adds. */
     json_object_update_new(run->document,
                            json_pack("{sb sn sn}", "complete", !has_stopped, "results", "totals"));

@@ -71,6 +71,7 @@ struct options {
     enum pattern pattern;
     const char *transfers_path;
     bool together;
+    bool process_per_gpu;
     bool pull;
     struct number_list methods; /* of enum method_id */
 

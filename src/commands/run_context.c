@@ -244,11 +244,22 @@ static void look_for_other_users(struct run_context *run)
         warn("%s. Each new queue pauses them briefly, and they may lower the rates.", busy.message);
 }
 
+static bool give_gpus_own_workers(struct run_context *run, struct error *error)
+{
+    if (run->machine.vendor != VENDOR_AMD)
+        return FAIL(error, ERROR_UNAVAILABLE, "--process-per-gpu needs AMD GPUs");
+    if (!plan_gpus(&run->plan, &run->settings.own_worker_gpus, error))
+        return false;
+    run->budget.workers_per_method = (uint32_t)__builtin_popcountll(run->settings.own_worker_gpus);
+    return true;
+}
+
 bool run_measure(struct run_context *run, struct error *error)
 {
     const struct command *command = run->command;
     if (!sweep_check_options(run->options, error) || !open_machine(run, error) ||
-        !command->prepare(run, error) || !error_is_none(&run->plan.error, error))
+        !command->prepare(run, error) || !error_is_none(&run->plan.error, error) ||
+        (run->options->process_per_gpu && !give_gpus_own_workers(run, error)))
         return false;
     look_for_other_users(run);
     if (run->is_refused)

@@ -58,11 +58,24 @@ static bool check_routes(const struct options *options, struct error *error)
     uint32_t without_gpu = methods_with(NEEDS_NO_GPU);
     for (size_t i = 0; i < routes->count; i++) {
         struct route route = routes->items[i].route;
+        if (!route_has_gpu(route) && options->process_per_gpu)
+            return FAIL(error, ERROR_INPUT,
+                        "--process-per-gpu needs a GPU on each route, unlike %s",
+                        route_name(route).text);
         if (!route_has_gpu(route) && (!(methods & without_gpu) || options->broadcast))
             return FAIL(error, ERROR_INPUT, "only the method %s copies %s",
                         format_methods(without_gpu, " or ").text, route_name(route).text);
     }
     return true;
+}
+
+static bool check_process_per_gpu(const struct options *options, struct error *error)
+{
+    uint32_t able = methods_with(SHARES_BUFFERS);
+    uint32_t unable = (uint32_t)number_list_mask(&options->methods) & ~able;
+    return !options->process_per_gpu || !unable ||
+           FAIL(error, ERROR_INPUT, "--process-per-gpu works with %s, but not with %s",
+                format_methods(able, ", ").text, format_methods(unable, " or ").text);
 }
 
 bool sweep_check_options(const struct options *options, struct error *error)
@@ -72,7 +85,7 @@ bool sweep_check_options(const struct options *options, struct error *error)
     return check_no_repeats("engine", &options->engines.numbers, error) &&
            check_no_repeats("method", &options->methods, error) &&
            check_no_repeats("batch", &options->batches, error) && check_shape(options, error) &&
-           check_routes(options, error);
+           check_routes(options, error) && check_process_per_gpu(options, error);
 }
 
 static bool list_sizes(const struct options *options, struct sweep_defaults defaults,
@@ -132,6 +145,7 @@ bool sweep_from_options(const struct options *options, bool simulated,
             .round_count = simulated ? 2 : ROUND_COUNT,
 
             .memory = options->memory,
+            .has_process_per_gpu = options->process_per_gpu,
             .rotation_bytes = options->rotation_bytes || !simulated ? options->rotation_bytes
                                                                     : no_rotation_bytes}};
     for (size_t i = 0; i < options->engines.numbers.count; i++)
@@ -139,7 +153,8 @@ bool sweep_from_options(const struct options *options, bool simulated,
     uint64_t named = defaults.methods ? defaults.methods : number_list_mask(&options->methods);
     FOR_EACH_METHOD (method) {
         bool is_usual = method_has(method, RUNS_BY_DEFAULT) &&
-                        (!options->broadcast || method_has(method, OWNS_QUEUES));
+                        (!options->broadcast || method_has(method, OWNS_QUEUES)) &&
+                        (!options->process_per_gpu || method_has(method, SHARES_BUFFERS));
         sweep->has_method[method] = named ? named >> method & 1 : is_usual;
         sweep->is_named[method] =
             sweep->has_method[method] &&

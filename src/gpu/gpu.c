@@ -197,6 +197,28 @@ void gpu_free_host(struct gpu *gpu, uint64_t address)
         gpu_calls.free_host(address);
 }
 
+bool gpu_export(struct gpu *gpu, uint64_t address, void *handle, struct error *error)
+{
+    return gpu_select(gpu, error) &&
+           gpu_check(gpu_calls.ipc_export(handle, address), "make an IPC handle", error);
+}
+
+bool gpu_import(struct gpu *gpu, const void *handle, uint64_t *address, struct error *error)
+{
+    const unsigned with_peer_access = 1;
+    const struct gpu_ipc_handle *given = handle;
+    return gpu_select(gpu, error) &&
+           gpu_check(gpu_calls.ipc_import(address, *given, with_peer_access), "open an IPC handle",
+                     error);
+}
+
+void gpu_drop_import(struct gpu *gpu, uint64_t address)
+{
+    gpu_let_streams_go();
+    if (gpu_select(gpu, &(struct error){0}))
+        gpu_calls.ipc_close(address);
+}
+
 bool gpu_stream_open(struct gpu *gpu, struct gpu_stream *stream, struct error *error)
 {
     *stream = (struct gpu_stream){.gpu = gpu};

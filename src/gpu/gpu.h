@@ -6,7 +6,8 @@
 
 enum {
     GPU_LIMIT = 128,
-    GPU_KERNEL_LIMIT = 32
+    GPU_KERNEL_LIMIT = 32,
+    GPU_IPC_HANDLE_BYTES = 64
 };
 
 /* Host memory that is given a kind of GPU memory is MEMORY_COHERENT. */
@@ -71,6 +72,11 @@ bool gpu_allocate_host_as(struct gpu *gpu, enum memory_kind memory, int numa_nod
                           uint64_t *address, struct error *error);
 void gpu_free(struct gpu *gpu, uint64_t address);
 void gpu_free_host(struct gpu *gpu, uint64_t address);
+
+/* GPU memory between processes, on HIP only. The importer need not see the memory's GPU. */
+bool gpu_export(struct gpu *gpu, uint64_t address, void *handle, struct error *error);
+bool gpu_import(struct gpu *gpu, const void *handle, uint64_t *address, struct error *error);
+void gpu_drop_import(struct gpu *gpu, uint64_t address);
 
 /* A stream, with a pair of events to put around its work. */
 struct gpu_stream {

@@ -18,6 +18,10 @@ enum {
     GPU_STREAM_NON_BLOCKING = 1
 };
 
+struct gpu_ipc_handle {
+    char bytes[GPU_IPC_HANDLE_BYTES];
+};
+
 struct gpu_table {
     const char *name;
     char version[32];
@@ -62,6 +66,10 @@ struct gpu_table {
                       void *stream);
     /* NULL for HIP, where it takes a kernel or a kind of memory that not every GPU has. */
     int (*wait_for_count)(void *stream, uint64_t address, uint32_t count, unsigned flags);
+    /* NULL for CUDA, where a worker for each GPU is not offered. */
+    int (*ipc_export)(struct gpu_ipc_handle *handle, uint64_t address);
+    int (*ipc_import)(uint64_t *address, struct gpu_ipc_handle handle, unsigned flags);
+    int (*ipc_close)(uint64_t address);
     /* NULL for HIP, whose GPUs KFD describes. */
     int (*describe)(int device, struct node *node);
 };

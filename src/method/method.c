@@ -2,6 +2,13 @@
 
 #include "base/clock.h"
 
+bool method_check_sees_gpu(const struct method_config *config, int gpu, struct error *error)
+{
+    return config->sharing == SHARING_NONE || gpu == (int)config->home_gpu ||
+           FAIL(error, ERROR_FAULT, "the worker of gpu%u was asked to use gpu%d", config->home_gpu,
+                gpu);
+}
+
 bool method_wait(const struct method *method, struct lane *lane, uint64_t timeout_ns,
                  struct error *error)
 {

@@ -19,6 +19,13 @@ enum {
     PEER_KEY_LIMIT = 1024
 };
 
+/* How a worker that sees one GPU reaches the memory of the others. */
+enum sharing {
+    SHARING_NONE,   /* one worker sees every GPU */
+    SHARING_IPC,    /* by the IPC calls that only AMD's packaged driver has */
+    SHARING_DMABUF, /* by a descriptor */
+};
+
 struct method_config {
     enum gpu_vendor vendor;
     bool simulated;
@@ -28,7 +35,8 @@ struct method_config {
     bool is_rank; /* of net, so that the other end of every copy is in another process */
     char net_devices[NET_DEVICES_TEXT_BYTES]; /* overrides UCX_NET_DEVICES, unless it is empty */
     uint32_t rail_count; /* how many of those devices should carry each copy; 0 is any */
-    uint32_t home_gpu;   /* the one that ucx opens first */
+    uint32_t home_gpu;   /* the one that ucx opens first, or the only one that the worker sees */
+    enum sharing sharing;
     uint32_t gpu_count;
     struct node gpus[GPU_LIMIT]; /* the visible ones, without their links */
 };
@@ -77,6 +85,12 @@ struct buffer {
     uint64_t address; /* in the process that holds it */
     bool is_remote;
     void *state; /* the method's */
+};
+
+/* What a worker on the same node needs in order to map a GPU's buffer. */
+struct buffer_handle {
+    uint64_t words[8];
+    int descriptor; /* -1 if the words are all that it takes */
 };
 
 /* A lane carries copies in order: a queue, a stream or an endpoint. */
@@ -144,6 +158,9 @@ struct method {
     /* Fills in the address and state of a buffer whose spec is set. */
     bool (*allocate)(struct buffer *buffer, struct error *error);
     void (*release)(struct buffer *buffer);
+    /* For SHARES_BUFFERS. `attach` takes the place of `allocate` for a buffer that is remote. */
+    bool (*share)(const struct buffer *buffer, struct buffer_handle *handle, struct error *error);
+    bool (*attach)(struct buffer *buffer, const struct buffer_handle *handle, struct error *error);
 
     bool (*open_lane)(const struct lane_spec *spec, struct lane **lane, struct error *error);
     /* After a failure nothing may be freed, since the device may still be writing. */
@@ -189,6 +206,9 @@ struct peer_calls {
     /* Returns once every starter has called it too. */
     bool (*meet)(struct error *error);
 };
+
+/* Fails for a GPU that the worker is not meant to see. */
+bool method_check_sees_gpu(const struct method_config *config, int gpu, struct error *error);
 
 /* Polls the lane until it is done. */
 bool method_wait(const struct method *method, struct lane *lane, uint64_t timeout_ns,

@@ -36,6 +36,7 @@ enum method_trait {
     COPIES_FROM_AN_END = 1 << 14, /* its executor must hold the source or the destination */
     REACHES_PAGEABLE = 1 << 15,
     REACHES_MANAGED = 1 << 16,
+    SHARES_BUFFERS = 1 << 17, /* so it can run with a worker for each GPU */
 };
 
 struct method_description {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "method/method.h"
 #include "sdma/queue.h"
+#include "sdma/sharing.h"
 
 enum {
     START_STAMP,
@@ -51,6 +52,8 @@ static const struct sdma_gpu *find_gpu(int index, struct error *error)
         error_set(error, ERROR_UNAVAILABLE, "an SDMA copy needs a GPU at one end");
         return NULL;
     }
+    if (!method_check_sees_gpu(state.config, index, error))
+        return NULL;
     if (!state.is_found[index])
         state.is_found[index] =
             sdma_gpu_find(&state.config->gpus[index], &state.gpus[index], error);
@@ -83,8 +86,34 @@ static bool allocate(struct buffer *buffer, struct error *error)
 
 static void release(struct buffer *buffer)
 {
-    sdma_buffer_free(buffer->state);
+    (buffer->is_remote ? sdma_buffer_drop_import : sdma_buffer_free)(buffer->state);
     free(buffer->state);
+}
+
+static bool share(const struct buffer *buffer, struct buffer_handle *handle, struct error *error)
+{
+    return state.config->sharing == SHARING_IPC
+               ? sdma_buffer_export_ipc(buffer->state, handle->words, error)
+               : sdma_buffer_export_dmabuf(buffer->state, &handle->descriptor, error);
+}
+
+static bool attach(struct buffer *buffer, const struct buffer_handle *handle, struct error *error)
+{
+    const struct sdma_gpu *gpu = find_gpu(buffer->spec.executor, error);
+    if (!gpu)
+        return false;
+    struct sdma_buffer *memory = malloc(sizeof *memory);
+    if (!memory)
+        return FAIL_NO_MEMORY(error);
+    if (!(state.config->sharing == SHARING_IPC
+              ? sdma_buffer_import_ipc(handle->words, gpu, memory, error)
+              : sdma_buffer_import_dmabuf(handle->descriptor, gpu, memory, error))) {
+        free(memory);
+        return false;
+    }
+    buffer->address = memory->address;
+    buffer->state = memory;
+    return true;
 }
 
 static struct shared_queue *queue_to_share(const struct sdma_gpu *gpu, const struct lane_spec *spec)
@@ -267,6 +296,8 @@ const struct method SDMA_METHOD = {
     .close = sdma_close,
     .allocate = allocate,
     .release = release,
+    .share = share,
+    .attach = attach,
     .open_lane = open_lane,
     .close_lane = close_lane,
     .arm = arm,

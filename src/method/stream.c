@@ -37,7 +37,8 @@ static bool find_gpu(int index, struct gpu **gpu, struct error *error)
     if (index == NO_GPU)
         return FAIL(error, ERROR_UNAVAILABLE, "a %s copy needs a GPU at one end",
                     gpu_runtime_name());
-    return gpu_find(&config->gpus[index], gpu, error);
+    return method_check_sees_gpu(config, index, error) &&
+           gpu_find(&config->gpus[index], gpu, error);
 }
 
 /* The state of a pageable buffer. That of any other is the GPU that allocated it. */
@@ -80,8 +81,28 @@ void stream_release(struct buffer *buffer)
 {
     if (buffer->state == &pageable_mark)
         munmap((void *)buffer->address, buffer->spec.bytes);
+    else if (buffer->is_remote)
+        gpu_drop_import(buffer->state, buffer->address);
     else
         (buffer->spec.gpu == NO_GPU ? gpu_free_host : gpu_free)(buffer->state, buffer->address);
+}
+
+_Static_assert(sizeof((struct buffer_handle *)0)->words == GPU_IPC_HANDLE_BYTES, "HIP fills them");
+
+/* Where ROCr shares by dma-buf, it passes the descriptor over a socket of its own. */
+bool stream_share(const struct buffer *buffer, struct buffer_handle *handle, struct error *error)
+{
+    return gpu_export(buffer->state, buffer->address, handle->words, error);
+}
+
+bool stream_attach(struct buffer *buffer, const struct buffer_handle *handle, struct error *error)
+{
+    struct gpu *executor;
+    if (!find_gpu(buffer->spec.executor, &executor, error) ||
+        !gpu_import(executor, handle->words, &buffer->address, error))
+        return false;
+    buffer->state = executor;
+    return true;
 }
 
 bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)

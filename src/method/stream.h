@@ -18,6 +18,8 @@ bool stream_method_open(const struct method_config *config, struct method_info *
 void stream_method_close(void);
 bool stream_allocate(struct buffer *buffer, struct error *error);
 void stream_release(struct buffer *buffer);
+bool stream_share(const struct buffer *buffer, struct buffer_handle *handle, struct error *error);
+bool stream_attach(struct buffer *buffer, const struct buffer_handle *handle, struct error *error);
 /* Memory that no runtime knows of. stream_release() frees it. */
 bool stream_allocate_pageable(struct buffer *buffer, struct error *error);
 bool stream_open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error);
@@ -43,8 +45,9 @@ bool stream_finish_post(struct lane *lane, bool is_queued, struct error *error);
 
 #define STREAM_METHOD_CALLS \
     .open = stream_method_open, .close = stream_method_close, .allocate = stream_allocate, \
-    .release = stream_release, .open_lane = stream_open_lane, .close_lane = stream_close_lane, \
-    .poll = stream_poll, .explain_hang = stream_explain_hang, .device_times = stream_device_times, \
+    .release = stream_release, .share = stream_share, .attach = stream_attach, \
+    .open_lane = stream_open_lane, .close_lane = stream_close_lane, .poll = stream_poll, \
+    .explain_hang = stream_explain_hang, .device_times = stream_device_times, \
     .staging = {&RUNTIME_METHOD, &KERNEL_METHOD}, .runs_on_runtime = true
 
 #endif

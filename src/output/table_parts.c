@@ -150,6 +150,23 @@ struct text format_note(const struct row_group *rows)
     return note;
 }
 
+static void print_workers_apart(const struct result_list *rows, FILE *out)
+{
+    struct optional widest_us = {0};
+    const char *sharing = "";
+    FOR_EACH_ROW (row, rows) {
+        if (row->start_spread_us.is_set && row->start_spread_us.value >= widest_us.value)
+            widest_us = row->start_spread_us;
+        sharing = row->sharing[0] ? row->sharing : sharing;
+    }
+    if (sharing[0])
+        fprintf(out, "Each GPU had its own process, which mapped its peers' memory by %s.\n",
+                strcmp(sharing, "ipc") == 0 ? "IPC handle" : sharing);
+    if (widest_us.value > 0)
+        fprintf(out, "Processes started their copies up to %s us apart (the largest median).\n",
+                format_amount(widest_us.value).text);
+}
+
 void table_print_notes(const struct results *results, bool simulated, FILE *out)
 {
     const struct result_list *rows = &results->rows;
@@ -163,6 +180,7 @@ void table_print_notes(const struct results *results, bool simulated, FILE *out)
                           13, format_note(&noted).text);
     if (note_count > MOST_NOTES)
         fprintf(out, "%zu more notes; --format json has them all.\n", note_count - MOST_NOTES);
+    print_workers_apart(rows, out);
     struct result sum = {0};
     FOR_EACH_ROW (incident, &results->incidents) {
         print_wrapped(out, STATUS_NAMES[incident->status], 13,

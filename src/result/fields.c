@@ -157,6 +157,9 @@ static const struct field FIELDS[] = {
     FIELD("threads", COUNT, settings.thread_count, EXTRA | IDENTITY),
     FIELD("pieces", COUNT, settings.piece_count, EXTRA | IDENTITY),
     FIELD("rerun", FLAG, is_rerun, EXTRA | IN_TOTALS | IDENTITY),
+    FIELD("process_per_gpu", FLAG, is_process_per_gpu, EXTRA | IN_TOTALS | IDENTITY),
+    FIELD("sharing", TEXT, sharing, EXTRA),
+    FIELD("start_spread_us", OPTIONAL_REAL, start_spread_us, EXTRA | IN_TOTALS),
 };
 
 #define FOR_EACH_FIELD(field) \

@@ -177,6 +177,30 @@ void result_list_drop_wrong_clocks(struct result_list *list)
             drop_device_times(row, "was wrong in other copies");
 }
 
+void results_note_start_spread(struct result *rows, size_t count)
+{
+    size_t sample_count = 0;
+    for (size_t i = 0; i < count; i++)
+        sample_count = max_u64(sample_count, result_has_rate(&rows[i]) ? rows[i].sample_count : 0);
+    double *spreads_ns = NEW_ARRAY(double, sample_count);
+    for (size_t sample = 0; sample < sample_count; sample++) {
+        uint64_t first_ns = UINT64_MAX;
+        uint64_t last_ns = 0;
+        for (const struct result *row = rows; row < rows + count; row++) {
+            if (!result_has_rate(row) || row->sample_count < sample_count)
+                continue;
+            first_ns = min_u64(first_ns, sample_as_ranked(row->samples[sample]).start_ns);
+            last_ns = max_u64(last_ns, sample_as_ranked(row->samples[sample]).start_ns);
+        }
+        spreads_ns[sample] = (double)(last_ns - first_ns);
+    }
+    struct optional spread_us = some(summarise(spreads_ns, sample_count).median / NS_PER_US);
+    for (size_t i = 0; i < count; i++)
+        if (result_has_rate(&rows[i]))
+            rows[i].start_spread_us = spread_us;
+    free(spreads_ns);
+}
+
 /* Bytes over the whole span, never a sum of rates. `executor` NULL takes every row. */
 static void add_total(struct results *results, const struct result *rows, size_t count,
                       const struct node *executor)

@@ -131,6 +131,11 @@ struct result {
     char destination_memory[16];
     bool is_rerun;
 
+    /* Where several workers on one node copy together. */
+    bool is_process_per_gpu;
+    char sharing[8];                 /* how its worker mapped the peer's buffer */
+    struct optional start_spread_us; /* the median, from the first worker's start to the last's */
+
     /* What `engines` adds. */
     struct optional is_choice;
     struct optional is_best;
@@ -267,6 +272,9 @@ void result_finish(struct result *result);
 
 /* For rows of sdma: a GPU's clock that was wrong in one of them is believed in none. */
 void result_list_drop_wrong_clocks(struct result_list *list);
+
+/* For rows that were copied together. */
+void results_note_start_spread(struct result *rows, size_t count);
 
 /* Adds the totals of rows that were copied together. */
 void results_add_totals(struct results *results, const struct result *rows, size_t count);

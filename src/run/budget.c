@@ -178,7 +178,8 @@ static void start_usage(struct usage *usage, const struct stage *stage, const st
     uint32_t methods = 0;
     for (size_t route = 0; route < stage->route_count; route++)
         methods |= stage_methods(stage, route);
-    *usage = (struct usage){.host_bytes = count_methods(methods, budget) * WORKER_HOST_BYTES};
+    *usage = (struct usage){.host_bytes = WORKER_HOST_BYTES * count_methods(methods, budget) *
+                                          max_u64(1, budget->workers_per_method)};
 }
 
 struct stage_needs stage_needs(const struct plan *plan, const struct stage *stage,

@@ -9,6 +9,7 @@ struct budget {
     uint64_t host_bytes;
     char host_limit[64]; /* what sets it */
     uint64_t vram_bytes[GPU_LIMIT];
+    uint32_t workers_per_method;
     bool can_run[METHOD_COUNT]; /* a method that can't run here needs nothing */
 };
 

@@ -235,6 +235,8 @@ void trial_style_transfer(struct plan *plan, const struct stage *stage, struct t
     }
     if (resolved->link_class == LINK_CLASS_NO_PATH)
         transfer->skip_reason = "no peer path";
+    else if (plan->sampling.has_process_per_gpu && !method_has(method, SHARES_BUFFERS))
+        transfer->skip_reason = "it does not run with --process-per-gpu";
     bool has_engines = method_has(method, OWNS_QUEUES) ||
                        (method_has(method, TAKES_ENGINES) && style.engine_count > 0);
     const struct planned_route *planned = engine_decider(stage, route, style.is_broadcast);
@@ -258,6 +260,25 @@ struct trial *stage_add_trial(struct plan *plan, struct stage *stage, enum metho
         trial_style_transfer(plan, stage, trial, i, style);
     }
     return trial;
+}
+
+bool plan_gpus(const struct plan *plan, uint64_t *gpus, struct error *error)
+{
+    *gpus = 0;
+    for (const struct stage *stage = plan->stages; stage != plan->stages + plan->stage_count;
+         stage++) {
+        for (size_t i = 0; i < stage->route_count; i++) {
+            const struct planned_route *route = &stage->routes[i];
+            const int used[] = {route->source.gpu, route->destination.gpu, route->source.executor};
+            for (size_t j = 0; j < COUNT_OF(used); j++) {
+                if (used[j] >= PEER_LIMIT)
+                    return FAIL(error, ERROR_INPUT, "only gpu0 to gpu%d can have a process each",
+                                PEER_LIMIT - 1);
+                *gpus |= used[j] == NO_GPU ? 0 : UINT64_C(1) << used[j];
+            }
+        }
+    }
+    return true;
 }
 
 uint32_t stage_methods(const struct stage *stage, size_t route)

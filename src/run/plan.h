@@ -80,6 +80,7 @@ struct sampling {
     enum memory_kind memory;
     uint64_t rotation_bytes; /* for each GPU; 0 is twice its last-level cache */
     bool ranks_methods;      /* by the host's clock, so none may pay for being timed by the GPU's */
+    bool has_process_per_gpu;
     bool watch_start;
     bool read_by_kernel;
     bool counts_wrong_copies; /* go on after a wrong copy, to see how often it happens */
@@ -126,6 +127,9 @@ void trial_style_transfer(struct plan *plan, const struct stage *stage, struct t
 
 /* AMD's runtime refuses a host-facing engine for an xGMI peer on a GPU that has xGMI engines. */
 bool engine_needs_opt_in(const struct resolved_route *route, uint32_t engine);
+
+/* A bit for each GPU that holds a buffer of the plan's or copies one, by visible index. */
+bool plan_gpus(const struct plan *plan, uint64_t *gpus, struct error *error);
 
 /* A bit for each method that copies the route in some trial. */
 uint32_t stage_methods(const struct stage *stage, size_t route);

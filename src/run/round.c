@@ -28,6 +28,7 @@ struct copies_left {
 struct busy_groups {
     struct worker_group *items[METHOD_COUNT];
     size_t count;
+    bool need_common_start;
 };
 
 static struct busy_groups find_busy_groups(const struct trial_state *state)
@@ -39,6 +40,8 @@ static struct busy_groups find_busy_groups(const struct trial_state *state)
     FOR_EACH_METHOD (method)
         if (methods >> method & 1)
             groups.items[groups.count++] = &state->runner->groups[method];
+    groups.need_common_start =
+        groups.count > 1 || (groups.count == 1 && group_needs_common_start(groups.items[0]));
     return groups;
 }
 
@@ -93,6 +96,7 @@ static bool absorb_error(struct trial_state *state, size_t route, struct worker_
 static bool fail_group(struct trial_state *state, const struct worker_group *group,
                        const struct error *error)
 {
+    state->runner->has_lost_gpu_worker |= group_is_per_gpu(group) && error->kind == ERROR_FAULT;
     /* A signal to the whole job ends the workers too, which is no fault of theirs. */
     bool is_shutdown = stop_signal() != 0 && error->kind == ERROR_FAULT;
     for (size_t i = 0; i < state->stage->route_count; i++) {
@@ -103,6 +107,11 @@ static bool fail_group(struct trial_state *state, const struct worker_group *gro
         state->settings[i].is_active = false;
     }
     return false;
+}
+
+static bool is_shared(struct holders holders)
+{
+    return holders.source != holders.starter || holders.destination != holders.starter;
 }
 
 /* Takes in the group's reports. False if a route has dropped out, or must be prepared again. */
@@ -128,6 +137,9 @@ static bool absorb_reports(struct trial_state *state, struct worker_group *group
         row->wrong_count += report->wrong_count;
         row->miscopied_count += report->wrong_count;
         row->was_read_by_kernel |= report->was_read_by_kernel;
+        if (report->copy_count > 0 && group_is_per_gpu(group) &&
+            is_shared(group->routes[i].holders))
+            TEXT_FORMAT(row->sharing, group->sharing == SHARING_IPC ? "ipc" : "dma-buf");
         if (report->path[0])
             memcpy(row->path, report->path, sizeof row->path);
         if (report->error.kind != ERROR_NONE)
@@ -224,14 +236,15 @@ static bool copy_together(struct trial_state *state, const struct busy_groups *g
         if (!group_serve(groups->items[i], state->request, &error))
             return fail_group(state, groups->items[i], &error);
     state->request->start_ns =
-        groups->count > 1 ? clock_now_ns() + state->runner->start_lead_ns : 0;
+        groups->need_common_start ? clock_now_ns() + state->runner->start_lead_ns : 0;
     for (size_t i = 0; i < groups->count; i++)
         group_start_copy(groups->items[i], state->request);
     bool all_sound = true;
     for (size_t i = 0; i < groups->count; i++) {
         struct worker_group *group = groups->items[i];
         bool has_answered = group_finish_copy(group, state->request->count, state->samples, &error);
-        *was_late |= has_answered && group->reports->was_late;
+        for (size_t j = 0; has_answered && j < group->transfer_count; j++)
+            *was_late |= group->reports[j].was_late;
         all_sound &= has_answered ? absorb_reports(state, group) : fail_group(state, group, &error);
     }
     return all_sound;
@@ -294,12 +307,11 @@ static void copy_some(struct trial_state *state, const struct busy_groups *group
                                             .is_bare = is_bare,
                                             .read_by_kernel = sampling->read_by_kernel,
                                             .load = state->trial->load};
-    /* Several groups are given a common start for each copy. A load is one sample of many copies.
-     */
+    /* A common start is set for each copy. A load is one sample of many copies. */
     bool has_load = state->trial->load.kind != LOAD_NONE;
     uint32_t wanted_count = is_bare ? left->bare_count : left->untimed_count + left->timed_count;
     take_slots(state, min_u64(has_load ? MOST_COPIES_PER_REQUEST : wanted_count,
-                              groups->count > 1 ? 1 : MOST_COPIES_PER_REQUEST));
+                              groups->need_common_start ? 1 : MOST_COPIES_PER_REQUEST));
     runner->start_lead_ns = max_u64(runner->start_lead_ns, LEAST_START_LEAD_NS);
     bool was_late = false;
     bool has_copied = copy_together(state, groups, &was_late);

@@ -13,6 +13,7 @@ struct runner {
     uint32_t incident_counts[GPU_LIMIT][MACHINE_MAX_ENGINES];
     struct hangs hangs;
     bool has_stopped_for_hang;
+    bool has_lost_gpu_worker;   /* as in a job, the other processes can't go on without it */
     struct error release_error; /* from between stages, where no row can carry it */
     uint64_t start_lead_ns;     /* how far ahead a common start is set */
     double done_work;

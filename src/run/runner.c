@@ -66,9 +66,17 @@ const struct open_reply *runner_known(const struct runner *runner, enum method_i
     return runner->groups[method].has_opened ? &runner->groups[method].opened : NULL;
 }
 
+const char *runner_stop_cause(const struct runner *runner)
+{
+    return stop_signal() != 0             ? "a signal"
+           : runner->has_stopped_for_hang ? "a hang"
+           : runner->has_lost_gpu_worker  ? "the loss of a worker"
+                                          : NULL;
+}
+
 bool runner_has_stopped(const struct runner *runner)
 {
-    return runner->has_stopped_for_hang || stop_signal() != 0;
+    return runner_stop_cause(runner) != NULL;
 }
 
 bool runner_end_workers(struct runner *runner, struct error *error)
@@ -157,6 +165,16 @@ static void warn_of_shared_hardware_queues(const struct trial_state *state, size
                     stream_count, limit);
 }
 
+/* Only workers on one node share a clock. */
+static void note_start_spread(const struct trial_state *state, struct result *rows, size_t count)
+{
+    bool has_workers_apart = false;
+    for (size_t i = 0; i < count; i++)
+        has_workers_apart |= rows[i].method != rows->method || rows[i].is_process_per_gpu;
+    if (has_workers_apart && !state->runner->settings.remote)
+        results_note_start_spread(rows, count);
+}
+
 /* Moves the run's rows to the results, but for those that a stop came before. */
 static void deliver_rows(struct trial_state *state)
 {
@@ -177,6 +195,8 @@ static void deliver_rows(struct trial_state *state)
         result_list_add(&results->rows, row);
     }
     size_t count = results->rows.count - first;
+    if (count > 0)
+        note_start_spread(state, results->rows.items + first, count);
     if (count > 0 && state->runner->settings.show_rows)
         state->runner->settings.show_rows(state->runner->settings.context,
                                           results->rows.items + first, count);

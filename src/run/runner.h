@@ -30,6 +30,7 @@ struct runner_settings {
     bool verbose;                                 /* pass the workers' output on to stderr */
     bool needs_kernels;                           /* for a load, or for sampling.read_by_kernel */
     uint32_t hardware_queue_limits[METHOD_COUNT]; /* from compute_queues_share() */
+    uint64_t own_worker_gpus; /* a bit for each GPU that has workers to itself, by visible index */
     void (*show_progress)(const struct progress *progress); /* may be NULL */
     /* Each trial's rows, while they still have their samples. May be NULL. */
     void (*show_rows)(void *context, const struct result *rows, size_t count);
@@ -60,7 +61,10 @@ const struct open_reply *runner_known(const struct runner *runner, enum method_i
  */
 void runner_run(struct runner *runner, const struct plan *plan, struct results *results);
 
-/* After a hang or a signal, when nothing more is run. */
+/* What has stopped the run, such as "a hang"; NULL while it goes on. */
+const char *runner_stop_cause(const struct runner *runner);
+
+/* Whether nothing more is run. */
 bool runner_has_stopped(const struct runner *runner);
 
 /* Ends the workers; a later plan starts new ones. Fails if one of them did not end cleanly. */

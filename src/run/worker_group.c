@@ -11,16 +11,24 @@
 /* Time for a worker to notice its own deadline and answer. */
 #define ANSWER_ALLOWANCE_NS (3 * NS_PER_SECOND)
 
-/* The workers that this process starts. */
-static uint32_t local_count(const struct worker_group *group)
+/* A bit for each worker that this process starts. */
+static uint64_t local_workers(const struct worker_group *group)
 {
-    return group->settings->remote ? 0 : method_worker_count(group->method);
+    return group->settings->remote   ? 0
+           : group_is_per_gpu(group) ? group->settings->own_worker_gpus
+                                     : (UINT64_C(1) << method_worker_count(group->method)) - 1;
 }
 
 static uint64_t every_worker(const struct worker_group *group)
 {
     const struct transport *remote = group->settings->remote;
-    return UINT64_MAX >> (64 - (remote ? remote->worker_count : local_count(group)));
+    return remote ? UINT64_MAX >> (64 - remote->worker_count) : local_workers(group);
+}
+
+/* Whether it is two workers here, one of which copies through the other. */
+static bool is_local_pair(const struct worker_group *group)
+{
+    return !group->settings->remote && method_has(group->method, COPIES_BETWEEN_PROCESSES);
 }
 
 #define FOR_EACH_WORKER(worker, workers) \
@@ -38,7 +46,7 @@ static void forget_buffers(struct worker_group *group)
 
 void group_dismiss(struct worker_group *group)
 {
-    for (size_t worker = 0; worker < LOCAL_WORKER_LIMIT; worker++)
+    FOR_EACH_WORKER (worker, local_workers(group))
         process_dismiss(&group->processes[worker]);
 }
 
@@ -46,7 +54,7 @@ bool group_end(struct worker_group *group, struct error *error)
 {
     bool is_clean = true;
     group_dismiss(group);
-    for (size_t worker = 0; worker < LOCAL_WORKER_LIMIT; worker++) {
+    FOR_EACH_WORKER (worker, local_workers(group)) {
         struct error ending;
         /* After a hang, a worker leaves in haste; the hang has been reported already. */
         if (!process_end(&group->processes[worker], &ending) && !group->has_hung) {
@@ -93,24 +101,28 @@ void group_start(struct worker_group *group)
     group_fill_open_request(group->machine, group->settings, &request);
     request.hardware_queue_limit = group->settings->hardware_queue_limits[group->method];
     group->state = GROUP_STARTING;
-    for (size_t worker = 0; worker < local_count(group); worker++) {
+    if (group_is_per_gpu(group) && group->sharing == SHARING_NONE)
+        group->sharing = sharing_choose(SHARING_NONE);
+    request.config.sharing = group->sharing;
+    FOR_EACH_WORKER (worker, local_workers(group)) {
         struct error error;
         if (!process_start(METHOD_NAMES[group->method], group->settings->verbose,
                            &group->processes[worker], &error)) {
             put_out(group, &error);
             return;
         }
+        if (group_is_per_gpu(group)) {
+            request.config.home_gpu = worker;
+            TEXT_APPEND(group->processes[worker].name, " of gpu%u", worker);
+        }
         process_send(&group->processes[worker], REQUEST_OPEN,
                      &(struct message_part){&request, sizeof request}, 1);
     }
 }
 
-bool group_probe(struct worker_group *group)
+static void await_opening(struct worker_group *group)
 {
-    group_start(group);
-    group->has_opened = true;
-    for (size_t worker = 0; group->state == GROUP_STARTING && worker < local_count(group);
-         worker++) {
+    FOR_EACH_WORKER (worker, group->state == GROUP_STARTING ? local_workers(group) : 0) {
         struct worker_process *process = &group->processes[worker];
         struct error error;
         if (process_await(process, NULL, group->settings->timeout_ns + SETUP_ALLOWANCE_NS,
@@ -123,6 +135,24 @@ bool group_probe(struct worker_group *group)
         if (error.kind != ERROR_NONE)
             put_out(group, &error);
     }
+}
+
+bool group_probe(struct worker_group *group)
+{
+    group_start(group);
+    group->has_opened = true;
+    await_opening(group);
+    /* ROCr chooses its way as it starts, so another way takes new workers. */
+    if (group->opened.cannot_share && sharing_choose(group->sharing) != SHARING_NONE) {
+        group->sharing = sharing_choose(group->sharing);
+        group->state = GROUP_IDLE;
+        group_start(group);
+        await_opening(group);
+    } else if (group->opened.cannot_share && group->sharing == SHARING_IPC) {
+        TEXT_APPEND(group->opened.error.message,
+                    "; the mainline driver lacks the IPC calls, so unset " IPC_MODE_VARIABLE);
+    }
+    group->opened.cannot_share = false;
     if (group->state == GROUP_STARTING)
         group->state = GROUP_READY;
     return group->state == GROUP_READY;
@@ -152,7 +182,6 @@ static void clear_reports(struct worker_group *group)
         group->reports[i] = (struct transfer_report){.host_numa_node = -1};
 }
 
-// NOLINTBEGIN(clang-analyzer-security.ArrayBound): only ranks are numbered past the local workers
 static void send_to(struct worker_group *group, uint32_t worker, enum message_type type,
                     const struct message_part *parts, size_t part_count)
 {
@@ -169,7 +198,7 @@ static bool await_reply(struct worker_group *group, uint32_t worker, enum messag
     const struct transport *remote = group->settings->remote;
     if (remote)
         return remote->await(remote->context, worker, tail_bytes, reply, error);
-    struct worker_process *partner = local_count(group) > 1 ? &group->processes[1 - worker] : NULL;
+    struct worker_process *partner = is_local_pair(group) ? &group->processes[1 - worker] : NULL;
     bool only_waits = type == REQUEST_COPY && !method_has(group->method, OWNS_QUEUES);
     bool has_replied = process_await(&group->processes[worker], partner,
                                      group->settings->timeout_ns +
@@ -178,7 +207,20 @@ static bool await_reply(struct worker_group *group, uint32_t worker, enum messag
     *reply = group->processes[worker].reply.body;
     return has_replied;
 }
-// NOLINTEND(clang-analyzer-security.ArrayBound)
+
+/* Returns false. A group that has hung is left for the runner to end. */
+static bool fail_request(struct worker_group *group, const struct error *error)
+{
+    group->has_hung = error->kind == ERROR_HANG;
+    if (!group->has_hung)
+        put_out(group, error);
+    return false;
+}
+
+static bool takes_part(struct holders holders, uint32_t worker)
+{
+    return holders.source == worker || holders.destination == worker || holders.starter == worker;
+}
 
 /* Merges the reports that each reply starts with. `tails`, unless NULL, gets what follows them. */
 static bool collect(struct worker_group *group, uint64_t workers, enum message_type type,
@@ -186,17 +228,12 @@ static bool collect(struct worker_group *group, uint64_t workers, enum message_t
 {
     FOR_EACH_WORKER (worker, workers) {
         const void *reply;
-        if (!await_reply(group, worker, type, tail_bytes, &reply, error)) {
-            group->has_hung = error->kind == ERROR_HANG;
-            if (!group->has_hung)
-                put_out(group, error);
-            return false;
-        }
+        if (!await_reply(group, worker, type, tail_bytes, &reply, error))
+            return fail_request(group, error);
         const struct transfer_report *reports = reply;
         for (size_t i = 0; i < group->transfer_count; i++) {
             /* A worker is believed only about its own transfers. */
-            if (group->routes[i].holders.source != worker &&
-                group->routes[i].holders.destination != worker)
+            if (!takes_part(group->routes[i].holders, worker))
                 continue;
             merge_report(&group->reports[i], &reports[i]);
             group->has_hung |= reports[i].error.kind == ERROR_HANG;
@@ -238,21 +275,43 @@ static const struct copy_settings *first_settings(const struct worker_group *gro
     return NULL;
 }
 
+static struct transfer_spec as_seen_by(struct transfer_spec spec, struct holders holders,
+                                       uint32_t worker)
+{
+    spec.holds_source = holders.source == worker;
+    spec.holds_destination = holders.destination == worker;
+    spec.is_copied_elsewhere = holders.starter != worker;
+    spec.is_left_out |= !takes_part(holders, worker);
+    return spec;
+}
+
 struct transfer_spec transfer_spec_for(const struct planned_route *route, struct holders holders,
                                        uint32_t worker, enum memory_kind memory)
 {
     struct transfer_spec spec = {.source = route->source,
                                  .destination = route->destination,
-                                 .link_class = route->resolved.link_class,
-                                 .holds_source = holders.source == worker,
-                                 .holds_destination = holders.destination == worker,
-                                 .is_left_out =
-                                     holders.source != worker && holders.destination != worker};
+                                 .link_class = route->resolved.link_class};
     spec.source.kind = route->placed.line ? route->placed.source_memory : memory;
     spec.destination.kind = route->placed.line ? route->placed.destination_memory : memory;
     /* At both ends, so that they can swap. */
     spec.source.bytes = spec.destination.bytes = route->buffer_bytes + SOURCE_EXTRA_BYTES;
-    return spec;
+    return as_seen_by(spec, holders, worker);
+}
+
+/* A GPU's memory is its own worker's. The rest belongs to the worker that copies. */
+static struct holders holders_by_gpu(const struct worker_group *group,
+                                     const struct planned_route *route)
+{
+    int executor = route->source.executor;
+    uint32_t starter =
+        (uint32_t)(executor == NO_GPU ? __builtin_ctzll(local_workers(group)) : executor);
+    bool has_gpu_source = route->source.gpu != NO_GPU && !route->is_further_destination &&
+                          route->placed.source_memory != MEMORY_NONE;
+    return (struct holders){.source = has_gpu_source ? (uint32_t)route->source.gpu : starter,
+                            .destination = route->destination.gpu != NO_GPU
+                                               ? (uint32_t)route->destination.gpu
+                                               : starter,
+                            .starter = starter};
 }
 
 static struct held_route describe_route(const struct worker_group *group, const struct stage *stage,
@@ -260,11 +319,11 @@ static struct held_route describe_route(const struct worker_group *group, const 
 {
     const struct planned_route *route = &stage->routes[index];
     const struct copy_settings *settings = first_settings(group, stage, index);
-    struct held_route held = {.holders = route->ranks};
+    struct held_route held = {.holders = group_is_per_gpu(group) ? holders_by_gpu(group, route)
+                                                                 : route->ranks};
     /* UCX's transports between host and GPU memory, rocm_copy and cuda_copy, reach only their own
      * process; between two it would emulate the copy with small messages. */
-    if (local_count(group) > 1 &&
-        (route->source.gpu == NO_GPU) == (route->destination.gpu == NO_GPU))
+    if (is_local_pair(group) && (route->source.gpu == NO_GPU) == (route->destination.gpu == NO_GPU))
         *(settings && settings->ucx.operation == OPERATION_GET ? &held.holders.source
                                                                : &held.holders.destination) = 1;
     held.spec = transfer_spec_for(route, held.holders, held.holders.starter, memory);
@@ -279,12 +338,8 @@ static bool set_up_workers(struct worker_group *group, uint64_t workers,
 {
     struct transfer_spec *specs = NEW_ARRAY(struct transfer_spec, group->transfer_count);
     FOR_EACH_WORKER (worker, workers) {
-        for (size_t i = 0; i < group->transfer_count; i++) {
-            specs[i] = group->routes[i].spec;
-            specs[i].holds_source = group->routes[i].holders.source == worker;
-            specs[i].holds_destination = group->routes[i].holders.destination == worker;
-            specs[i].is_left_out |= !specs[i].holds_source && !specs[i].holds_destination;
-        }
+        for (size_t i = 0; i < group->transfer_count; i++)
+            specs[i] = as_seen_by(group->routes[i].spec, group->routes[i].holders, worker);
         struct message_part parts[] = {{request, sizeof *request},
                                        {specs, group->transfer_count * sizeof *specs}};
         send_to(group, worker, REQUEST_SETUP, parts, COUNT_OF(parts));
@@ -356,12 +411,16 @@ static bool send_setup(struct worker_group *group, const struct staging_engines 
                                     .worker_count =
                                         (uint32_t)__builtin_popcountll(every_worker(group))};
     memcpy(request.staging, staging, sizeof request.staging);
+    if (group_is_per_gpu(group))
+        return set_up_workers(group, every_worker(group), &request, exports, error) &&
+               (group->has_hung || sharing_pass_buffers(group, error) ||
+                fail_request(group, error));
     /* The starters go first, so that they let go of the others' memory before that is freed. */
     if (!set_up_workers(group, group->starters, &request, exports, error))
         return false;
     if (owners == 0 || group->has_hung)
         return true;
-    request.is_passive = true;
+
     if (!set_up_workers(group, owners, &request, exports, error))
         return false;
     FOR_EACH_WORKER (starter, group->has_hung ? 0 : group->starters)
@@ -388,7 +447,8 @@ bool group_holds(const struct worker_group *group, const struct stage *stage,
 bool group_can_swap_buffers(const struct worker_group *group, const struct stage *stage,
                             enum memory_kind memory)
 {
-    if (local_count(group) != 1 || group->transfer_count != 1 || stage->route_count != 1)
+    if (local_workers(group) != 1 || group_is_per_gpu(group) || group->transfer_count != 1 ||
+        stage->route_count != 1)
         return false;
     struct transfer_spec wanted = describe_route(group, stage, 0, memory).spec;
     return transfer_spec_is_way_back(&group->routes->spec, &wanted);
@@ -408,7 +468,9 @@ bool group_set_up(struct worker_group *group, const struct stage *stage, enum me
     group->reports = NEW_ARRAY(struct transfer_report, count);
 
     group->needs_new_buffers = true;
-
+    /* A pair's or a rank's part outlasts a stage, but any GPU may be idle in the next. */
+    if (group_is_per_gpu(group))
+        group->starters = 0;
     for (size_t i = 0; i < count; i++) {
         group->routes[i] = describe_route(group, stage, i, memory);
         group->starters |= UINT64_C(1) << group->routes[i].holders.starter;
@@ -447,7 +509,8 @@ bool group_serve(struct worker_group *group, const struct copy_request *request,
                  struct error *error)
 {
     clear_reports(group);
-    return ask(group, every_worker(group) & ~group->starters, REQUEST_SERVE,
+    return !method_has(group->method, COPIES_BETWEEN_PROCESSES) ||
+           ask(group, every_worker(group) & ~group->starters, REQUEST_SERVE,
                body_of(group, request), error);
 }
 

@@ -10,10 +10,6 @@
 /* Starting a runtime, pinning memory or creating a queue can take long without being a hang. */
 #define SETUP_ALLOWANCE_NS (30 * NS_PER_SECOND)
 
-enum {
-    LOCAL_WORKER_LIMIT = 2
-};
-
 /* One route's buffers, which are kept while the next stage wants the same. */
 struct held_route {
     struct transfer_spec spec; /* as its starter sees it */
@@ -50,7 +46,8 @@ struct worker_group {
         GROUP_READY,
         GROUP_OUT, /* unavailable or dead, as opened.error says */
     } state;
-    struct worker_process processes[LOCAL_WORKER_LIMIT];
+    struct worker_process processes[PEER_LIMIT]; /* by GPU, where each has its own */
+    enum sharing sharing;
     bool has_opened;
     bool has_hung;
     struct open_reply opened;
@@ -63,6 +60,25 @@ struct worker_group {
     /* What the last call below found, for each transfer. */
     struct transfer_report *reports;
 };
+
+/* Whether each of the plan's GPUs has a worker of its own. */
+static inline bool group_is_per_gpu(const struct worker_group *group)
+{
+    return group->settings->own_worker_gpus != 0 && method_has(group->method, SHARES_BUFFERS);
+}
+
+/* Whether more than one of its workers starts copies by this node's clock. */
+static inline bool group_needs_common_start(const struct worker_group *group)
+{
+    return group_is_per_gpu(group) && !is_power_of_two(group->starters);
+}
+
+/* sharing.c. The way to try first, or after `failed`. SHARING_NONE if none is left. */
+enum sharing sharing_choose(enum sharing failed);
+
+/* sharing.c. Has each starter map the buffers that others hold. A failure of one is in its report.
+ */
+bool sharing_pass_buffers(struct worker_group *group, struct error *error);
 
 void group_fill_open_request(const struct machine *machine, const struct runner_settings *settings,
                              struct open_request *request);

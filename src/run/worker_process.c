@@ -77,10 +77,10 @@ bool process_start(const char *name, bool pass_output_on, struct worker_process 
         return FAIL(error, ERROR_UNAVAILABLE, "can't make a socket: %s", strerror(errno));
     int far_end = move_high(ends[1]);
     *process = (struct worker_process){
-        .name = name,
         .owns_queues = methods_with(OWNS_QUEUES) >> method & 1,
         .socket = move_high(ends[0]),
         .output = pass_output_on ? -1 : move_high(memfd_create("worker-output", MFD_CLOEXEC))};
+    TEXT_FORMAT(process->name, "%s worker", name);
     int output = process->output >= 0 ? process->output : STDERR_FILENO;
     int cause =
         far_end < 0 || process->socket < 0 ? EMFILE : spawn(path, far_end, output, &process->pid);
@@ -163,16 +163,14 @@ static bool end_within(struct worker_process *process, uint64_t patience_ns, str
     bool has_exited = reap(process, patience_ns, &status);
     if (!has_exited) {
         kill(process->pid, SIGKILL);
-        error_set(error, ERROR_HANG, "the %s worker (pid %d) stopped answering and %s", name,
-                  process->pid,
+        error_set(error, ERROR_HANG, "the %s (pid %d) stopped answering and %s", name, process->pid,
                   reap(process, KILL_PATIENCE_NS, &status) ? "was killed"
                                                            : "is stuck in the driver");
     } else if (WIFSIGNALED(status)) {
-        error_set(error, ERROR_FAULT, "the %s worker died of signal %d (%s)", name,
-                  WTERMSIG(status), strsignal(WTERMSIG(status)));
+        error_set(error, ERROR_FAULT, "the %s died of signal %d (%s)", name, WTERMSIG(status),
+                  strsignal(WTERMSIG(status)));
     } else {
-        error_set(error, ERROR_FAULT, "the %s worker exited with status %d", name,
-                  WEXITSTATUS(status));
+        error_set(error, ERROR_FAULT, "the %s exited with status %d", name, WEXITSTATUS(status));
     }
     append_last_output(process, error);
     close_descriptors(process);

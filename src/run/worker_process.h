@@ -9,14 +9,14 @@
 struct worker_process {
     pid_t pid; /* 0 if it is not running */
     bool owns_queues;
-    const char *name;
+    char name[32]; /* as messages give it */
     int socket;
     int output; /* an anonymous file with all that it has printed; -1 if that is passed on */
     struct message reply;
     uint64_t suspended_since_ns; /* 0 unless it was suspended when last looked at */
 };
 
-/* Starts libexec/sdmabench/worker-NAME. `name` is static text. */
+/* Starts libexec/sdmabench/worker-NAME. */
 bool process_start(const char *name, bool pass_output_on, struct worker_process *process,
                    struct error *error);
 

@@ -11,9 +11,9 @@ struct peer_exports *peering_export(struct worker *worker, struct error *error)
         free(exports);
         return NULL;
     }
-    for (size_t i = 0; worker->is_passive && i < worker->transfer_count; i++) {
+    for (size_t i = 0; i < worker->transfer_count; i++) {
         struct transfer *transfer = &worker->transfers[i];
-        if (transfer_is_sound(transfer))
+        if (transfer_is_sound(transfer) && transfer->spec.is_copied_elsewhere)
             peer->export_buffer(transfer->spec.holds_source ? &transfer->source
                                                             : &transfer->destination,
                                 &exports->keys[i], &transfer->report->error);
@@ -60,7 +60,8 @@ void peering_settle(struct worker *worker)
 {
     for (size_t i = 0; i < worker->transfer_count && !worker->has_hung; i++) {
         struct transfer *transfer = &worker->transfers[i];
-        for (uint32_t j = 0; j < transfer->stripe_count && transfer_is_sound(transfer); j++)
+        uint32_t receiving_count = transfer->spec.is_copied_elsewhere ? transfer->stripe_count : 0;
+        for (uint32_t j = 0; j < receiving_count && transfer_is_sound(transfer); j++)
             if (!method_wait(worker->method, transfer->stripes[j].lane, worker->config.timeout_ns,
                              &transfer->report->error))
                 worker_blame(worker, transfer, STEP_COPY, NULL);

@@ -1,7 +1,9 @@
 #include "worker/protocol.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "base/array.h"
 #include "base/text.h"
@@ -46,10 +48,47 @@ bool message_send(int socket, enum message_type type, const struct message_part 
     return sent;
 }
 
+union descriptor_note {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+/* Moves a message's first byte, which a descriptor can travel with. */
+static bool pass_first_byte(int socket, bool is_sending, void *byte, int *descriptor)
+{
+    union descriptor_note note = {.header = {CMSG_LEN(sizeof *descriptor), .cmsg_level = SOL_SOCKET,
+                                             .cmsg_type = SCM_RIGHTS}};
+    memcpy(CMSG_DATA(&note.header), descriptor, sizeof *descriptor);
+    struct msghdr envelope = {.msg_iov = &(struct iovec){byte, 1},
+                              .msg_iovlen = 1,
+                              .msg_control = note.bytes,
+                              .msg_controllen = is_sending && *descriptor < 0 ? 0 : sizeof note};
+    ssize_t moved_bytes =
+        TEMP_FAILURE_RETRY(is_sending ? sendmsg(socket, &envelope, MSG_NOSIGNAL)
+                                      : recvmsg(socket, &envelope, MSG_CMSG_CLOEXEC));
+    if (moved_bytes == 1 && envelope.msg_controllen >= CMSG_LEN(sizeof *descriptor))
+        memcpy(descriptor, CMSG_DATA(&note.header), sizeof *descriptor);
+    return moved_bytes == 1;
+}
+
+bool message_send_shared(int socket, enum message_type type, const struct shared_buffer *shared)
+{
+    struct message_header header = {type, sizeof *shared};
+    int descriptor = shared->handle.descriptor;
+    bool sent = pass_first_byte(socket, true, &header, &descriptor) &&
+                send_all(socket, (const char *)&header + 1, sizeof header - 1) &&
+                send_all(socket, (const char *)shared, sizeof *shared);
+    if (descriptor >= 0)
+        close(descriptor);
+    return sent;
+}
+
 bool message_receive(int socket, struct message *message)
 {
     struct message_header header;
-    if (!receive_all(socket, (char *)&header, sizeof header))
+    message->descriptor = -1;
+    if (!pass_first_byte(socket, false, &header, &message->descriptor) ||
+        !receive_all(socket, (char *)&header + 1, sizeof header - 1))
         return false;
     message->body = array_grow(message->body, header.bytes, &message->capacity_bytes, 1);
     if (message->capacity_bytes < header.bytes)

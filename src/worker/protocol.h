@@ -31,12 +31,24 @@ enum message_type {
     REQUEST_COPY,    /* copy_request -> reports, sample[count][transfers] */
     REQUEST_VERIFY,  /* copy_request -> reports */
     REQUEST_SERVE,   /* copy_request -> reports. Then it serves its peers until the next one. */
+    REQUEST_SHARE,   /* shared_buffer -> the same with its handle, or its error */
+    REQUEST_ATTACH,  /* shared_buffer -> the same, perhaps with an error */
     REPLY_DONE,
     REPLY_FAILED, /* struct error: the request failed as a whole */
     REPLY_ALIVE,  /* a long request is making progress */
 };
 
 #define HARDWARE_QUEUES_VARIABLE "GPU_MAX_HW_QUEUES"
+
+/* 0 makes ROCr share memory by dma-buf, and not by the driver's IPC calls. */
+#define IPC_MODE_VARIABLE "HSA_ENABLE_IPC_MODE_LEGACY"
+
+/*
+ * ROCr splits a copy over as many engines as it has noted for the peer. For a hidden peer it has
+ * noted none, so it submits nothing and the copy never ends (GpuAgent::DmaCopy, in ROCm 6.3
+ * and 7.0). With 0 it uses one engine.
+ */
+#define SDMA_GANG_VARIABLE "HSA_ENABLE_SDMA_GANG"
 
 struct open_request {
     char build[32];
@@ -47,6 +59,7 @@ struct open_request {
 struct open_reply {
     struct method_info info;
     struct error error;
+    bool cannot_share; /* in the way that it was asked to, which is the error */
 };
 
 struct device_list {
@@ -64,7 +77,6 @@ struct staging_engines {
 struct setup_request {
     uint64_t seed;
     uint32_t worker_count; /* in its group */
-    bool is_passive;       /* it starts no copy, and only holds buffers for those that do */
     struct staging_engines staging[GPU_LIMIT];
 };
 
@@ -74,6 +86,7 @@ struct transfer_spec {
     enum link_class link_class;
     bool holds_source; /* in this worker */
     bool holds_destination;
+    bool is_copied_elsewhere;    /* another worker starts its copies */
     bool is_further_destination; /* of the transfer before it, whose source and lanes serve both */
     bool is_left_out;
 };
@@ -95,6 +108,14 @@ static inline size_t peer_exports_bytes(size_t transfer_count)
 {
     return sizeof(struct peer_exports) + transfer_count * sizeof(struct peer_key);
 }
+
+/* One end of a transfer, on its way from the worker that holds it to the one that copies. */
+struct shared_buffer {
+    uint64_t transfer;
+    bool is_source;
+    struct buffer_handle handle; /* its descriptor travels beside the message */
+    struct error error;
+};
 
 /* Kernels that run on the first transfer's executor. A request with a load gives one sample, the
  * mean of its copies, which take as many of the request's slots as they need. */
@@ -162,6 +183,7 @@ struct message {
     void *body; /* reused from one receive to the next */
     size_t bytes;
     size_t capacity_bytes;
+    int descriptor; /* that came with it, for the receiver to close; else -1 */
 };
 
 struct message_part {
@@ -172,6 +194,8 @@ struct message_part {
 /* These return false once the other side has gone. */
 bool message_send(int socket, enum message_type type, const struct message_part *parts,
                   size_t part_count);
+/* Closes the handle's descriptor, if it has one. */
+bool message_send_shared(int socket, enum message_type type, const struct shared_buffer *shared);
 bool message_receive(int socket, struct message *message);
 
 /* Tells two builds apart, since a worker of another one would misread these structs. */

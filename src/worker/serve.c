@@ -88,9 +88,13 @@ static void handle_open(struct worker *worker, const struct open_request *reques
     if (request->hardware_queue_limit > 0)
         setenv(HARDWARE_QUEUES_VARIABLE, text_of("%u", request->hardware_queue_limit).text, false);
     worker->config = request->config;
+    bool sees_one_gpu = worker->config.sharing != SHARING_NONE;
+    if (sees_one_gpu)
+        sharing_hide_other_gpus(&worker->config);
     worker->is_open = check_simulation(&worker->config, &reply.error) &&
                       worker->method->open(&worker->config, &worker->info, &reply.error);
-    if (worker->is_open)
+    reply.cannot_share = worker->is_open && sees_one_gpu && !sharing_test(worker, &reply.error);
+    if (worker->is_open && !reply.cannot_share)
         reply.error = (struct error){0};
     reply.info = worker->info;
     message_send(WORKER_SOCKET, REPLY_DONE, &(struct message_part){&reply, sizeof reply}, 1);
@@ -212,6 +216,10 @@ static void handle(struct worker *worker, const struct message *message)
     case REQUEST_CONNECT:
         handle_connect(worker, message->body);
         break;
+    case REQUEST_SHARE:
+    case REQUEST_ATTACH:
+        sharing_answer(worker, message);
+        break;
     case REQUEST_LANES:
         transfers_set_lanes(worker, message->body);
         reply_with_reports(worker, NULL, 0);
@@ -220,8 +228,7 @@ static void handle(struct worker *worker, const struct message *message)
         handle_copy(worker, message->body);
         break;
     case REQUEST_VERIFY:
-        if (worker->is_passive)
-            peering_settle(worker);
+        peering_settle(worker);
         verify_copies(worker, message->body);
         reply_with_reports(worker, NULL, 0);
         break;
@@ -267,5 +274,8 @@ int worker_main(const struct method *method)
         method->close();
     if (stop_signal() != 0)
         fprintf(stderr, "stopped by signal %d\n", stop_signal());
+    /* ROCr's thread that hands out dma-bufs can crash in its exit handler (Runtime::Unload). */
+    if (worker.config.sharing == SHARING_DMABUF)
+        _exit(EXIT_SUCCESS);
     return EXIT_SUCCESS;
 }

@@ -8,6 +8,9 @@
 static bool hold_buffer(struct worker *worker, struct transfer *transfer, struct buffer *buffer,
                         struct content content)
 {
+    /* The worker that copies it maps it on its own GPU. */
+    if (worker->config.sharing != SHARING_NONE)
+        buffer->spec.executor = (int)worker->config.home_gpu;
     if (!buffer->state && !worker->method->allocate(buffer, &transfer->report->error)) {
         buffer->state = NULL;
         return worker_blame(worker, transfer, STEP_ALLOCATE, NULL);
@@ -34,7 +37,9 @@ static void run_near_executors(const struct worker *worker)
 {
     int numa_node = -1;
     for (size_t i = 0; i < worker->transfer_count; i++) {
-        int executor = worker->transfers[i].spec.source.executor;
+        int executor = worker->config.sharing != SHARING_NONE
+                           ? (int)worker->config.home_gpu
+                           : worker->transfers[i].spec.source.executor;
         int near = executor == NO_GPU ? -1 : worker->config.gpus[executor].numa_node;
         numa_node = i == 0 || near == numa_node ? near : -1;
         if (numa_node < 0)
@@ -85,7 +90,7 @@ bool transfers_set_up(struct worker *worker, const struct setup_request *request
     worker->transfers = transfers;
     worker->reports = reports;
     worker->transfer_count = count;
-    worker->is_passive = request->is_passive;
+
     worker->staging_bytes = min_u64(MAX_STAGING_BYTES, largest_bytes);
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
         worker->stagers[gpu].engines = request->staging[gpu];
@@ -130,17 +135,18 @@ static struct lane_spec stripe_spec(const struct transfer *transfer, uint32_t st
         .engine = settings->engine_count ? settings->engines[stripe % settings->engine_count] : 0};
 }
 
-static uint32_t wanted_stripe_count(const struct worker *worker, const struct transfer *transfer)
+static uint32_t wanted_stripe_count(const struct transfer *transfer)
 {
-    bool takes_part = !worker->is_passive || transfer->settings.ucx.operation == OPERATION_SEND;
+    bool takes_part =
+        !transfer->spec.is_copied_elsewhere || transfer->settings.ucx.operation == OPERATION_SEND;
     bool copies =
         transfer_is_active(transfer) && takes_part && !transfer->spec.is_further_destination;
     return copies ? settings_lane_count(&transfer->settings) : 0;
 }
 
-static bool has_wanted_stripes(const struct worker *worker, const struct transfer *transfer)
+static bool has_wanted_stripes(const struct transfer *transfer)
 {
-    bool same = transfer->stripe_count == wanted_stripe_count(worker, transfer);
+    bool same = transfer->stripe_count == wanted_stripe_count(transfer);
     for (uint32_t i = 0; same && i < transfer->stripe_count; i++) {
         struct lane_spec wanted = stripe_spec(transfer, i);
         const struct lane_spec *held = &transfer->stripes[i].spec;
@@ -154,7 +160,7 @@ static bool has_wanted_stripes(const struct worker *worker, const struct transfe
 static void open_stripes(struct worker *worker, struct transfer *transfer)
 {
     struct error *error = &transfer->report->error;
-    uint32_t count = wanted_stripe_count(worker, transfer);
+    uint32_t count = wanted_stripe_count(transfer);
     if (count == 0 || transfer->stripe_count > 0)
         return;
     /* HIP gives a new stream the hardware queue with the fewest streams, busy or not. With the
@@ -184,7 +190,7 @@ void transfers_set_lanes(struct worker *worker, const struct copy_settings *sett
     for (size_t i = 0; i < worker->transfer_count; i++) {
         struct transfer *transfer = &worker->transfers[i];
         transfer->settings = settings[i];
-        if (!has_wanted_stripes(worker, transfer) &&
+        if (!has_wanted_stripes(transfer) &&
             !close_stripes(worker, transfer, &transfer->report->error))
             worker_blame(worker, transfer, STEP_QUEUE, NULL);
     }

@@ -44,7 +44,7 @@ struct worker {
     struct method_config config;
     struct method_info info;
     bool is_open;
-    bool is_passive;
+
     bool has_hung;      /* nothing more may be submitted */
     bool must_not_free; /* a device may still be using the buffers */
     uint64_t last_sign_of_life_ns;
@@ -114,6 +114,14 @@ void peering_expect(struct worker *worker, const struct copy_request *request);
 void peering_settle(struct worker *worker);
 /* Waits until the other ranks are ready for the next copy too. */
 bool peering_meet(struct worker *worker);
+
+/* sharing.c: a worker that sees one GPU. */
+/* Before the method opens. */
+void sharing_hide_other_gpus(const struct method_config *config);
+/* Whether the driver can share memory in the way that the worker was asked to. */
+bool sharing_test(struct worker *worker, struct error *error);
+/* Answers a REQUEST_SHARE or a REQUEST_ATTACH. */
+void sharing_answer(struct worker *worker, const struct message *message);
 
 /* staging.c. A failure is recorded in the transfer's report. */
 struct region {

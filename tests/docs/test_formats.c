@@ -39,6 +39,7 @@ static const struct {
     {"together", 0, "", "bench --pattern bidir --method sdma --pull --chunk 4K --batch 2" FEW},
     {"strided", 0, "", "bench --method sdma --row-bytes 1K --misalign 4,8" ONE_ROUTE FEW},
     {"hung", 4, "--fault hang:peer=1", "bench --method sdma --timeout 0.5" ONE_ROUTE FEW},
+    {"process-per-gpu", 0, "", "bench --process-per-gpu --pattern ring --method sdma" FEW},
     {"transfers", 0, "", "bench --transfers list.cfg --method sdma" FEW},
     {"bench-plan", 0, "", "bench --dry-run"},
     {"topo", 0, "--machine mi308x --gpus 4 --fault hide:gpu=3", "topo"},

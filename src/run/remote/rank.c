@@ -108,8 +108,7 @@ static bool set_up(struct rank *self, const struct setup_request *order, struct 
     if (!net_plan_set_rank_count(net_plan, order->worker_count, error))
         return false;
     net_plan_build(net_plan, self->gpu, self->hello.placement.numa_node, &self->plan);
-    struct setup_request request = {.seed = order->seed,
-                                    .is_passive = !net_plan_is_starter(net_plan, self->number)};
+    struct setup_request request = {.seed = order->seed};
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
         request.staging[gpu].by_driver = true;
     /* Every worker lists every flow, so that all give a flow the same data. */

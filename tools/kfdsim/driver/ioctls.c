@@ -134,7 +134,9 @@ int kfd_ioctl(unsigned number, void *arguments)
         int (*handler)(void *arguments);
         bool releases;
     } calls[] = {KFD_CALLS(CALL_ROW)};
-    if (number >= COUNT_OF(calls) || !calls[number].handler)
+    const unsigned first_packaged_number = 0x80; /* AMD's own calls are numbered from here */
+    if (number >= COUNT_OF(calls) || !calls[number].handler ||
+        (sim->is_mainline && number >= first_packaged_number))
         return EINVAL;
     if (!arguments)
         return EFAULT;

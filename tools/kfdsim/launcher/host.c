@@ -109,16 +109,22 @@ static bool write_cgroup(void)
            tree_write_number(0, CGROUP_SYSFS "/memory.current");
 }
 
+/* The kernel's own module has no version. */
+static bool write_driver_version(void)
+{
+    return sim->is_mainline || tree_write(sim->kfd_minor < KFD_MINOR_PINS_ENGINES    ? "6.8.5\n"
+                                          : sim->kfd_minor == KFD_MINOR_PINS_ENGINES ? "6.10.5\n"
+                                                                                     : "6.16.13\n",
+                                          "/sys/module/amdgpu/version");
+}
+
 bool host_write(const struct topology *topology)
 {
     bool written = tree_mark((struct mark){MARK_KFD, 0}, "/dev/kfd") &&
                    tree_make_folder(KFD_SYSFS "/proc") && tree_make_folder(PCI_SYSFS) &&
                    tree_write("", KERNEL_LOG_FILE) &&
                    tree_link("../../devices/virtual/kfd/kfd", "/sys/class/kfd/kfd") &&
-                   tree_write(sim->kfd_minor < KFD_MINOR_PINS_ENGINES    ? "6.8.5\n"
-                              : sim->kfd_minor == KFD_MINOR_PINS_ENGINES ? "6.10.5\n"
-                                                                         : "6.16.13\n",
-                              "/sys/module/amdgpu/version") &&
+                   write_driver_version() &&
                    tree_write("-1\n", "/sys/module/amdgpu/parameters/gpu_recovery") &&
                    tree_write("0\n", "/proc/sys/kernel/numa_balancing") &&
                    (!sim->host_limit_bytes || write_cgroup());

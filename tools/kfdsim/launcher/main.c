@@ -75,6 +75,9 @@ static bool apply_option(int letter, const char *value, struct options *options,
                FAIL(error, ERROR_INPUT, "a name has 1 to %d bytes", HOST_NAME_MAX);
     case 'F':
         return parse_firmware(value, options->firmware_versions, error);
+    case 'L':
+        sim->is_mainline = true;
+        return true;
     case 'f':
         if (sim->fault_count == MAX_FAULTS)
             return FAIL(error, ERROR_INPUT, "at most %d faults can be planted", MAX_FAULTS);

@@ -7,6 +7,7 @@ const struct kfdsim_option KFDSIM_OPTIONS[] = {
     {"gpus", 'g', "N", "Keep the first N GPUs."},
     {"hostname", 'n', "NAME", "Name the host. Its GPUs get identities of their own."},
     {"firmware", 'F', "SDMA[,CP]", "Set the versions of the SDMA and compute firmware."},
+    {"mainline", 'L', NULL, "Act as the kernel's own driver, which lacks the IPC calls."},
     {"fault", 'f', "SPEC", "Plant a fault. Repeatable."},
     {"host-memory", 'H', "SIZE", "Limit the host memory that stays mapped to GPUs."},
     {"seed", 's', "N", "Seed jitter, fault chances and --vary-rates (default: 1)."},

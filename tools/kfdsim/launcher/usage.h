@@ -10,7 +10,7 @@
 #define KFDSIM_EXAMPLE "kfdsim --gpus 2 --fault corrupt:gpu=0,peer=1 -- sdmabench --method sdma"
 
 enum {
-    KFDSIM_OPTION_COUNT = 13,
+    KFDSIM_OPTION_COUNT = 14,
     KFDSIM_FAULT_FORM_COUNT = 7
 };
 

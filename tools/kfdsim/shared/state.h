@@ -131,6 +131,7 @@ struct state {
     bool log_packets;
     uint64_t seed;
     uint32_t kfd_minor;
+    bool is_mainline;          /* and not AMD's packaged driver */
     uint64_t host_limit_bytes; /* 0: none */
     uint64_t host_used_bytes;
     _Atomic uint32_t violations;
