@@ -68,7 +68,8 @@ static bool allocate(struct buffer *buffer, struct error *error)
 static bool open_lane(const struct lane_spec *spec, struct lane **lane, struct error *error)
 {
     (void)spec;
-    *lane = calloc(1, sizeof(struct cpu_lane));
+    struct cpu_lane *made = calloc(1, sizeof *made);
+    *lane = (struct lane *)made;
     return *lane || FAIL_NO_MEMORY(error);
 }
 

@@ -20,16 +20,18 @@ static void the_tests_of_the_acceptance_guide_run(void **state)
 {
     (void)state;
     require_hip();
-    struct simulated_run run =
-        run_list(0, TWO_GPUS,
-                 "## by a kernel\n1 4 G0 G0 G1\n1 1 G0 D0 G1\n-2 G0 G0 G1 4 1M G1 G1 G0 8 2M\n"
-                 "1 32 "
-                 "N G0 G0\n1 4 C0 C0 N\n1 16 G0 G0 G0G1\n",
-                 "");
+    struct simulated_run run = run_list(0, TWO_GPUS,
+                                        "## by a kernel\n"
+                                        "1 4 G0 G0 G1\n"
+                                        "1 1 G0 D0 G1\n"
+                                        "-2 G0 G0 G1 4 1M G1 G1 G0 8 2M\n"
+                                        "1 32 N G0 G0\n"
+                                        "1 4 C0 C0 N\n"
+                                        "1 16 G0 G0 G0G1\n",
+                                        "");
     assert_all_checked(run.rows);
     static const char *const ROWS[] = {
-        "'set': 0, 'line': 2, 'route': 'gpu0:gpu1', 'method': 'kernel', 'kernel_groups': 4, "
-        "'bytes': 65536",
+        "'line': 2, 'route': 'gpu0:gpu1', 'method': 'kernel', 'kernel_groups': 4, 'bytes': 65536",
         "'set': 1, 'method': 'runtime', 'path': 'hipMemcpyAsync (hipMemcpyDeviceToDeviceNoCU)'",
         "'set': 2, 'transfer': 1, 'route': 'gpu0:gpu1', 'kernel_groups': 4, 'bytes': 1048576",
         "'set': 2, 'transfer': 2, 'route': 'gpu1:gpu0', 'kernel_groups': 8, 'bytes': 2097152",

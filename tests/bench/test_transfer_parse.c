@@ -168,13 +168,9 @@ static void refusals_name_the_line_and_the_word(void **state)
 static void a_transfer_that_would_be_skipped_gets_a_warning(void **state)
 {
     (void)state;
-    static const char *const LOST[] = {"(G4->G4->G5)",
-                                       "l 4 (G4->G4->G5)",
-                                       "\xe2\x80\x93"
-                                       "1 (G4->G4->G5 4 1M)",
-                                       "- 1 G4 G4 G5 4 1M",
-                                       "0 4 G4 G4 G5",
-                                       "1 4 (G0->G0->G1) (G4->G4->G5)"};
+    static const char *const LOST[] = {
+        "(G4->G4->G5)",      "l 4 (G4->G4->G5)", "\342\200\2231 (G4->G4->G5 4 1M)",
+        "- 1 G4 G4 G5 4 1M", "0 4 G4 G4 G5",     "1 4 (G0->G0->G1) (G4->G4->G5)"};
     for (size_t i = 0; i < COUNT_OF(LOST); i++) {
         summary(format_text("1 1 G0 G0 G1\n%s", LOST[i]));
         assert_int_equal(list.warning_count, 1);
