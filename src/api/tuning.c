@@ -55,7 +55,7 @@ static bool tune(sdmabench_route *route, const sdmabench_tuning *tuning, const c
         return false;
     }
     const struct tuned_settings *tuned =
-        tuning_find(tuning->table, &route->resolved, traffic, bytes, route->submitter);
+        tuning_find(tuning->table, &route->resolved, traffic, route->submitter, bytes, 1);
     if (!tuned)
         return FAIL(error, ERROR_UNAVAILABLE,
                     "the tuning has no entry for %" PRIu64 " bytes on %s, %s, submitted by %s",

@@ -49,11 +49,13 @@ const struct option_row OPTION_ROWS[] = {
     ROW("pull", 0, NULL, FLAG, pull, COPYING | INSPECTING | FOR(NET),
         "Between GPUs, let the destination copy, not the source.", .needs_probe = true,
         BUT({FOR(NET), .help = "Let the destination copy, not the source."})),
-    ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING | FOR(TUNE),
+    ROW("method", 0, "NAME[,NAME]", CHOICE_LIST, methods, COMPARING | SEARCHING,
         "The methods to compare (default: sdma, runtime, kernel and ucx, as far as they run here).",
         .choices = METHOD_NAMES,
         BUT({FOR(TUNE), .help = "The methods to tune (default: sdma, runtime, kernel and ucx). "
-                                "sdma-gpu is tuned alone."})),
+                                "sdma-gpu is tuned alone."},
+            {FOR(ENGINES), "NAME", .help = "Whether the host or a kernel submits (default: sdma).",
+             .choices = 1U << METHOD_SDMA | 1U << METHOD_SDMA_GPU})),
 
     ROW("minbytes", 'b', "SIZE", SIZE, min_bytes, COPYING | FOR(NET), "The smallest size.",
         RANGE(1, 1024 * GIB), GROUP("Copies"),
@@ -69,7 +71,7 @@ const struct option_row OPTION_ROWS[] = {
         RANGE(1, 1000000)),
     ROW("warmup_iters", 'w', "N", COUNT, warmup_count, COPYING | FOR(NET),
         "Untimed copies before those.", RANGE(0, 1000000)),
-    ROW("batch", 0, "N[,N]", COUNT_LIST, batches, COMPARING | FOR(NET),
+    ROW("batch", 0, "N[,N]", COUNT_LIST, batches, COMPARING | SEARCHING | FOR(NET),
         "Scattered blocks in each submission; the size is that of one block.", RANGE(1, MIB)),
     ROW("row-bytes", 0, "SIZE", SIZE, row_bytes, FOR(BENCH),
         "Make strided 2D copies whose rows are this long.", RANGE(1, MIB)),
@@ -223,6 +225,9 @@ const struct option_row OPTION_ROWS[] = {
             {FOR(CHECK), "DIR",
              .help = "Also save the results, doctor's findings and a capture in a new folder, for "
                      "a ticket."})),
+    ROW("save-env", 0, "FILE", TEXT, save_env_path, FOR(TUNE),
+        "Also measure the variables that steer stock HIP, ROCr and UCX, and write those that gain "
+        "as export lines."),
     ROW("junit", 0, "FILE", TEXT, junit_path, FOR(CHECK), "Also write JUnit XML."),
     ROW("prometheus", 0, "FILE", TEXT, prometheus_path, FOR(CHECK),
         "Also write Prometheus text, as node_exporter's textfile collector reads it."),

@@ -59,6 +59,7 @@ static bool check_outputs(const struct options *options, struct error *error)
                                            {"--junit", options->junit_path},
                                            {"--prometheus", options->prometheus_path},
                                            {"--save", options->save_path},
+                                           {"--save-env", options->save_env_path},
                                            {"-o", options->output_path},
                                            {0}};
     for (const struct named_output *output = outputs; output->option; output++) {

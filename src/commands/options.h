@@ -101,6 +101,7 @@ struct options {
 
     bool contention;
     uint64_t budget_ns;
+    const char *save_env_path;
     enum {
         CLOCK_OF_HOST,
         CLOCK_OF_DEVICE

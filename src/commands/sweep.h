@@ -2,6 +2,8 @@
 #ifndef SDMABENCH_COMMANDS_SWEEP_H
 #define SDMABENCH_COMMANDS_SWEEP_H
 
+#include "base/text.h"
+#include "base/units.h"
 #include "commands/options.h"
 #include "run/plan.h"
 
@@ -38,6 +40,34 @@ bool sweep_from_options(const struct options *options, bool simulated,
                         struct sweep_defaults defaults, struct sweep *sweep, struct error *error);
 
 struct shape sweep_shape(const struct sweep *sweep, uint64_t bytes, uint64_t batch);
+
+/* The sweep's shapes are each of its batches at each of its sizes. */
+static inline size_t sweep_shape_count(const struct sweep *sweep)
+{
+    return sweep->size_count * sweep->batches.count;
+}
+
+static inline struct shape sweep_shape_at(const struct sweep *sweep, size_t index)
+{
+    return sweep_shape(sweep, sweep->sizes_bytes[index / sweep->batches.count],
+                       sweep->batches.items[index % sweep->batches.count]);
+}
+
+/* The largest power of two for a block at which every batch of --batch fits in `bytes`. */
+static inline uint64_t sweep_block_within(const struct options *options, uint64_t bytes)
+{
+    uint64_t block_bytes = 1;
+    while (2 * block_bytes * number_list_largest(&options->batches) <= bytes)
+        block_bytes *= 2;
+    return block_bytes;
+}
+
+/* "16 KiB" for one copy, and "256 x 16 KiB" for a batch. */
+static inline struct text format_blocks(struct shape shape)
+{
+    struct text size = format_size(shape.block_bytes);
+    return shape.block_count > 1 ? text_of("%u x %s", shape.block_count, size.text) : size;
+}
 
 static inline uint64_t sweep_largest_bytes(const struct sweep *sweep)
 {

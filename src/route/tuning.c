@@ -22,8 +22,11 @@ bool traffic_from_name(const char *name, enum traffic *traffic)
 int tuning_compare_keys(const struct tuning_key *a, const struct tuning_key *b)
 {
     const int differences[] = {(int)a->submitter - (int)b->submitter,
-                               (int)a->traffic - (int)b->traffic, a->source - b->source,
-                               a->destination - b->destination, a->pull - b->pull};
+                               (int)a->traffic - (int)b->traffic,
+                               a->source - b->source,
+                               a->destination - b->destination,
+                               a->pull - b->pull,
+                               (int)a->block_count - (int)b->block_count};
     for (size_t i = 0; i < COUNT_OF(differences); i++)
         if (differences[i] != 0)
             return differences[i];
@@ -68,21 +71,57 @@ static bool make_key(const struct tuning *tuning, const struct resolved_route *r
 {
     *key = (struct tuning_key){.pull = route->source_gpu && route->executor != route->source_gpu,
                                .traffic = traffic,
-                               .submitter = submitter};
+                               .submitter = submitter,
+                               .block_count = 1};
     return route->executor &&
            find_end(tuning, route, route->source_gpu, route->source_numa_node, &key->source) &&
            find_end(tuning, route, route->destination_gpu, route->destination_numa_node,
                     &key->destination);
 }
 
+/* The first entry whose key is after this one. */
+static const struct tuning_entry *first_after(const struct tuning *tuning,
+                                              const struct tuning_key *key)
+{
+    size_t low = 0;
+    for (size_t high = tuning->entry_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (tuning_compare_keys(&tuning->entries[middle].key, key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return tuning->entries + low;
+}
+
+/* 1 competes even if it has no entries, so that a lone copy never gets a batch's settings. */
+static uint32_t nearest_block_count(const struct tuning *tuning, struct tuning_key key,
+                                    uint64_t wanted)
+{
+    for (key.block_count = 1;;) {
+        const struct tuning_entry *next = first_after(tuning, &key);
+        uint32_t count = key.block_count;
+        if (next == tuning->entries + tuning->entry_count)
+            return count;
+        key.block_count = next->key.block_count;
+        if (tuning_compare_keys(&next->key, &key) != 0 ||
+            wanted * wanted <= (uint64_t)count * key.block_count)
+            return count;
+    }
+}
+
 const struct tuned_settings *tuning_find(const struct tuning *tuning,
                                          const struct resolved_route *route, enum traffic traffic,
-                                         uint64_t bytes, enum submitter submitter)
+                                         enum submitter submitter, uint64_t block_bytes,
+                                         uint32_t block_count)
 {
-    struct tuning_entry wanted = {.min_bytes = bytes, .max_bytes = bytes};
+    struct tuning_entry wanted = {0};
     if (!tuning || tuning->entry_count == 0 ||
         !make_key(tuning, route, traffic, submitter, &wanted.key))
         return NULL;
+    wanted.key.block_count = nearest_block_count(tuning, wanted.key, block_count);
+    wanted.min_bytes = wanted.max_bytes =
+        block_bytes * (wanted.key.block_count > 1 ? 1 : block_count);
     const struct tuning_entry *found =
         bsearch(&wanted, tuning->entries, tuning->entry_count, sizeof wanted, compare_ranges);
     return found ? &found->settings : NULL;
@@ -93,7 +132,7 @@ bool tuning_apply_to_survey(const struct tuning *tuning, struct survey *survey, 
     for (struct surveyed_route *entry = survey->routes; entry < survey->routes + survey->count;
          entry++) {
         const struct tuned_settings *tuned = tuning_find(
-            tuning, &entry->route, TRAFFIC_SINGLE, TUNING_LARGE_COPY_BYTES, SUBMITTED_BY_HOST);
+            tuning, &entry->route, TRAFFIC_SINGLE, SUBMITTED_BY_HOST, TUNING_LARGE_COPY_BYTES, 1);
         if (!tuned || tuned->engine_count == 0)
             continue;
         struct engine_choice *choice = &entry->choice;
@@ -146,13 +185,14 @@ static bool are_same_settings(const struct tuned_settings *a, const struct tuned
 }
 
 bool tuning_set(struct tuning *tuning, const struct resolved_route *route, enum traffic traffic,
-                enum submitter submitter, const uint64_t *sizes_bytes,
+                enum submitter submitter, uint32_t block_count, const uint64_t *sizes_bytes,
                 const struct tuned_settings *settings, size_t count, struct error *error)
 {
     struct tuning_key key;
     if (!make_key(tuning, route, traffic, submitter, &key))
         return FAIL(error, ERROR_INPUT, "the tuning file lacks a GPU of %s",
                     route_name(route->route).text);
+    key.block_count = block_count;
     if (!ARRAY_RESERVE(tuning->entries, tuning->entry_count + count, tuning->entry_capacity))
         return FAIL_NO_MEMORY(error);
     size_t kept_count = 0;

@@ -1,11 +1,12 @@
-/* The tuning file: a flat table from route, pattern, size and submitter to how to copy. */
+/* The tuning file: a flat table from route, pattern, submitter, block size and count to how to
+ * copy. */
 #ifndef SDMABENCH_ROUTE_TUNING_H
 #define SDMABENCH_ROUTE_TUNING_H
 
 #include "route/survey.h"
 
 enum {
-    TUNING_VERSION = 1,
+    TUNING_VERSION = 2, /* adds entries for batches; a file with none is written as version 1 */
     TUNING_ENGINE_LIMIT = 16,
     TUNING_NAME_BYTES = 16,
 };
@@ -53,10 +54,15 @@ bool tuning_load(const char *path, const struct machine *machine, struct tuning 
 /* How the machine differs in ways that do not void the file, such as firmware; or NULL. */
 const char *tuning_warning(const struct tuning *tuning);
 
-/* NULL if there is no entry, or no tuning. Makes no allocation or system call. */
+/*
+ * NULL if there is no entry, or no tuning. It looks among the entries whose count of blocks is
+ * nearest by ratio, and those for one copy go by the bytes of all blocks together. Makes no
+ * allocation or system call.
+ */
 const struct tuned_settings *tuning_find(const struct tuning *tuning,
                                          const struct resolved_route *route, enum traffic traffic,
-                                         uint64_t bytes, enum submitter submitter);
+                                         enum submitter submitter, uint64_t block_bytes,
+                                         uint32_t block_count);
 
 /* Gives each route the engine of its entry for one large copy, if it has one. */
 bool tuning_apply_to_survey(const struct tuning *tuning, struct survey *survey,
@@ -71,11 +77,11 @@ bool tuning_can_name_method(const char *name);
 bool tuning_knows_route(const struct tuning *tuning, const struct resolved_route *route);
 
 /*
- * Replaces the route's entries for one pattern and submitter with settings measured at rising
- * sizes. Each holds for the sizes that are nearest to its own by ratio.
+ * Replaces the route's entries for one pattern, submitter and count of blocks with settings
+ * measured at rising block sizes. Each holds for the sizes that are nearest to its own by ratio.
  */
 bool tuning_set(struct tuning *tuning, const struct resolved_route *route, enum traffic traffic,
-                enum submitter submitter, const uint64_t *sizes_bytes,
+                enum submitter submitter, uint32_t block_count, const uint64_t *sizes_bytes,
                 const struct tuned_settings *settings, size_t count, struct error *error);
 
 /* The file's content, from malloc(); NULL if memory has run out. */

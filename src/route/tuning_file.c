@@ -23,7 +23,7 @@ static const char *const ACCESSES[] = {"auto", "cached", "streaming", NULL};
 static const char *const KEYS[] = {"source",        "destination",   "pull",        "pattern",
                                    "submitter",     "min_bytes",     "max_bytes",   "method",
                                    "engines",       "queues",        "chunk_bytes", "kernel_groups",
-                                   "kernel_unroll", "kernel_access", NULL};
+                                   "kernel_unroll", "kernel_access", "batch",       NULL};
 
 bool tuning_can_name_method(const char *name)
 {
@@ -103,6 +103,10 @@ static bool read_key(const struct tuning *tuning, const json_t *row, struct tuni
         !read_choice(row, "pattern", TRAFFIC_NAMES, &traffic, error) ||
         !read_choice(row, "submitter", SUBMITTERS, &submitter, error))
         return false;
+    uint64_t block_count = 1;
+    if (!read_count(row, "batch", MIB, &block_count, error) || block_count == 0)
+        return FAIL(error, ERROR_INPUT, "\"batch\" must be a whole number from 1 to %" PRIu64, MIB);
+    key->block_count = (uint32_t)block_count;
     key->traffic = traffic;
     key->submitter = submitter;
     key->pull = json_is_true(pull);
@@ -214,10 +218,11 @@ static bool read_entries(struct tuning *tuning, const json_t *rows, struct error
         if (tuning_compare_keys(&entry[-1].key, &entry->key) == 0 &&
             entry[-1].max_bytes >= entry->min_bytes)
             return FAIL(error, ERROR_INPUT,
-                        "two entries from %s to %s (%s) both hold for %" PRIu64 " bytes",
+                        "two entries from %s to %s (%s, batch %u) both hold for %" PRIu64 " bytes",
                         end_name(tuning, entry->key.source).text,
                         end_name(tuning, entry->key.destination).text,
-                        TRAFFIC_NAMES[entry->key.traffic], entry->min_bytes);
+                        TRAFFIC_NAMES[entry->key.traffic], entry->key.block_count,
+                        entry->min_bytes);
     }
     return true;
 }
@@ -271,9 +276,11 @@ static bool read_tuning(const char *path, struct tuning *tuning, struct error *e
     if (!format || strcmp(format, TUNING_FORMAT) != 0)
         return FAIL(error, ERROR_INPUT,
                     "it lacks \"format\": \"" TUNING_FORMAT "\"; 'tune --save' writes such files");
-    if (json_integer_value(json_object_get(tuning->head, "version")) != TUNING_VERSION)
+    json_int_t version = json_integer_value(json_object_get(tuning->head, "version"));
+    if (version < 1 || version > TUNING_VERSION)
         return FAIL(error, ERROR_INPUT,
-                    "its \"version\" is not the number %d, which this build reads", TUNING_VERSION);
+                    "its \"version\" is not a number from 1 to %d, which this build reads",
+                    TUNING_VERSION);
     if (!tuning_match_machine(tuning, error) ||
         !read_entries(tuning, json_object_get(tuning->head, "entries"), error))
         return false;
@@ -318,6 +325,7 @@ static json_t *entry_json(const struct tuning *tuning, const struct tuning_entry
         "min_bytes", (json_int_t)entry->min_bytes, "max_bytes",
         entry->max_bytes == UINT64_MAX ? json_null() : json_integer((json_int_t)entry->max_bytes),
         "method", settings->method, "engines", engines);
+    set_if_any(row, "batch", entry->key.block_count > 1 ? entry->key.block_count : 0);
     set_if_any(row, "queues", max_u64(settings->queue_count, 1));
     set_if_any(row, "chunk_bytes", settings->chunk_bytes);
     set_if_any(row, "kernel_groups", settings->kernel_group_count);
@@ -327,12 +335,25 @@ static json_t *entry_json(const struct tuning *tuning, const struct tuning_entry
     return row;
 }
 
+/* With the lowest version that can hold the entries, so that older builds read what they can. */
+static char *head_to_text(const struct tuning *tuning)
+{
+    bool has_batches = false;
+    for (size_t i = 0; i < tuning->entry_count; i++)
+        has_batches |= tuning->entries[i].key.block_count > 1;
+    json_t *head = json_copy(tuning->head);
+    bool is_whole = json_object_set_new(head, "version", json_integer(has_batches ? 2 : 1)) == 0;
+    char *text = is_whole ? json_dumps(head, JSON_INDENT(2)) : NULL;
+    json_decref(head);
+    return text;
+}
+
 /* An entry to a line, so that grep and diff work on the table. */
 char *tuning_to_text(const struct tuning *tuning)
 {
     char *text = NULL;
     size_t bytes;
-    char *head = json_dumps(tuning->head, JSON_INDENT(2));
+    char *head = head_to_text(tuning);
     FILE *out = head ? open_memstream(&text, &bytes) : NULL;
     bool is_whole = out != NULL;
     if (out) {

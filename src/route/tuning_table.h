@@ -20,11 +20,12 @@ struct tuning_key {
     bool pull;
     enum traffic traffic;
     enum submitter submitter;
+    uint32_t block_count;
 };
 
 struct tuning_entry {
     struct tuning_key key;
-    uint64_t min_bytes;
+    uint64_t min_bytes; /* of a block */
     uint64_t max_bytes;
     struct tuned_settings settings;
 };

@@ -136,9 +136,9 @@ static struct copy_settings with_tuning(const struct plan *plan, const struct st
     enum traffic traffic;
     if (!traffic_from_name(stage->pattern, &traffic))
         traffic = TRAFFIC_SINGLE; /* as in check, whose concurrent routes share nothing */
-    const struct tuned_settings *tuned =
-        tuning_find(plan->tuning, &stage->routes[route].resolved, traffic,
-                    shape_bytes(transfer->shape), method_submitter(transfer->method));
+    const struct tuned_settings *tuned = tuning_find(
+        plan->tuning, &stage->routes[route].resolved, traffic, method_submitter(transfer->method),
+        transfer->shape.block_bytes, transfer->shape.block_count);
     if (tuned && method_has(transfer->method, OWNS_QUEUES) && !style.by_driver &&
         style.engine_count == 0) {
         style.is_tuned = style.allows_host_engines = true;

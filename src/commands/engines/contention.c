@@ -188,8 +188,9 @@ void contention_print(const struct run_context *run, FILE *out)
     bool by_host = goes_by_host(&run->results.rows);
     fprintf(out,
             "\nThe percentage of its rate that a row's route loses while a column's route runs,\n"
-            "by the %s clock, copying %s\n",
-            by_host ? "host's" : "GPU's", format_size(run->sweep.sizes_bytes[0]).text);
+            "by the %s clock, copying %s%s\n",
+            by_host ? "host's" : "GPU's", format_blocks(sweep_shape_at(&run->sweep, 0)).text,
+            submitter_phrase(run->options));
     print_grid(&run->results.rows, run->routes.count, by_host, out);
     fputs("\n. within the noise   ? not measured   they share: e an engine, l a link, b both\n",
           out);

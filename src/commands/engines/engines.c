@@ -20,17 +20,19 @@ static const char *reason_to_skip(const struct options *options, const struct re
 {
     if (!options->host_engines && !is_choice && engine_needs_opt_in(route, engine))
         return "a host-facing engine on an xGMI route needs --host-engines";
-    return OPTION_GIVEN(options, engines) ? NULL : engine_warning(route, engine, SUBMITTED_BY_HOST);
+    return OPTION_GIVEN(options, engines)
+               ? NULL
+               : engine_warning(route, engine, method_submitter(engines_method(options)));
 }
 
 static void add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,
-                             uint64_t bytes)
+                             struct shape shape)
 {
     const struct options *options = run->options;
     const struct resolved_route *route = &stage->routes->resolved;
     struct copy_settings style = {.chunk_bytes = options->chunk_bytes};
     struct trial *trial =
-        stage_add_trial(&run->plan, stage, METHOD_SDMA, sweep_shape(&run->sweep, bytes, 1), &style);
+        stage_add_trial(&run->plan, stage, engines_method(options), shape, &style);
     struct planned_transfer chosen = *trial->transfers;
     if (chosen.skip_reason)
         return;
@@ -48,7 +50,7 @@ static void add_engine_trial(struct run_context *run, struct stage *stage, uint3
                                            !engine_needs_opt_in(route, engine);
 }
 
-/* All sizes follow each other on an engine, so that it costs one queue, and only one is held. */
+/* All shapes follow each other on an engine, so that it costs one queue, and only one is held. */
 static void add_map_stage(struct run_context *run, const struct listed_route *route)
 {
     struct stage *stage = plan_add_stage(&run->plan, "single", route, 1);
@@ -58,8 +60,8 @@ static void add_map_stage(struct run_context *run, const struct listed_route *ro
     else if (!engines)
         engines = engine_mask_all(stage->routes->resolved.executor);
     for (uint32_t engine = 0; engine < MACHINE_MAX_ENGINES; engine++)
-        for (size_t size = 0; engines >> engine & 1 && size < run->sweep.size_count; size++)
-            add_engine_trial(run, stage, engine, run->sweep.sizes_bytes[size]);
+        for (size_t i = 0; engines >> engine & 1 && i < sweep_shape_count(&run->sweep); i++)
+            add_engine_trial(run, stage, engine, sweep_shape_at(&run->sweep, i));
 }
 
 /* What one GPU sends and receives, which is where its engines and links are shared. */
@@ -91,11 +93,11 @@ static void add_routes_around_gpu0(struct run_context *run)
 static void add_pair_stage(struct run_context *run, size_t first, size_t second)
 {
     const struct listed_route pair[] = {run->routes.items[first], run->routes.items[second]};
-    struct shape shape = sweep_shape(&run->sweep, run->sweep.sizes_bytes[0], 1);
+    struct shape shape = sweep_shape_at(&run->sweep, 0);
     struct stage *stage = plan_add_stage(&run->plan, "contention", pair, 2);
     for (enum pair_trial part = 0; part < PAIR_TRIAL_COUNT; part++) {
-        struct trial *trial =
-            stage_add_trial(&run->plan, stage, METHOD_SDMA, shape, &run->sweep.style);
+        struct trial *trial = stage_add_trial(&run->plan, stage, engines_method(run->options),
+                                              shape, &run->sweep.style);
 
         for (size_t i = 0; i < 2; i++) {
             struct planned_transfer *route = &trial->transfers[i];
@@ -112,8 +114,8 @@ static bool plan_contention(struct run_context *run, struct error *error)
     if (run->routes.count < 2 || run->routes.count > PAIRED_ROUTE_LIMIT)
         return FAIL(error, ERROR_INPUT, "--contention takes 2 to %d routes, not %zu",
                     PAIRED_ROUTE_LIMIT, run->routes.count);
-    if (run->sweep.size_count > 1)
-        return FAIL(error, ERROR_INPUT, "--contention takes one size");
+    if (sweep_shape_count(&run->sweep) > 1)
+        return FAIL(error, ERROR_INPUT, "--contention takes one size and one batch");
     for (size_t first = 0; first < run->routes.count; first++)
         for (size_t second = first + 1; second < run->routes.count; second++)
             add_pair_stage(run, first, second);
@@ -130,6 +132,8 @@ static bool prepare(struct run_context *run, struct error *error)
         return FAIL(error, ERROR_INPUT, "the patterns of 'engines' are host, local and pairs");
     if (options->engines.by_driver)
         return FAIL(error, ERROR_INPUT, "'engines' takes engine numbers, not --engine driver");
+    if (number_list_mask(&options->methods) & ~(UINT64_C(1) << engines_method(options)))
+        return FAIL(error, ERROR_INPUT, "'engines' takes one method, either sdma or sdma-gpu");
     bool has_routes = options->routes.count > 0 || OPTION_GIVEN(options, pattern);
     if (!check_can_pin(run, error))
         return false;
@@ -147,10 +151,9 @@ static bool prepare(struct run_context *run, struct error *error)
 
 static struct sweep_defaults defaults(const struct options *options, bool simulated)
 {
-    (void)options;
-    return simulated
-               ? (struct sweep_defaults){512 * KIB, 512 * KIB, 5, 0, .methods = 1 << METHOD_SDMA}
-               : (struct sweep_defaults){64 * MIB, 64 * MIB, 8, 1, .methods = 1 << METHOD_SDMA};
+    uint64_t bytes = sweep_block_within(options, simulated ? 512 * KIB : 64 * MIB);
+    return (struct sweep_defaults){bytes, bytes, simulated ? 5 : 8, !simulated,
+                                   .methods = 1U << engines_method(options)};
 }
 
 static void conclude(struct run_context *run)
@@ -179,7 +182,8 @@ const struct command ENGINES_COMMAND = {
     .summary = "Measure every SDMA engine on every route",
     .example = "sdmabench engines --route gpu0:host --route gpu0:gpu1",
     .details = "The engine that the rules choose is marked, with what the best one would "
-               "gain. By default it copies 64M, 8 times, on every route of every GPU. On "
+               "gain. By default it copies 64M (with --batch, in all), 8 times, on every route of "
+               "every GPU. On "
                "a simulated machine the defaults are smaller.",
     .option_groups = COPYING | SEARCHING,
     .defaults = defaults,

@@ -4,6 +4,18 @@
 
 #include "commands/run_context.h"
 
+/* Of the two methods that have queues of their own, the one that --method names. */
+static inline enum method_id engines_method(const struct options *options)
+{
+    return number_list_has(&options->methods, METHOD_SDMA_GPU) ? METHOD_SDMA_GPU : METHOD_SDMA;
+}
+
+/* What a table's heading says after the size. */
+static inline const char *submitter_phrase(const struct options *options)
+{
+    return engines_method(options) == METHOD_SDMA_GPU ? " by sdma-gpu" : "";
+}
+
 /* The tables are by the GPU's clock, unless the host's gave the only rates. */
 static inline bool goes_by_host(const struct result_list *rows)
 {

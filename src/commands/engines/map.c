@@ -17,7 +17,7 @@ enum {
     MOST_LOSSES_NAMED = 8
 };
 
-/* One route at one size. */
+/* One route at one shape. */
 struct line {
     const struct result *first;
     struct result *cells[MACHINE_MAX_ENGINES];
@@ -33,7 +33,7 @@ static double gbps_of(const struct result *row)
 }
 
 /* Gathers the set that starts at *next, and moves that on. False after the last. */
-static bool next_line(const struct result_list *rows, uint64_t bytes, size_t *next,
+static bool next_line(const struct result_list *rows, struct shape shape, size_t *next,
                       struct line *line)
 {
     if (*next == rows->count)
@@ -41,7 +41,8 @@ static bool next_line(const struct result_list *rows, uint64_t bytes, size_t *ne
     *line = (struct line){.first = &rows->items[*next]};
     for (; *next < rows->count && rows->items[*next].set == line->first->set; ++*next) {
         struct result *row = &rows->items[*next];
-        if (row->bytes != bytes || row->settings.engine_count == 0)
+        if (row->bytes != shape.block_bytes || row->batch != shape.block_count ||
+            row->settings.engine_count == 0)
             continue;
         line->cells[row->settings.engines[0]] = row;
         if (strcmp(row->rule, engine_rule_name(RULE_PINNED)) != 0)
@@ -86,13 +87,13 @@ static void conclude_line(const struct line *line, json_t *choices)
     if (!has_measured_choice(line))
         return;
     const struct result *choice = line->choice;
-    json_array_append_new(choices,
-                          json_pack("{ss sI ss si sf si sf sf sb}", "route", choice->route, "bytes",
-                                    (json_int_t)choice->bytes, "rule", choice->rule, "engine",
-                                    choice->settings.engines[0], "device_gbps", gbps_of(choice),
-                                    "best_engine", line->best->settings.engines[0],
-                                    "best_device_gbps", gbps_of(line->best), "loss",
-                                    loss_of(line, choice), "beyond_noise", choice_loses(line)));
+    json_array_append_new(
+        choices, json_pack("{ss sI sI ss si sf si sf sf sb}", "route", choice->route, "bytes",
+                           (json_int_t)choice->bytes, "batch", (json_int_t)choice->batch, "rule",
+                           choice->rule, "engine", choice->settings.engines[0], "device_gbps",
+                           gbps_of(choice), "best_engine", line->best->settings.engines[0],
+                           "best_device_gbps", gbps_of(line->best), "loss", loss_of(line, choice),
+                           "beyond_noise", choice_loses(line)));
 }
 
 static struct text format_rate(const struct result *row, bool by_host, bool is_roomy)
@@ -129,8 +130,9 @@ static void add_cell(struct table *table, const struct result *row, bool by_host
               row && row->is_choice.value != 0 ? '*' : MARKS[heat], is_coloured ? "\033[0m" : "");
 }
 
-static void print_map(const struct result_list *rows, uint64_t bytes, bool in_colour, FILE *out)
+static void print_map(const struct run_context *run, struct shape shape, bool in_colour, FILE *out)
 {
+    const struct result_list *rows = &run->results.rows;
     const size_t least_lines_between_headings = 3;
     uint64_t first_engine = MACHINE_MAX_ENGINES;
     uint64_t end_engine = 0;
@@ -141,13 +143,14 @@ static void print_map(const struct result_list *rows, uint64_t bytes, bool in_co
         end_engine = max_u64(end_engine, row->settings.engines[0] + 1U);
     }
     bool by_host = goes_by_host(rows);
-    fprintf(out, "\nGB/s by the %s clock, copying %s on each SDMA engine\n",
-            by_host ? "host's" : "GPU's", format_size(bytes).text);
+    fprintf(out, "\nGB/s by the %s clock, copying %s on each SDMA engine%s\n",
+            by_host ? "host's" : "GPU's", format_blocks(shape).text,
+            submitter_phrase(run->options));
     struct table table = {.layout = "l|m"};
     size_t line_count = least_lines_between_headings;
     const struct node *executor = NULL;
     struct line line;
-    for (size_t next = 0; next_line(rows, bytes, &next, &line); line_count++) {
+    for (size_t next = 0; next_line(rows, shape, &next, &line); line_count++) {
         if (line.first->resolved.executor != executor &&
             line_count >= least_lines_between_headings) {
             table_add(&table, "\nengine ");
@@ -194,15 +197,16 @@ static void print_against_best(const struct line *line, const struct result *row
             format_amount(gbps_of(line->best)).text);
 }
 
-static void print_verdict(const struct result_list *rows, uint64_t bytes, FILE *out)
+static void print_verdict(const struct run_context *run, struct shape shape, FILE *out)
 {
+    const struct result_list *rows = &run->results.rows;
     struct line ranked[MOST_LOSSES_NAMED];
     struct line widest = {0};
     struct line line;
     size_t ranked_count = 0;
     size_t judged_count = 0;
     size_t losing_count = 0;
-    for (size_t next = 0; next_line(rows, bytes, &next, &line);) {
+    for (size_t next = 0; next_line(rows, shape, &next, &line);) {
         judged_count += has_measured_choice(&line);
         losing_count += choice_loses(&line);
         if (choice_loses(&line))
@@ -221,9 +225,15 @@ static void print_verdict(const struct result_list *rows, uint64_t bytes, FILE *
         fputs("The wrong engine costs most on:\n", out);
         print_against_best(&widest, widest.worst, out);
     }
-    if (losing_count > 0)
-        fputs("'sdmabench tune --save FILE' writes the better choices to a file for --tuning.\n",
-              out);
+    if (losing_count == 0)
+        return;
+    char advice[160] = "'sdmabench tune";
+    if (engines_method(run->options) == METHOD_SDMA_GPU)
+        TEXT_APPEND(advice, " --method sdma-gpu");
+    if (shape.block_count > 1)
+        TEXT_APPEND(advice, " --batch %u", shape.block_count);
+    TEXT_APPEND(advice, " --save FILE' writes the better choices to a file for --tuning.");
+    print_wrapped(out, "", 0, advice);
 }
 
 static void print_legend(const struct result_list *rows, FILE *out)
@@ -248,9 +258,9 @@ void map_conclude(struct run_context *run)
 {
     json_t *choices = json_array();
     struct line line;
-    for (size_t size = 0; size < run->sweep.size_count; size++)
+    for (size_t i = 0; i < sweep_shape_count(&run->sweep); i++)
         for (size_t next = 0;
-             next_line(&run->results.rows, run->sweep.sizes_bytes[size], &next, &line);)
+             next_line(&run->results.rows, sweep_shape_at(&run->sweep, i), &next, &line);)
             conclude_line(&line, choices);
     json_object_set_new(run->document, "choices", choices);
 }
@@ -259,10 +269,10 @@ void map_print(const struct run_context *run, FILE *out)
 {
     const struct result_list *rows = &run->results.rows;
     bool in_colour = !run->options->output_path && terminal_takes_colour(STDOUT_FILENO);
-    for (size_t size = 0; size < run->sweep.size_count; size++) {
-        print_map(rows, run->sweep.sizes_bytes[size], in_colour, out);
-        if (size == 0)
+    for (size_t i = 0; i < sweep_shape_count(&run->sweep); i++) {
+        print_map(run, sweep_shape_at(&run->sweep, i), in_colour, out);
+        if (i == 0)
             print_legend(rows, out);
-        print_verdict(rows, run->sweep.sizes_bytes[size], out);
+        print_verdict(run, sweep_shape_at(&run->sweep, i), out);
     }
 }

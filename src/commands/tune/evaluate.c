@@ -15,11 +15,9 @@ enum {
     CONFIRMING_ROUND_COUNT = 2,
 };
 
-bool set_has_time(struct search_set *set)
+bool set_has_time(const struct search_set *set)
 {
-    bool has_time = clock_now_ns() < set->search_deadline_ns;
-    set->was_cut_short |= !has_time;
-    return has_time && !runner_has_stopped(set->tuner->runner);
+    return clock_now_ns() < set->search_deadline_ns && !runner_has_stopped(set->tuner->runner);
 }
 
 struct candidate candidate_make(const struct search_set *set, enum method_id method)
@@ -42,20 +40,15 @@ bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route 
            (tuner->named_engines >> engine & 1 || !engine_warning(route, engine, submitter));
 }
 
-static struct shape shape_of(const struct tuner *tuner, size_t size)
-{
-    return (struct shape){.block_bytes = tuner->sizes_bytes[size], .block_count = 1};
-}
-
-static void add_trial(const struct search_set *set, struct stage *stage, size_t size,
+static void add_trial(const struct search_set *set, struct stage *stage, size_t shape,
                       const struct candidate *candidate)
 {
     const struct tuner *tuner = set->tuner;
     struct trial *trial = stage_add_trial(tuner->plan, stage, candidate->method,
-                                          shape_of(tuner, size), &(struct copy_settings){0});
+                                          tuner->shapes[shape], &(struct copy_settings){0});
     trial->group = 0;
     trial->role = candidate->role;
-    if (candidate->role != ROLE_SEARCH)
+    if (candidate->role != ROLE_SEARCH || candidate->is_thorough)
         trial->iteration_count = CONFIRMING_SAMPLE_FACTOR * tuner->plan->sampling.iteration_count;
     for (size_t i = 0; i < set->route_count; i++) {
         struct planned_transfer *route = &trial->transfers[i];
@@ -133,7 +126,7 @@ static void score(const struct measurement *measurement, uint64_t bytes,
 static void note_trouble(struct tuner *tuner, const struct result *row)
 {
     if (row->status == STATUS_BUSY)
-        TEXT_FORMAT(tuner->outcome.untried_reason, "%s", row->reason);
+        TEXT_FORMAT(tuner->untried_reason, "%s", row->reason);
     for (size_t i = 0; status_is_broken(row->status) && i < row->settings.engine_count; i++)
         tuner->failed_engines[row->resolved.executor->visible_index] |= UINT64_C(1)
                                                                         << row->settings.engines[i];
@@ -160,24 +153,25 @@ static bool pass_over(struct tuner *tuner, struct candidate *candidate, const st
 {
     if (error->kind != ERROR_UNAVAILABLE)
         return false;
-    TEXT_FORMAT(tuner->outcome.untried_reason, "%s", error->message);
+    TEXT_FORMAT(tuner->untried_reason, "%s", error->message);
     memset(candidate->scores, 0, sizeof candidate->scores);
     return candidate->role == ROLE_SEARCH;
 }
 
-bool evaluate(struct search_set *set, size_t size, struct candidate *const *candidates,
+bool evaluate(struct search_set *set, size_t shape, struct candidate *const *candidates,
               size_t count, struct error *error)
 {
     struct tuner *tuner = set->tuner;
     struct plan *plan = tuner->plan;
     plan_free(plan);
-    plan->set_count = tuner->set_count;
+    plan->set_count = set->number;
     plan->sampling.round_count = CONFIRMING_ROUND_COUNT;
     struct stage *stage =
         plan_add_stage(plan, TRAFFIC_NAMES[set->traffic], set->listed, set->route_count);
-    stage->min_slot_bytes = shape_slot_bytes(shape_of(tuner, tuner->size_count - 1));
+    for (size_t i = 0; i < tuner->shape_count; i++)
+        stage->min_slot_bytes = max_u64(stage->min_slot_bytes, shape_slot_bytes(tuner->shapes[i]));
     for (size_t i = 0; i < count; i++)
-        add_trial(set, stage, size, candidates[i]);
+        add_trial(set, stage, shape, candidates[i]);
     if (!plan_fit(plan, tuner->budget, error))
         return pass_over(tuner, candidates[0], error);
     struct result_list *rows = &tuner->results->rows;
@@ -194,7 +188,7 @@ bool evaluate(struct search_set *set, size_t size, struct candidate *const *cand
             measurement.first = rows->items + first_row;
             measurement.end = rows->items + rows->count;
         }
-        score(&measurement, tuner->sizes_bytes[size], candidates[i]);
+        score(&measurement, shape_bytes(tuner->shapes[shape]), candidates[i]);
     }
     for (size_t i = first_row; i < rows->count; i++)
         note_trouble(tuner, &rows->items[i]);

@@ -5,31 +5,16 @@
 #include "commands/tune/tuner.h"
 #include "topology/machine.h"
 
-/* Scores are kept for the routes of each executing GPU, and here for all together. */
-enum {
-    WHOLE_SET = GPU_LIMIT
-};
-
 /* The most that a launch can have, which leaves each workgroup one tile. */
 #define UNLIMITED_GROUPS (16 * MIB - 1)
 
-/* Routes that run together. */
-struct search_set {
-    struct tuner *tuner;
-    enum traffic traffic;
-    const struct listed_route *listed;
-    const struct planned_route *routes;
-    size_t route_count;
-    size_t member_counts[WHOLE_SET + 1];
-    uint64_t search_deadline_ns;
-    bool was_cut_short;
-};
-
-/* One way to copy them at one size. */
+/* One way to copy a set's routes at one shape. */
 struct candidate {
     enum method_id method;
     enum role role;
-    struct copy_settings *styles;         /* one for each route */
+    bool is_thorough;             /* it gets a final's number of samples, whatever its role */
+    bool is_new;                  /* the search has changed it since the last final */
+    struct copy_settings *styles; /* one for each route */
     struct summary scores[WHOLE_SET + 1]; /* GB/s; 0 where a route gave no rate */
 };
 
@@ -39,7 +24,7 @@ static inline int set_executor(const struct search_set *set, size_t route)
 }
 
 /* Whether the search may go on. */
-bool set_has_time(struct search_set *set);
+bool set_has_time(const struct search_set *set);
 
 /* With every setting left to the method. */
 struct candidate candidate_make(const struct search_set *set, enum method_id method);
@@ -49,23 +34,28 @@ bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route 
                          uint32_t engine);
 
 /* Scores the candidates, which take turns. Those of ROLE_SEARCH get few samples. */
-bool evaluate(struct search_set *set, size_t size, struct candidate *const *candidates,
+bool evaluate(struct search_set *set, size_t shape, struct candidate *const *candidates,
               size_t count, struct error *error);
 
-/* search.c. These fill in `best`, which has a candidate for each size. */
-bool search_sdma(struct search_set *set, struct candidate *best, struct error *error);
-bool search_kernel(struct search_set *set, struct candidate *best, struct error *error);
+/* search.c. These go on until the search is done, or the set's time is up. */
+bool search_sdma(struct search_set *set, struct method_search *search, struct error *error);
+bool search_kernel(struct search_set *set, struct method_search *search, struct error *error);
+
+/* final.c. A case is due until it has had a final, and again when the search finds more. */
+bool final_is_due(const struct search_set *set, size_t shape);
+bool final_hold(struct search_set *set, size_t shape, struct error *error);
 
 /* gains.c. Records that `after` beat `before` on the routes that one GPU copies, or on WHOLE_SET.
  */
-void gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
-               const struct candidate *after);
+void gains_add(const struct search_set *set, size_t shape, int judge,
+               const struct candidate *before, const struct candidate *after);
 
-/* One route's rates alone, by size and engine; 0 is unknown. */
+/* One route's rates alone, by shape and engine; 0 is unknown. */
 struct screened_route {
     struct screened_route *next;
     struct resolved_route route;
-    double gbps[TUNED_SIZE_LIMIT][MACHINE_MAX_ENGINES];
+    size_t step; /* how many of them have been dealt with */
+    double gbps[TUNED_SHAPE_LIMIT][MACHINE_MAX_ENGINES];
 };
 
 /* The kernel shapes found for one kind of route. */
@@ -74,7 +64,7 @@ struct known_shapes {
     enum traffic traffic;
     enum link_class link_class;
     bool reads_remotely;
-    struct kernel_shape shapes[TUNED_SIZE_LIMIT];
+    struct kernel_shape shapes[TUNED_SHAPE_LIMIT];
 };
 
 /* assignment.c: giving each of a GPU's concurrent routes an engine. Pure. */

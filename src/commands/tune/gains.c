@@ -50,33 +50,33 @@ static void describe_settings(const struct search_set *set, int judge,
         TEXT_APPEND(gain->change, " %s", KERNEL_ACCESS_NAMES[style->kernel.access]);
 }
 
-static void name_routes(const struct search_set *set, int judge, struct gain *gain)
+struct text set_name(const struct search_set *set, int judge)
 {
-    TEXT_FORMAT(gain->routes, judge == WHOLE_SET ? "all" : "gpu%d", judge);
-    /* Where a pattern has several sets, each is known by a GPU or a pair. */
-    struct route first = set->routes->resolved.route;
-    if (judge == WHOLE_SET && set->traffic == TRAFFIC_ONE_TO_ALL)
-        TEXT_FORMAT(gain->routes, "gpu%u:all", first.source.index);
-    if (judge == WHOLE_SET && set->traffic == TRAFFIC_ALL_TO_ONE)
-        TEXT_FORMAT(gain->routes, "all:gpu%u", first.destination.index);
-    if (judge == WHOLE_SET && (set->traffic == TRAFFIC_BIDIR || set->route_count == 1))
-        TEXT_FORMAT(gain->routes, "%s", route_name(first).text);
     for (size_t route = 0; route < set->route_count; route++)
         if (set_executor(set, route) == judge && set->member_counts[judge] == 1)
-            TEXT_FORMAT(gain->routes, "%s", route_name(set->routes[route].resolved.route).text);
+            return route_name(set->routes[route].resolved.route);
+    if (judge != WHOLE_SET)
+        return text_of("gpu%d", judge);
+    /* Where a pattern has several sets, each is known by a GPU or a pair. */
+    struct route first = set->routes->resolved.route;
+    if (set->traffic == TRAFFIC_BIDIR || set->route_count == 1)
+        return route_name(first);
+    if (set->traffic == TRAFFIC_ONE_TO_ALL)
+        return text_of("gpu%u:all", first.source.index);
+    if (set->traffic == TRAFFIC_ALL_TO_ONE)
+        return text_of("all:gpu%u", first.destination.index);
+    return text_of("all");
 }
 
-void gains_add(const struct search_set *set, size_t size, int judge, const struct candidate *before,
-               const struct candidate *after)
+void gains_add(const struct search_set *set, size_t shape, int judge,
+               const struct candidate *before, const struct candidate *after)
 {
-    struct tuning_outcome *outcome = &set->tuner->outcome;
-    struct gain *gain = APPEND(outcome->gains, outcome->gain_count, outcome->gain_capacity);
-    *gain = (struct gain){.traffic = set->traffic,
-                          .bytes = set->tuner->sizes_bytes[size],
-                          .method = after->method,
+    struct verdict *verdict = &set->verdicts[shape];
+    struct gain *gain = APPEND(verdict->gains, verdict->gain_count, verdict->gain_capacity);
+    *gain = (struct gain){.method = after->method,
                           .default_gbps = before->scores[judge].median,
                           .tuned_gbps = after->scores[judge].median};
-    name_routes(set, judge, gain);
+    TEXT_FORMAT(gain->routes, "%s", set_name(set, judge).text);
     TEXT_FORMAT(gain->change, "%s", METHOD_NAMES[before->method]);
     if (before->method != after->method)
         TEXT_APPEND(gain->change, " -> %s", METHOD_NAMES[after->method]);

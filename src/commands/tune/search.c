@@ -9,12 +9,14 @@
 #define LEAST_GAIN_OF_A_VARIATION 0.02
 /* Another queue takes one of an engine's eight slots and 177 MiB, and has to earn them. */
 #define LEAST_GAIN_OF_MORE_QUEUES 0.08
+/* A batch is spread over one more engine at a time, and the last steps gain little each. */
+#define LEAST_GAIN_OF_A_BATCH_STRIPE 0.015
 /* On an MI300X, fanning out is level with one ring near 1 MiB (ROCm/rocm-systems, abce). */
 #define SMALLEST_STRIPE_BYTES MIB
 
 /* A change to one route's style. `apply` gives false where it would make no difference. */
 struct variation {
-    bool (*apply)(const struct search_set *set, size_t size, size_t route, uint64_t value,
+    bool (*apply)(const struct search_set *set, size_t shape, size_t route, uint64_t value,
                   struct copy_settings *style);
     uint64_t value;
 };
@@ -45,42 +47,60 @@ static struct screened_route *find_screened(const struct search_set *set, size_t
 }
 
 static double screened_gbps(const struct search_set *set, const struct screened_route *screened,
-                            size_t size, uint32_t engine)
+                            size_t shape, uint32_t engine)
 {
     bool is_usable = screened && tuner_trusts_engine(set->tuner, &screened->route, engine);
-    return is_usable ? screened->gbps[size][engine] : 0;
+    return is_usable ? screened->gbps[shape][engine] : 0;
 }
 
 /* Runs the route alone on each engine, from its default on. A queue serves all sizes in a row. */
+static bool is_screened(const struct search_set *set, size_t route)
+{
+    const struct planned_route *planned = &set->routes[route];
+    const struct screened_route *screened = find_screened(set, route);
+    return !planned->automatic.has_engine ||
+           (screened && screened->step == node_engine_count(planned->resolved.executor) *
+                                              set->tuner->shape_count);
+}
+
+/* Runs the route alone on each engine, from its default on. A queue serves all shapes in a row. */
 static bool screen_route(struct search_set *set, size_t route, struct error *error)
 {
     struct tuner *tuner = set->tuner;
     const struct planned_route *planned = &set->routes[route];
-    struct screened_route *screened = NEW_ARRAY(struct screened_route, 1);
-    screened->next = tuner->screened;
-    screened->route = planned->resolved;
-    tuner->screened = screened;
-    struct search_set alone = {tuner, TRAFFIC_SINGLE, &set->listed[route], planned,
-                               .route_count = 1};
+    struct screened_route *screened = find_screened(set, route);
+    if (!screened) {
+        screened = NEW_ARRAY(struct screened_route, 1);
+        screened->next = tuner->screened;
+        screened->route = planned->resolved;
+        tuner->screened = screened;
+    }
+    struct search_set alone = {
+        tuner,           set->number, TRAFFIC_SINGLE, &set->listed[route], &set->routes[route],
+        .route_count = 1};
     alone.member_counts[set_executor(set, route)] = alone.member_counts[WHOLE_SET] = 1;
     uint32_t engine_count = node_engine_count(planned->resolved.executor);
-    for (uint32_t i = 0; i < engine_count; i++) {
-        uint32_t engine = (planned->automatic.engine + i) % engine_count;
+    for (; screened->step < engine_count * tuner->shape_count; screened->step++) {
+        uint32_t engine =
+            (planned->automatic.engine + (uint32_t)(screened->step / tuner->shape_count)) %
+            engine_count;
+        size_t shape = tuner->shape_count - 1 - screened->step % tuner->shape_count;
         struct copy_settings style = on_engine(engine);
         struct candidate candidate = {
             .method = tuner_engine_method(tuner), .role = ROLE_SEARCH, .styles = &style};
-        for (size_t size = tuner->size_count;
-             size-- > 0 && may_try(tuner, planned, engine) && set_has_time(set);) {
-            if (!evaluate(&alone, size, &(struct candidate *){&candidate}, 1, error))
-                return false;
-            screened->gbps[size][engine] = candidate.scores[WHOLE_SET].median;
-        }
+        if (!may_try(tuner, planned, engine))
+            continue;
+        if (!set_has_time(set))
+            break;
+        if (!evaluate(&alone, shape, &(struct candidate *){&candidate}, 1, error))
+            return false;
+        screened->gbps[shape][engine] = candidate.scores[WHOLE_SET].median;
     }
     return true;
 }
 
-static void assign_engines(const struct search_set *set, size_t size, int gpu,
-                           struct copy_settings *styles)
+static void assign_engines(const struct search_set *set, size_t shape, int gpu,
+                           struct candidate *best)
 {
     static struct assignment assignment;
     size_t members[ASSIGNED_ROUTE_LIMIT] = {0};
@@ -93,7 +113,7 @@ static void assign_engines(const struct search_set *set, size_t size, int gpu,
         const struct screened_route *screened = find_screened(set, route);
         bool has_engine = false;
         for (uint32_t engine = 0; engine < assignment.engine_count; engine++) {
-            double gbps = screened_gbps(set, screened, size, engine);
+            double gbps = screened_gbps(set, screened, shape, engine);
             assignment.times[at][engine] = gbps > 0 ? 1 / gbps : INFINITY;
             has_engine |= gbps > 0;
         }
@@ -102,40 +122,70 @@ static void assign_engines(const struct search_set *set, size_t size, int gpu,
         assignment.route_count += has_engine;
     }
     assignment_improve(&assignment);
-    for (size_t i = 0; i < assignment.route_count; i++)
-        if (assignment.engines[i] != set->routes[members[i]].automatic.engine)
-            styles[members[i]] = on_engine(assignment.engines[i]);
+    for (size_t i = 0; i < assignment.route_count; i++) {
+        struct copy_settings *style = &best->styles[members[i]];
+        uint32_t usual = set->routes[members[i]].automatic.engine;
+        best->is_new |= assignment.engines[i] != (style->engine_count ? style->engines[0] : usual);
+        *style = assignment.engines[i] == usual ? (struct copy_settings){0}
+                                                : on_engine(assignment.engines[i]);
+    }
 }
 
-/* A stripe's share is fixed, so only the route's fastest engines are worth adding. */
-static bool stripe_over(const struct search_set *set, size_t size, size_t route, uint64_t count,
-                        struct copy_settings *style)
+/* One copy is cut into large parts. A batch is dealt out in whole blocks, however small. */
+static bool can_split(const struct search_set *set, size_t shape, size_t route, uint64_t count)
+{
+    struct shape whole = set->tuner->shapes[shape];
+    if (whole.block_count > 1)
+        return whole.block_count >= count;
+    return set->member_counts[set_executor(set, route)] == 1 && (count == 2 || count == 4) &&
+           whole.block_bytes >= count * SMALLEST_STRIPE_BYTES;
+}
+
+/* MACHINE_MAX_ENGINES if the route can use none but those that are taken. */
+static uint32_t fastest_free_engine(const struct search_set *set, size_t shape, size_t route,
+                                    uint64_t taken)
 {
     const struct screened_route *screened = find_screened(set, route);
-    if (set->member_counts[set_executor(set, route)] > 1 ||
-        set->tuner->sizes_bytes[size] < count * SMALLEST_STRIPE_BYTES)
+    uint32_t best = MACHINE_MAX_ENGINES;
+    double best_gbps = 0;
+    for (uint32_t engine = 0; engine < node_engine_count(set->routes[route].resolved.executor);
+         engine++) {
+        double gbps = taken >> engine & 1 ? 0 : screened_gbps(set, screened, shape, engine);
+        best = gbps > best_gbps ? engine : best;
+        best_gbps = fmax(best_gbps, gbps);
+    }
+    return best;
+}
+
+/*
+ * A stripe's share is fixed, so only the fastest engines are worth adding: a GPU's routes take
+ * turns to pick theirs. Once twice as many stripes have not helped, more are not tried.
+ */
+static bool stripe_over(const struct search_set *set, size_t shape, size_t route, uint64_t count,
+                        struct copy_settings *style)
+{
+    if (!can_split(set, shape, route, count) || count > 2 * max_u64(style->engine_count, 2))
         return false;
     struct copy_settings striped = on_engine(0);
     uint64_t taken = 0;
     striped.engine_count = (uint8_t)count;
-    for (size_t stripe = 0; stripe < count; stripe++) {
-        double best_gbps = 0;
-        for (uint32_t engine = 0; engine < MACHINE_MAX_ENGINES; engine++) {
-            if (!(taken >> engine & 1) && screened_gbps(set, screened, size, engine) > best_gbps) {
-                best_gbps = screened_gbps(set, screened, size, engine);
-                striped.engines[stripe] = (uint8_t)engine;
-            }
-        }
-        if (best_gbps == 0)
+    for (size_t pick = 0; pick < count * set->route_count; pick++) {
+        size_t picker = pick % set->route_count;
+        if (set_executor(set, picker) != set_executor(set, route))
+            continue;
+        uint32_t engine = fastest_free_engine(set, shape, picker, taken);
+        if (engine == MACHINE_MAX_ENGINES)
             return false;
-        taken |= UINT64_C(1) << striped.engines[stripe];
+        taken |= UINT64_C(1) << engine;
+        if (picker == route)
+            striped.engines[pick / set->route_count] = (uint8_t)engine;
     }
     *style = striped;
     return true;
 }
 
 /* AMD-DMA-Latte reports that one engine for all peers wins while the copies are small. */
-static bool share_one_engine(const struct search_set *set, size_t size, size_t route,
+static bool share_one_engine(const struct search_set *set, size_t shape, size_t route,
                              uint64_t unused, struct copy_settings *style)
 {
     (void)unused;
@@ -149,7 +199,7 @@ static bool share_one_engine(const struct search_set *set, size_t size, size_t r
             continue;
         const struct screened_route *screened = find_screened(set, other);
         for (uint32_t engine = 0; engine < node_engine_count(gpu); engine++) {
-            double gbps = screened_gbps(set, screened, size, engine);
+            double gbps = screened_gbps(set, screened, shape, engine);
             times[engine] += gbps > 0 ? 1 / gbps : INFINITY;
         }
     }
@@ -161,52 +211,52 @@ static bool share_one_engine(const struct search_set *set, size_t size, size_t r
     return isfinite(times[best]);
 }
 
-static bool set_queues(const struct search_set *set, size_t size, size_t route, uint64_t count,
+static bool set_queues(const struct search_set *set, size_t shape, size_t route, uint64_t count,
                        struct copy_settings *style)
 {
     if (set->member_counts[set_executor(set, route)] > 1 || style->engine_count > 2 ||
-        set->tuner->sizes_bytes[size] < count * SMALLEST_STRIPE_BYTES)
+        !can_split(set, shape, route, count))
         return false;
     style->queue_count = (uint32_t)count;
     return true;
 }
 
-static bool set_chunk(const struct search_set *set, size_t size, size_t route, uint64_t chunk_bytes,
-                      struct copy_settings *style)
+static bool set_chunk(const struct search_set *set, size_t shape, size_t route,
+                      uint64_t chunk_bytes, struct copy_settings *style)
 {
     (void)route;
     const uint64_t default_chunk_bytes = 4 * MIB;
-    if (set->tuner->sizes_bytes[size] <= min_u64(chunk_bytes, default_chunk_bytes))
+    if (set->tuner->shapes[shape].block_bytes <= min_u64(chunk_bytes, default_chunk_bytes))
         return false;
     style->chunk_bytes = chunk_bytes;
     return true;
 }
 
 /* `sixteenths` is of the compute units; 0 gives each workgroup the least work that it can have. */
-static bool set_groups(const struct search_set *set, size_t size, size_t route, uint64_t sixteenths,
-                       struct copy_settings *style)
+static bool set_groups(const struct search_set *set, size_t shape, size_t route,
+                       uint64_t sixteenths, struct copy_settings *style)
 {
     const uint64_t least_group_bytes = 4 * KIB;
     uint64_t count =
         divide_up(set->routes[route].resolved.executor->compute_units * sixteenths, 16);
-    if (max_u64(count, 1) * least_group_bytes >= set->tuner->sizes_bytes[size])
+    if (max_u64(count, 1) * least_group_bytes >= shape_bytes(set->tuner->shapes[shape]))
         return false;
     style->kernel.group_count = (uint32_t)(count ? count : UNLIMITED_GROUPS);
     return true;
 }
 
-static bool set_unroll(const struct search_set *set, size_t size, size_t route, uint64_t unroll,
+static bool set_unroll(const struct search_set *set, size_t shape, size_t route, uint64_t unroll,
                        struct copy_settings *style)
 {
-    (void)set, (void)size, (void)route;
+    (void)set, (void)shape, (void)route;
     style->kernel.unroll = (uint32_t)unroll;
     return true;
 }
 
-static bool set_access(const struct search_set *set, size_t size, size_t route, uint64_t access,
+static bool set_access(const struct search_set *set, size_t shape, size_t route, uint64_t access,
                        struct copy_settings *style)
 {
-    (void)set, (void)size, (void)route;
+    (void)set, (void)shape, (void)route;
     style->kernel.access = (enum kernel_access)access;
     return true;
 }
@@ -223,58 +273,73 @@ static void adopt_if_better(const struct search_set *set, const struct candidate
         if (is_better[judge]) {
             best->styles[route] = tried->styles[route];
             best->scores[judge] = tried->scores[judge];
+            best->is_new = true;
         }
     }
 }
 
-static bool try_variations(struct search_set *set, const struct variation *variations, size_t count,
-                           struct candidate *best, struct error *error)
+static double least_gain_of(const struct variation *variation, struct shape shape)
 {
-    size_t size_count = set->tuner->size_count;
-    bool has_score[TUNED_SIZE_LIMIT] = {0};
-    struct candidate tried = candidate_make(set, best->method);
+    if (variation->apply == stripe_over && shape.block_count > 1)
+        return LEAST_GAIN_OF_A_BATCH_STRIPE;
+    bool adds_queues = variation->apply == stripe_over || variation->apply == set_queues;
+    return adds_queues ? LEAST_GAIN_OF_MORE_QUEUES : LEAST_GAIN_OF_A_VARIATION;
+}
+
+static bool try_variations(struct search_set *set, const struct variation *variations, size_t count,
+                           struct method_search *search, struct error *error)
+{
+    size_t shape_count = set->tuner->shape_count;
+    bool has_score[TUNED_SHAPE_LIMIT] = {0};
+    struct candidate tried = candidate_make(set, search->best->method);
     bool going = true;
-    for (size_t step = 0; going && step < count * size_count; step++) {
-        const struct variation *variation = &variations[step / size_count];
-        size_t size = size_count - 1 - step % size_count;
-        memcpy(tried.styles, best[size].styles, set->route_count * sizeof *tried.styles);
+    for (; going && search->step < count * shape_count; search->step++) {
+        const struct variation *variation = &variations[search->step / shape_count];
+        size_t shape = shape_count - 1 - search->step % shape_count;
+        struct candidate *best = &search->best[shape];
+        memcpy(tried.styles, best->styles, set->route_count * sizeof *tried.styles);
         bool differs = false;
         for (size_t route = 0; route < set->route_count; route++)
-            differs |= variation->apply(set, size, route, variation->value, &tried.styles[route]);
-        if (!differs || !set_has_time(set))
+            differs |= variation->apply(set, shape, route, variation->value, &tried.styles[route]);
+        if (!differs)
             continue;
-        going = (has_score[size] ||
-                 evaluate(set, size, &(struct candidate *){&best[size]}, 1, error)) &&
-                evaluate(set, size, &(struct candidate *){&tried}, 1, error);
-        has_score[size] = true;
-        bool adds_queues = variation->apply == stripe_over || variation->apply == set_queues;
-        adopt_if_better(set, &tried,
-                        adds_queues ? LEAST_GAIN_OF_MORE_QUEUES : LEAST_GAIN_OF_A_VARIATION,
-                        &best[size]);
+        if (!set_has_time(set))
+            break;
+        going = (has_score[shape] || evaluate(set, shape, &best, 1, error)) &&
+                evaluate(set, shape, &(struct candidate *){&tried}, 1, error);
+        has_score[shape] = true;
+        adopt_if_better(set, &tried, least_gain_of(variation, set->tuner->shapes[shape]), best);
     }
+    search->is_done = search->step == count * shape_count;
     free(tried.styles);
     return going;
 }
 
-bool search_sdma(struct search_set *set, struct candidate *best, struct error *error)
+bool search_sdma(struct search_set *set, struct method_search *search, struct error *error)
 {
     static const struct variation VARIATIONS[] = {
-        {share_one_engine, 0}, {stripe_over, 2},     {stripe_over, 4},       {set_queues, 2},
-        {set_chunk, 16 * MIB}, {set_chunk, 1 * MIB}, {set_chunk, 256 * KIB},
+        {share_one_engine, 0}, {stripe_over, 2},      {stripe_over, 3},     {stripe_over, 4},
+        {stripe_over, 5},      {stripe_over, 6},      {stripe_over, 7},     {stripe_over, 8},
+        {stripe_over, 9},      {stripe_over, 10},     {stripe_over, 11},    {stripe_over, 12},
+        {stripe_over, 13},     {stripe_over, 14},     {stripe_over, 15},    {stripe_over, 16},
+        {set_queues, 2},       {set_chunk, 16 * MIB}, {set_chunk, 1 * MIB}, {set_chunk, 256 * KIB},
     };
-    for (size_t route = 0; route < set->route_count; route++)
-        if (set->routes[route].automatic.has_engine && !find_screened(set, route) &&
-            set_has_time(set) && !screen_route(set, route, error))
+    bool are_all_screened = true;
+    for (size_t route = 0; are_all_screened && route < set->route_count; route++) {
+        if (!is_screened(set, route) && !screen_route(set, route, error))
             return false;
-    for (size_t size = 0; size < set->tuner->size_count; size++)
+        are_all_screened = is_screened(set, route);
+    }
+    for (size_t shape = 0; search->step == 0 && shape < set->tuner->shape_count; shape++)
         for (int gpu = 0; gpu < GPU_LIMIT; gpu++)
             if (set->member_counts[gpu] > 0)
-                assign_engines(set, size, gpu, best[size].styles);
-    return try_variations(set, VARIATIONS, COUNT_OF(VARIATIONS), best, error);
+                assign_engines(set, shape, gpu, &search->best[shape]);
+    return !are_all_screened ||
+           try_variations(set, VARIATIONS, COUNT_OF(VARIATIONS), search, error);
 }
 
 /* A shape suits a kind of link, so it is searched for once and then confirmed on each route. */
-bool search_kernel(struct search_set *set, struct candidate *best, struct error *error)
+bool search_kernel(struct search_set *set, struct method_search *search, struct error *error)
 {
     static const struct variation VARIATIONS[] = {
         {set_groups, 0},
@@ -291,27 +356,32 @@ bool search_kernel(struct search_set *set, struct candidate *best, struct error 
         {set_access, ACCESS_STREAMING},
     };
     struct tuner *tuner = set->tuner;
+    struct candidate *best = search->best;
     const struct resolved_route *route = &set->routes->resolved;
-    struct known_shapes kind = {.next = tuner->shapes,
+    struct known_shapes kind = {.next = tuner->kernel_shapes,
                                 .traffic = set->traffic,
                                 .link_class = route->link_class,
                                 .reads_remotely = route->executor != route->source_gpu};
-    for (const struct known_shapes *known = tuner->shapes; known; known = known->next) {
+    for (const struct known_shapes *known = tuner->kernel_shapes; known; known = known->next) {
         if (known->traffic != kind.traffic || known->link_class != kind.link_class ||
             known->reads_remotely != kind.reads_remotely)
             continue;
-        for (size_t size = 0; size < tuner->size_count; size++)
+        for (size_t shape = 0; shape < tuner->shape_count; shape++) {
+            best[shape].is_new |= memcmp(&best[shape].styles->kernel, &known->shapes[shape],
+                                         sizeof *known->shapes) != 0;
             for (size_t i = 0; i < set->route_count; i++)
-                best[size].styles[i].kernel = known->shapes[size];
+                best[shape].styles[i].kernel = known->shapes[shape];
+        }
+        search->is_done = true;
         return true;
     }
-    if (!try_variations(set, VARIATIONS, COUNT_OF(VARIATIONS), best, error))
+    if (!try_variations(set, VARIATIONS, COUNT_OF(VARIATIONS), search, error))
         return false;
-    if (!set_has_time(set))
+    if (!search->is_done)
         return true;
-    for (size_t size = 0; size < tuner->size_count; size++)
-        kind.shapes[size] = best[size].styles->kernel;
-    tuner->shapes = NEW_ARRAY(struct known_shapes, 1);
-    *tuner->shapes = kind;
+    for (size_t shape = 0; shape < tuner->shape_count; shape++)
+        kind.shapes[shape] = best[shape].styles->kernel;
+    tuner->kernel_shapes = NEW_ARRAY(struct known_shapes, 1);
+    *tuner->kernel_shapes = kind;
     return true;
 }

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "commands/run_context.h"
-#include "commands/tune/tuner.h"
+#include "commands/tune/variables.h"
 #include "output/file.h"
 #include "output/table_parts.h"
 
@@ -12,6 +12,7 @@
 
 struct tune {
     struct tuner tuner;
+    struct variable_finding findings[VARIABLE_COUNT];
 
     enum traffic traffic; /* of the routes from first_of_pattern on; those before run singly */
     size_t first_of_pattern;
@@ -81,6 +82,43 @@ static bool keep_routes_with_paths(struct run_context *run, struct tune *tune, s
     return kept_count > 0 || FAIL(error, ERROR_UNAVAILABLE, "no two GPUs have a peer path");
 }
 
+static int compare_shapes(const void *left, const void *right)
+{
+    const struct shape *a = left;
+    const struct shape *b = right;
+    if (a->block_count != b->block_count)
+        return a->block_count < b->block_count ? -1 : 1;
+    return (a->block_bytes > b->block_bytes) - (a->block_bytes < b->block_bytes);
+}
+
+static bool list_shapes(const struct sweep *sweep, struct tuner *tuner, struct error *error)
+{
+    if (sweep->size_count > TUNED_SIZE_LIMIT)
+        return FAIL(error, ERROR_INPUT, "'tune' takes at most %d sizes; raise -f",
+                    TUNED_SIZE_LIMIT);
+    if (sweep_shape_count(sweep) > TUNED_SHAPE_LIMIT)
+        return FAIL(error, ERROR_INPUT,
+                    "%zu sizes times %zu batches is more than the %d that 'tune' takes; raise -f "
+                    "or shorten --batch",
+                    sweep->size_count, sweep->batches.count, TUNED_SHAPE_LIMIT);
+    tuner->size_count = sweep->size_count;
+    tuner->shape_count = sweep_shape_count(sweep);
+    for (size_t i = 0; i < tuner->shape_count; i++)
+        tuner->shapes[i] = sweep_shape_at(sweep, i);
+    qsort(tuner->shapes, tuner->shape_count, sizeof *tuner->shapes, compare_shapes);
+    return true;
+}
+
+static bool check_can_save_variables(const struct run_context *run, struct error *error)
+{
+    if (!run->sweep.has_method[METHOD_RUNTIME] && !run->sweep.has_method[METHOD_UCX])
+        return FAIL(error, ERROR_INPUT,
+                    "--save-env measures HIP and UCX, so --method must include runtime or ucx");
+    return run->machine.vendor == VENDOR_AMD ||
+           FAIL(error, ERROR_UNAVAILABLE,
+                "the variables of --save-env steer only copies on AMD GPUs");
+}
+
 static bool prepare(struct run_context *run, struct error *error)
 {
     const struct options *options = run->options;
@@ -99,10 +137,9 @@ static bool prepare(struct run_context *run, struct error *error)
             return FAIL(error, ERROR_INPUT,
                         "'tune' can't tune %s, since a tuning file has no word for it",
                         METHOD_NAMES[method]);
-    if (run->sweep.size_count > TUNED_SIZE_LIMIT)
-        return FAIL(error, ERROR_INPUT, "'tune' takes at most %d sizes; raise -f",
-                    TUNED_SIZE_LIMIT);
+
     if ((options->save_path && !output_file_check(options->save_path, error)) ||
+        (options->save_env_path && !check_can_save_variables(run, error)) ||
         (!run->tuning && !tuning_create(&run->machine, &run->tuning, error)))
         return false;
     run->plan.tuning = NULL;
@@ -110,8 +147,7 @@ static bool prepare(struct run_context *run, struct error *error)
                                  .budget = &run->budget,
                                  .results = &run->results,
                                  .tuning = run->tuning,
-                                 .sizes_bytes = run->sweep.sizes_bytes,
-                                 .size_count = run->sweep.size_count,
+
                                  .has_method = run->sweep.has_method,
                                  .named_engines = number_list_mask(&options->engines.numbers),
                                  .allows_host_engines = options->host_engines,
@@ -119,7 +155,7 @@ static bool prepare(struct run_context *run, struct error *error)
                                                         ? options->clock == CLOCK_OF_DEVICE
                                                         : run->machine.simulated || is_for_kernels,
                                  .deadline_ns = tune->start_ns + budget_ns(options)};
-    return list_routes(run, tune, error) &&
+    return list_shapes(&run->sweep, &tune->tuner, error) && list_routes(run, tune, error) &&
            sweep_check_gpu_routes("tune", &run->machine, &run->routes, error) &&
            keep_routes_with_paths(run, tune, error);
 }
@@ -132,10 +168,11 @@ static bool plan_dry_run(struct run_context *run, const struct tune *tune, struc
     sweep_add_stages(&run->sweep, &run->plan, "single", run->routes.items, single_count);
     sweep_add_stages(&run->sweep, &run->plan, TRAFFIC_NAMES[tune->traffic],
                      run->routes.items + single_count, run->routes.count - single_count);
-    tell(
-        "this plan has the defaults only; the search adds trials, with up to 4 queues for a route, "
-        "for at most %g s",
-        seconds_from_ns(budget_ns(run->options)));
+    tell("this plan has the defaults only; the search adds trials, with up to %d queues for a "
+         "route, "
+         "for at most %g s",
+         number_list_largest(&run->sweep.batches) > 1 ? STRIPE_ENGINE_LIMIT : 4,
+         seconds_from_ns(budget_ns(run->options)));
     return run_plan(run, error);
 }
 
@@ -148,48 +185,73 @@ static bool measure(struct run_context *run, struct error *error)
     tuner->runner = run->runner;
     progress_follow((struct progress_span){
         .start_ns = tune->start_ns, .limit_ns = budget_ns(run->options), .may_end_early = true});
-    bool going = true;
-    for (size_t first = 0, count;
-         going && first < run->routes.count && !runner_has_stopped(run->runner); first += count) {
+    for (size_t first = 0, count; first < run->routes.count; first += count) {
         count = route_set_size(run->routes.items + first, run->routes.count - first);
-        uint64_t left_ns = tuner->deadline_ns - min_u64(tuner->deadline_ns, clock_now_ns());
-        if (left_ns == 0 && first > 0) {
-            tuner->outcome.unreached_set_count++;
-            continue;
-        }
-        /* Twice the even share, since early sets also find what later ones reuse. */
-        uint64_t share_ns = min_u64(left_ns, left_ns / (run->routes.count - first) * count * 2);
-        run->plan.sampling.ranks_methods = !tuner->by_device_clock;
-        going =
-            tuner_tune_set(tuner, first < tune->first_of_pattern ? TRAFFIC_SINGLE : tune->traffic,
-                           &run->routes.items[first], count, share_ns, error);
+        tuner_add_set(tuner, first < tune->first_of_pattern ? TRAFFIC_SINGLE : tune->traffic,
+                      &run->routes.items[first], count);
     }
+    /* The variables get half of the budget, and the sets then have whatever is left. */
+    bool has_variables = run->options->save_env_path != NULL;
+    uint64_t kept_ns = has_variables ? budget_ns(run->options) / 2 : 0;
+    bool going = tuner_take_turns(tuner, tuner->deadline_ns - kept_ns, error) &&
+                 (!has_variables || variables_search(tuner, tune->findings, error));
+    while (going && tuner_can_go_on(tuner))
+        going = tuner_take_turns(tuner, tuner->deadline_ns, error);
     progress_clear();
     tune->is_finished = going && !runner_has_stopped(run->runner);
     return going;
 }
 
+/* `lack` says why there is nothing to write, or is NULL. */
+static bool save_file(const struct tune *tune, const char *path, const char *lack, const char *text,
+                      size_t bytes, const char *use, struct error *error)
+{
+    if (!tune->is_finished || lack)
+        warn("%s was not written, since %s", path,
+             tune->is_finished ? lack : "tuning did not finish");
+    else if (!output_file_write(path, text, bytes, error))
+        return false;
+    else
+        tell("saved the settings in %s; %s", path, use);
+    return true;
+}
+
+static bool save_variables(const struct tune *tune, const char *path, struct error *error)
+{
+    size_t gain_count = variables_count(tune->findings, VARIABLE_GAINS);
+    bool has_measured = gain_count + variables_count(tune->findings, VARIABLE_NO_GAIN) > 0;
+    struct output_buffer script = {0};
+    output_buffer_open(&script);
+    variables_write_script(&tune->tuner, tune->findings, script.out);
+    output_buffer_close(&script);
+    bool is_saved = save_file(tune, path, has_measured ? NULL : "no variable could be measured",
+                              script.data, script.bytes,
+                              gain_count ? "source it in the shell that starts a job"
+                                         : "no variable gained, so it exports none",
+                              error);
+    free(script.data);
+    return is_saved;
+}
+
 static bool save(struct run_context *run, struct error *error)
 {
     const struct tune *tune = run->state;
-    const char *path = run->options->save_path;
-    if (!path)
+    const struct options *options = run->options;
+    if (!options->save_path && !options->save_env_path)
         tell("nothing was saved; --save FILE writes the settings for --tuning");
-    else if (!tune->is_finished)
-        warn("%s was not written, since tuning did not finish", path);
-    else if (tune->tuner.outcome.case_count == 0)
-        warn("%s was not written, since nothing could be measured", path);
-    else if (!output_file_write(path, tune->file_text, strlen(tune->file_text), error))
-        return false;
-    else
-        tell("saved the settings in %s; --tuning applies them", path);
-    return true;
+    const char *lack = tuner_has_measured(&tune->tuner) ? NULL : "nothing could be measured";
+    return (!options->save_path ||
+            save_file(tune, options->save_path, lack, tune->file_text, strlen(tune->file_text),
+                      "--tuning applies them", error)) &&
+           (!options->save_env_path || save_variables(tune, options->save_env_path, error));
 }
 
 static struct sweep_defaults defaults(const struct options *options, bool simulated)
 {
-    (void)options;
-    return (struct sweep_defaults){16 * KIB, simulated ? 256 * KIB : 64 * MIB, 8, !simulated,
+    uint64_t max_bytes = min_u64(simulated ? 256 * KIB : 64 * MIB,
+                                 sweep_block_within(options, simulated ? 4 * MIB : GIB));
+    /* A command whose two sizes are equal would take a lone -b or -e as the only size. */
+    return (struct sweep_defaults){min_u64(16 * KIB, max_bytes), max_bytes + 1, 8, !simulated,
                                    .step_factor = 16};
 }
 
@@ -200,9 +262,11 @@ static void conclude(struct run_context *run)
     tune->file_text = tuning_to_text(run->tuning);
     if (!tune->file_text)
         exit_for_lack_of_memory();
-    if (tune->tuner.outcome.untried_reason[0])
-        warn("some settings could not be tried: %s", tune->tuner.outcome.untried_reason);
+    if (tune->tuner.untried_reason[0])
+        warn("some settings could not be tried: %s", tune->tuner.untried_reason);
     tuner_add_to_document(&tune->tuner, tune->seconds, run->document);
+    if (run->options->save_env_path)
+        json_object_set_new(run->document, "variables", variables_json(tune->findings));
     json_object_set_new(run->document, "tuning", json_loads(tune->file_text, 0, NULL));
 }
 
@@ -210,6 +274,8 @@ static void print(const struct run_context *run, FILE *out)
 {
     const struct tune *tune = run->state;
     tuner_print(&tune->tuner, tune->seconds, out);
+    if (run->options->save_env_path)
+        variables_print(tune->findings, out);
     table_print_notes(&run->results, run->machine.simulated, out);
 }
 
@@ -227,7 +293,8 @@ const struct command TUNE_COMMAND = {
     .example = "sdmabench tune --budget 5m --save tuning.json",
     .details = "A setting replaces the default only if it wins by more than the noise. By "
                "default it tunes every route alone, and all-to-all, at sizes from 16K to "
-               "64M. On a simulated machine the defaults are smaller.",
+               "64M; with --batch, up to 1G in a submission. On a simulated machine the defaults "
+               "are smaller.",
     .option_groups = COPYING | SEARCHING,
     .state_bytes = sizeof(struct tune),
     .defaults = defaults,
