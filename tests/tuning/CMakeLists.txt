@@ -2,6 +2,7 @@ add_cmocka_test(assignment USES commands)
 add_cmocka_test(planted_rates)
 add_cmocka_test(tuning_file)
 add_cmocka_test(engines_and_tune)
+add_cmocka_test(save_env)
 add_cmocka_test(latency_and_overlap USES commands)
 add_cmocka_test(patterns USES topology)
 

@@ -222,7 +222,60 @@ static void tune_stops_when_its_budget_is_spent(void **state)
     json_t *search = json_object_get(run.document, "search");
     assert_int_equal(integer_at(search, "cases"), 1);
     assert_int_equal(integer_at(search, "not_begun"), 80);
+    assert_int_equal(integer_at(search, "cases_not_reached"), 81 * 2 - 1);
     run_expecting(0, "sdmabench --simulate mi300x topo --tuning short.json");
+}
+
+/* The whole search takes many times the budget, and a first turn searches for under half of it. */
+static void tune_uses_its_budget_before_it_gives_up(void **state)
+{
+    (void)state;
+    struct simulated_run run = run_simulated(
+        0, TWO,
+        "tune --route gpu0:host --method sdma -b 1K -e 1K --batch 1,500 -n 30 --budget 0.7");
+    json_t *search = json_object_get(run.document, "search");
+    assert_int_equal(integer_at(search, "cut_short"), 1);
+    assert_true(number_at(search, "seconds") >= 0.7);
+    select_one(run.rows, "{'role': 'default', 'batch': 500}");
+}
+
+static void the_map_takes_batches_and_a_kernel_as_submitter(void **state)
+{
+    (void)state;
+    struct simulated_run run = run_simulated(
+        0, SLOW_CHOICE, "engines --route gpu0:gpu1 --method sdma-gpu -b 32K --batch 1,4 -n 2");
+    json_t *choices = array_at(run.document, "choices");
+    assert_int_equal(json_array_size(choices), 2);
+    select_one(choices, "{'batch': 4, 'engine': 2, 'beyond_noise': true}");
+    assert_int_equal(
+        json_array_size(select_all(run.rows, "{'method': 'sdma-gpu', 'status': 'ok', 'batch': 4}")),
+        7);
+    for (int engine = 1; engine < 16; engine += 2)
+        assert_int_equal(queues_on(run.events, engine), 0);
+}
+
+/* Small blocks are limited by the cost of a packet, so each route gains from two engines. */
+static void routes_that_run_together_share_out_engines_for_a_batch(void **state)
+{
+    (void)state;
+    const char *table =
+        run_expecting(0, "kfdsim --gpus 3 -- sdmabench tune --pattern one-to-all --method sdma "
+                         "--engine 2,4,6,8 -e 1K --batch 8,1 -n 2 --save together.json")
+            .out;
+    assert_fits_80_columns(table);
+    assert_contains(table, "for gpu0:all, gpu1:all, gpu2:all in the pattern one-to-all\n"
+                           "block size  batch 1  batch 8\n     1 KiB     sdma     sdma\n");
+    json_t *entries = select_all(array_at(parse_json(read_text("together.json")), "entries"),
+                                 "{'source': '0000:05:00.0', 'batch': 8}");
+    assert_int_equal(json_array_size(entries), 2);
+    uint64_t taken = 0;
+    for (size_t i = 0; i < 2; i++) {
+        json_t *engines = array_at(json_array_get(entries, i), "engines");
+        assert_int_equal(json_array_size(engines), 2);
+        for (size_t j = 0; j < 2; j++)
+            taken |= UINT64_C(1) << json_integer_value(json_array_get(engines, j));
+    }
+    assert_int_equal(__builtin_popcountll(taken), 4);
 }
 
 static void a_dry_run_touches_no_gpu(void **state)
@@ -249,6 +302,12 @@ static void bad_usage_names_its_cause(void **state)
         {"engines --engine driver", "takes engine numbers"},
         {"engines --engine 16", "no SDMA engine 16"},
         {"engines --contention --route gpu0:gpu1", "takes 2 to 64 routes"},
+        {"engines --method kernel", "sdma-gpu"},
+        {"engines --method sdma,sdma-gpu", "takes one method"},
+        {"engines --contention --batch 1,2", "one size and one batch"},
+        {"tune -b 1 -e 2K -f 2 --batch 1,2,3,4,5,6", "12 sizes times 6 batches"},
+        {"tune --method sdma --save-env env.sh", "must include runtime or ucx"},
+        {"tune --save same --save-env same", "name the same file"},
         {"tune --engine 16", "no SDMA engine 16"},
         {"tune --method sdma,sdma-gpu", "tune it alone"},
         {"tune --chunk 1M", "does not apply"},
@@ -278,6 +337,9 @@ int main(void)
         cmocka_unit_test(copies_that_a_kernel_submits_get_their_own_entries),
         cmocka_unit_test(a_bad_engine_is_reported_and_never_chosen),
         cmocka_unit_test(tune_stops_when_its_budget_is_spent),
+        cmocka_unit_test(tune_uses_its_budget_before_it_gives_up),
+        cmocka_unit_test(the_map_takes_batches_and_a_kernel_as_submitter),
+        cmocka_unit_test(routes_that_run_together_share_out_engines_for_a_batch),
         cmocka_unit_test(a_dry_run_touches_no_gpu),
         cmocka_unit_test(bad_usage_names_its_cause),
     };

@@ -3,9 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/numbers.h"
 #include "support/bench.h"
 
 #define TOLERANCE 0.02
+#define BATCH_TOLERANCE 0.03
 /* The budget is by the host's clock, and a busy host must not cut a search short. */
 #define TUNE "tune --method sdma --budget 8h"
 
@@ -162,6 +164,94 @@ static void tune_finds_the_planted_best(void **state)
     assert_true(worst <= TOLERANCE);
 }
 
+struct batch_route {
+    const char *name;
+    int from;
+    int to;
+    unsigned all_engines; /* a bit for each */
+    unsigned few_engines; /* the rule's choice among them */
+};
+
+/* Those that have a bit, as --engine takes them, with the fastest first. */
+static const char *list_engines(const struct batch_route *route, unsigned engines, int most_count)
+{
+    const double *times_ns = planted_ns[route->from][route->to];
+    const char *list = "";
+    for (int count = 0; engines && count < most_count; count++) {
+        int best = __builtin_ctz(engines);
+        for (int engine = best; engine < ENGINE_COUNT; engine++)
+            best = engines >> engine & 1 && times_ns[engine] < times_ns[best] ? engine : best;
+        engines &= ~(1U << best);
+        list = format_text("%s%s%d", list, count ? "," : "", best);
+    }
+    return list;
+}
+
+static double batch_gbps(const char *machine, const char *copy, const char *settings)
+{
+    struct simulated_run run =
+        run_simulated(0, machine, "--method sdma -n 5 %s %s", copy, settings);
+    assert_all_checked(run.rows);
+    return number_at(json_array_get(run.rows, 0), "device_gbps");
+}
+
+/*
+ * Of a few engines, every subset is run. Of all, the fastest one, two, three and so on are, since
+ * the others can do no better.
+ */
+static double shortfall_of_batch(unsigned seed, bool uses_all_engines, int most_queues)
+{
+    static const struct batch_route ROUTES[] = {{"gpu0:host", 0, HOST, 0xffff, 0x0207},
+                                                {"gpu0:gpu1", 0, 1, 0xfffc, 0x003c},
+                                                {"host:gpu0", HOST, 0, 0xffff, 0x0207},
+                                                {"gpu0:gpu0", 0, 0, 0xffff, 0x0207}};
+    static const char *const SHAPES[] = {"-b 64K -e 64K --batch 24", "-b 16K -e 16K --batch 256",
+                                         "-b 4K -e 4K --batch 100"};
+    const struct batch_route *route = &ROUTES[seed % COUNT_OF(ROUTES)];
+    const char *machine =
+        format_text("kfdsim --gpus 2 --seed %u --vary-rates --model model.json", seed);
+    const char *copy = format_text("--route %s %s", route->name, SHAPES[seed % COUNT_OF(SHAPES)]);
+    unsigned engines = uses_all_engines ? route->all_engines : route->few_engines;
+    run_simulated(0, machine, TUNE " %s -n %d --engine %s --save batch.json", copy,
+                  uses_all_engines ? 8 : 4, list_engines(route, engines, ENGINE_COUNT));
+    read_model();
+    double best_gbps = 0;
+    for (unsigned subset = engines, count = 1; subset; count++) {
+        for (int queues = 1; queues <= most_queues; queues++)
+            best_gbps =
+                fmax(best_gbps,
+                     batch_gbps(
+                         machine, copy,
+                         format_text("--queues %d --engine %s", queues,
+                                     list_engines(route, subset,
+                                                  uses_all_engines ? (int)count : ENGINE_COUNT))));
+        if (uses_all_engines && (int)count == __builtin_popcount(engines))
+            break;
+        subset = uses_all_engines ? engines : (subset - 1) & engines;
+    }
+    double shortfall = 1 - batch_gbps(machine, copy, "--tuning batch.json") / best_gbps;
+    if (shortfall > BATCH_TOLERANCE)
+        print_error("seed %u, %s on %d engines: %.2f%% short\n", seed, copy,
+                    __builtin_popcount(engines), 100 * shortfall);
+    return shortfall;
+}
+
+static void a_tuned_batch_is_near_the_exhaustive_best(void **state)
+{
+    (void)state;
+    const unsigned usual_seed_count = 2;
+    bool is_campaign = seed_count(usual_seed_count) > usual_seed_count;
+    for (int uses_all_engines = 0; uses_all_engines <= is_campaign; uses_all_engines++) {
+        double worst = 0;
+        for (unsigned seed = 1; seed <= seed_count(usual_seed_count); seed++)
+            worst = fmax(worst, shortfall_of_batch(seed, uses_all_engines,
+                                                   is_campaign && !uses_all_engines ? 2 : 1));
+        print_message("on %s engines, the worst batch is %.2f%% short of the best\n",
+                      uses_all_engines ? "all" : "four", 100 * worst);
+        assert_true(worst <= BATCH_TOLERANCE);
+    }
+}
+
 /* Unvaried, the rules pick the best engines, and many others are exactly as fast. */
 static void jitter_alone_changes_nothing(void **state)
 {
@@ -186,6 +276,7 @@ int main(int word_count, char **words)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(engines_reports_each_planted_rate),
         cmocka_unit_test(tune_finds_the_planted_best),
+        cmocka_unit_test(a_tuned_batch_is_near_the_exhaustive_best),
         cmocka_unit_test(jitter_alone_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,8 +1,9 @@
-/* tuning-v1.json is for the first three GPUs of the simulated MI300X. It must load for good. */
+/* The samples are for the first three GPUs of the simulated MI300X. They must load for good. */
 #include "base/numbers.h"
 #include "support/bench.h"
 
 #define SAMPLE TESTS_DIR "/tuning/tuning-v1.json"
+#define BATCH_SAMPLE TESTS_DIR "/tuning/tuning-v2.json"
 #define THREE "kfdsim --gpus 3"
 #define BRIEFLY "-n 1 -w 0 --tuning " SAMPLE
 
@@ -73,6 +74,52 @@ static void copies_follow_size_and_pattern(void **state)
     select_one(run.rows, "{'engines': [4], 'queues': 1, 'rule': 'pinned'}");
 }
 
+static void a_batch_follows_its_block_size_and_count(void **state)
+{
+    (void)state;
+    struct simulated_run run =
+        run_simulated(0, THREE,
+                      "--route gpu0:gpu1 --route gpu0:host --method sdma -b 2K -e 4K -f 2 "
+                      "--batch 1,4,5,64,65 -n 1 --tuning " BATCH_SAMPLE);
+    static const char *const ROWS[] = {
+        "'batch': 1, 'bytes': 4096, 'engines': [5]",
+        "'batch': 4, 'bytes': 2048, 'engines': [7]", /* as one copy of 8 KiB */
+        "'batch': 5, 'bytes': 2048, 'engines': [8, 9]",
+        "'batch': 64, 'bytes': 2048, 'engines': [8, 9]",
+        "'batch': 64, 'bytes': 4096, 'engines': [10]",
+        "'batch': 65, 'bytes': 4096, 'engines': [11, 12, 13]",
+        "'batch': 65, 'bytes': 4096, 'engines': [3, 4]",
+        "'batch': 1, 'bytes': 4096, 'route': 'gpu0:host', 'engines': [0]",
+    };
+    for (size_t i = 0; i < COUNT_OF(ROWS); i++)
+        select_one(run.rows, "{%s}", ROWS[i]);
+    /* Version 1 knows only the bytes of all blocks together. */
+    run = run_simulated(0, THREE,
+                        "--route gpu0:gpu1 --method sdma -b 16K -e 16K --batch 4,5 " BRIEFLY);
+    select_one(run.rows, "{'batch': 4, 'engines': [5]}");
+    select_one(run.rows, "{'batch': 5, 'engines': [7, 9]}");
+}
+
+static void batches_join_a_file_of_version_1(void **state)
+{
+    (void)state;
+    struct simulated_run run = run_simulated(
+        0, THREE,
+        "tune --route gpu0:gpu1 --method sdma --engine 4 -e 1K --batch 8 -n 3 --tuning " SAMPLE);
+    json_t *file = json_object_get(run.document, "tuning");
+    assert_int_equal(integer_at(file, "version"), 2);
+    json_t *after = array_at(file, "entries");
+    select_one(after, "{'batch': 8, 'engines': [2, 4]}");
+    json_t *before = array_at(parse_json(read_text(SAMPLE)), "entries");
+    assert_int_equal(json_array_size(after), json_array_size(before) + 1);
+    for (size_t i = 0; i < json_array_size(before); i++) {
+        bool is_kept = false;
+        for (size_t j = 0; j < json_array_size(after); j++)
+            is_kept |= json_equal(json_array_get(before, i), json_array_get(after, j));
+        assert_true(is_kept);
+    }
+}
+
 static void every_command_that_copies_reads_it(void **state)
 {
     (void)state;
@@ -133,7 +180,8 @@ static void a_bad_file_is_refused_by_its_cause(void **state)
 {
     (void)state;
     static const char *const CASES[][2] = {
-        {"s/\"version\": 1/\"version\": 2/", "\"version\" is not the number 1"},
+        {"s/\"version\": 1/\"version\": 3/", "\"version\" is not a number from 1 to 2"},
+        {"s/\"queues\": 2/\"batch\": 0/", "\"batch\" must be a whole number from 1 to"},
         {"s/\"gpu_count\": 3/\"gpu_count\": null/", "\"gpu_count\": Expected integer"},
         {"/\"node\": 3/d", "GPU 2: \"node\" is missing"},
         {"s/65537/65537.5/", "\"min_bytes\" must be a whole number"},
@@ -166,6 +214,7 @@ static void tune_adds_to_a_file_and_keeps_the_rest(void **state)
                   " --tuning " SAMPLE);
     json_t *before = array_at(parse_json(read_text(SAMPLE)), "entries");
     json_t *after = array_at(parse_json(read_text("both.json")), "entries");
+    assert_int_equal(integer_at(parse_json(read_text("both.json")), "version"), 1);
     select_one(after, "{'engines': [2], 'min_bytes': 0, 'max_bytes': null}");
     assert_int_equal(json_array_size(after), json_array_size(before) - 1);
     for (size_t i = 2; i < json_array_size(before); i++) {
@@ -179,6 +228,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(topo_shows_the_entry_for_one_large_copy),
         cmocka_unit_test(copies_follow_size_and_pattern),
+        cmocka_unit_test(a_batch_follows_its_block_size_and_count),
+        cmocka_unit_test(batches_join_a_file_of_version_1),
         cmocka_unit_test(every_command_that_copies_reads_it),
         cmocka_unit_test(it_follows_the_physical_route),
         cmocka_unit_test(another_machine_refuses_it_by_the_difference),

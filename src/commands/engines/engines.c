@@ -20,9 +20,17 @@ static const char *reason_to_skip(const struct options *options, const struct re
 {
     if (!options->host_engines && !is_choice && engine_needs_opt_in(route, engine))
         return "a host-facing engine on an xGMI route needs --host-engines";
-    return OPTION_GIVEN(options, engines)
-               ? NULL
-               : engine_warning(route, engine, method_submitter(engines_method(options)));
+    if (OPTION_GIVEN(options, engines))
+        return NULL;
+    enum submitter submitter = method_submitter(engines_method(options));
+    const char *warning = engine_warning(route, engine, submitter);
+    struct engine_choice used = {.rule = RULE_TUNED, .has_engine = true, .engine = engine};
+    if (submitter == SUBMITTED_BY_GPU)
+        engine_suit_gpu_submitter(route->executor, &used, &(struct error){0});
+    return warning || used.engine == engine
+               ? warning
+               : "on similar parts, odd engines are reported to hang when a kernel rings the "
+                 "doorbell; --engine tries them";
 }
 
 static void add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,

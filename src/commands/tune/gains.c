@@ -2,6 +2,10 @@
 #include "base/text.h"
 #include "commands/tune/evaluate.h"
 
+enum {
+    MOST_STRIPES_LISTED = 4
+};
+
 static void append_engines(const struct search_set *set, int judge,
                            const struct candidate *candidate, struct gain *gain)
 {
@@ -12,9 +16,12 @@ static void append_engines(const struct search_set *set, int judge,
             continue;
         if (style->engine_count == 0)
             TEXT_APPEND(gain->change, "%s%u", separator, set->routes[route].automatic.engine);
-        for (size_t i = 0; i < style->engine_count; i++)
+        if (style->engine_count > MOST_STRIPES_LISTED)
+            TEXT_APPEND(gain->change, "%s%u engines", separator, style->engine_count);
+        for (size_t i = 0; i < style->engine_count && style->engine_count <= MOST_STRIPES_LISTED;
+             i++)
             TEXT_APPEND(gain->change, "%s%u", i ? "+" : separator, style->engines[i]);
-        separator = ",";
+        separator = style->engine_count > 1 ? ", " : ",";
     }
 }
 
