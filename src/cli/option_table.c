@@ -55,7 +55,7 @@ const struct option_row OPTION_ROWS[] = {
         BUT({FOR(TUNE), .help = "The methods to tune (default: sdma, runtime, kernel and ucx). "
                                 "sdma-gpu is tuned alone."},
             {FOR(ENGINES), "NAME", .help = "Whether the host or a kernel submits (default: sdma).",
-             .choices = 1U << METHOD_SDMA | 1U << METHOD_SDMA_GPU})),
+             .choices = METHODS_OF_ENGINES})),
 
     ROW("minbytes", 'b', "SIZE", SIZE, min_bytes, COPYING | FOR(NET), "The smallest size.",
         RANGE(1, 1024 * GIB), GROUP("Copies"),

@@ -35,6 +35,9 @@ struct number_list {
     size_t count;
 };
 
+/* A bit for each method that `engines` takes. */
+#define METHODS_OF_ENGINES (1U << METHOD_SDMA | 1U << METHOD_SDMA_GPU)
+
 struct engine_option {
     bool by_driver;
     struct number_list numbers;

@@ -51,7 +51,7 @@ static void an_earlier_file_stays_if_no_variable_was_reached(void **state)
         run_expecting(0, TWO " -- sdmabench tune " PEER_COPY " --budget 1ms --save-env kept.sh")
             .out;
     assert_fits_80_columns(table);
-    assert_int_equal(count_parts(table, "not reached in time"), 5);
+    assert_int_equal(count_parts(table, "not reached"), 5);
     assert_string_equal(read_text("kept.sh"), "earlier");
 }
 

@@ -262,6 +262,9 @@ static void conclude(struct run_context *run)
     tune->file_text = tuning_to_text(run->tuning);
     if (!tune->file_text)
         exit_for_lack_of_memory();
+    if (run->options->save_env_path && tune->is_finished &&
+        variables_count(tune->findings, VARIABLE_NOT_REACHED) > 0)
+        warn("time ran out before every variable was measured; raise --budget");
     if (tune->tuner.untried_reason[0])
         warn("some settings could not be tried: %s", tune->tuner.untried_reason);
     tuner_add_to_document(&tune->tuner, tune->seconds, run->document);

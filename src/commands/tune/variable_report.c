@@ -9,7 +9,7 @@ static const struct {
     const char *name;
     const char *phrase;
 } OUTCOMES[] = {
-    [VARIABLE_NOT_REACHED] = {"not_reached", "not reached in time; raise --budget"},
+    [VARIABLE_NOT_REACHED] = {"not_reached", "not reached before the run ended"},
     [VARIABLE_NOT_APPLICABLE] = {"not_applicable",
                                  "not tried: it steers none of the copies that ran"},
     [VARIABLE_ALREADY_SET] = {"already_set",
