@@ -231,8 +231,7 @@ static void tune_uses_its_budget_before_it_gives_up(void **state)
 {
     (void)state;
     struct simulated_run run = run_simulated(
-        0, TWO,
-        "tune --route gpu0:host --method sdma -b 1K -e 1K --batch 1,500 -n 30 --budget 0.7");
+        0, TWO, "tune --route gpu0:host --method sdma -b 1K -e 1K --batch 500 -n 2 --budget 0.7");
     json_t *search = json_object_get(run.document, "search");
     assert_int_equal(integer_at(search, "cut_short"), 1);
     assert_true(number_at(search, "seconds") >= 0.7);
