@@ -199,7 +199,7 @@ static double batch_gbps(const char *machine, const char *copy, const char *sett
  * Of a few engines, every subset is run. Of all, the fastest one, two, three and so on are, since
  * the others can do no better.
  */
-static double shortfall_of_batch(unsigned seed, bool uses_all_engines, int most_queues)
+static double shortfall_of_batch(unsigned seed, bool uses_all_engines, bool is_campaign)
 {
     static const struct batch_route ROUTES[] = {{"gpu0:host", 0, HOST, 0xffff, 0x0207},
                                                 {"gpu0:gpu1", 0, 1, 0xfffc, 0x003c},
@@ -212,6 +212,10 @@ static double shortfall_of_batch(unsigned seed, bool uses_all_engines, int most_
         format_text("kfdsim --gpus 2 --seed %u --vary-rates --model model.json", seed);
     const char *copy = format_text("--route %s %s", route->name, SHAPES[seed % COUNT_OF(SHAPES)]);
     unsigned engines = uses_all_engines ? route->all_engines : route->few_engines;
+    int most_queues = is_campaign && !uses_all_engines ? 2 : 1;
+    /* Each engine doubles the subsets, so a short run does without the last. */
+    if (!is_campaign)
+        engines &= ~(1U << (31 - __builtin_clz(engines)));
     run_simulated(0, machine, TUNE " %s -n %d --engine %s --save batch.json", copy,
                   uses_all_engines ? 8 : 4, list_engines(route, engines, ENGINE_COUNT));
     read_model();
@@ -244,10 +248,9 @@ static void a_tuned_batch_is_near_the_exhaustive_best(void **state)
     for (int uses_all_engines = 0; uses_all_engines <= is_campaign; uses_all_engines++) {
         double worst = 0;
         for (unsigned seed = 1; seed <= seed_count(usual_seed_count); seed++)
-            worst = fmax(worst, shortfall_of_batch(seed, uses_all_engines,
-                                                   is_campaign && !uses_all_engines ? 2 : 1));
+            worst = fmax(worst, shortfall_of_batch(seed, uses_all_engines, is_campaign));
         print_message("on %s engines, the worst batch is %.2f%% short of the best\n",
-                      uses_all_engines ? "all" : "four", 100 * worst);
+                      uses_all_engines ? "all" : "a few", 100 * worst);
         assert_true(worst <= BATCH_TOLERANCE);
     }
 }
