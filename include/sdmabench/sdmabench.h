@@ -75,6 +75,16 @@ typedef struct sdmabench_route sdmabench_route;
 /* Two GPUs with no peer path are SDMABENCH_UNAVAILABLE. */
 sdmabench_status sdmabench_route_choose(const sdmabench_topology *topology, int source,
                                         int destination, unsigned flags, sdmabench_route **route);
+
+/*
+ * The same by PCI address, which is the same in every process; NULL is the host. One GPU may be
+ * hidden from this process, and the other then copies, whatever the flags say. If a container
+ * denies the hidden GPU's record too, the rule is "fallback" and the reason says so.
+ */
+sdmabench_status sdmabench_route_choose_pci(const sdmabench_topology *topology,
+                                            const char *source_pci, const char *destination_pci,
+                                            unsigned flags, sdmabench_route **route);
+
 void sdmabench_route_free(sdmabench_route *route);
 
 /* These texts last until the route is changed or freed. */

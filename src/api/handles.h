@@ -48,6 +48,7 @@ bool route_take_wish(sdmabench_route *route, struct engine_wish wish, struct err
 
 /* A caller's place as a route's. */
 bool place_from_number(int number, struct place *place, struct error *error);
+bool place_from_address(const char *pci, struct place *place, struct error *error);
 
 /* Opens the driver, once and for the life of the process, and finds a GPU of this machine in it. */
 bool connection_find_gpu(const struct machine *machine, const struct node *model,

@@ -36,15 +36,12 @@ static int64_t stripe_count(const sdmabench_route *route)
     return (int64_t)(max_u64(1, route->tuned.engine_count) * max_u64(1, route->tuned.queue_count));
 }
 
-static bool choose(sdmabench_route *route, int source, int destination, unsigned flags,
-                   struct error *error)
+static bool choose(sdmabench_route *route, struct route wanted, unsigned flags, struct error *error)
 {
-    struct route wanted = {.pull = flags & SDMABENCH_ROUTE_PULL};
+    wanted.pull = flags & SDMABENCH_ROUTE_PULL;
     if (flags & ~(SDMABENCH_ROUTE_PULL | SDMABENCH_ROUTE_RUNG_BY_GPU))
         return FAIL(error, ERROR_INPUT, "the route flags %#x are not all known", flags);
-    if (!place_from_number(source, &wanted.source, error) ||
-        !place_from_number(destination, &wanted.destination, error) ||
-        !route_resolve(&route->topology->machine, wanted, &route->resolved, error))
+    if (!route_resolve(&route->topology->machine, wanted, &route->resolved, error))
         return false;
     if (!route->resolved.executor)
         return FAIL(error, ERROR_INPUT, "an SDMA copy needs a GPU at one end");
@@ -55,22 +52,43 @@ static bool choose(sdmabench_route *route, int source, int destination, unsigned
     return route_take_wish(route, (struct engine_wish){0}, error);
 }
 
-sdmabench_status sdmabench_route_choose(const sdmabench_topology *topology, int source,
-                                        int destination, unsigned flags, sdmabench_route **route)
+static bool make(const sdmabench_topology *topology, struct route wanted, unsigned flags,
+                 sdmabench_route **route)
 {
-    if (route)
-        *route = NULL;
-    if (!API_REQUIRE(topology && route))
-        return api_status(false);
     sdmabench_route *made = calloc(1, sizeof *made);
     if (!made)
-        return api_status(FAIL_NO_MEMORY(api_error()));
+        return FAIL_NO_MEMORY(api_error());
     made->topology = topology_retain(topology);
-    if (choose(made, source, destination, flags, api_error()))
+    if (choose(made, wanted, flags, api_error()))
         *route = made;
     else
         sdmabench_route_free(made);
-    return api_status(*route != NULL);
+    return *route != NULL;
+}
+
+sdmabench_status sdmabench_route_choose(const sdmabench_topology *topology, int source,
+                                        int destination, unsigned flags, sdmabench_route **route)
+{
+    struct route wanted = {0};
+    if (route)
+        *route = NULL;
+    return api_status(API_REQUIRE(topology && route) &&
+                      place_from_number(source, &wanted.source, api_error()) &&
+                      place_from_number(destination, &wanted.destination, api_error()) &&
+                      make(topology, wanted, flags, route));
+}
+
+sdmabench_status sdmabench_route_choose_pci(const sdmabench_topology *topology,
+                                            const char *source_pci, const char *destination_pci,
+                                            unsigned flags, sdmabench_route **route)
+{
+    struct route wanted = {0};
+    if (route)
+        *route = NULL;
+    return api_status(API_REQUIRE(topology && route) &&
+                      place_from_address(source_pci, &wanted.source, api_error()) &&
+                      place_from_address(destination_pci, &wanted.destination, api_error()) &&
+                      make(topology, wanted, flags, route));
 }
 
 void sdmabench_route_free(sdmabench_route *route)

@@ -1,9 +1,8 @@
 #include <stdlib.h>
-#include <strings.h>
 
 #include "api/handles.h"
 #include "base/descriptors.h"
-#include "base/text.h"
+#include "route/address.h"
 
 static bool load(const char *capture_dir, sdmabench_topology **topology, struct error *error)
 {
@@ -53,23 +52,11 @@ const char *sdmabench_topology_gpu_pci(const sdmabench_topology *topology, int g
 
 static bool find_gpu(const struct machine *machine, const char *pci, int *gpu, struct error *error)
 {
-    const struct node *found = NULL;
-    for (size_t i = 0; i < machine->node_count; i++) {
-        const struct node *node = &machine->nodes[i];
-        if (node->kind != NODE_GPU || strcasecmp(node->pci, pci) != 0)
-            continue;
-        if (found && found->visible_index >= 0 && node->visible_index >= 0)
-            return FAIL(error, ERROR_INPUT, "gpu%d and gpu%d are both at %s", found->visible_index,
-                        node->visible_index, node->pci);
-        if (!found || node->visible_index >= 0)
-            found = node;
-    }
-    if (!found) {
-        error_set(error, ERROR_INPUT, "no GPU is at '%.40s'; an address looks like 0000:05:00.0",
-                  pci);
-        text_make_printable(error->message);
+    const struct node *found;
+    if (!address_find(machine, pci, &found, error))
         return false;
-    }
+    if (!found)
+        return address_refuse(pci, error);
     if (found->visible_index < 0)
         return FAIL(error, ERROR_INPUT, "the GPU at %s is hidden: %s", found->pci,
                     found->hidden_reason);
@@ -91,4 +78,11 @@ bool place_from_number(int number, struct place *place, struct error *error)
     *place = number == SDMABENCH_HOST ? (struct place){.kind = PLACE_NEAR_HOST}
                                       : (struct place){PLACE_GPU, (uint32_t)number};
     return true;
+}
+
+bool place_from_address(const char *pci, struct place *place, struct error *error)
+{
+    *place = (struct place){.kind = PLACE_NEAR_HOST};
+    const char *rest = pci ? address_parse(pci, place) : "";
+    return (rest && !*rest) || address_refuse(pci, error);
 }

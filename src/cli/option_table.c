@@ -27,7 +27,8 @@ const struct option_row OPTION_ROWS[] = {
     ROW("route", 0, "SRC:DST", ROUTE, routes, COPYING | INSPECTING | FOR(REPORT),
         "A route to copy over, such as gpu0:gpu1 or host:gpu0. Repeatable.", .needs_probe = true,
         GROUP("Routes"),
-        BUT({FOR(TOPO), .help = "Explain this route, such as gpu0:gpu1. Repeatable."},
+        BUT({FOR(TOPO), .help = "Explain this route, such as gpu0:gpu1. An end may be the PCI "
+                                "address of a GPU, even a hidden one. Repeatable."},
             {FOR(REPORT), .help = "Draw only this route, such as gpu0:gpu1. Repeatable."})),
     ROW("pattern", 0, "NAME", CHOICE, pattern, FOR(BENCH) | SEARCHING | FOR(NET),
         "Routes over all visible GPUs, in place of --route. Those of host, local and pairs run in "

@@ -139,6 +139,10 @@ static bool check_against_command(struct options *options, struct error *error)
     if (options->operand_count > 0 && !command->operands)
         return FAIL(error, ERROR_INPUT, "'%s' takes no argument '%s'", command->name,
                     options->operands[0]);
+    for (size_t i = 0; options->command != COMMAND_TOPO && i < options->routes.count; i++)
+        if (route_has_address(options->routes.items[i].route))
+            return FAIL(error, ERROR_INPUT,
+                        "only topo takes a PCI address in --route; it lists each GPU's gpuN");
     if (options->topology_dir && options->simulate)
         return FAIL(error, ERROR_INPUT, "give --topology or --simulate, not both");
     if (options->pull && OPTION_GIVEN(options, operation) && options->operation != OPERATION_GET)

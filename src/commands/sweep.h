@@ -96,7 +96,8 @@ bool sweep_check_gpu_routes(const char *command, const struct machine *machine,
 
 static inline bool route_has_gpu(struct route route)
 {
-    return route.source.kind == PLACE_GPU || route.destination.kind == PLACE_GPU;
+    return route.source.kind == PLACE_GPU || route.destination.kind == PLACE_GPU ||
+           route_has_address(route);
 }
 
 #endif

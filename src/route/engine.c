@@ -166,12 +166,21 @@ static const struct node *peer_of(const struct resolved_route *route)
 
 static bool is_xgmi_peer(const struct resolved_route *route)
 {
-    return peer_of(route) && (!route->link || route->link->type == LINK_TYPE_XGMI);
+    return peer_of(route) && (route->link ? route->link->type == LINK_TYPE_XGMI
+                                          : route->link_class != LINK_CLASS_PCIE_PEER);
 }
 
 bool engine_suits_link(const struct resolved_route *route, uint32_t engine)
 {
     return find_candidates(route->executor, NULL, is_xgmi_peer(route)).mask >> engine & 1;
+}
+
+static int peer_socket(const struct resolved_route *route)
+{
+    const struct node *peer = peer_of(route);
+    return route->is_peer_unlisted ? route->unlisted_socket
+           : peer->has_socket      ? (int)peer->socket
+                                   : -1;
 }
 
 /*
@@ -182,7 +191,9 @@ static uint64_t suited_to_sockets(const struct resolved_route *route, struct can
 {
     if (candidates.rule == RULE_RECOMMENDED || !is_xgmi_peer(route))
         return 0;
-    return candidates.mask & engine_mask_for_sockets(route->executor, peer_of(route));
+    const struct node peer = {.has_socket = peer_socket(route) >= 0,
+                              .socket = (uint32_t)peer_socket(route)};
+    return candidates.mask & engine_mask_for_sockets(route->executor, &peer);
 }
 
 static void explain_fallback(const struct resolved_route *route, struct engine_choice *choice)
@@ -190,6 +201,8 @@ static void explain_fallback(const struct resolved_route *route, struct engine_c
     const struct link *link = route->link;
     if (route->link_class == LINK_CLASS_LOCAL)
         TEXT_FORMAT(choice->reason, "a local copy has no link");
+    else if (route->is_peer_unlisted)
+        TEXT_FORMAT(choice->reason, "the container hides the peer's record");
     else if (!link)
         TEXT_FORMAT(choice->reason, "the link record is missing%s",
                     peer_of(route) ? " within the hive" : "");
@@ -223,8 +236,8 @@ static void explain(const struct resolved_route *route, struct candidates candid
     if (suited_to_sockets(route, candidates))
         TEXT_APPEND(choice->reason,
                     "; the driver's table has engine %" PRIu32 " from socket %" PRIu32
-                    " to socket %" PRIu32,
-                    choice->engine, route->executor->socket, peer_of(route)->socket);
+                    " to socket %d",
+                    choice->engine, route->executor->socket, peer_socket(route));
     else if (candidates.rule == RULE_POOL)
         TEXT_APPEND(choice->reason, "; %s",
                     peer_of(route) ? "peers are spread over them" : "each direction takes its own");

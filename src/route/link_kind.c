@@ -36,7 +36,7 @@ struct text link_kind_of(const struct machine *machine, const struct resolved_ro
 {
     const struct link *link = route->link;
     struct text kind = {""};
-    if (machine->vendor != VENDOR_AMD)
+    if (machine->vendor != VENDOR_AMD || route->is_peer_unlisted)
         return kind;
     if (link && link->type == LINK_TYPE_XGMI && link->max_bandwidth_mbps > 0)
         return text_of("%g GB/s, weight %u", (double)link->max_bandwidth_mbps / 1000, link->weight);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "route/address.h"
 #include "topology/files.h"
 #include "topology/pci.h"
 
@@ -24,6 +25,9 @@ static bool parse_index(const char *text, enum place_kind kind, struct place *pl
 
 static bool parse_place(const char *text, struct place *place)
 {
+    const char *rest = address_parse(text, place);
+    if (rest)
+        return !*rest;
     *place = (struct place){.kind = PLACE_NEAR_HOST};
     if (strncmp(text, "gpu", strlen("gpu")) == 0)
         return parse_index(text + strlen("gpu"), PLACE_GPU, place);
@@ -36,16 +40,20 @@ bool route_parse(const char *text, struct route *route, struct error *error)
 {
     char copy[64];
     bool is_whole = TEXT_FORMAT(copy, "%s", text);
-    char *destination = copy;
-    const char *source = strsep(&destination, ":");
     struct route parsed = {0};
-    if (is_whole && destination && parse_place(source, &parsed.source) &&
-        parse_place(destination, &parsed.destination)) {
+    /* An address has colons of its own. */
+    const char *after_address = address_parse(copy, &parsed.source);
+    char *colon = strchr(after_address ? copy + (after_address - copy) : copy, ':');
+    if (colon)
+        *colon = '\0';
+    if (is_whole && colon && parse_place(copy, &parsed.source) &&
+        parse_place(colon + 1, &parsed.destination)) {
         *route = parsed;
         return true;
     }
     error_set(error, ERROR_INPUT,
-              "'%.64s' is not a route: give SRC:DST, each gpuN, host or hostN, as in gpu0:gpu1",
+              "'%.64s' is not a route: give SRC:DST, each gpuN, host or hostN, as in gpu0:gpu1; "
+              "topo also takes a PCI address, as in gpu0:0000:65:00.0",
               text);
     text_make_printable(error->message);
     return false;
@@ -53,6 +61,10 @@ bool route_parse(const char *text, struct route *route, struct error *error)
 
 static void append_place(struct text *name, struct place place)
 {
+    if (place.kind == PLACE_PCI) {
+        TEXT_APPEND(name->text, "%s", address_text(place).text);
+        return;
+    }
     TEXT_APPEND(name->text, "%s",
                 place.kind == PLACE_GPU    ? "gpu"
                 : place.kind == PLACE_NONE ? "none"
@@ -101,6 +113,8 @@ static void explain_hidden(const struct machine *machine, uint32_t index, struct
 static bool find_gpu(const struct machine *machine, struct place place, const struct node **gpu,
                      struct error *error)
 {
+    if (place.kind == PLACE_PCI)
+        return address_find(machine, address_text(place).text, gpu, error);
     if (place.kind != PLACE_GPU)
         return true;
     if (place.index < machine->gpu_count) {
@@ -173,7 +187,8 @@ static enum link_class classify_peer(const struct node *executor, const struct n
     bool share_hive = executor->hive_id != 0 && executor->hive_id == peer->hive_id;
     if (link ? link->flags & LINK_FLAG_NO_PEER_DMA : !share_hive)
         return LINK_CLASS_NO_PATH;
-    if (executor->partition_count > 1 && executor->package == peer->package)
+    if (peer->kind == NODE_GPU && executor->partition_count > 1 &&
+        executor->package == peer->package)
         return LINK_CLASS_PACKAGE;
     return !link || link->type == LINK_TYPE_XGMI ? LINK_CLASS_XGMI : LINK_CLASS_PCIE_PEER;
 }
@@ -182,7 +197,6 @@ static void find_link(const struct machine *machine, struct resolved_route *rout
 {
     const struct node *source = route->source_gpu;
     const struct node *destination = route->destination_gpu;
-    route->executor = !source || (destination && route->route.pull) ? destination : source;
     if (!route->executor) {
         route->link_class = LINK_CLASS_HOST_ONLY;
     } else if (source == destination) {
@@ -191,6 +205,9 @@ static void find_link(const struct machine *machine, struct resolved_route *rout
         const struct node *peer = route->executor == source ? destination : source;
         route->link = node_link_to(route->executor, peer->id);
         route->link_class = classify_peer(route->executor, peer, route->link);
+        /* The stand-in's record tells the kind of link, but its mask may be another peer's. */
+        if (route->is_peer_unlisted && route->link_class != LINK_CLASS_NO_PATH)
+            route->link = NULL;
     } else {
         int numa_node = source ? route->destination_numa_node : route->source_numa_node;
         const struct node *cpu = machine_cpu_node(machine, numa_node);
@@ -201,12 +218,41 @@ static void find_link(const struct machine *machine, struct resolved_route *rout
     }
 }
 
+static bool is_visible(const struct node *gpu)
+{
+    return gpu && gpu->visible_index >= 0;
+}
+
+static bool choose_executor(const struct machine *machine, struct resolved_route *route,
+                            struct error *error)
+{
+    bool is_pulled =
+        !is_visible(route->source_gpu) || (route->route.pull && is_visible(route->destination_gpu));
+    const struct node *executor = is_pulled ? route->destination_gpu : route->source_gpu;
+    const struct node **peer = is_pulled ? &route->source_gpu : &route->destination_gpu;
+    struct place near = is_pulled ? route->route.destination : route->route.source;
+    struct place far = is_pulled ? route->route.source : route->route.destination;
+    route->executor = executor;
+    if (is_visible(executor)) {
+        route->is_peer_unlisted = far.kind == PLACE_PCI && !*peer;
+        return !route->is_peer_unlisted ||
+               address_find_unlisted(machine, executor, far, peer, &route->unlisted_socket, error);
+    }
+    if (near.kind != PLACE_PCI && far.kind != PLACE_PCI)
+        return true;
+    const struct node *hidden = far.kind == PLACE_PCI ? *peer : executor;
+    return FAIL(error, ERROR_INPUT, "one end must be a visible GPU, to do the copying; for %s, %s",
+                address_text(far.kind == PLACE_PCI ? far : near).text,
+                hidden ? hidden->hidden_reason : "the driver shows this process no GPU");
+}
+
 bool route_resolve(const struct machine *machine, struct route route,
                    struct resolved_route *resolved, struct error *error)
 {
     struct resolved_route found = {.route = route};
     if (!find_gpu(machine, route.source, &found.source_gpu, error) ||
         !find_gpu(machine, route.destination, &found.destination_gpu, error) ||
+        !choose_executor(machine, &found, error) ||
         !find_host(machine, route.source, found.destination_gpu, &found.source_numa_node, error) ||
         !find_host(machine, route.destination, found.source_gpu, &found.destination_numa_node,
                    error))

@@ -9,11 +9,12 @@ enum place_kind {
     PLACE_NEAR_HOST, /* host: the NUMA node nearest the GPU at the other end */
     PLACE_NUMA_HOST, /* hostN */
     PLACE_NONE,      /* none: the source of a fill, or the destination of a read */
+    PLACE_PCI,       /* 0000:65:00.0: a GPU, which may be hidden if the other end is not */
 };
 
 struct place {
     enum place_kind kind;
-    uint32_t index; /* N */
+    uint32_t index; /* N; or the PCI domain << 16 | bus << 8 | device << 3 | function */
 };
 
 struct route {
@@ -25,6 +26,11 @@ struct route {
 /* "gpu0:gpu1". Checks the form only. */
 bool route_parse(const char *text, struct route *route, struct error *error);
 struct text route_name(struct route route);
+
+static inline bool route_has_address(struct route route)
+{
+    return route.source.kind == PLACE_PCI || route.destination.kind == PLACE_PCI;
+}
 
 enum link_class {
     LINK_CLASS_LOCAL,    /* within one GPU */
@@ -50,10 +56,14 @@ struct resolved_route {
     int destination_numa_node;
     const struct link *link; /* from the executor to the other end, if there is a record */
     enum link_class link_class;
+    /* A container denies the peer's record. Its node here is then only one of those it might be. */
+    bool is_peer_unlisted;
+    int unlisted_socket; /* -1 is unknown */
 };
 
 /*
- * Fails with ERROR_INPUT if a GPU is hidden (naming what hides it) or a NUMA node does not exist,
+ * A hidden GPU never copies, so the other end does, whatever `pull` says.
+ * Fails with ERROR_INPUT if gpuN is hidden (naming what hides it) or a NUMA node does not exist,
  * and with ERROR_UNAVAILABLE if the machine has no such GPU at all.
  */
 bool route_resolve(const struct machine *machine, struct route route,
@@ -67,6 +77,12 @@ bool route_resolve(const struct machine *machine, struct route route,
 bool route_resolve_on(const struct machine *machine, struct route route, struct place executor,
                       struct resolved_route *resolved, struct resolved_route *leg,
                       struct error *error);
+
+/* The end that does not copy. */
+static inline struct place route_far_place(const struct resolved_route *route)
+{
+    return route->executor == route->source_gpu ? route->route.destination : route->route.source;
+}
 
 /* Whether two routes of one machine have the same ends and executor, however they were named. */
 static inline bool routes_are_same(const struct resolved_route *a, const struct resolved_route *b)

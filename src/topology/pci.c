@@ -30,6 +30,13 @@ static uint64_t read_number(const struct machine_files *files, const char *addre
     return value;
 }
 
+bool pci_is_amd_gpu(const struct machine_files *files, const char *address)
+{
+    uint64_t class = read_number(files, address, "class") >> 16;
+    return read_number(files, address, "vendor") == PCI_VENDOR_AMD &&
+           (class == PCI_CLASS_DISPLAY || class == PCI_CLASS_ACCELERATOR);
+}
+
 static struct pci_gpu read_gpu(const struct machine_files *files, const char *address)
 {
     struct pci_gpu gpu = {.device_id = (uint32_t)read_number(files, address, "device")};

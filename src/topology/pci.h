@@ -28,6 +28,8 @@ struct pci_gpus {
 /* `files` is a machine's, or NULL for this one. */
 struct pci_gpus pci_count_gpus(const struct machine_files *files);
 
+bool pci_is_amd_gpu(const struct machine_files *files, const char *address);
+
 /* Sets an ERROR_UNAVAILABLE that says whether it is the GPU or its driver that is missing. */
 void pci_explain_no_gpu(const struct machine_files *files, struct error *error);
 

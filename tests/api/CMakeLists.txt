@@ -7,8 +7,8 @@ target_compile_definitions(test_api_installed PRIVATE CMAKE="${CMAKE_COMMAND}"
   SANITIZER_FLAGS="$<$<BOOL:${SDMABENCH_SANITIZE}>:-fsanitize=address$<COMMA>undefined>")
 
 # The test above compiles these against the installed headers. Here they are only shown to the linter.
-add_library(abi_1 OBJECT EXCLUDE_FROM_ALL abi_1.c)
-target_link_libraries(abi_1 PRIVATE library_shared)
+add_library(abi OBJECT EXCLUDE_FROM_ALL abi_1.c abi_2.c)
+target_link_libraries(abi PRIVATE library_shared)
 add_library(copy_example OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/examples/copy.c)
 target_link_libraries(copy_example PRIVATE library_shared)
 

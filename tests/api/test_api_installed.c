@@ -119,31 +119,41 @@ static void the_examples_are_short(void **state)
     assert_true(strtol(run_expecting(0, "wc -l <" EXAMPLES "/put_signal.hip").out, NULL, 10) < 60);
 }
 
-/* abi_1.c is a program written against the first release: it must compile and link for good. */
+enum {
+    NEWEST_VERSION = 2
+};
+
+/* abi_N.c is a program written against version N: it must compile and link for good. */
 static void the_released_types_and_calls_are_unchanged(void **state)
 {
     (void)state;
-    run_expecting(0, C_COMPILER " " SANITIZER_FLAGS
-                                " -std=c11 -Wall -Werror -Iprefix/include " TESTS_DIR
-                                "/api/abi_1.c" LINK_SHARED "-o abi_1 && ./abi_1");
+    for (int version = 1; version <= NEWEST_VERSION; version++)
+        run_expecting(0,
+                      C_COMPILER " " SANITIZER_FLAGS
+                                 " -std=c11 -Wall -Werror -Iprefix/include " TESTS_DIR
+                                 "/api/abi_%d.c" LINK_SHARED "-o abi && ./abi",
+                      version);
 }
 
 static void exactly_the_released_symbols_are_exported(void **state)
 {
     (void)state;
-    const char *released =
-        run_expecting(0, "sed -n 's/^ *CALL(\\(sdmabench_[a-z_]*\\),.*/\\1/p' " TESTS_DIR
-                         "/api/abi_1.c | LC_ALL=C sort")
-            .out;
-    assert_contains(released, "sdmabench_queue_copy\n");
+    write_text("released", "");
+    for (int version = 1; version <= NEWEST_VERSION; version++)
+        run_expecting(
+            0,
+            "sed -n 's/^ *CALL(\\(sdmabench_[a-z0-9_]*\\),.*/\\1@@SDMABENCH_%d/p' " TESTS_DIR
+            "/api/abi_%d.c >>released",
+            version, version);
+    assert_contains(read_text("released"), "sdmabench_queue_copy@@SDMABENCH_1\n");
     const char *in_archive = "nm -g --defined-only prefix/lib/libsdmabench.a | "
                              "awk 'NF == 3 { print $3 }'";
     const char *in_shared =
-        "nm -D --defined-only prefix/lib/libsdmabench.so | "
-        "awk '$2 != \"A\" { if (!sub(/@@SDMABENCH_1$/, \"\", $3)) printf \"?\"; "
-        "print $3 }'";
-    assert_string_equal(run_expecting(0, "%s | LC_ALL=C sort", in_archive).out, released);
-    assert_string_equal(run_expecting(0, "%s | LC_ALL=C sort", in_shared).out, released);
+        "nm -D --defined-only prefix/lib/libsdmabench.so | awk '$2 != \"A\" { print $3 }'";
+    assert_string_equal(run_expecting(0, "%s | LC_ALL=C sort", in_archive).out,
+                        run_expecting(0, "sed 's/@.*//' released | LC_ALL=C sort").out);
+    assert_string_equal(run_expecting(0, "%s | LC_ALL=C sort", in_shared).out,
+                        run_expecting(0, "LC_ALL=C sort released").out);
 }
 
 int main(void)

@@ -202,11 +202,45 @@ static void tuned_settings_depend_on_size_and_pattern(void **state)
     sdmabench_route_free(route);
 }
 
+static void a_hidden_peer_is_named_by_its_address(void **state)
+{
+    (void)state;
+    const char *own = sdmabench_topology_gpu_pci(topology, 5);
+    sdmabench_topology *narrowed;
+    sdmabench_route *route;
+    setenv("ROCR_VISIBLE_DEVICES", "5", true);
+    assert_ok(sdmabench_topology_load(NULL, &narrowed));
+    unsetenv("ROCR_VISIBLE_DEVICES");
+    for (int peer = SDMABENCH_HOST; peer < 8; peer++) {
+        const char *other = sdmabench_topology_gpu_pci(topology, peer);
+        for (int is_inward = 0; is_inward < 2; is_inward++) {
+            sdmabench_route *seen =
+                is_inward ? choose(peer, 5, SDMABENCH_ROUTE_PULL) : choose(5, peer, 0);
+            assert_ok(sdmabench_route_choose_pci(narrowed, is_inward ? other : own,
+                                                 is_inward ? own : other, 0, &route));
+            assert_int_equal(sdmabench_route_get(route, SDMABENCH_EXECUTOR), 0);
+            assert_int_equal(engine_of_route(route), engine_of_route(seen));
+            assert_string_equal(sdmabench_route_reason(route), sdmabench_route_reason(seen));
+            sdmabench_route_free(route);
+            sdmabench_route_free(seen);
+        }
+    }
+    const char *hidden = sdmabench_topology_gpu_pci(topology, 2);
+    assert_refused(sdmabench_route_choose_pci(narrowed, NULL, hidden, 0, &route), SDMABENCH_INVALID,
+                   "ROCR_VISIBLE_DEVICES=5 hides it");
+    assert_refused(sdmabench_route_choose_pci(narrowed, own, "0000:ff:1f.7", 0, &route),
+                   SDMABENCH_INVALID, "no GPU is at '0000:ff:1f.7'");
+    assert_refused(sdmabench_route_choose_pci(narrowed, own, "gpu2", 0, &route), SDMABENCH_INVALID,
+                   "an address looks like");
+    sdmabench_topology_free(narrowed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_route_is_as_the_command_line_says),
         cmocka_unit_test(a_physical_pair_keeps_its_engine_under_any_visibility),
+        cmocka_unit_test(a_hidden_peer_is_named_by_its_address),
         cmocka_unit_test(a_kernel_gets_an_odd_engine_only_when_it_is_pinned),
         cmocka_unit_test(bad_arguments_are_named_and_change_nothing),
         cmocka_unit_test(a_capture_chooses_engines_but_opens_nothing),

@@ -81,6 +81,51 @@ static void a_route_is_explained_step_by_step(void **state)
     run_expecting(2, "%s --route gpu0:gpu1 --format dot", command);
 }
 
+static void a_hidden_peer_is_explained_by_its_address(void **state)
+{
+    (void)state;
+    tree_write_hive("m");
+    const char *command = "ROCR_VISIBLE_DEVICES=5 sdmabench topo --topology m --route";
+    const char *engine = format_text("engine    %u\n", tree_peer_engine(5, 2));
+    static const char *const ROUTES[] = {"gpu0:0000:15:00.0", "0000:15:00.0:gpu0",
+                                         "0000:2D:00.0:0000:15:00.0 --pull"};
+    for (size_t i = 0; i < COUNT_OF(ROUTES); i++) {
+        const char *text = run_expecting(0, "%s %s", command, ROUTES[i]).out;
+        assert_fits_a_terminal(text, 24);
+        assert_contains(text, "0000:15:00.0 is node 4; ROCR_VISIBLE_DEVICES=5 hides it");
+        assert_contains(text, "gpu0 is node 7 at 0000:2d:00.0, and copies");
+        assert_contains(text, engine);
+    }
+    assert_contains(run_expecting(2, "%s 0000:15:00.0:0000:05:00.0", command).err, "visible GPU");
+    assert_contains(run_expecting(2, "%s gpu0:0000:16:00.0", command).err, "no GPU is at");
+    assert_contains(run_expecting(2, "%s gpu0:0000:15:00.8", command).err, "not a route");
+    assert_contains(run_expecting(2, "sdmabench --route gpu0:0000:15:00.0").err, "only topo");
+}
+
+static void a_peer_that_the_container_denies_keeps_its_engine(void **state)
+{
+    (void)state;
+    const char *container = "kfdsim --fault hide:gpu=1 --fault hide:gpu=2 --fault hide:gpu=3 --";
+    json_t *whole = parse_json(run_expecting(0, "kfdsim -- sdmabench topo --format json").out);
+    for (size_t peer = 1; peer <= 3; peer++) {
+        const char *pci = text_at(json_array_get(array_at(whole, "gpus"), peer), "pci");
+        json_t *seen = select_one(array_at(whole, "routes"), "{'route': 'gpu0:gpu%zu'}", peer);
+        const char *text =
+            run_expecting(0, "%s sdmabench topo --route gpu0:%s", container, pci).out;
+        assert_contains(text, "fallback: the container hides the peer's record");
+        assert_contains(text, format_text("engine    %lld\n", integer_at(seen, "engine")));
+    }
+    assert_contains(run_expecting(2, "%s sdmabench topo --route gpu0:0000:fe:00.0", container).err,
+                    "no GPU is at");
+    /* A capture knows neither the addresses nor the sockets of such GPUs. */
+    tree_write_hive("m");
+    tree_deny("m", 0x6);
+    const char *csv =
+        run_expecting(0, "sdmabench topo --topology m --route gpu0:0000:15:00.0 --format csv").out;
+    assert_contains(csv, ",xgmi,0000:05:00.0,0000:15:00.0,");
+    assert_contains(csv, "one of the xGMI engines (2-15) is used");
+}
+
 static void sixty_four_partitions_fit_a_screen(void **state)
 {
     (void)state;
@@ -170,6 +215,8 @@ int main(void)
         cmocka_unit_test(json_has_every_route_and_every_hidden_gpu),
         cmocka_unit_test(the_table_shows_link_engine_and_rule),
         cmocka_unit_test(a_route_is_explained_step_by_step),
+        cmocka_unit_test(a_hidden_peer_is_explained_by_its_address),
+        cmocka_unit_test(a_peer_that_the_container_denies_keeps_its_engine),
         cmocka_unit_test(sixty_four_partitions_fit_a_screen),
         cmocka_unit_test(dot_draws_each_link_once_and_takes_no_outside_text),
         cmocka_unit_test(no_visible_gpu_still_says_why),

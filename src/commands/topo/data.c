@@ -4,6 +4,7 @@
 #include "base/numbers.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
+#include "route/address.h"
 #include "route/link_kind.h"
 
 static json_t *text_or_null(const char *text)
@@ -119,6 +120,11 @@ void topo_add_json(json_t *document, const struct machine *machine, const struct
                               json_string(machine->warnings[i]));
 }
 
+static struct text pci_of_end(struct place place, const struct node *gpu)
+{
+    return place.kind == PLACE_PCI ? address_text(place) : text_of("%s", gpu ? gpu->pci : "");
+}
+
 void topo_write_csv(FILE *out, const struct machine *machine, const struct survey *survey)
 {
     json_t *columns =
@@ -130,8 +136,9 @@ void topo_write_csv(FILE *out, const struct machine *machine, const struct surve
         json_t *row = route_json(machine, &survey->routes[i]);
         json_object_update_new(
             row,
-            json_pack("{ss ss sb}", "source_pci", route->source_gpu ? route->source_gpu->pci : "",
-                      "destination_pci", route->destination_gpu ? route->destination_gpu->pci : "",
+            json_pack("{ss ss sb}", "source_pci",
+                      pci_of_end(route->route.source, route->source_gpu).text, "destination_pci",
+                      pci_of_end(route->route.destination, route->destination_gpu).text,
                       "simulated", machine->simulated));
         json_array_append_new(rows, row);
     }

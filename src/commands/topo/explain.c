@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "commands/topo/report.h"
 #include "output/table.h"
+#include "route/address.h"
 #include "route/link_kind.h"
 
 enum {
@@ -29,7 +30,7 @@ static void explain_variables(FILE *out, const struct machine *machine, const st
         if (!filter->variable)
             continue;
         for (size_t i = 0; i < 2; i++)
-            if (gpus[i])
+            if (gpus[i] && gpus[i]->visible_index >= 0)
                 TEXT_APPEND(picks, "%sgpu%d is number %d", picks[0] ? " and " : "",
                             gpus[i]->visible_index, gpus[i]->offered_index[stage]);
         write_step(out, "variable", "%s=%s: %s of the %zu that it selects from", filter->variable,
@@ -43,10 +44,28 @@ static void explain_variables(FILE *out, const struct machine *machine, const st
                        : "the CUDA driver numbers the GPUs");
 }
 
+static void explain_hidden_peer(FILE *out, const struct resolved_route *route,
+                                const struct node *peer)
+{
+    struct text address = address_text(route_far_place(route));
+    if (route->is_peer_unlisted)
+        write_step(out, "node",
+                   "no readable record has %s, so it is taken for one of the GPUs that the "
+                   "container denies",
+                   address.text);
+    else
+        write_step(out, "node", "%s is node %" PRIu32 "; %s", address.text, peer->id,
+                   peer->hidden_reason);
+    write_step(out, "peer", "gpu%d reaches only the memory that a hidden GPU's process shares",
+               route->executor->visible_index);
+}
+
 static void explain_nodes(FILE *out, const struct resolved_route *route, const struct node *gpus[2])
 {
     for (size_t i = 0; i < 2; i++)
-        if (gpus[i])
+        if (gpus[i] && gpus[i]->visible_index < 0)
+            explain_hidden_peer(out, route, gpus[i]);
+        else if (gpus[i])
             write_step(out, "node", "gpu%d is node %" PRIu32 " at %s%s", gpus[i]->visible_index,
                        gpus[i]->id, gpus[i]->pci, gpus[i] == route->executor ? ", and copies" : "");
     if (route->source_gpu && route->destination_gpu)
@@ -101,7 +120,7 @@ void topo_write_explanation(FILE *out, const struct machine *machine,
     explain_variables(out, machine, gpus);
     explain_nodes(out, route, gpus);
     explain_link(out, machine, route);
-    if (route->link_class == LINK_CLASS_PCIE_PEER && machine->vendor == VENDOR_AMD)
+    if (route->link_class == LINK_CLASS_PCIE_PEER && link_kind_of(machine, route).text[0])
         write_step(out, "path", "%s", link_kind_of(machine, route).text);
     explain_mask(out, route);
     write_step(out, "rule", "%s: %s", engine_rule_name(choice->rule), choice->reason);
