@@ -14,7 +14,7 @@ add_program(kfdsim DIRECTORY ${SDMABENCH_BIN_DIR} SOURCES launcher/main.c USES k
 set(base ${PROJECT_SOURCE_DIR}/src/base)
 add_library(kfdsim_driver MODULE ${shared_sources}
   ${base}/clock.c ${base}/descriptors.c ${base}/error.c ${base}/file.c ${base}/text.c
-  driver/drm.c driver/events.c driver/intercept_devices.c driver/intercept_files.c
+  driver/drm.c driver/events.c driver/gem.c driver/intercept_devices.c driver/intercept_files.c
   driver/ioctls.c driver/memory.c driver/process.c driver/queues.c driver/sharing.c driver/svm.c
   device/aql.c device/device.c device/doorbells.c device/faults.c device/queue.c device/sdma.c
   device/sdma_copy.c

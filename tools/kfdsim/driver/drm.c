@@ -1,7 +1,8 @@
-/* As much of a render node as libdrm_amdgpu needs to open a device and describe it. */
+/* As much of a render node as libdrm_amdgpu needs to open a device, describe it and map buffers. */
 #include <amdgpu_drm.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/numbers.h"
@@ -80,12 +81,27 @@ static int give_info(const struct gpu *gpu, const struct drm_amdgpu_info *reques
     return 0;
 }
 
-int drm_ioctl(unsigned minor, unsigned number, void *arguments)
+/* Each open file has an address space. Only the one that KFD has acquired is simulated. */
+static int change_address_space(int descriptor, int gpu, unsigned number, void *arguments)
+{
+    if (!process || inside_driver)
+        return EINVAL;
+    process_lock();
+    int cause = process->gpus[gpu].render_file == lseek(descriptor, 0, SEEK_CUR)
+                    ? gem_ioctl(gpu, number, arguments)
+                    : EINVAL;
+    process_unlock();
+    return cause;
+}
+
+int drm_ioctl(int descriptor, unsigned minor, unsigned number, void *arguments)
 {
     if (number == _IOC_NR(DRM_IOCTL_VERSION))
         return give_version(arguments);
     for (int gpu = 0; gpu < sim->gpu_count; gpu++)
-        if (sim->gpus[gpu].render_minor == minor && number == _IOC_NR(DRM_IOCTL_AMDGPU_INFO))
-            return give_info(&sim->gpus[gpu], arguments);
+        if (sim->gpus[gpu].render_minor == minor)
+            return number == _IOC_NR(DRM_IOCTL_AMDGPU_INFO)
+                       ? give_info(&sim->gpus[gpu], arguments)
+                       : change_address_space(descriptor, gpu, number, arguments);
     return EINVAL;
 }

@@ -32,7 +32,8 @@ EXPORTED int ioctl(int descriptor, unsigned long request, ...)
     if (mark.kind == MARK_KFD)
         cause = is_host_thread() ? kfd_ioctl(_IOC_NR(request), arguments) : EBADF;
     else if (mark.kind == MARK_RENDER)
-        cause = attach_once() ? drm_ioctl(mark.value, _IOC_NR(request), arguments) : ENODEV;
+        cause =
+            attach_once() ? drm_ioctl(descriptor, mark.value, _IOC_NR(request), arguments) : ENODEV;
     else
         return NEXT(ioctl)(descriptor, request, arguments);
     /* A call that succeeds leaves errno alone: libhsakmt frees memory after a failure. */

@@ -13,8 +13,6 @@
 #include "base/text.h"
 #include "driver/process.h"
 
-#define ADDRESS_LIMIT (UINT64_C(1) << 47)
-
 static const char *const kind_names[] = {"vram", "gtt", "userptr", "doorbell", "mmio"};
 
 /* Raw system calls: UCX patches the C library's, and its hooks must not run under our lock. */
@@ -44,7 +42,7 @@ static bool backing_create(int gpu, uint32_t flags, uint64_t bytes, struct backi
     return false;
 }
 
-static void backing_destroy(struct backing *backing)
+void backing_destroy(struct backing *backing)
 {
     if (backing->view) {
         syscall(SYS_munmap, backing->view, backing->bytes);
@@ -81,6 +79,16 @@ struct buffer *buffer_overlapping(uint64_t address, uint64_t bytes)
     return last && last->address && last->address + last->bytes > address ? last : NULL;
 }
 
+bool memory_is_mapped_within(int gpu, uint64_t address, uint64_t bytes)
+{
+    for (const struct buffer *buffer; bytes && (buffer = buffer_overlapping(address, bytes));) {
+        if (buffer->mapped_gpus & gpu_bit(gpu))
+            return true;
+        bytes = buffer->address > address ? buffer->address - address : 0;
+    }
+    return false;
+}
+
 static struct buffer *buffer_from_id(uint64_t id)
 {
     for (size_t i = 0; i < process->memory.count; i++)
@@ -108,6 +116,8 @@ uint64_t buffer_mmap_offset(const struct buffer *buffer)
 bool memory_translate(int gpu, uint64_t address, struct span *span)
 {
     const struct buffer *buffer = buffer_overlapping(address, 1);
+    if (!(buffer && buffer->mapped_gpus & gpu_bit(gpu)) && gem_translate(gpu, address, span))
+        return true;
     if (!buffer)
         return svm_translate(gpu, address, span);
     *span = (struct span){
@@ -130,8 +140,9 @@ int memory_file_for_mmap(bool of_kfd, uint64_t offset, uint64_t bytes)
         return doorbells && bytes == doorbells->bytes ? doorbells->descriptor : -1;
     }
     const struct buffer *buffer = buffer_from_id(offset / ABI_PAGE_BYTES);
-    if (!buffer || !buffer->backing.view || bytes > buffer->bytes ||
-        of_kfd != (buffer->kind == BUFFER_MMIO))
+    if (!buffer)
+        return of_kfd ? -1 : gem_file_for_mmap(offset, bytes);
+    if (!buffer->backing.view || bytes > buffer->bytes || of_kfd != (buffer->kind == BUFFER_MMIO))
         return -1;
     return buffer->backing.descriptor;
 }
@@ -312,6 +323,7 @@ int kfd_free_memory(void *arguments)
 static int map_on(struct buffer *buffer, int gpu)
 {
     if (!buffer->address || !process->gpus[gpu].render_file ||
+        gem_is_mapped_within(gpu, buffer->address, buffer->bytes) ||
         (buffer->kind == BUFFER_VRAM && !(sim->gpus[gpu].peers & gpu_bit(buffer->gpu))))
         return EINVAL;
     if (!(buffer->mapped_gpus & gpu_bit(gpu)))

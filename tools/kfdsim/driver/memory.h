@@ -6,6 +6,8 @@
 
 #include "shared/state.h"
 
+#define ADDRESS_LIMIT (UINT64_C(1) << 47)
+
 /* A memory file, with the device's own view of it: the process's view may forbid access. */
 struct backing {
     int descriptor;
@@ -57,6 +59,8 @@ static inline uint8_t *span_data_at(const struct span *span, uint64_t address)
 
 /* A buffer that holds some of the range, or NULL. */
 struct buffer *buffer_overlapping(uint64_t address, uint64_t bytes);
+/* A buffer takes up a GPU's addresses only while it is mapped there. */
+bool memory_is_mapped_within(int gpu, uint64_t address, uint64_t bytes);
 struct buffer *buffer_from_handle(uint64_t handle);
 uint64_t buffer_handle(const struct buffer *buffer);
 uint64_t buffer_mmap_offset(const struct buffer *buffer);
@@ -66,6 +70,10 @@ int buffer_import(struct buffer model, struct backing backing, struct buffer **i
 
 /* Takes over the descriptor, also on failure. */
 bool backing_map(int descriptor, uint64_t bytes, struct backing *backing);
+void backing_destroy(struct backing *backing);
+
+/* Fills the model's GPU, flags and size from a memory file of ours. */
+bool buffer_describe_file(int descriptor, struct buffer *model);
 
 /* A memory file's name holds its GPU and flags, for whoever imports it. */
 #define BACKING_NAME_PREFIX "kfdsim:"

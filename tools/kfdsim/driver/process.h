@@ -6,6 +6,7 @@
 
 #include "device/device.h"
 #include "driver/events.h"
+#include "driver/gem.h"
 #include "driver/memory.h"
 #include "driver/svm.h"
 #include "shared/account.h"
@@ -29,6 +30,7 @@ struct process {
     bool runtime_enabled; /* only ROCr asks for that */
     struct process_gpu gpus[MAX_GPUS];
     struct memory memory;
+    struct gem gem;
     struct svm svm;
     struct events events;
     struct device device;
@@ -57,7 +59,7 @@ struct mark descriptor_mark(int descriptor);
 
 /* These return 0 or an errno, as the handlers behind them do. */
 int kfd_ioctl(unsigned number, void *arguments);
-int drm_ioctl(unsigned minor, unsigned number, void *arguments);
+int drm_ioctl(int descriptor, unsigned minor, unsigned number, void *arguments);
 
 #define DECLARE_HANDLER(name, number, handler, releases) int kfd_##handler(void *arguments);
 KFD_CALLS(DECLARE_HANDLER)

@@ -16,8 +16,7 @@ enum token_word {
     TOKEN_FLAGS,
 };
 
-/* Fills the model's GPU, flags and size from a memory file of ours. */
-static bool describe_file(int descriptor, struct buffer *model)
+bool buffer_describe_file(int descriptor, struct buffer *model)
 {
     static const char prefix[] = "/memfd:" BACKING_NAME_PREFIX;
     char path[64], name[128] = "", *rest;
@@ -41,7 +40,7 @@ static int import_file(int descriptor, uint64_t address, struct buffer **importe
     struct buffer model;
     struct backing backing;
     descriptor = private_descriptor(descriptor);
-    if (!describe_file(descriptor, &model)) {
+    if (!buffer_describe_file(descriptor, &model)) {
         close(descriptor);
         return EINVAL;
     }
@@ -72,7 +71,7 @@ int kfd_get_dmabuf_info(void *arguments)
 {
     struct kfd_ioctl_get_dmabuf_info_args *request = arguments;
     struct buffer model;
-    if (!describe_file((int)request->dmabuf_fd, &model))
+    if (!buffer_describe_file((int)request->dmabuf_fd, &model))
         return EINVAL;
     request->size = model.bytes;
     request->metadata_size = 0;

@@ -50,7 +50,9 @@ static bool split_at(uint64_t address)
     if (!range || range->start == address)
         return true;
     size_t lower = (size_t)(range - process->svm.ranges);
-    if (!add_range((struct svm_range){address, range->end, range->gpus, range->flags}))
+    struct svm_range upper = *range;
+    upper.start = address;
+    if (!add_range(upper))
         return false;
     process->svm.ranges[lower].end = address;
     return true;
@@ -91,6 +93,8 @@ static int apply(struct svm_range *range, const struct kfd_ioctl_svm_args *reque
                 return EINVAL;
             changed.gpus &= ~gpu_bit(gpu);
             changed.gpus |= type == KFD_IOCTL_SVM_ATTR_NO_ACCESS ? 0 : gpu_bit(gpu);
+            changed.in_place_gpus &= ~gpu_bit(gpu);
+            changed.in_place_gpus |= type == KFD_IOCTL_SVM_ATTR_ACCESS_IN_PLACE ? gpu_bit(gpu) : 0;
         }
     }
     int64_t more_bytes = charged_bytes(&changed) - charged_bytes(range);
@@ -108,20 +112,47 @@ static struct svm_range *range_from(uint64_t address, uint64_t limit)
     for (size_t i = 0; i < process->svm.count; i++)
         if (process->svm.ranges[i].start > address)
             limit = min_u64(limit, process->svm.ranges[i].start);
-    return add_range((struct svm_range){address, limit, 0, DEFAULT_FLAGS}) ? range_at(address)
-                                                                           : NULL;
+    return add_range((struct svm_range){address, limit, 0, DEFAULT_FLAGS, 0}) ? range_at(address)
+                                                                              : NULL;
+}
+
+/* As in svm_range_get_attr(), a gap between two ranges does not count. Only access is simulated. */
+static int give_access(struct kfd_ioctl_svm_args *request, uint64_t start, uint64_t end)
+{
+    uint64_t migrating_gpus = UINT64_MAX, in_place_gpus = UINT64_MAX;
+    bool has_range = false;
+    for (size_t i = 0; i < process->svm.count; i++) {
+        const struct svm_range *range = &process->svm.ranges[i];
+        if (range->start < end && start < range->end) {
+            has_range = true;
+            migrating_gpus &= range->gpus & ~range->in_place_gpus;
+            in_place_gpus &= range->in_place_gpus;
+        }
+    }
+    for (uint32_t i = 0; i < request->nattr; i++) {
+        int gpu = gpu_from_id(request->attrs[i].value);
+        if (request->attrs[i].type != KFD_IOCTL_SVM_ATTR_ACCESS || gpu < 0)
+            return EINVAL;
+        if (!has_range || !((migrating_gpus | in_place_gpus) & gpu_bit(gpu)))
+            request->attrs[i].type = KFD_IOCTL_SVM_ATTR_NO_ACCESS;
+        else if (in_place_gpus & gpu_bit(gpu))
+            request->attrs[i].type = KFD_IOCTL_SVM_ATTR_ACCESS_IN_PLACE;
+    }
+    return 0;
 }
 
 int kfd_svm(void *arguments)
 {
-    const struct kfd_ioctl_svm_args *request = arguments;
+    struct kfd_ioctl_svm_args *request = arguments;
     uint64_t start = request->start_addr, end = start + request->size;
-    if (request->op != KFD_IOCTL_SVM_OP_SET_ATTR || end <= start || (start | end) % ABI_PAGE_BYTES)
+    if (request->op > KFD_IOCTL_SVM_OP_GET_ATTR || end <= start || (start | end) % ABI_PAGE_BYTES)
         return EINVAL;
     if (!host_range_exists(start, request->size))
         return EFAULT;
     if (buffer_overlapping(start, request->size))
         return EADDRINUSE;
+    if (request->op == KFD_IOCTL_SVM_OP_GET_ATTR)
+        return give_access(request, start, end);
     if (!split_at(start) || !split_at(end))
         return ENOMEM;
     while (start < end) {

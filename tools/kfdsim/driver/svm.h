@@ -8,6 +8,7 @@ struct svm_range {
     uint64_t start, end;
     uint64_t gpus;
     uint32_t flags;
+    uint64_t in_place_gpus; /* among `gpus` */
 };
 
 struct svm {
