@@ -25,7 +25,8 @@ typedef enum sdmabench_device_status {
     SDMABENCH_DEVICE_HUNG = 5,        /* a deadline passed */
 } sdmabench_device_status;
 
-/* The host fills these two, and a kernel takes them by value. Their members are not for callers. */
+/* The host fills these three, and a kernel takes them by value. Their members are not for callers.
+ */
 
 typedef struct sdmabench_device_queue {
     uint64_t ring;
@@ -45,6 +46,26 @@ typedef struct sdmabench_device_buffer {
     uint64_t bytes;
     uint64_t key; /* of the queue that it was checked for */
 } sdmabench_device_buffer;
+
+#define SDMABENCH_FOR_ADD 0x1U
+#define SDMABENCH_FOR_AWAIT 0x2U
+
+/* A buffer that has also been checked for atomic additions, for awaits, or for both. */
+typedef struct sdmabench_device_words {
+    sdmabench_device_buffer buffer;
+    uint64_t host_address;
+    uint64_t await_record;
+    uint64_t uses;
+} sdmabench_device_words;
+
+/* Where the engine tells the host which flag it waits for, from `entered` until `passed`. */
+struct sdmabench_device_await_record {
+    uint32_t flag_low; /* of its address on the host */
+    uint32_t flag_high;
+    uint32_t value;
+    uint32_t entered; /* a ticket, which differs from that of the await before */
+    uint32_t passed;
+};
 
 /* What a queue's producers share, in uncached GPU memory. Byte counts that only grow. */
 struct sdmabench_device_cursors {
@@ -93,6 +114,36 @@ SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_put_signal(
 SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait(const uint32_t *signal,
                                                                     uint32_t value,
                                                                     uint64_t timeout_ns);
+
+/*
+ * Has the engine add to 64 bits, at an offset that is a multiple of 8, after completing everything
+ * submitted before. Any number of queues may add to one counter. Needs SDMABENCH_FOR_ADD.
+ */
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_add(sdmabench_device_queue queue,
+                                                                   sdmabench_device_words counter,
+                                                                   uint64_t offset_bytes,
+                                                                   uint64_t amount);
+
+/* A put and then an addition, with one doorbell for the addition and the put's last packet. */
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_put_add(
+    sdmabench_device_queue queue, sdmabench_device_buffer destination,
+    uint64_t destination_offset_bytes, sdmabench_device_buffer source, uint64_t source_offset_bytes,
+    uint64_t bytes, sdmabench_device_words counter, uint64_t counter_offset_bytes, uint64_t amount);
+
+/* As sdmabench_device_wait(), until a counter or a 64-bit signal is at least `value`. */
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait64(const uint64_t *counter,
+                                                                      uint64_t value,
+                                                                      uint64_t timeout_ns);
+
+/*
+ * As sdmabench_queue_await(): the engine, and not the kernel, waits until the flag equals `value`.
+ * That holds back every producer's later work. Only closing the queue releases an await whose flag
+ * never comes, so close it soon after any call has timed out. Needs SDMABENCH_FOR_AWAIT.
+ */
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_await(sdmabench_device_queue queue,
+                                                                     sdmabench_device_words flag,
+                                                                     uint64_t offset_bytes,
+                                                                     uint32_t value);
 
 #include <sdmabench/device_inline.h>
 

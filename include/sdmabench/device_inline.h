@@ -36,27 +36,58 @@
 #define SDMABENCH_FINISH_STORES_() ((void)0)
 #endif
 
-/* Clang's __HIP_MEMORY_SCOPE_AGENT and _SYSTEM, which it names only when compiling HIP. */
+/* LLVM deprecates the __hip_atomic builtins, but clang 17 and earlier have no others. */
+#if __has_builtin(__scoped_atomic_load_n)
+#define SDMABENCH_AGENT_ __MEMORY_SCOPE_DEVICE
+#define SDMABENCH_SYSTEM_ __MEMORY_SCOPE_SYSTEM
+#define SDMABENCH_ATOMIC_LOAD_ __scoped_atomic_load_n
+#define SDMABENCH_ATOMIC_STORE_ __scoped_atomic_store_n
+#define SDMABENCH_ATOMIC_SWAP_IF_(word, expected, value, scope) \
+    __scoped_atomic_compare_exchange_n(word, expected, value, 0, __ATOMIC_RELAXED, \
+                                       __ATOMIC_RELAXED, scope)
+#else
+/* __HIP_MEMORY_SCOPE_AGENT and _SYSTEM, which clang names only when compiling HIP. */
 #define SDMABENCH_AGENT_ 4
 #define SDMABENCH_SYSTEM_ 5
+#define SDMABENCH_ATOMIC_LOAD_ __hip_atomic_load
+#define SDMABENCH_ATOMIC_STORE_ __hip_atomic_store
+#define SDMABENCH_ATOMIC_SWAP_IF_(word, expected, value, scope) \
+    __hip_atomic_compare_exchange_strong(word, expected, value, __ATOMIC_RELAXED, \
+                                         __ATOMIC_RELAXED, scope)
+#endif
 
 /* System scope passes every cache, so that a poll sees other dies, the engine and the host. */
 #define SDMABENCH_LOAD_(type, address) \
-    __hip_atomic_load((SDMABENCH_GLOBAL_ type *)(address), __ATOMIC_RELAXED, SDMABENCH_SYSTEM_)
+    SDMABENCH_ATOMIC_LOAD_((SDMABENCH_GLOBAL_ type *)(address), __ATOMIC_RELAXED, SDMABENCH_SYSTEM_)
 #define SDMABENCH_STORE_(type, address, value) \
-    __hip_atomic_store((SDMABENCH_GLOBAL_ type *)(address), (type)(value), __ATOMIC_RELAXED, \
-                       SDMABENCH_SYSTEM_)
+    SDMABENCH_ATOMIC_STORE_((SDMABENCH_GLOBAL_ type *)(address), (type)(value), __ATOMIC_RELAXED, \
+                            SDMABENCH_SYSTEM_)
+#define SDMABENCH_RECORD_(work, member) \
+    ((work).await_record + __builtin_offsetof(struct sdmabench_device_await_record, member))
 #define SDMABENCH_CURSOR_(queue, member) \
     ((queue).cursors + __builtin_offsetof(struct sdmabench_device_cursors, member))
 
-/* A copy packet, a fence packet or both: one reservation. */
+/* What follows a copy, or stands alone. Each is its length in bytes. */
+enum {
+    SDMABENCH_NOTHING_ = 0,
+    SDMABENCH_FENCE_ = 16,
+    SDMABENCH_ADD_ = 32,
+    SDMABENCH_AWAIT_ = 5 * 16 + 24,
+};
+
+/* One reservation. */
 struct sdmabench_work_ {
     uint64_t destination;
     uint64_t source;
-    uint64_t bytes;  /* 0: no copy */
-    uint64_t signal; /* 0: no fence */
-    uint32_t value;
+    uint64_t bytes; /* 0: no copy */
+    uint64_t ending;
+    uint64_t word; /* what the ending changes, or waits for */
+    uint64_t value;
+    uint64_t word_on_host;
+    uint64_t await_record;
 };
+
+#define SDMABENCH_NO_WORK_ {0, 0, 0, SDMABENCH_NOTHING_, 0, 0, 0, 0}
 
 struct sdmabench_wait_ {
     uint64_t polled_ns; /* 0 until the first poll has failed, which spares the clock */
@@ -116,9 +147,9 @@ SDMABENCH_DEVICE_CALL int sdmabench_reserve_(sdmabench_device_queue queue, uint6
             SDMABENCH_STORE_(uint64_t, SDMABENCH_CURSOR_(queue, read_bytes), read_bytes);
         }
         if (end < read_bytes + queue.ring_bytes &&
-            __hip_atomic_compare_exchange_strong(
+            SDMABENCH_ATOMIC_SWAP_IF_(
                 (SDMABENCH_GLOBAL_ uint64_t *)SDMABENCH_CURSOR_(queue, reserved_bytes), &start, end,
-                __ATOMIC_RELAXED, __ATOMIC_RELAXED, SDMABENCH_AGENT_)) {
+                SDMABENCH_AGENT_)) {
             *start_bytes = start;
             *end_bytes = end;
             return 1;
@@ -149,15 +180,45 @@ SDMABENCH_DEVICE_CALL int sdmabench_publish_(sdmabench_device_queue queue, uint6
     return 1;
 }
 
-/*
- * The packets are ROCr's COPY_LINEAR and FENCE. AMD's device code signals with an ATOMIC, which
- * needs PCIe atomics to reach the host; ROCr uses a FENCE after copies where those are missing.
- */
+/* The four words that a fence is, and that an atomic and a poll begin with. */
+SDMABENCH_DEVICE_CALL void sdmabench_write_head_(uint64_t at, uint32_t header, uint64_t address,
+                                                 uint64_t value)
+{
+    SDMABENCH_STORE_(uint32_t, at, header);
+    SDMABENCH_STORE_(uint32_t, at + 4, address);
+    SDMABENCH_STORE_(uint32_t, at + 8, address >> 32);
+    SDMABENCH_STORE_(uint32_t, at + 12, value);
+}
+
+/* The packets are ROCr's FENCE, ATOMIC and POLL_REGMEM. */
+SDMABENCH_DEVICE_CALL void sdmabench_write_ending_(uint64_t at, struct sdmabench_work_ work,
+                                                   uint64_t ticket)
+{
+    const uint32_t fence = 0x5;
+    if (work.ending == SDMABENCH_FENCE_) {
+        sdmabench_write_head_(at, fence, work.word, work.value);
+    } else if (work.ending == SDMABENCH_ADD_) {
+        sdmabench_write_head_(at, 0x5e00000a, work.word, work.value);
+        sdmabench_write_head_(at + 16, (uint32_t)(work.value >> 32), 0, 0);
+    } else if (work.ending == SDMABENCH_AWAIT_) {
+        sdmabench_write_head_(at, fence, SDMABENCH_RECORD_(work, flag_low), work.word_on_host);
+        sdmabench_write_head_(at + 16, fence, SDMABENCH_RECORD_(work, flag_high),
+                              work.word_on_host >> 32);
+        sdmabench_write_head_(at + 32, fence, SDMABENCH_RECORD_(work, value), work.value);
+        sdmabench_write_head_(at + 48, fence, SDMABENCH_RECORD_(work, entered), ticket);
+        sdmabench_write_head_(at + 64, 0xb0000008, work.word, work.value);
+        SDMABENCH_STORE_(uint32_t, at + 80, 0xffffffff);
+        SDMABENCH_STORE_(uint32_t, at + 84, 0x0fff0004);
+        sdmabench_write_head_(at + 88, fence, SDMABENCH_RECORD_(work, passed), ticket);
+    }
+}
+
+/* The copy is ROCr's COPY_LINEAR. */
 SDMABENCH_DEVICE_CALL int sdmabench_submit_(sdmabench_device_queue queue,
                                             struct sdmabench_work_ work)
 {
     const uint64_t copy_bytes = work.bytes ? 28 : 0;
-    const uint64_t packet_bytes = copy_bytes + (work.signal ? 16 : 0);
+    const uint64_t packet_bytes = copy_bytes + work.ending;
     const uint64_t mask = queue.ring_bytes - 1;
     uint64_t start_bytes = 0;
     uint64_t end_bytes = 0;
@@ -179,13 +240,8 @@ SDMABENCH_DEVICE_CALL int sdmabench_submit_(sdmabench_device_queue queue,
         SDMABENCH_STORE_(uint32_t, copy + 20, work.destination);
         SDMABENCH_STORE_(uint32_t, copy + 24, work.destination >> 32);
     }
-    if (work.signal) {
-        uint64_t fence = copy + copy_bytes;
-        SDMABENCH_STORE_(uint32_t, fence, 0x5);
-        SDMABENCH_STORE_(uint32_t, fence + 4, work.signal);
-        SDMABENCH_STORE_(uint32_t, fence + 8, work.signal >> 32);
-        SDMABENCH_STORE_(uint32_t, fence + 12, work.value);
-    }
+    /* The place in the ring is the ticket. It repeats only after 16 GiB of packets. */
+    sdmabench_write_ending_(copy + copy_bytes, work, end_bytes >> 2);
     return sdmabench_publish_(queue, start_bytes, end_bytes);
 }
 
@@ -196,7 +252,7 @@ SDMABENCH_DEVICE_CALL int sdmabench_submit_chunks_(sdmabench_device_queue queue,
         struct sdmabench_work_ part = rest;
         if (rest.bytes > queue.chunk_bytes) {
             part.bytes = queue.chunk_bytes;
-            part.signal = 0;
+            part.ending = SDMABENCH_NOTHING_;
         }
         if (!sdmabench_submit_(queue, part))
             return 0;
@@ -241,15 +297,17 @@ sdmabench_add_copy_(sdmabench_device_queue queue, struct sdmabench_work_ *work,
            work->destination - work->source >= bytes && work->source - work->destination >= bytes;
 }
 
-SDMABENCH_DEVICE_CALL int sdmabench_add_signal_(sdmabench_device_queue queue,
-                                                struct sdmabench_work_ *work,
-                                                sdmabench_device_buffer signal,
-                                                uint64_t offset_bytes, uint32_t value)
+SDMABENCH_DEVICE_CALL int sdmabench_end_with_(sdmabench_device_queue queue,
+                                              struct sdmabench_work_ *work, uint64_t ending,
+                                              sdmabench_device_buffer buffer, uint64_t offset_bytes,
+                                              uint64_t value)
 {
-    work->signal = signal.address + offset_bytes;
+    const uint64_t word_bytes = ending == SDMABENCH_ADD_ ? 8 : 4;
+    work->ending = ending;
+    work->word = buffer.address + offset_bytes;
     work->value = value;
-    return sdmabench_holds_(queue, signal, offset_bytes, sizeof value) &&
-           work->signal % sizeof value == 0;
+    return sdmabench_holds_(queue, buffer, offset_bytes, word_bytes) &&
+           work->word % word_bytes == 0;
 }
 
 SDMABENCH_DEVICE_CALL sdmabench_device_status
@@ -257,7 +315,7 @@ sdmabench_device_put(sdmabench_device_queue queue, sdmabench_device_buffer desti
                      uint64_t destination_offset_bytes, sdmabench_device_buffer source,
                      uint64_t source_offset_bytes, uint64_t bytes)
 {
-    struct sdmabench_work_ work = {0, 0, 0, 0, 0};
+    struct sdmabench_work_ work = SDMABENCH_NO_WORK_;
     if (!sdmabench_add_copy_(queue, &work, destination, destination_offset_bytes, source,
                              source_offset_bytes, bytes))
         return SDMABENCH_DEVICE_INVALID;
@@ -268,8 +326,8 @@ SDMABENCH_DEVICE_CALL sdmabench_device_status
 sdmabench_device_signal(sdmabench_device_queue queue, sdmabench_device_buffer signal,
                         uint64_t offset_bytes, uint32_t value)
 {
-    struct sdmabench_work_ work = {0, 0, 0, 0, 0};
-    if (!sdmabench_add_signal_(queue, &work, signal, offset_bytes, value))
+    struct sdmabench_work_ work = SDMABENCH_NO_WORK_;
+    if (!sdmabench_end_with_(queue, &work, SDMABENCH_FENCE_, signal, offset_bytes, value))
         return SDMABENCH_DEVICE_INVALID;
     return sdmabench_take_turns_(queue, work);
 }
@@ -279,17 +337,58 @@ SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_put_signal(
     uint64_t destination_offset_bytes, sdmabench_device_buffer source, uint64_t source_offset_bytes,
     uint64_t bytes, sdmabench_device_buffer signal, uint64_t signal_offset_bytes, uint32_t value)
 {
-    struct sdmabench_work_ work = {0, 0, 0, 0, 0};
+    struct sdmabench_work_ work = SDMABENCH_NO_WORK_;
     if (!sdmabench_add_copy_(queue, &work, destination, destination_offset_bytes, source,
                              source_offset_bytes, bytes) ||
-        !sdmabench_add_signal_(queue, &work, signal, signal_offset_bytes, value))
+        !sdmabench_end_with_(queue, &work, SDMABENCH_FENCE_, signal, signal_offset_bytes, value))
         return SDMABENCH_DEVICE_INVALID;
     return sdmabench_take_turns_(queue, work);
 }
 
-SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait(const uint32_t *signal,
-                                                                    uint32_t value,
-                                                                    uint64_t timeout_ns)
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_add(sdmabench_device_queue queue,
+                                                                   sdmabench_device_words counter,
+                                                                   uint64_t offset_bytes,
+                                                                   uint64_t amount)
+{
+    struct sdmabench_work_ work = SDMABENCH_NO_WORK_;
+    if (!(counter.uses & SDMABENCH_FOR_ADD) ||
+        !sdmabench_end_with_(queue, &work, SDMABENCH_ADD_, counter.buffer, offset_bytes, amount))
+        return SDMABENCH_DEVICE_INVALID;
+    return sdmabench_take_turns_(queue, work);
+}
+
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_put_add(
+    sdmabench_device_queue queue, sdmabench_device_buffer destination,
+    uint64_t destination_offset_bytes, sdmabench_device_buffer source, uint64_t source_offset_bytes,
+    uint64_t bytes, sdmabench_device_words counter, uint64_t counter_offset_bytes, uint64_t amount)
+{
+    struct sdmabench_work_ work = SDMABENCH_NO_WORK_;
+    if (!(counter.uses & SDMABENCH_FOR_ADD) ||
+        !sdmabench_add_copy_(queue, &work, destination, destination_offset_bytes, source,
+                             source_offset_bytes, bytes) ||
+        !sdmabench_end_with_(queue, &work, SDMABENCH_ADD_, counter.buffer, counter_offset_bytes,
+                             amount))
+        return SDMABENCH_DEVICE_INVALID;
+    return sdmabench_take_turns_(queue, work);
+}
+
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_await(sdmabench_device_queue queue,
+                                                                     sdmabench_device_words flag,
+                                                                     uint64_t offset_bytes,
+                                                                     uint32_t value)
+{
+    struct sdmabench_work_ work = SDMABENCH_NO_WORK_;
+    work.word_on_host = flag.host_address + offset_bytes;
+    work.await_record = flag.await_record;
+    if (!(flag.uses & SDMABENCH_FOR_AWAIT) ||
+        !sdmabench_end_with_(queue, &work, SDMABENCH_AWAIT_, flag.buffer, offset_bytes, value))
+        return SDMABENCH_DEVICE_INVALID;
+    return sdmabench_take_turns_(queue, work);
+}
+
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_wait_for_(uint64_t word, int is_wide,
+                                                                  uint64_t value,
+                                                                  uint64_t timeout_ns)
 {
     if (!SDMABENCH_SUPPORTED_)
         return SDMABENCH_DEVICE_UNAVAILABLE;
@@ -297,13 +396,28 @@ SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait(const uint32
     for (int in_time = 1; in_time;) {
         sdmabench_count_wait_(&wait);
         in_time = wait.waited_ns <= timeout_ns;
-        if ((int32_t)(SDMABENCH_LOAD_(uint32_t, (uint64_t)signal) - value) >= 0) {
+        if (is_wide ? SDMABENCH_LOAD_(uint64_t, word) >= value
+                    : (int32_t)(SDMABENCH_LOAD_(uint32_t, word) - (uint32_t)value) >= 0) {
             SDMABENCH_ACQUIRE_();
             return SDMABENCH_DEVICE_OK;
         }
         SDMABENCH_PAUSE_();
     }
     return SDMABENCH_DEVICE_HUNG;
+}
+
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait(const uint32_t *signal,
+                                                                    uint32_t value,
+                                                                    uint64_t timeout_ns)
+{
+    return sdmabench_wait_for_((uint64_t)signal, 0, value, timeout_ns);
+}
+
+SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait64(const uint64_t *counter,
+                                                                      uint64_t value,
+                                                                      uint64_t timeout_ns)
+{
+    return sdmabench_wait_for_((uint64_t)counter, 1, value, timeout_ns);
 }
 
 #endif

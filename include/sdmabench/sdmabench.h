@@ -17,6 +17,7 @@
 #ifndef SDMABENCH_SDMABENCH_H
 #define SDMABENCH_SDMABENCH_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -155,19 +156,28 @@ sdmabench_status sdmabench_buffer_allocate(const sdmabench_topology *topology, i
                                            sdmabench_buffer **buffer);
 
 /*
- * All or part of memory from hipMalloc(), hipExtMallocWithFlags() or hipHostMalloc(). Fails unless
- * HIP has mapped it on the GPU `executor`. Other GPUs that have it mapped now may copy it too.
+ * All or part of memory from hipMalloc(), hipExtMallocWithFlags(), hipHostMalloc(),
+ * hipHostRegister(), hipMemMap(), hipIpcOpenMemHandle() or an imported dma-buf. Fails unless HIP
+ * has mapped it on the GPU `executor`. Other GPUs that have it mapped now may copy it too, except
+ * for hipMemMap()'s, which is registered once for each GPU and must be readable and writable.
  */
 sdmabench_status sdmabench_buffer_register(const sdmabench_topology *topology, int executor,
                                            void *pointer, uint64_t bytes,
                                            sdmabench_buffer **buffer);
+
+/*
+ * Promises that the memory stays mapped until the buffer is freed here. HIP tells the library when
+ * it frees what it allocated, at no cost. About registered, mapped and imported memory the library
+ * must ask, once in each submission that names the buffer; this call turns that off.
+ */
+sdmabench_status sdmabench_buffer_trust(sdmabench_buffer *buffer);
 
 /* The CPU may touch only host memory. */
 void *sdmabench_buffer_pointer(const sdmabench_buffer *buffer);
 
 /*
  * SDMABENCH_BUSY, and nothing is freed, until every queue that has used the buffer has been closed
- * or has been seen, by a wait or a poll, to pass a later fence. Registered memory stays HIP's.
+ * or has passed a later fence, signal or addition. Registered memory stays HIP's.
  */
 sdmabench_status sdmabench_buffer_free(sdmabench_buffer *buffer);
 
@@ -184,13 +194,21 @@ sdmabench_status sdmabench_queue_open(const sdmabench_route *route, sdmabench_qu
 
 /*
  * Finishes the queue's work and frees it, whatever the status. After SDMABENCH_FAULT the engine
- * may still be writing, so the queue's buffers can never be freed.
+ * may still be writing, so the queue's buffers can never be freed. SDMABENCH_HUNG also tells of an
+ * await that had to be released.
  */
 sdmabench_status sdmabench_queue_close(sdmabench_queue *queue);
 
 /*
- * The next four add packets. The engine sees them at the next submit or wait, or when the ring
- * fills. Copies with no fence or signal between them may overlap in time.
+ * NULL, or a sentence on the first copy whose memory was at neither end of the queue's route. Such
+ * a copy works, but maybe on a slow engine. HIP does not say where hipMemMap()'s memory is.
+ */
+const char *sdmabench_queue_warning(const sdmabench_queue *queue);
+
+/*
+ * The calls from here to the timestamp add packets; one that is refused adds none. The engine sees
+ * them at the next submit or wait, or when the ring fills. Copies with no fence or signal between
+ * them may overlap in time.
  */
 
 /* Any length from 1 and any alignment. The two ranges must not overlap. */
@@ -198,9 +216,57 @@ sdmabench_status sdmabench_queue_copy(sdmabench_queue *queue, sdmabench_buffer *
                                       uint64_t destination_offset_bytes, sdmabench_buffer *source,
                                       uint64_t source_offset_bytes, uint64_t bytes);
 
+typedef struct sdmabench_copy {
+    sdmabench_buffer *destination;
+    uint64_t destination_offset_bytes;
+    sdmabench_buffer *source;
+    uint64_t source_offset_bytes;
+    uint64_t bytes;
+} sdmabench_copy;
+
+/* Any number of copies, from 0. If one is refused, the message has its index. */
+sdmabench_status sdmabench_queue_copy_list(sdmabench_queue *queue, const sdmabench_copy *copies,
+                                           size_t count);
+
+/*
+ * Copies `row_count` rows like `first_row`, whose starts are a pitch apart. Neither side may lie
+ * between the other's rows. Where addresses and pitches are multiples of 4, one packet usually
+ * carries many rows; otherwise each row is a copy.
+ */
+sdmabench_status sdmabench_queue_copy_strided(sdmabench_queue *queue,
+                                              const sdmabench_copy *first_row, uint64_t row_count,
+                                              uint64_t destination_pitch_bytes,
+                                              uint64_t source_pitch_bytes);
+
+/* Repeats `pattern`, and is ordered like a copy. The address and `bytes` are multiples of 4. */
+sdmabench_status sdmabench_queue_fill(sdmabench_queue *queue, sdmabench_buffer *buffer,
+                                      uint64_t offset_bytes, uint64_t bytes, uint32_t pattern);
+
 /* Stores `value` at an offset that is a multiple of 4, once everything before it is complete. */
 sdmabench_status sdmabench_queue_signal(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                         uint64_t offset_bytes, uint32_t value);
+
+/* The same at a multiple of 8, as two stores. The low half is first, so compare with >=. */
+sdmabench_status sdmabench_queue_signal64(sdmabench_queue *queue, sdmabench_buffer *buffer,
+                                          uint64_t offset_bytes, uint64_t value);
+
+/*
+ * Adds atomically to 64 bits at a multiple of 8, once everything before it is complete.
+ * SDMABENCH_UNAVAILABLE if the memory may lie across a PCIe link that has no atomics.
+ */
+sdmabench_status sdmabench_queue_add(sdmabench_queue *queue, sdmabench_buffer *buffer,
+                                     uint64_t offset_bytes, uint64_t amount);
+
+/*
+ * The engine holds back everything after this until a 32-bit flag in host memory equals `value`. A
+ * kernel, a stream, another queue or the host may set it, and must leave it until the engine has
+ * passed. The ring must have room for all that is added meanwhile.
+ *
+ * An engine that waits for ever can end in a GPU reset. So closing the queue, and any call that
+ * gives SDMABENCH_HUNG, set the flag themselves. The work behind it then runs, signals included.
+ */
+sdmabench_status sdmabench_queue_await(sdmabench_queue *queue, sdmabench_buffer *buffer,
+                                       uint64_t offset_bytes, uint32_t value);
 
 /* A fence completes after everything before it. Later fences have higher numbers. */
 sdmabench_status sdmabench_queue_fence(sdmabench_queue *queue, uint64_t *fence);
@@ -222,6 +288,15 @@ sdmabench_status sdmabench_queue_poll(sdmabench_queue *queue, uint64_t fence);
  */
 sdmabench_status sdmabench_queue_wait(sdmabench_queue *queue, uint64_t fence, uint64_t timeout_ns);
 
+#define SDMABENCH_WAIT_SLEEP 0x1U /* leaves the core free, and may be up to 1 ms late */
+
+/*
+ * Submits, and waits for the fence. After `timeout_ns`, which may be 0, it gives SDMABENCH_BUSY and
+ * the queue goes on as before.
+ */
+sdmabench_status sdmabench_queue_try_wait(sdmabench_queue *queue, uint64_t fence,
+                                          uint64_t timeout_ns, unsigned flags);
+
 /* The time between two timestamps. SDMABENCH_BUSY until a fence after both is complete. */
 sdmabench_status sdmabench_queue_elapsed_ns(sdmabench_queue *queue, unsigned from_slot,
                                             unsigned to_slot, int64_t *elapsed_ns);
@@ -230,6 +305,7 @@ sdmabench_status sdmabench_queue_elapsed_ns(sdmabench_queue *queue, unsigned fro
 
 struct sdmabench_device_queue;
 struct sdmabench_device_buffer;
+struct sdmabench_device_words;
 
 /* For a route with SDMABENCH_ROUTE_RUNG_BY_GPU. Close the queue only after its kernels end. */
 sdmabench_status sdmabench_queue_export(sdmabench_queue *queue,
@@ -238,6 +314,11 @@ sdmabench_status sdmabench_queue_export(sdmabench_queue *queue,
 /* Lets the queue's kernels name a buffer, which then can't be freed until the queue is closed. */
 sdmabench_status sdmabench_queue_export_buffer(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                                struct sdmabench_device_buffer *exported);
+
+/* The same for counters and flags. `uses` is SDMABENCH_FOR_ADD, SDMABENCH_FOR_AWAIT or both. */
+sdmabench_status sdmabench_queue_export_words(sdmabench_queue *queue, sdmabench_buffer *buffer,
+                                              unsigned uses,
+                                              struct sdmabench_device_words *exported);
 
 #pragma GCC visibility pop
 

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "api/handles.h"
+#include "api/queue.h"
 #include "sdma/foreign.h"
 
 struct gpu_list {
@@ -57,9 +57,13 @@ static bool fill(const struct machine *machine, int number, uint64_t bytes, unsi
     if (!place_from_number(number, &place, error) ||
         !list_gpus(machine, place, buffer->pointer ? host : place, gpus, error))
         return false;
-    if (buffer->pointer)
-        return sdma_buffer_adopt((uint64_t)buffer->pointer, bytes, gpus->pointers, gpus->count,
-                                 &buffer->view, error);
+    if (buffer->pointer) {
+        if (!sdma_buffer_adopt((uint64_t)buffer->pointer, bytes, gpus->pointers, gpus->count,
+                               &buffer->view, error))
+            return false;
+        release_watch_start(&buffer->watch, buffer->pointer);
+        return true;
+    }
     enum sdma_memory memory = number == SDMABENCH_HOST ? SDMA_HOST_PINNED
                               : flags                  ? SDMA_VRAM_UNCACHED
                                                        : SDMA_VRAM_COARSE;
@@ -115,18 +119,12 @@ void *sdmabench_buffer_pointer(const sdmabench_buffer *buffer)
     return buffer ? buffer->pointer : NULL;
 }
 
-bool buffer_check_alive(const sdmabench_buffer *buffer, const struct sdma_gpu *gpu,
-                        struct error *error)
+sdmabench_status sdmabench_buffer_trust(sdmabench_buffer *buffer)
 {
-    struct sdma_buffer now;
-    if (buffer->allocation.address)
-        return true;
-    if (!sdma_buffer_adopt((uint64_t)buffer->pointer, buffer->view.bytes, &gpu, 1, &now, error))
-        return false;
-    return (now.address == buffer->view.address && buffer->view.is_mapped_on[gpu->node]) ||
-           FAIL(error, ERROR_INPUT,
-                "HIP mapped %p on gpu%d after the buffer was registered: register it again",
-                buffer->pointer, gpu->model.visible_index);
+    if (!API_REQUIRE(buffer))
+        return api_status(false);
+    buffer->watch.may_be_gone = false;
+    return SDMABENCH_OK;
 }
 
 sdmabench_status sdmabench_buffer_free(sdmabench_buffer *buffer)
@@ -135,10 +133,11 @@ sdmabench_status sdmabench_buffer_free(sdmabench_buffer *buffer)
         return SDMABENCH_OK;
     if (!connection_check_process(api_error()))
         return api_status(false);
-    if (buffer->holding_queue_count > 0)
+    if (!holds_drop_buffer(buffer))
         return api_status(FAIL(api_error(), ERROR_BUSY,
                                "a queue may still be using the buffer: wait for a fence after its "
                                "last copy, or close the queue, before the memory is freed"));
+    release_watch_stop(&buffer->watch);
     sdma_buffer_free(&buffer->allocation);
     free(buffer);
     return SDMABENCH_OK;

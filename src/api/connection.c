@@ -8,16 +8,16 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool is_open;
-static bool is_forked_child;
+bool connection_is_inherited;
 
 static void note_fork(void)
 {
-    is_forked_child = true;
+    connection_is_inherited = true;
 }
 
 bool connection_check_process(struct error *error)
 {
-    return !is_forked_child ||
+    return !connection_is_inherited ||
            FAIL(
                error, ERROR_INPUT,
                "queues and buffers can't be used after fork(): the driver's state is the parent's");
@@ -39,6 +39,17 @@ static bool open_driver(struct error *error)
     return false;
 }
 
+static void note_atomics(const struct machine *machine, const struct node *model,
+                         struct sdma_gpu *gpu)
+{
+    gpu->has_host_atomics = gpu->has_peer_atomics = true;
+    for (size_t i = 0; i < model->link_count; i++) {
+        bool is_to_host = machine_node(machine, model->links[i].to_node)->kind == NODE_CPU;
+        if (model->links[i].flags & LINK_FLAG_NO_64_BIT_ATOMICS)
+            *(is_to_host ? &gpu->has_host_atomics : &gpu->has_peer_atomics) = false;
+    }
+}
+
 bool connection_find_gpu(const struct machine *machine, const struct node *model,
                          struct sdma_gpu *gpu, struct error *error)
 {
@@ -53,5 +64,7 @@ bool connection_find_gpu(const struct machine *machine, const struct node *model
     is_open = is_open || open_driver(error);
     bool is_found = is_open && sdma_gpu_find(model, gpu, error);
     pthread_mutex_unlock(&lock);
+    if (is_found)
+        note_atomics(machine, model, gpu);
     return is_found;
 }

@@ -7,6 +7,7 @@
 
 #include "route/tuning.h"
 #include "sdma/queue.h"
+#include "sdma/release_watch.h"
 
 struct sdmabench_topology {
     struct machine machine;
@@ -25,10 +26,11 @@ struct sdmabench_route {
 };
 
 struct sdmabench_buffer {
+    _Atomic(struct hold *) holds; /* one for each queue that has named it */
+    struct release_watch watch;
     struct sdma_buffer view;       /* exactly the bytes that were asked for */
     struct sdma_buffer allocation; /* zero if the memory is HIP's */
     void *pointer;
-    atomic_uint holding_queue_count;
 };
 
 /* Where this thread's failures are described. */
@@ -54,33 +56,10 @@ bool place_from_address(const char *pci, struct place *place, struct error *erro
 bool connection_find_gpu(const struct machine *machine, const struct node *model,
                          struct sdma_gpu *gpu, struct error *error);
 
-/* Fails in the child of a process that had opened the driver. */
+/* In the child of a process that had opened the driver. */
+extern bool connection_is_inherited;
+
+/* Fails in such a child. */
 bool connection_check_process(struct error *error);
-
-/* Fails if the memory is HIP's, and HIP no longer has it mapped on the GPU. */
-bool buffer_check_alive(const sdmabench_buffer *buffer, const struct sdma_gpu *gpu,
-                        struct error *error);
-
-/* buffer_refs.c: the buffers that one queue may still touch, so that none is freed under its
- * engine. */
-struct buffer_refs {
-    struct buffer_ref {
-        sdmabench_buffer *buffer;
-        uint64_t until_fence;
-        uint64_t checked_round;
-    } *items;
-    size_t count;
-    size_t capacity;
-    uint64_t round; /* HIP is asked about each of its buffers once a round */
-};
-
-/* Checks that the buffer is still there, and makes room to hold it, along with one other. */
-bool buffer_refs_admit(struct buffer_refs *refs, const sdmabench_buffer *buffer,
-                       const struct sdma_gpu *gpu, struct error *error);
-
-/* For an admitted buffer, once a packet names it. */
-void buffer_refs_add(struct buffer_refs *refs, sdmabench_buffer *buffer, uint64_t until_fence);
-
-void buffer_refs_release(struct buffer_refs *refs, uint64_t completed_fence);
 
 #endif

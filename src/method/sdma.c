@@ -206,9 +206,11 @@ static bool add_copies_to(struct sdma_queue *queue, const struct submission *sub
                 (struct sdma_span){submission->further_destinations[0]->state, to.offset_bytes},
                 from, bytes, error);
         else if (submission->row_count > 0)
-            added = sdma_queue_copy_rectangle(
-                queue, to, from,
-                (struct rectangle){bytes, submission->row_count, submission->pitch_bytes}, error);
+            added = sdma_queue_copy_rectangle(queue, to, from,
+                                              (struct rectangle){bytes, submission->row_count,
+                                                                 submission->pitch_bytes,
+                                                                 submission->pitch_bytes},
+                                              error);
         else
             added = sdma_queue_copy(queue, to, from, bytes, error);
         if (!added)

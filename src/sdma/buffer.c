@@ -84,6 +84,8 @@ bool sdma_buffer_allocate(enum sdma_memory memory, uint64_t bytes, int numa_node
         placement_keep(address, whole_bytes, numa_node);
     buffer->address = (uint64_t)address;
     buffer->bytes = whole_bytes;
+    buffer->owner = is_vram(memory) ? gpus[0]->model.gpu_id : SDMA_OWNER_HOST;
+    buffer->host_address = is_vram(memory) ? 0 : buffer->address;
     if (map(buffer, gpus, gpu_count, error))
         return true;
     sdma_buffer_free(buffer);

@@ -13,10 +13,17 @@ enum sdma_memory {
     SDMA_HOST_CONTROL, /* uncached and owned by the driver: for rings, fences and timestamps */
 };
 
+/* Whose memory a buffer is: a GPU's gpu_id, or one of these. */
+#define SDMA_OWNER_UNKNOWN UINT32_C(0)
+#define SDMA_OWNER_HOST UINT32_MAX
+#define SDMA_OWNER_HIDDEN_GPU (UINT32_MAX - 1)
+
 struct sdma_buffer {
     uint64_t address; /* the same on the CPU and on every GPU; the CPU can't touch VRAM */
     uint64_t bytes;
     bool is_mapped_on[SDMA_NODE_LIMIT];
+    uint32_t owner;
+    uint64_t host_address; /* 0 unless it is host memory; HIP's can have a second address */
 };
 
 /*

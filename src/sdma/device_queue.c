@@ -140,11 +140,22 @@ void device_queue_declare_hung(struct device_queue *queue, struct error *error)
         TEXT_APPEND(error->message, ", every packet fetched");
 }
 
+/* Also after a kernel has given up, which an await that holds the ring full can cause. */
+static void release_awaits(struct sdma_queue *own)
+{
+    struct spin spin = {.timeout_ns = own->config.timeout_ns};
+    while ((sdma_queue_release_await(own) || *own->ring.read_pointer != *own->ring.write_pointer) &&
+           spin_again(&spin))
+        continue;
+}
+
 /* The read pointer is all that AMD's code waits for too (rocm-xio, quietAll). Whether it implies
  * finished data is not documented, so buffers are held until the queue is destroyed as well. */
 bool device_queue_drain(struct device_queue *queue, struct error *error)
 {
-    const struct sdma_queue *own = &queue->queue;
+    struct sdma_queue *own = &queue->queue;
+    if (queue->may_await)
+        release_awaits(own);
     struct spin spin = {.timeout_ns = own->config.timeout_ns};
     for (bool in_time = true; in_time && !own->has_hung && !*hang_flag(queue);) {
         in_time = spin_again(&spin);
@@ -170,5 +181,25 @@ bool device_queue_export_buffer(const struct device_queue *queue, const struct s
         return FAIL(error, ERROR_INPUT, "the buffer is not mapped on the GPU of %s",
                     queue->queue.name);
     *exported = (sdmabench_device_buffer){buffer->address, buffer->bytes, queue->exported.key};
+    return true;
+}
+
+bool device_queue_export_words(struct device_queue *queue, const struct sdma_buffer *buffer,
+                               unsigned uses, sdmabench_device_words *exported, struct error *error)
+{
+    const struct sdma_queue *own = &queue->queue;
+    sdmabench_device_words words = {.host_address = buffer->host_address,
+                                    .await_record = (uint64_t)&queue_control(own)->await,
+                                    .uses = uses};
+    if (uses == 0 || uses & ~(SDMABENCH_FOR_ADD | SDMABENCH_FOR_AWAIT))
+        return FAIL(error, ERROR_INPUT,
+                    "the uses must be SDMABENCH_FOR_ADD, SDMABENCH_FOR_AWAIT or both, not %#x",
+                    uses);
+    if (!device_queue_export_buffer(queue, buffer, &words.buffer, error) ||
+        (uses & SDMABENCH_FOR_ADD && !sdma_queue_check_counters(own, buffer, error)) ||
+        (uses & SDMABENCH_FOR_AWAIT && !sdma_queue_check_flags(own, buffer, error)))
+        return false;
+    queue->may_await |= (uses & SDMABENCH_FOR_AWAIT) != 0;
+    *exported = words;
     return true;
 }

@@ -10,13 +10,15 @@ struct device_queue {
     struct sdma_queue queue;
     struct sdma_buffer cursors;
     sdmabench_device_queue exported;
+    bool may_await;
 };
 
 /* Proves the engine as sdma_queue_create() does, with a queue that it then replaces. */
 bool device_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config config,
                          struct device_queue *queue, struct error *error);
 
-/* Once its kernels have ended: waits for the engine to fetch everything that they submitted. */
+/* Once its kernels have ended: releases their awaits, and waits for the engine to fetch everything.
+ */
 bool device_queue_drain(struct device_queue *queue, struct error *error);
 
 /* If this fails the engine may still be running: free nothing it used. */
@@ -24,6 +26,11 @@ bool device_queue_destroy(struct device_queue *queue, struct error *error);
 
 bool device_queue_export_buffer(const struct device_queue *queue, const struct sdma_buffer *buffer,
                                 sdmabench_device_buffer *exported, struct error *error);
+
+/* `uses` has the bits SDMABENCH_FOR_ADD and SDMABENCH_FOR_AWAIT. */
+bool device_queue_export_words(struct device_queue *queue, const struct sdma_buffer *buffer,
+                               unsigned uses, sdmabench_device_words *exported,
+                               struct error *error);
 
 /* Retires the queue and describes its state. */
 void device_queue_declare_hung(struct device_queue *queue, struct error *error);

@@ -16,6 +16,9 @@ struct sdma_gpu {
     uint32_t node;
     struct generation format;
     double ns_per_tick; /* of its timestamps; 0 if the driver does not say */
+    /* Whether its links carry 64-bit atomics. Left false, atomics stay within its own memory. */
+    bool has_host_atomics;
+    bool has_peer_atomics;
 };
 
 /*

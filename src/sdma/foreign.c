@@ -1,120 +1,210 @@
 #include "sdma/foreign.h"
 
-#include <dlfcn.h>
-#include <hsa/hsa_ext_amd.h>
+#include <hsakmt/hsakmt.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <link.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
+#include <unistd.h>
 
-#include "base/text.h"
+#include "sdma/rocr.h"
 
-static struct {
-    pthread_mutex_t lock;
-    atomic_bool is_found;
-    __typeof__(hsa_system_get_info) *system_info;
-    __typeof__(hsa_agent_get_info) *agent_info;
-    __typeof__(hsa_amd_pointer_info) *pointer_info;
-} rocr = {.lock = PTHREAD_MUTEX_INITIALIZER};
+struct range {
+    uint64_t pointer;
+    uint64_t bytes;
+    const struct sdma_gpu *const *gpus;
+    size_t gpu_count;
+    bool is_new; /* or else it was adopted before, and a look at its ends will do */
+};
 
-/* By part of its name, since Python wheels bundle it under others and load it privately. */
-static int note_rocr_path(struct dl_phdr_info *object, size_t object_bytes, void *path)
+/* Node numbers and ordinals both depend on who is counting. A CPU has 0. */
+static uint32_t gpu_id_of(hsa_agent_t agent)
 {
-    (void)object_bytes;
-    return strstr(object->dlpi_name, "libhsa-runtime64") &&
-           text_format(path, PATH_MAX, "%s", object->dlpi_name);
+    uint32_t gpu_id = 0;
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): AMD extends the enum so
+    rocr.agent_info(agent, (hsa_agent_info_t)HSA_AMD_AGENT_INFO_DRIVER_UID, &gpu_id);
+    return gpu_id;
 }
 
-static bool resolve(void *library, const char *name, void *function)
+/* ROCr names no owner for the memory of a GPU that ROCR_VISIBLE_DEVICES hides (PtrInfo). */
+static uint32_t owner_of(hsa_agent_t agent)
 {
-    void *address = dlsym(library, name);
-    memcpy(function, &address, sizeof address);
-    return address != NULL;
+    uint32_t gpu_id = agent.handle ? gpu_id_of(agent) : SDMA_OWNER_HIDDEN_GPU;
+    return gpu_id ? gpu_id : SDMA_OWNER_HOST;
 }
 
-static bool find_rocr(void)
+/* hipMalloc and its kin, IPC handles, imported dma-bufs, and hipHostRegister without SVM. */
+static bool adopt_allocation(struct range range, const hsa_amd_pointer_info_t *info,
+                             struct sdma_buffer *buffer, struct error *error)
 {
-    if (rocr.is_found)
-        return true;
-    char path[PATH_MAX];
-    void *library =
-        dl_iterate_phdr(note_rocr_path, path) ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    pthread_mutex_lock(&rocr.lock);
-    if (library && !rocr.is_found)
-        rocr.is_found = resolve(library, "hsa_system_get_info", &rocr.system_info) &&
-                        resolve(library, "hsa_agent_get_info", &rocr.agent_info) &&
-                        resolve(library, "hsa_amd_pointer_info", &rocr.pointer_info);
-    pthread_mutex_unlock(&rocr.lock);
-    return rocr.is_found;
+    /* Locked host memory can have another address on the GPUs. */
+    uint64_t offset_bytes = range.pointer - (uint64_t)info->agentBaseAddress;
+    if (offset_bytes >= info->sizeInBytes)
+        offset_bytes = range.pointer - (uint64_t)info->hostBaseAddress;
+    if (!range_fits(offset_bytes, range.bytes, info->sizeInBytes))
+        return FAIL(error, ERROR_INPUT,
+                    "%" PRIu64 " bytes at %#" PRIx64 " overrun HIP's allocation, which has %zu",
+                    range.bytes, range.pointer, info->sizeInBytes);
+    if (!buffer->is_mapped_on[range.gpus[0]->node])
+        return FAIL(error, ERROR_INPUT,
+                    "HIP has not mapped %#" PRIx64 " on gpu%d, which would copy it: %s with that "
+                    "GPU current",
+                    range.pointer, range.gpus[0]->model.visible_index,
+                    info->type == HSA_EXT_POINTER_TYPE_HSA      ? "call hipDeviceEnablePeerAccess"
+                    : info->type == HSA_EXT_POINTER_TYPE_LOCKED ? "call hipHostRegister"
+                                                                : "import it");
+    buffer->address = (uint64_t)info->agentBaseAddress + offset_bytes;
+    buffer->owner = owner_of(info->agentOwner);
+    if (buffer->owner == SDMA_OWNER_HOST && info->hostBaseAddress)
+        buffer->host_address = (uint64_t)info->hostBaseAddress + offset_bytes;
+    return true;
 }
 
-enum rocr_state rocr_state(void)
+struct agent_search {
+    uint32_t gpu_id;
+    hsa_agent_t agent;
+};
+
+static hsa_status_t take_agent(hsa_agent_t agent, void *context)
 {
-    uint16_t version;
-    if (!find_rocr())
-        return ROCR_ABSENT;
-    return rocr.system_info(HSA_SYSTEM_INFO_VERSION_MAJOR, &version) == HSA_STATUS_SUCCESS
-               ? ROCR_STARTED
-               : ROCR_LOADED;
+    struct agent_search *search = context;
+    search->agent = agent;
+    return gpu_id_of(agent) == search->gpu_id ? HSA_STATUS_INFO_BREAK : HSA_STATUS_SUCCESS;
 }
 
-/* By gpu_id: node numbers and ordinals both depend on who is counting. */
-static void note_mappings(const hsa_agent_t *agents, uint32_t agent_count,
-                          const struct sdma_gpu *const *gpus, size_t gpu_count,
-                          struct sdma_buffer *buffer)
+static uint64_t page_bytes(void)
 {
-    for (uint32_t i = 0; i < agent_count; i++) {
-        uint32_t gpu_id = 0;
-        // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange): AMD extends the enum so
-        if (rocr.agent_info(agents[i], (hsa_agent_info_t)HSA_AMD_AGENT_INFO_DRIVER_UID, &gpu_id) !=
-            HSA_STATUS_SUCCESS)
-            continue;
-        for (size_t j = 0; j < gpu_count; j++)
-            buffer->is_mapped_on[gpus[j]->node] |= gpus[j]->model.gpu_id == gpu_id;
+    return (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+/* By its last byte, since ROCr takes the first byte after a mapping for part of it. */
+static bool is_page_mapped(uint64_t address, hsa_agent_t agent, hsa_access_permission_t *access)
+{
+    return rocr.mapped_access((void *)(address | (page_bytes() - 1)), access, agent) ==
+           HSA_STATUS_SUCCESS;
+}
+
+static bool is_mapped_range(struct range range, hsa_agent_t *agent)
+{
+    struct agent_search search = {.gpu_id = range.gpus[0]->model.gpu_id};
+    hsa_access_permission_t access;
+    if (!rocr.mapped_access || rocr.iterate_agents(take_agent, &search) != HSA_STATUS_INFO_BREAK)
+        return false;
+    *agent = search.agent;
+    return is_page_mapped(range.pointer, *agent, &access);
+}
+
+/* hipMemMap. ROCr does not say where one piece ends, so every page is asked about, for one GPU. */
+static bool adopt_mapped_range(struct range range, hsa_agent_t agent, struct sdma_buffer *buffer,
+                               struct error *error)
+{
+    uint64_t last = range.pointer + range.bytes - 1;
+    uint64_t step_bytes = range.is_new ? page_bytes() : range.bytes;
+    for (uint64_t at = range.pointer;; at += min_u64(step_bytes, last - at)) {
+        hsa_access_permission_t access;
+        if (!is_page_mapped(at, agent, &access))
+            return FAIL(error, ERROR_INPUT, "hipMemMap has mapped nothing at %#" PRIx64, at);
+        if (access != HSA_ACCESS_PERMISSION_RW)
+            return FAIL(error, ERROR_INPUT,
+                        "gpu%d, which would copy it, may not read and write %#" PRIx64
+                        ": call hipMemSetAccess for that GPU",
+                        range.gpus[0]->model.visible_index, at);
+        if (at == last)
+            break;
     }
+    buffer->address = range.pointer;
+    buffer->is_mapped_on[range.gpus[0]->node] = true;
+    return true;
+}
+
+static bool is_page_registered(uint64_t page, const struct sdma_gpu *gpu)
+{
+    HSA_SVM_ATTRIBUTE access = {HSA_SVM_ATTR_ACCESS, gpu->node};
+    return hsaKmtSVMGetAttr((void *)page, page_bytes(), 1, &access) == HSAKMT_STATUS_SUCCESS &&
+           access.type == HSA_SVM_ATTR_ACCESS_IN_PLACE;
+}
+
+/*
+ * Where the driver has SVM, hipHostRegister leaves no record but the driver's (fmm.c,
+ * fmm_map_mem_svm_api). Asked about a range, the driver overlooks gaps in it (svm_range_get_attr).
+ * So the ends are checked, and HIP's own call is then repeated, which can only fill a gap.
+ */
+static bool adopt_registered_range(struct range range, struct sdma_buffer *buffer)
+{
+    uint64_t first_page = range.pointer & ~(page_bytes() - 1);
+    uint64_t last_page = (range.pointer + range.bytes - 1) & ~(page_bytes() - 1);
+    for (size_t i = 0; i < range.gpu_count; i++) {
+        const struct sdma_gpu *gpu = range.gpus[i];
+        HSA_SVM_ATTRIBUTE access = {HSA_SVM_ATTR_ACCESS_IN_PLACE, gpu->node};
+        buffer->is_mapped_on[gpu->node] =
+            is_page_registered(first_page, gpu) && is_page_registered(last_page, gpu) &&
+            (!range.is_new ||
+             hsaKmtSVMSetAttr((void *)first_page, last_page - first_page + page_bytes(), 1,
+                              &access) == HSAKMT_STATUS_SUCCESS);
+    }
+    buffer->address = buffer->host_address = range.pointer;
+    buffer->owner = SDMA_OWNER_HOST;
+    return buffer->is_mapped_on[range.gpus[0]->node];
+}
+
+/* False unless ROCr has the pointer in one allocation. Later kinds are reserved addresses. */
+static bool find_allocation(struct range range, hsa_amd_pointer_info_t *info,
+                            struct sdma_buffer *buffer)
+{
+    hsa_agent_t *agents = NULL;
+    uint32_t agent_count = 0;
+    bool is_found = rocr.pointer_info((void *)range.pointer, info, malloc, &agent_count, &agents) ==
+                        HSA_STATUS_SUCCESS &&
+                    info->type != HSA_EXT_POINTER_TYPE_UNKNOWN &&
+                    info->type <= HSA_EXT_POINTER_TYPE_IPC;
+    for (uint32_t i = 0; is_found && i < agent_count; i++) {
+        uint32_t gpu_id = gpu_id_of(agents[i]);
+        for (size_t j = 0; j < range.gpu_count; j++)
+            buffer->is_mapped_on[range.gpus[j]->node] |= range.gpus[j]->model.gpu_id == gpu_id;
+    }
+    free(agents);
+    return is_found;
+}
+
+static bool adopt(struct range range, struct sdma_buffer *buffer, struct error *error)
+{
+    *buffer = (struct sdma_buffer){.bytes = range.bytes};
+    if (rocr_state() != ROCR_STARTED)
+        return FAIL(error, ERROR_INPUT,
+                    "%#" PRIx64 " is not HIP's memory: HIP has not started in this process, and "
+                    "must start before any queue is opened",
+                    range.pointer);
+    hsa_amd_pointer_info_t info = {.size = sizeof info};
+    hsa_agent_t agent;
+    if (find_allocation(range, &info, buffer))
+        return adopt_allocation(range, &info, buffer, error);
+    if (range.bytes == 0 || !range_fits(range.pointer, range.bytes, UINT64_MAX))
+        return FAIL(error, ERROR_INPUT, "%" PRIu64 " bytes at %#" PRIx64 " are no range of memory",
+                    range.bytes, range.pointer);
+    if (is_mapped_range(range, &agent))
+        return adopt_mapped_range(range, agent, buffer, error);
+    return adopt_registered_range(range, buffer) ||
+           FAIL(error, ERROR_INPUT,
+                "the %" PRIu64 " bytes at %#" PRIx64 " are not memory from hipMalloc, "
+                "hipHostMalloc, hipHostRegister, hipMemMap or an imported handle, or HIP has freed "
+                "it: free a buffer here before HIP frees its memory",
+                range.bytes, range.pointer);
 }
 
 bool sdma_buffer_adopt(uint64_t pointer, uint64_t bytes, const struct sdma_gpu *const *gpus,
                        size_t gpu_count, struct sdma_buffer *buffer, struct error *error)
 {
-    *buffer = (struct sdma_buffer){0};
-    if (rocr_state() != ROCR_STARTED)
-        return FAIL(error, ERROR_INPUT,
-                    "%#" PRIx64 " is not HIP's memory: HIP has not started in this process, and "
-                    "must start before any queue is opened",
-                    pointer);
-    hsa_amd_pointer_info_t info = {.size = sizeof info};
-    hsa_agent_t *agents = NULL;
-    uint32_t agent_count = 0;
-    if (rocr.pointer_info((void *)pointer, &info, malloc, &agent_count, &agents) !=
-        HSA_STATUS_SUCCESS)
-        info.type = HSA_EXT_POINTER_TYPE_UNKNOWN;
-    note_mappings(agents, agent_count, gpus, gpu_count, buffer);
-    free(agents);
-    /* Later kinds are address ranges, in which memory can be mapped piece by piece. */
-    if (info.type == HSA_EXT_POINTER_TYPE_UNKNOWN || info.type > HSA_EXT_POINTER_TYPE_IPC)
-        return FAIL(error, ERROR_INPUT,
-                    "%#" PRIx64 " is not memory from hipMalloc or hipHostMalloc, or HIP has freed "
-                    "it: free a buffer here before HIP frees its memory",
-                    pointer);
+    return adopt((struct range){pointer, bytes, gpus, gpu_count, true}, buffer, error);
+}
 
-    /* Locked host memory can have another address on the GPUs. */
-    uint64_t offset_bytes = pointer - (uint64_t)info.agentBaseAddress;
-    if (offset_bytes >= info.sizeInBytes)
-        offset_bytes = pointer - (uint64_t)info.hostBaseAddress;
-    if (!range_fits(offset_bytes, bytes, info.sizeInBytes))
-        return FAIL(error, ERROR_INPUT,
-                    "%" PRIu64 " bytes at %#" PRIx64 " overrun HIP's allocation, which has %zu",
-                    bytes, pointer, info.sizeInBytes);
-    if (!buffer->is_mapped_on[gpus[0]->node])
-        return FAIL(error, ERROR_INPUT,
-                    "HIP has not mapped %#" PRIx64 " on gpu%d, which would copy it: call "
-                    "hipDeviceEnablePeerAccess with that GPU current",
-                    pointer, gpus[0]->model.visible_index);
-    buffer->address = (uint64_t)info.agentBaseAddress + offset_bytes;
-    buffer->bytes = bytes;
-    return true;
+bool sdma_buffer_check_adopted(uint64_t pointer, const struct sdma_buffer *buffer,
+                               const struct sdma_gpu *gpu, struct error *error)
+{
+    struct sdma_buffer now;
+    if (!adopt((struct range){pointer, buffer->bytes, &gpu, 1, false}, &now, error))
+        return false;
+    return (now.address == buffer->address && now.host_address == buffer->host_address &&
+            buffer->is_mapped_on[gpu->node]) ||
+           FAIL(error, ERROR_INPUT,
+                "%#" PRIx64 " was registered for another GPU, or before HIP mapped it on gpu%d: "
+                "register it again",
+                pointer, gpu->model.visible_index);
 }

@@ -23,4 +23,8 @@ enum rocr_state rocr_state(void);
 bool sdma_buffer_adopt(uint64_t pointer, uint64_t bytes, const struct sdma_gpu *const *gpus,
                        size_t gpu_count, struct sdma_buffer *buffer, struct error *error);
 
+/* Fails unless the memory is still there. Of hipMemMap's and hipHostRegister's, sees the ends. */
+bool sdma_buffer_check_adopted(uint64_t pointer, const struct sdma_buffer *buffer,
+                               const struct sdma_gpu *gpu, struct error *error);
+
 #endif

@@ -41,20 +41,23 @@ void packet_broadcast(uint32_t *words, uint64_t destination, uint64_t second_des
 /* Widths and pitches count elements of 1 to 16 bytes. The largest that divides both is fastest. */
 static uint32_t element_shift(struct rectangle shape)
 {
-    return (uint32_t)__builtin_ctzll(shape.row_bytes | shape.pitch_bytes | 16);
+    return (uint32_t)__builtin_ctzll(shape.row_bytes | shape.destination_pitch_bytes |
+                                     shape.source_pitch_bytes | 16);
 }
 
 bool packet_rectangle_check(uint64_t destination, uint64_t source, struct rectangle shape,
                             struct error *error)
 {
-    if (shape.row_bytes == 0 || shape.row_count == 0 || shape.pitch_bytes < shape.row_bytes)
+    if (shape.row_bytes == 0 || shape.row_count == 0 ||
+        min_u64(shape.destination_pitch_bytes, shape.source_pitch_bytes) < shape.row_bytes)
         return FAIL(error, ERROR_INPUT, "a strided copy needs rows no longer than their pitch");
-    if ((destination | source | shape.pitch_bytes) % 4 != 0)
+    if ((destination | source | shape.destination_pitch_bytes | shape.source_pitch_bytes) % 4 != 0)
         return FAIL(error, ERROR_INPUT,
                     "SDMA's strided packet needs addresses and a pitch that are multiples of 4");
     uint32_t shift = element_shift(shape);
     if (shape.row_bytes >> shift > RECTANGLE_MAX_ROW_ELEMENTS ||
-        shape.pitch_bytes >> shift > RECTANGLE_MAX_PITCH_ELEMENTS)
+        max_u64(shape.destination_pitch_bytes, shape.source_pitch_bytes) >> shift >
+            RECTANGLE_MAX_PITCH_ELEMENTS)
         return FAIL(error, ERROR_INPUT,
                     "with rows and a pitch that are multiples of %u bytes, SDMA's strided packet "
                     "takes rows of up to %u bytes and a pitch of up to %u",
@@ -76,8 +79,8 @@ void packet_rectangle(uint32_t *words, uint64_t destination, uint64_t source,
 {
     uint32_t shift = element_shift(shape);
     words[0] = HEADER_COPY_RECTANGLE | shift << RECTANGLE_ELEMENT_SHIFT;
-    put_rectangle_end(&words[1], source, shape.pitch_bytes >> shift);
-    put_rectangle_end(&words[6], destination, shape.pitch_bytes >> shift);
+    put_rectangle_end(&words[1], source, shape.source_pitch_bytes >> shift);
+    put_rectangle_end(&words[6], destination, shape.destination_pitch_bytes >> shift);
     words[11] = (uint32_t)(((shape.row_bytes >> shift) - 1) | (shape.row_count - 1) << 16);
     words[12] = 0; /* depth - 1 */
 }
@@ -88,6 +91,33 @@ void packet_fence(uint32_t *words, const struct generation *format, uint64_t add
     words[0] = HEADER_FENCE | (format->traits & NEEDS_CACHE_CONTROL ? FENCE_UNCACHED : 0);
     packet_put_address(&words[1], address);
     words[3] = value;
+}
+
+void packet_fill(uint32_t *words, uint64_t address, uint32_t pattern, uint64_t bytes)
+{
+    words[0] = HEADER_FILL;
+    packet_put_address(&words[1], address);
+    words[3] = pattern;
+    words[4] = (uint32_t)(bytes - sizeof pattern);
+}
+
+void packet_poll(uint32_t *words, uint64_t address, uint32_t value)
+{
+    const uint32_t retry_for_ever = 0xfff;
+    const uint32_t interval = 4;
+    words[0] = HEADER_POLL_EQUAL;
+    packet_put_address(&words[1], address);
+    words[3] = value;
+    words[4] = UINT32_MAX; /* the bits to compare */
+    words[5] = retry_for_ever << 16 | interval;
+}
+
+void packet_atomic_add(uint32_t *words, uint64_t address, uint64_t amount)
+{
+    words[0] = HEADER_ATOMIC_ADD;
+    packet_put_address(&words[1], address);
+    packet_put_address(&words[3], amount);
+    words[5] = words[6] = words[7] = 0; /* for operations that compare, and loop */
 }
 
 void packet_timestamp(uint32_t *words, uint64_t address)
@@ -141,6 +171,21 @@ size_t packet_describe(const uint32_t *words, size_t word_count, char *text, siz
         text_format(text, text_bytes, "FENCE value %u to %#" PRIx64, words[3],
                     address_at(&words[1]));
         return FENCE_WORDS;
+    }
+    if (header == HEADER_FILL && word_count >= FILL_WORDS) {
+        text_format(text, text_bytes, "CONST_FILL %u bytes at %#" PRIx64, words[4] + 4,
+                    address_at(&words[1]));
+        return FILL_WORDS;
+    }
+    if (header == HEADER_POLL_EQUAL && word_count >= POLL_WORDS) {
+        text_format(text, text_bytes, "POLL_REGMEM for value %u at %#" PRIx64, words[3],
+                    address_at(&words[1]));
+        return POLL_WORDS;
+    }
+    if (header == HEADER_ATOMIC_ADD && word_count >= ATOMIC_WORDS) {
+        text_format(text, text_bytes, "ATOMIC add of %" PRIu64 " to %#" PRIx64,
+                    address_at(&words[3]), address_at(&words[1]));
+        return ATOMIC_WORDS;
     }
     if (header == HEADER_TIMESTAMP && word_count >= TIMESTAMP_WORDS) {
         text_format(text, text_bytes, "TIMESTAMP to %#" PRIx64, address_at(&words[1]));

@@ -20,15 +20,22 @@ enum {
     HEADER_COPY_RECTANGLE = 0x401,
     HEADER_BROADCAST = 0x08000001,
     HEADER_FENCE = 0x5,
+    HEADER_ATOMIC_ADD = 0x5e00000a, /* of 64 bits */
     HEADER_TIMESTAMP = 0x20d,
     HEADER_CACHE_CONTROL = 0x111,
 };
+
+#define HEADER_FILL 0x8000000bU       /* with a pattern of 32 bits */
+#define HEADER_POLL_EQUAL 0xb0000008U /* memory, not a register */
 
 enum {
     COPY_WORDS = 7,
     BROADCAST_WORDS = 9,
     RECTANGLE_WORDS = 13,
     FENCE_WORDS = 4,
+    FILL_WORDS = 5,
+    POLL_WORDS = 6,
+    ATOMIC_WORDS = 8,
     TIMESTAMP_WORDS = 3,
     CACHE_CONTROL_WORDS = 5,
 };
@@ -40,8 +47,9 @@ enum {
 
 /* Fits every generation's count field, and keeps later chunks aligned. */
 #define DEFAULT_CHUNK_BYTES (4 * MIB)
-/* The largest power of two under ROCr's limit for a broadcast, 0x3fffe0. */
+/* The largest power of two under ROCr's limit for a broadcast or a fill, 0x3fffe0. */
 #define BROADCAST_CHUNK_BYTES (2 * MIB)
+#define FILL_CHUNK_BYTES (2 * MIB)
 
 /* Refuses, with ERROR_UNAVAILABLE, a target whose packets differ from those here. */
 bool packet_format_for(uint32_t gfx_target_version, struct generation *format, struct error *error);
@@ -66,11 +74,12 @@ static inline void packet_copy(uint32_t *words, uint64_t destination, uint64_t s
 void packet_broadcast(uint32_t *words, uint64_t destination, uint64_t second_destination,
                       uint64_t source, uint64_t bytes);
 
-/* Rows of `row_bytes`, `pitch_bytes` apart at both ends. */
+/* A pitch is the distance from the start of one row to the start of the next. */
 struct rectangle {
     uint64_t row_bytes;
     uint64_t row_count;
-    uint64_t pitch_bytes;
+    uint64_t destination_pitch_bytes;
+    uint64_t source_pitch_bytes;
 };
 
 enum {
@@ -88,6 +97,14 @@ void packet_rectangle(uint32_t *words, uint64_t destination, uint64_t source,
 
 void packet_fence(uint32_t *words, const struct generation *format, uint64_t address,
                   uint32_t value);
+
+/* `address` and `bytes` are multiples of 4, and `bytes` is from 4 to FILL_CHUNK_BYTES. */
+void packet_fill(uint32_t *words, uint64_t address, uint32_t pattern, uint64_t bytes);
+
+/* The engine goes no further until the 32 bits at `address` equal `value`, however long that is. */
+void packet_poll(uint32_t *words, uint64_t address, uint32_t value);
+
+void packet_atomic_add(uint32_t *words, uint64_t address, uint64_t amount);
 
 /* The engine writes its 64-bit clock to `address`. */
 void packet_timestamp(uint32_t *words, uint64_t address);

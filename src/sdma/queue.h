@@ -38,6 +38,9 @@ struct sdma_queue {
     uint64_t last_fence_end_bytes; /* in the ring */
     uint32_t submitted_fence;      /* the last that the engine has been told of, and its end */
     uint64_t fenced_bytes;
+    uint32_t last_await;         /* its ticket */
+    uint32_t submitted_await;    /* the last that the engine has been told of */
+    uint32_t forced_await_count; /* released by us, and not by their flags */
     bool has_unfenced_copy;
     bool is_abandoned; /* destroying it failed */
     bool has_hung;     /* its ring is then never touched again */
@@ -56,7 +59,8 @@ struct sdma_span {
 bool sdma_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config config,
                        struct sdma_queue *queue, struct error *error);
 
-/* Drains the queue first. If this fails the engine may still be running: free nothing it used. */
+/* Releases its awaits and drains it first. If this fails the engine may still be running: free
+ * nothing it used. */
 bool sdma_queue_destroy(struct sdma_queue *queue, struct error *error);
 
 /* Sets the most bytes in one packet from now on; 0 is the default. */
@@ -67,16 +71,39 @@ bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
 bool sdma_queue_copy_rectangle(struct sdma_queue *queue, struct sdma_span destination,
                                struct sdma_span source, struct rectangle shape,
                                struct error *error);
+/* The same, with a linear copy for each row where the strided packet can't express the shape. */
+bool sdma_queue_copy_rows(struct sdma_queue *queue, struct sdma_span destination,
+                          struct sdma_span source, struct rectangle shape, struct error *error);
 bool sdma_queue_broadcast(struct sdma_queue *queue, struct sdma_span destination,
                           struct sdma_span second_destination, struct sdma_span source,
                           uint64_t bytes, struct error *error);
 
+/* Repeats `pattern` over a range whose address and length are multiples of 4. */
+bool sdma_queue_fill(struct sdma_queue *queue, struct sdma_span destination, uint32_t pattern,
+                     uint64_t bytes, struct error *error);
+
 /* Adds a fence, which completes after everything before it. Its number is then last_fence. */
 bool sdma_queue_fence(struct sdma_queue *queue, struct error *error);
 
-/* Adds a fence that stores `value` in a buffer of the caller's. */
-bool sdma_queue_signal(struct sdma_queue *queue, struct sdma_span word, uint32_t value,
-                       struct error *error);
+/*
+ * These change a word of the caller's once everything before them is complete. A fence of the
+ * queue's goes first, so that whoever sees the word can also tell which work is done.
+ */
+bool sdma_queue_signal(struct sdma_queue *queue, struct sdma_span word, uint64_t value,
+                       size_t value_bytes, struct error *error);
+bool sdma_queue_add(struct sdma_queue *queue, struct sdma_span word, uint64_t amount,
+                    struct error *error);
+
+/*
+ * Holds back everything after it until 32 bits of host memory equal `value`. An engine that polls
+ * for ever can end in a reset, so a missed deadline and sdma_queue_destroy() both store the value
+ * themselves. The work behind the await then runs. The flag must outlive the await.
+ */
+bool sdma_queue_await(struct sdma_queue *queue, struct sdma_span flag, uint32_t value,
+                      struct error *error);
+
+/* Sets each flag that the engine stops at, until it is past every submitted await or time is up. */
+void sdma_queue_release_awaits(struct sdma_queue *queue, uint64_t timeout_ns);
 
 /* Adds a timestamp, which reads 0 until the engine has written it. */
 bool sdma_queue_stamp(struct sdma_queue *queue, uint32_t slot, struct error *error);
@@ -94,7 +121,8 @@ bool sdma_queue_wait(struct sdma_queue *queue, uint32_t fence, struct error *err
 /* Adds a fence, and waits for that. */
 bool sdma_queue_finish(struct sdma_queue *queue, struct error *error);
 
-/* For a caller whose own deadline has passed: retires the queue and describes its state. */
+/* For a caller whose own deadline has passed: retires the queue, describes its state, and releases
+ * its awaits. */
 void sdma_queue_declare_hung(struct sdma_queue *queue, struct error *error);
 
 #endif

@@ -187,7 +187,11 @@ static bool drain(struct sdma_queue *queue, struct error *error)
 {
     bool is_idle = queue->ring.published_bytes == queue->fenced_bytes &&
                    sdma_queue_has_reached(queue, queue->submitted_fence);
-    return queue->has_hung || is_idle || sdma_queue_finish(queue, error);
+    if (is_idle)
+        return true;
+    sdma_queue_submit(queue);
+    sdma_queue_release_awaits(queue, queue->config.timeout_ns);
+    return queue->has_hung || sdma_queue_finish(queue, error);
 }
 
 bool sdma_queue_destroy(struct sdma_queue *queue, struct error *error)

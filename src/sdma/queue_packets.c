@@ -3,8 +3,10 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "sdma/queue_control.h"
+#include "sdma/queue_inline.h"
 
 void sdma_queue_declare_hung(struct sdma_queue *queue, struct error *error)
 {
@@ -17,6 +19,10 @@ void sdma_queue_declare_hung(struct sdma_queue *queue, struct error *error)
               queue->name, seconds_from_ns(queue->config.timeout_ns), state,
               queue_control(queue)->fence, queue->last_fence, has_faulted ? "; " : "",
               has_faulted ? fault : "");
+    /* An engine that is still busy before an await gets longer, when the queue is destroyed. */
+    sdma_queue_release_awaits(queue, min_u64(queue->config.timeout_ns, NS_PER_SECOND));
+    if (queue->forced_await_count > 0)
+        TEXT_APPEND(error->message, "; it was waiting for a flag, which has now been set");
 }
 
 static bool refuse_hung(const struct sdma_queue *queue, struct error *error)
@@ -53,6 +59,11 @@ static inline uint32_t *reserve(struct sdma_queue *queue, size_t word_count, str
     return wait_for_room(queue, word_count, error);
 }
 
+uint32_t *sdma_queue_reserve(struct sdma_queue *queue, size_t word_count, struct error *error)
+{
+    return reserve(queue, word_count, error);
+}
+
 static bool add_cache_control(struct sdma_queue *queue, bool is_before_copy, struct error *error)
 {
     if (!(queue->gpu->format.traits & NEEDS_CACHE_CONTROL))
@@ -71,54 +82,40 @@ static inline bool begin_copy(struct sdma_queue *queue, struct error *error)
     return add_cache_control(queue, true, error);
 }
 
-static inline bool span_is_valid(const struct sdma_queue *queue, struct sdma_span span,
-                                 uint64_t bytes)
+bool sdma_queue_check_span(const struct sdma_queue *queue, struct sdma_span span, uint64_t bytes,
+                           const char *role, struct error *error)
 {
-    return range_fits(span.offset_bytes, bytes, span.buffer->bytes) &&
-           span.buffer->is_mapped_on[queue->gpu->node];
+    if (!span.buffer->is_mapped_on[queue->gpu->node])
+        return FAIL(error, ERROR_INPUT, "the %s is not mapped on the GPU of %s", role, queue->name);
+    return range_fits(span.offset_bytes, bytes, span.buffer->bytes) ||
+           FAIL(error, ERROR_INPUT,
+                "%" PRIu64 " bytes at offset %" PRIu64 " overrun the %s, which has %" PRIu64, bytes,
+                span.offset_bytes, role, span.buffer->bytes);
 }
 
-static inline uint64_t span_address(struct sdma_span span)
+static bool refuse_overlap(struct error *error)
 {
-    return span.buffer->address + span.offset_bytes;
-}
-
-__attribute__((cold, noinline)) static void explain_refusal(const struct sdma_queue *queue,
-                                                            struct sdma_span destination,
-                                                            struct sdma_span source, uint64_t bytes,
-                                                            struct error *error)
-{
-    bool source_is_valid = span_is_valid(queue, source, bytes);
-    struct sdma_span span = source_is_valid ? destination : source;
-    const char *end = source_is_valid ? "destination" : "source";
-    if (bytes == 0)
-        error_set(error, ERROR_INPUT, "a copy of 0 bytes can't be encoded");
-    else if (!span.buffer->is_mapped_on[queue->gpu->node])
-        error_set(error, ERROR_INPUT, "the %s is not mapped on the GPU of %s", end, queue->name);
-    else if (!span_is_valid(queue, span, bytes))
-        error_set(error, ERROR_INPUT,
-                  "%" PRIu64 " bytes at offset %" PRIu64 " overrun the %s, which has %" PRIu64,
-                  bytes, span.offset_bytes, end, span.buffer->bytes);
-    else
-        error_set(error, ERROR_INPUT, "the source and the destination overlap");
+    return FAIL(error, ERROR_INPUT, "the source and the destination overlap");
 }
 
 static inline bool copy_is_valid(const struct sdma_queue *queue, struct sdma_span destination,
                                  struct sdma_span source, uint64_t bytes)
 {
-    uint64_t to = span_address(destination);
-    uint64_t from = span_address(source);
-    return bytes != 0 && span_is_valid(queue, source, bytes) &&
-           span_is_valid(queue, destination, bytes) && to - from >= bytes && from - to >= bytes;
+    return ranges_are_valid(destination, source, bytes) &&
+           source.buffer->is_mapped_on[queue->gpu->node] &&
+           destination.buffer->is_mapped_on[queue->gpu->node];
 }
 
-static bool check_copy(const struct sdma_queue *queue, struct sdma_span destination,
-                       struct sdma_span source, uint64_t bytes, struct error *error)
+bool sdma_queue_check_copy(const struct sdma_queue *queue, struct sdma_span destination,
+                           struct sdma_span source, uint64_t bytes, struct error *error)
 {
     if (copy_is_valid(queue, destination, source, bytes))
         return true;
-    explain_refusal(queue, destination, source, bytes, error);
-    return false;
+    if (bytes == 0)
+        return FAIL(error, ERROR_INPUT, "a copy of 0 bytes can't be encoded");
+    return sdma_queue_check_span(queue, source, bytes, "source", error) &&
+           sdma_queue_check_span(queue, destination, bytes, "destination", error) &&
+           refuse_overlap(error);
 }
 
 bool sdma_queue_set_chunk(struct sdma_queue *queue, uint64_t chunk_bytes, struct error *error)
@@ -135,7 +132,8 @@ __attribute__((noinline)) static bool copy_in_chunks(struct sdma_queue *queue,
                                                      struct sdma_span source, uint64_t bytes,
                                                      struct error *error)
 {
-    if (!check_copy(queue, destination, source, bytes, error) || !begin_copy(queue, error))
+    if (!sdma_queue_check_copy(queue, destination, source, bytes, error) ||
+        !begin_copy(queue, error))
         return false;
     uint64_t to = span_address(destination);
     uint64_t from = span_address(source);
@@ -153,31 +151,53 @@ __attribute__((noinline)) static bool copy_in_chunks(struct sdma_queue *queue,
 bool sdma_queue_copy(struct sdma_queue *queue, struct sdma_span destination,
                      struct sdma_span source, uint64_t bytes, struct error *error)
 {
-    if (bytes > queue->config.chunk_bytes || !queue->has_unfenced_copy || queue->has_hung ||
-        !ring_has_room(&queue->ring, COPY_WORDS) ||
-        !copy_is_valid(queue, destination, source, bytes))
-        return copy_in_chunks(queue, destination, source, bytes, error);
-    packet_copy(ring_take(&queue->ring, COPY_WORDS), span_address(destination),
-                span_address(source), bytes);
-    return true;
+    return (!queue->has_hung && copy_is_valid(queue, destination, source, bytes) &&
+            sdma_queue_try_copy(queue, span_address(destination), span_address(source), bytes)) ||
+           copy_in_chunks(queue, destination, source, bytes, error);
+}
+
+static uint64_t extent_bytes(struct rectangle shape, uint64_t pitch_bytes)
+{
+    uint64_t bytes;
+    return __builtin_mul_overflow(shape.row_count - 1, pitch_bytes, &bytes) ||
+                   __builtin_add_overflow(bytes, shape.row_bytes, &bytes)
+               ? UINT64_MAX
+               : bytes;
+}
+
+/* Rows that interleave without touching count as overlapping. */
+static bool check_rows(const struct sdma_queue *queue, struct sdma_span destination,
+                       struct sdma_span source, struct rectangle shape, struct error *error)
+{
+    if (shape.row_bytes == 0 || shape.row_count == 0 ||
+        min_u64(shape.destination_pitch_bytes, shape.source_pitch_bytes) < shape.row_bytes)
+        return FAIL(error, ERROR_INPUT, "a strided copy needs rows no longer than their pitch");
+    uint64_t to_bytes = extent_bytes(shape, shape.destination_pitch_bytes);
+    uint64_t from_bytes = extent_bytes(shape, shape.source_pitch_bytes);
+    uint64_t to = span_address(destination);
+    uint64_t from = span_address(source);
+    return sdma_queue_check_span(queue, source, from_bytes, "source", error) &&
+           sdma_queue_check_span(queue, destination, to_bytes, "destination", error) &&
+           ((to - from >= from_bytes && from - to >= to_bytes) || refuse_overlap(error));
+}
+
+static bool check_rectangle_packet(const struct sdma_queue *queue, struct sdma_span destination,
+                                   struct sdma_span source, struct rectangle shape,
+                                   struct error *error)
+{
+    if (!(queue->gpu->format.traits & HAS_RECTANGLE))
+        return FAIL(error, ERROR_UNAVAILABLE, "the strided packet of %s is not supported",
+                    queue->gpu->model.gfx);
+    return packet_rectangle_check(span_address(destination), span_address(source), shape, error);
 }
 
 bool sdma_queue_copy_rectangle(struct sdma_queue *queue, struct sdma_span destination,
                                struct sdma_span source, struct rectangle shape, struct error *error)
 {
-    if (!(queue->gpu->format.traits & HAS_RECTANGLE))
-        return FAIL(error, ERROR_UNAVAILABLE, "the strided packet of %s is not supported",
-                    queue->gpu->model.gfx);
-    uint64_t to = span_address(destination);
-    uint64_t from = span_address(source);
-    if (!packet_rectangle_check(to, from, shape, error))
+    if (!check_rows(queue, destination, source, shape, error) ||
+        !check_rectangle_packet(queue, destination, source, shape, error) ||
+        !begin_copy(queue, error))
         return false;
-    uint64_t extent_bytes = shape.row_count > UINT32_MAX
-                                ? UINT64_MAX
-                                : (shape.row_count - 1) * shape.pitch_bytes + shape.row_bytes;
-    if (!check_copy(queue, destination, source, extent_bytes, error) || !begin_copy(queue, error))
-        return false;
-
     uint64_t rows_per_packet =
         min_u64(RECTANGLE_MAX_ROWS, max_u64(1, queue->config.chunk_bytes / shape.row_bytes));
     for (uint64_t row = 0; row < shape.row_count; row += rows_per_packet) {
@@ -186,7 +206,43 @@ bool sdma_queue_copy_rectangle(struct sdma_queue *queue, struct sdma_span destin
             return false;
         struct rectangle part = shape;
         part.row_count = min_u64(rows_per_packet, shape.row_count - row);
-        packet_rectangle(words, to + row * shape.pitch_bytes, from + row * shape.pitch_bytes, part);
+        packet_rectangle(words, span_address(destination) + row * shape.destination_pitch_bytes,
+                         span_address(source) + row * shape.source_pitch_bytes, part);
+    }
+    return true;
+}
+
+bool sdma_queue_copy_rows(struct sdma_queue *queue, struct sdma_span destination,
+                          struct sdma_span source, struct rectangle shape, struct error *error)
+{
+    struct error ignored;
+    if (check_rectangle_packet(queue, destination, source, shape, &ignored))
+        return sdma_queue_copy_rectangle(queue, destination, source, shape, error);
+    bool is_added = check_rows(queue, destination, source, shape, error);
+    for (uint64_t row = 0; is_added && row < shape.row_count; row++) {
+        is_added = sdma_queue_copy(queue, destination, source, shape.row_bytes, error);
+        destination.offset_bytes += shape.destination_pitch_bytes;
+        source.offset_bytes += shape.source_pitch_bytes;
+    }
+    return is_added;
+}
+
+bool sdma_queue_fill(struct sdma_queue *queue, struct sdma_span destination, uint32_t pattern,
+                     uint64_t bytes, struct error *error)
+{
+    uint64_t to = span_address(destination);
+    if (!sdma_queue_check_span(queue, destination, bytes, "destination", error))
+        return false;
+    if (bytes == 0 || (to | bytes) % sizeof pattern != 0)
+        return FAIL(error, ERROR_INPUT,
+                    "a fill needs an address and a length that are multiples of 4, and some bytes");
+    if (!begin_copy(queue, error))
+        return false;
+    for (uint64_t done = 0; done < bytes; done += FILL_CHUNK_BYTES) {
+        uint32_t *words = reserve(queue, FILL_WORDS, error);
+        if (!words)
+            return false;
+        packet_fill(words, to + done, pattern, min_u64(FILL_CHUNK_BYTES, bytes - done));
     }
     return true;
 }
@@ -201,9 +257,9 @@ bool sdma_queue_broadcast(struct sdma_queue *queue, struct sdma_span destination
         return FAIL(error, ERROR_UNAVAILABLE,
                     "no test has compared our broadcast packet with AMD's own; --experimental "
                     "sends it anyway");
-    if (!check_copy(queue, destination, source, bytes, error) ||
-        !check_copy(queue, second_destination, source, bytes, error) ||
-        !check_copy(queue, second_destination, destination, bytes, error))
+    if (!sdma_queue_check_copy(queue, destination, source, bytes, error) ||
+        !sdma_queue_check_copy(queue, second_destination, source, bytes, error) ||
+        !sdma_queue_check_copy(queue, second_destination, destination, bytes, error))
         return false;
     uint64_t to = span_address(destination);
     uint64_t also_to = span_address(second_destination);
@@ -231,34 +287,8 @@ bool sdma_queue_fence(struct sdma_queue *queue, struct error *error)
     if (queue->has_unfenced_copy && !add_cache_control(queue, false, error))
         return false;
     uint32_t *words = reserve(queue, FENCE_WORDS, error);
-    if (!words)
-        return false;
-    packet_fence(words, &queue->gpu->format, (uint64_t)&queue_control(queue)->fence,
-                 ++queue->last_fence);
-    queue->last_fence_end_bytes = queue->ring.written_bytes;
-    queue->has_unfenced_copy = false;
-    return true;
-}
-
-bool sdma_queue_signal(struct sdma_queue *queue, struct sdma_span word, uint32_t value,
-                       struct error *error)
-{
-    uint64_t address = word.buffer->address + word.offset_bytes;
-    if (!word.buffer->is_mapped_on[queue->gpu->node])
-        return FAIL(error, ERROR_INPUT, "the signal is not mapped on the GPU of %s", queue->name);
-    if (!range_fits(word.offset_bytes, sizeof value, word.buffer->bytes))
-        return FAIL(error, ERROR_INPUT,
-                    "a signal at offset %" PRIu64 " overruns its buffer, which has %" PRIu64,
-                    word.offset_bytes, word.buffer->bytes);
-    if (address % sizeof value != 0)
-        return FAIL(error, ERROR_INPUT, "a signal's address must be a multiple of 4");
-    /* The queue's own fence is what writes the caches back. */
-    if (queue->gpu->format.traits & NEEDS_CACHE_CONTROL && queue->has_unfenced_copy &&
-        !sdma_queue_fence(queue, error))
-        return false;
-    uint32_t *words = reserve(queue, FENCE_WORDS, error);
     if (words)
-        packet_fence(words, &queue->gpu->format, address, value);
+        sdma_queue_write_fence(queue, words);
     return words != NULL;
 }
 
@@ -287,6 +317,7 @@ void sdma_queue_submit(struct sdma_queue *queue)
         return;
     ring_publish(&queue->ring);
     queue->submitted_fence = queue->last_fence;
+    queue->submitted_await = queue->last_await;
     queue->fenced_bytes = queue->last_fence_end_bytes;
 }
 

@@ -34,7 +34,7 @@ uint32_t *ring_reserve_slowly(struct ring *ring, size_t word_count);
 
 static inline uint32_t *ring_word_at(const struct ring *ring, uint64_t count_bytes)
 {
-    return ring->words + (count_bytes & (ring->size_bytes - 1)) / RING_WORD_BYTES;
+    return (uint32_t *)((char *)ring->words + (count_bytes & (ring->size_bytes - 1)));
 }
 
 /* Whether a packet fits with no wrap and no look at the engine; ring_take() may then follow. */
@@ -47,8 +47,8 @@ static inline uint32_t *ring_take(struct ring *ring, size_t word_count)
 {
     /* The ring is larger than the first-level cache, so its lines are asked for ahead of use. */
     const uint64_t ahead_bytes = 1024;
-    __builtin_prefetch(ring_word_at(ring, ring->written_bytes + ahead_bytes), 1);
     uint32_t *words = ring_word_at(ring, ring->written_bytes);
+    __builtin_prefetch((const void *)((uintptr_t)words + ahead_bytes), 1); /* it never faults */
     ring->written_bytes += word_count * RING_WORD_BYTES;
     return words;
 }

@@ -47,6 +47,7 @@ enum {
     LINK_TYPE_XGMI = 11
 };
 enum {
+    LINK_FLAG_NO_64_BIT_ATOMICS = 1 << 3,
     LINK_FLAG_NO_PEER_DMA = 1 << 4
 };
 

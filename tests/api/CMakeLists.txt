@@ -31,8 +31,15 @@ endfunction()
 
 add_api_test(api_routes --machine mi308x)
 add_api_test(api_queues --gpus 3 --fault hang:gpu=2,peer=1)
+add_api_test(api_operations --gpus 2)
 
 if(HIP_LIBRARY AND KERNEL_CLANG)
+  add_api_test(api_memory --gpus 3)
+  target_link_libraries(test_api_memory PRIVATE ${HIP_LIBRARY})
+  # The other way in which ROCr registers host memory, and the other in which it shares memory.
+  add_test_run(api_memory_other_ways env HSA_USE_SVM=0 HSA_ENABLE_IPC_MODE_LEGACY=0
+               ${SDMABENCH_BIN_DIR}/kfdsim --gpus 3 -- $<TARGET_FILE:test_api_memory>)
+
   add_api_test(api_hip --gpus 2)
   target_link_libraries(test_api_hip PRIVATE ${HIP_LIBRARY})
 
@@ -57,10 +64,11 @@ if(HIP_LIBRARY AND KERNEL_CLANG)
   add_dependencies(test_api_device gpu_submit)
 
   # HIP and ROCr keep memory until exit.
-  set_property(TEST api_hip api_device APPEND PROPERTY ENVIRONMENT_MODIFICATION
-               ASAN_OPTIONS=set:detect_leaks=0)
+  set_property(TEST api_hip api_device api_memory api_memory_other_ways APPEND PROPERTY
+               ENVIRONMENT_MODIFICATION ASAN_OPTIONS=set:detect_leaks=0)
 
   add_cmocka_test(sdma_gpu)
 else()
-  add_skipped_tests("this build has no HIP, or no clang for its kernels" api_hip api_device sdma_gpu)
+  add_skipped_tests("this build has no HIP, or no clang for its kernels" api_hip api_device
+                    api_memory api_memory_other_ways sdma_gpu)
 endif()

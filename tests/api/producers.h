@@ -9,6 +9,10 @@ enum call_kind {
     CALL_SIGNAL,
     CALL_PUT_SIGNAL,
     CALL_WAIT,
+    CALL_ADD,
+    CALL_PUT_ADD,
+    CALL_WAIT_64,
+    CALL_AWAIT,
 };
 
 struct call {
@@ -17,7 +21,7 @@ struct call {
     uint64_t from_bytes;
     uint64_t bytes; /* of a wait: its timeout in ns */
     uint64_t signal_bytes;
-    uint32_t value;
+    uint64_t value;
     uint32_t status;
 };
 
@@ -26,6 +30,7 @@ struct production {
     sdmabench_device_buffer destination;
     sdmabench_device_buffer source;
     sdmabench_device_buffer signals;
+    sdmabench_device_words words; /* the signals again */
     uint64_t calls;
     uint64_t call_count;
     uint32_t producer_count;

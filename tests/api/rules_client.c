@@ -26,6 +26,17 @@ static int is_placeholder(int descriptor)
            (!strcmp(target, "/dev/null") || !strcmp(target, "/dev/full"));
 }
 
+static int add_at(const sdmabench_topology *topology, sdmabench_queue *queue, int place)
+{
+    sdmabench_buffer *counter = NULL;
+    uint64_t fence;
+    int failed = sdmabench_buffer_allocate(topology, place, 8, 0, &counter) ||
+                 sdmabench_queue_add(queue, counter, 0, 1) ||
+                 sdmabench_queue_fence(queue, &fence) || sdmabench_queue_wait(queue, fence, 0);
+    printf("adding at %d %s\n", place, failed ? "failed" : "worked");
+    return sdmabench_buffer_free(counter) || failed;
+}
+
 int main(int count, char **arguments)
 {
     const char *step = count > 1 ? arguments[1] : "";
@@ -40,7 +51,10 @@ int main(int count, char **arguments)
         sdmabench_route_choose(topology, 0, SDMABENCH_HOST, 0, &route) ||
         sdmabench_route_set(route, SDMABENCH_WITHOUT_HIP, !strcmp(step, "without-hip")) ||
         sdmabench_route_set(route, SDMABENCH_ALLOW_EXPERIMENTAL, !strcmp(step, "experimental")) ||
-        sdmabench_queue_open(route, &queue) || sdmabench_queue_close(queue);
+        sdmabench_queue_open(route, &queue);
+    for (int place = 1; !failed && !strcmp(step, "add") && place >= SDMABENCH_HOST; place--)
+        failed = add_at(topology, queue, place);
+    failed |= sdmabench_queue_close(queue) != SDMABENCH_OK;
     if (!strcmp(step, "closed"))
         failed = failed || !is_placeholder(0) || !is_placeholder(1) || !is_placeholder(2);
     else

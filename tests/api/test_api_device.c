@@ -56,11 +56,20 @@ static void open_rig(int gpu, uint64_t seed)
                                    .signals = exported[SIGNALS],
                                    .calls = exported[CALLS].address};
     assert_ok(sdmabench_queue_export(rig.queue, &rig.work.queue));
+    assert_ok(sdmabench_queue_export_words(rig.queue, rig.buffers[SIGNALS], SDMABENCH_FOR_ADD,
+                                           &rig.work.words));
     rig.destination = sdmabench_buffer_pointer(rig.buffers[DESTINATION]);
     rig.source = sdmabench_buffer_pointer(rig.buffers[SOURCE]);
     rig.signals = sdmabench_buffer_pointer(rig.buffers[SIGNALS]);
     rig.calls = sdmabench_buffer_pointer(rig.buffers[CALLS]);
     content_fill(rig.source, DATA_BYTES, (struct content){.seed = seed});
+}
+
+/* Not for every test: closing a queue that may await gives a hung engine the whole timeout. */
+static void allow_awaits(void)
+{
+    assert_ok(sdmabench_queue_export_words(
+        rig.queue, rig.buffers[SIGNALS], SDMABENCH_FOR_ADD | SDMABENCH_FOR_AWAIT, &rig.work.words));
 }
 
 static void close_queue(sdmabench_status expected)
@@ -198,8 +207,12 @@ static void a_kernel_refuses_what_the_host_refuses(void **state)
         {.kind = CALL_SIGNAL, .signal_bytes = CALL_LIMIT * sizeof(struct call)},
         {.kind = CALL_PUT_SIGNAL, .bytes = 1, .signal_bytes = UINT64_MAX - 3},
         {.kind = CALL_PUT_SIGNAL, .bytes = 0},
+        {.kind = CALL_ADD, .signal_bytes = 4},
+        {.kind = CALL_PUT_ADD, .bytes = 1, .signal_bytes = CALL_LIMIT * sizeof(struct call)},
+        {.kind = CALL_AWAIT, .signal_bytes = 2},
     };
     open_rig(0, 1);
+    allow_awaits();
     memcpy(rig.calls, BAD, sizeof BAD);
     produce(COUNT_OF(BAD), 1, true);
     for (size_t i = 0; i < COUNT_OF(BAD); i++)
@@ -212,8 +225,12 @@ static void a_kernel_refuses_what_the_host_refuses(void **state)
     rig.calls[2] = (struct call){.kind = CALL_SIGNAL};
     sdmabench_queue *other = open_small_queue(0, 1, SDMABENCH_ROUTE_RUNG_BY_GPU, PATIENT_NS);
     assert_ok(sdmabench_queue_export_buffer(other, rig.buffers[SIGNALS], &rig.work.signals));
-    produce(3, 1, true);
-    for (size_t i = 0; i < 3; i++)
+    /* And words that were checked for the other use. */
+    rig.calls[3] = (struct call){.kind = CALL_AWAIT};
+    assert_ok(sdmabench_queue_export_words(rig.queue, rig.buffers[SIGNALS], SDMABENCH_FOR_ADD,
+                                           &rig.work.words));
+    produce(4, 1, true);
+    for (size_t i = 0; i < 4; i++)
         assert_int_equal(rig.calls[i].status, SDMABENCH_DEVICE_INVALID);
     assert_int_equal(write_pointer(), 0);
     assert_ok(sdmabench_queue_close(other));
@@ -234,6 +251,77 @@ static void a_wait_compares_by_difference_and_has_a_deadline(void **state)
     assert_int_equal(rig.calls[1].status, SDMABENCH_DEVICE_OK);
     assert_int_equal(rig.calls[2].status, SDMABENCH_DEVICE_HUNG);
     close_queue(SDMABENCH_OK);
+    free_buffers();
+}
+
+/* The words after the address, of the last packet of that name. */
+static const char *last_words_of(const char *name)
+{
+    json_t *packets = select_all(read_json_lines(SIMULATOR_LOG), "{'name': '%s'}", name);
+    json_t *words = array_at(json_array_get(packets, json_array_size(packets) - 1), "words");
+    const char *text = format_text("%llx _ _", json_integer_value(json_array_get(words, 0)));
+    for (size_t i = 3; i < json_array_size(words); i++)
+        text = format_text("%s %llx", text, json_integer_value(json_array_get(words, i)));
+    return text;
+}
+
+static void waves_add_to_one_counter_and_wait_for_the_sum(void **state)
+{
+    (void)state;
+    const size_t count = 200;
+    const uint64_t amount = UINT64_C(0x1c0000000);
+    open_rig(0, 1);
+    for (size_t i = 0; i < count; i++)
+        rig.calls[i] = (struct call){.kind = i % 2 ? CALL_ADD : CALL_PUT_ADD,
+                                     .to_bytes = i * 5,
+                                     .from_bytes = i * 5,
+                                     .bytes = 10,
+                                     .value = amount};
+    rig.calls[count] =
+        (struct call){.kind = CALL_WAIT_64, .value = count * amount, .bytes = PATIENT_NS};
+    rig.calls[count + 1] =
+        (struct call){.kind = CALL_WAIT_64, .value = count * amount + (UINT64_C(1) << 32)};
+    produce(count + 2, 1, false);
+    assert_int_equal(rig.calls[count].status, SDMABENCH_DEVICE_OK);
+    assert_int_equal(rig.calls[count + 1].status, SDMABENCH_DEVICE_HUNG);
+    assert_memory_equal(rig.signals, &(uint64_t){count * amount}, sizeof amount);
+    assert_memory_equal(rig.destination, rig.source, count * 5);
+    close_queue(SDMABENCH_OK);
+    free_buffers();
+}
+
+static void a_kernels_await_is_released_by_its_flag_or_by_closing(void **state)
+{
+    (void)state;
+    static const struct call CALLS_IN_ORDER[] = {
+        {.kind = CALL_AWAIT, .signal_bytes = 8, .value = 5},
+        {.kind = CALL_PUT_SIGNAL, .bytes = 100, .value = 1},
+        {.kind = CALL_AWAIT, .signal_bytes = 8, .value = 6},
+        {.kind = CALL_AWAIT, .signal_bytes = 12, .value = 0},
+        {.kind = CALL_ADD, .signal_bytes = 16, .value = UINT64_MAX},
+    };
+    open_rig(0, 1);
+    allow_awaits();
+    rig.signals[3] = 1;
+    memcpy(rig.calls, CALLS_IN_ORDER, sizeof CALLS_IN_ORDER);
+    rig.work.call_count = COUNT_OF(CALLS_IN_ORDER);
+    rig.work.producer_count = 1;
+    rig.work.idle_lane_mask = UINT32_MAX;
+    launch(PRODUCERS, "produce", 1, &rig.work);
+    clock_sleep_ns(50 * NS_PER_MS);
+    volatile uint32_t *signals = rig.signals;
+    assert_int_equal(signals[0], 0);
+    signals[2] = 5;
+    for (uint64_t start_ns = clock_now_ns(); signals[0] != 1; clock_sleep_ns(NS_PER_MS))
+        assert_true(clock_now_ns() - start_ns < PATIENT_NS);
+    assert_memory_equal(rig.destination, rig.source, 100);
+    assert_int_equal(signals[4], 0);
+    close_queue(SDMABENCH_HUNG);
+    assert_contains(sdmabench_error_message(), "closing set the flag");
+    assert_int_equal(signals[4], UINT32_MAX);
+    /* As ROCr writes them, which the test words_against_rocr shows. */
+    assert_string_equal(last_words_of("poll"), "b0000008 _ _ 0 ffffffff fff0004");
+    assert_string_equal(last_words_of("atomic"), "5e00000a _ _ ffffffff ffffffff 0 0 0");
     free_buffers();
 }
 
@@ -345,33 +433,43 @@ static void the_write_pointer_never_passes_an_unwritten_reservation(void **state
 }
 
 /* The simulator completes every access at once, so this is read from the instructions. */
-static void each_step_of_publishing_waits_for_the_one_before(void **state)
+static const char *steps_of_a_signal(const char *options)
 {
-    (void)state;
     write_text("signal.c",
                "#include <sdmabench/device.h>\n"
                "__attribute__((amdgpu_kernel)) void kernel(sdmabench_device_queue queue,\n"
                "    sdmabench_device_buffer word)\n"
                "{ sdmabench_device_signal(queue, word, 0, 1); }\n");
-    const char *steps =
-        run_expecting(0, KERNEL_CLANG " --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -O2 -S "
-                                      "-ffreestanding -I" TESTS_DIR "/../include signal.c && "
+    return run_expecting(0,
+                         KERNEL_CLANG " --target=amdgcn-amd-amdhsa -mcpu=gfx942 -nogpulib -O2 -S "
+                                      "%s -ffreestanding -I" TESTS_DIR "/../include signal.c && "
                                       "awk '/s_waitcnt vmcnt.0. lgkmcnt.0./ { printf \"wait \" } "
                                       "/(global|flat)_(load|store)/ { printf \"%%s%%s \", $1, "
-                                      "/sc0 sc1/ ? \"\" : \"-cached\" }' signal.s")
-            .out;
+                                      "/sc0 sc1/ ? \"\" : \"-cached\" }' signal.s",
+                         options)
+        .out;
+}
+
+static void each_step_of_publishing_waits_for_the_one_before(void **state)
+{
+    (void)state;
+    const char *steps = steps_of_a_signal("");
     assert_contains(steps, "wait global_store_dwordx2 wait global_store_dwordx2 "
                            "wait global_store_dwordx2 ");
     assert_lacks(steps, "-cached");
+    /* As for a compiler without the scoped atomics. */
+    assert_string_equal(steps_of_a_signal("-w '-D__has_builtin(name)=0'"), steps);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_kernels_await_is_released_by_its_flag_or_by_closing),
         cmocka_unit_test(the_shipped_kernel_interleaves_its_waves_over_many_laps),
         cmocka_unit_test(waves_and_lanes_share_a_small_ring),
         cmocka_unit_test(a_kernel_refuses_what_the_host_refuses),
         cmocka_unit_test(a_wait_compares_by_difference_and_has_a_deadline),
+        cmocka_unit_test(waves_add_to_one_counter_and_wait_for_the_sum),
         cmocka_unit_test(a_wait_is_not_charged_for_a_suspension),
         cmocka_unit_test(a_hung_engine_fills_the_ring_and_ends_every_producer),
         cmocka_unit_test(the_write_pointer_never_passes_an_unwritten_reservation),

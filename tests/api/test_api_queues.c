@@ -116,7 +116,8 @@ static void bad_ranges_add_no_packet(void **state)
     assert_refused(sdmabench_queue_copy(queue, a, 9, a, 0, 10), invalid, "overlap");
     assert_refused(sdmabench_queue_copy(queue, a, 0, NULL, 0, 1), invalid, "NULL");
     assert_refused(sdmabench_queue_signal(queue, a, 2, 1), invalid, "multiple of 4");
-    assert_refused(sdmabench_queue_signal(queue, a, 100, 1), invalid, "overruns");
+    assert_refused(sdmabench_queue_signal(queue, a, 100, 1), invalid,
+                   "overrun the signal's buffer");
     assert_refused(sdmabench_queue_timestamp(queue, 64), invalid, "0 to 63");
     assert_refused(sdmabench_queue_elapsed_ns(queue, 1, 1, &(int64_t){0}), invalid, "no timestamp");
     assert_refused(sdmabench_queue_wait(queue, 1, 0), invalid, "no fence 1");

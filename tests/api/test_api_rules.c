@@ -43,6 +43,17 @@ static void the_driver_never_lands_on_a_closed_standard_descriptor(void **state)
     run_expecting(0, "kfdsim --gpus 1 -- sh -c '" CLIENT " closed <&- >&- 2>&-'");
 }
 
+static void no_atomic_crosses_a_link_that_lacks_them(void **state)
+{
+    (void)state;
+    /* Bits 2 and 3 of the flags, on each PCIe link. */
+    run_expecting(0, "kfdsim --gpus 2 -- sdmabench topo --save plain && "
+                     "grep -rlx 'type 2' plain/nodes | xargs sed -i 's/^flags .*/flags 13/'");
+    const char *text = run_expecting(1, "kfdsim --machine plain -- " CLIENT " add").out;
+    assert_contains(text, "adding at 1 worked\nadding at 0 worked\nadding at -1 failed\n"
+                          "gpu0 has no PCIe atomics");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -50,6 +61,7 @@ int main(void)
         cmocka_unit_test(a_hip_that_has_not_started_is_noticed),
         cmocka_unit_test(uncompared_packets_need_consent),
         cmocka_unit_test(an_old_driver_picks_the_engine_and_a_denied_gpu_is_explained),
+        cmocka_unit_test(no_atomic_crosses_a_link_that_lacks_them),
         cmocka_unit_test(the_driver_never_lands_on_a_closed_standard_descriptor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

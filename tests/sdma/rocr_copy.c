@@ -1,7 +1,12 @@
-/* rocr_copy BYTES [ROW_BYTES PITCH_BYTES]: one profiled copy from host to GPU, by the real ROCr. */
+/*
+ * rocr_copy BYTES [ROW_BYTES PITCH_BYTES]: one profiled copy from host to GPU, by the real ROCr.
+ * rocr_copy others [FINDER FILLER]: what library_words sends. The two numbers ask for a fill.
+ */
+#include <dlfcn.h>
 #include <hsa/hsa_ext_amd.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/numbers.h"
 
@@ -40,6 +45,37 @@ static hsa_status_t take_agent(hsa_agent_t agent, void *unused)
     return HSA_STATUS_SUCCESS;
 }
 
+static void copy_rows_after_a_signal(void *const *memory, hsa_signal_t done)
+{
+    hsa_signal_t flag;
+    must(hsa_signal_create(1, 0, NULL, &flag));
+    must(hsa_amd_memory_async_copy_rect(&(hsa_pitched_ptr_t){memory[GPU], 64, 0}, &(hsa_dim3_t){0},
+                                        &(hsa_pitched_ptr_t){memory[CPU], 40, 0}, &(hsa_dim3_t){0},
+                                        &(hsa_dim3_t){32, 3, 1}, agents[GPU], hsaHostToDevice, 1,
+                                        &flag, done));
+    hsa_signal_store_screlease(flag, 0);
+}
+
+static void find_private_function(const char *offset_from_init, void *function)
+{
+    char *address = (char *)dlsym(RTLD_DEFAULT, "hsa_init") + strtoll(offset_from_init, NULL, 10);
+    memcpy(function, &address, sizeof address);
+}
+
+/*
+ * ROCr has code for SDMA's fill packet, but its public fill always runs a kernel. So this calls
+ * GpuAgent::GetBlitObject and BlitSdma::SubmitLinearFillCommand. A handle is its agent's address.
+ */
+static void fill(const char *finder, const char *filler, void *target)
+{
+    void **(*find_engine)(uint64_t agent, uint64_t destination, uint64_t source, size_t bytes);
+    hsa_status_t (*submit_fill)(void *engine, void *target, uint32_t pattern, size_t word_count);
+    find_private_function(finder, &find_engine);
+    find_private_function(filler, &submit_fill);
+    void *engine = *find_engine(agents[GPU].handle, agents[GPU].handle, agents[CPU].handle, MIB);
+    must(submit_fill(engine, target, 0x12345678, 2 * MIB / sizeof(uint32_t)));
+}
+
 int main(int word_count, char **words)
 {
     size_t bytes = strtoull(words[1], NULL, 10);
@@ -53,7 +89,10 @@ int main(int word_count, char **words)
     }
     must(hsa_amd_profiling_async_copy_enable(true));
     must(hsa_signal_create(1, 0, NULL, &done));
-    if (word_count == 4) {
+    bool sends_others = strcmp(words[1], "others") == 0;
+    if (sends_others) {
+        copy_rows_after_a_signal(memory, done);
+    } else if (word_count == 4) {
         uint32_t row_bytes = (uint32_t)strtoul(words[2], NULL, 10);
         size_t pitch_bytes = strtoull(words[3], NULL, 10);
         must(hsa_amd_memory_async_copy_rect(
@@ -69,6 +108,8 @@ int main(int word_count, char **words)
     if (hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_EQ, 0, timeout_ticks,
                                   HSA_WAIT_STATE_BLOCKED) != 0)
         return EXIT_FAILURE;
+    if (sends_others && word_count == 4)
+        fill(words[2], words[3], memory[GPU]);
     must(hsa_signal_destroy(done));
     must(hsa_shut_down());
     return EXIT_SUCCESS;

@@ -107,13 +107,13 @@ static void a_bad_rectangle_or_broadcast_writes_no_packet(void **state)
         struct rectangle shape;
         const char *cause;
     } CASES[] = {
-        {{0, 1, 4}, "rows"},
-        {{8, 2, 4}, "pitch"},
-        {{5, 2, 6}, "multiples of 4"},
-        {{16385, 2, 32768}, "up to 16384"},
-        {{16, 2, 16 * MIB}, "a pitch of up to"},
-        {{16, 16385, MIB}, "overrun"},
-        {{16, UINT64_C(1) << 60, 16}, "overrun"},
+        {{0, 1, 4, 4}, "rows"},
+        {{8, 2, 4, 4}, "pitch"},
+        {{5, 2, 6, 6}, "multiples of 4"},
+        {{16385, 2, 32768, 32768}, "up to 16384"},
+        {{16, 2, 16 * MIB, 16 * MIB}, "a pitch of up to"},
+        {{16, 16385, MIB, MIB}, "overrun"},
+        {{16, UINT64_C(1) << 60, 16, 16}, "overrun"},
     };
     struct paper_queue *paper = paper_queue(GFX942);
     struct sdma_span to = {&paper->destination, 0};

@@ -57,7 +57,7 @@ static bool add_something(struct sdma_queue *queue, uint64_t *random, struct sdm
 {
     const uint8_t *data = (const uint8_t *)from.buffer->address + from.offset_bytes;
     uint64_t bytes = 1 + random_below(random, 700);
-    struct rectangle shape = {1 + bytes % 60, 1 + bytes % 7, 64};
+    struct rectangle shape = {1 + bytes % 60, 1 + bytes % 7, 64, 64};
     switch (random_below(random, 5)) {
     case 0:
         return sdma_queue_fence(queue, &error);

@@ -13,6 +13,9 @@ static uint32_t free_words_of(long long header)
         return 0xc6;
     case 0x5:
         return 0xe;
+    case 0x8:
+    case 0xa:
+    case 0xb:
     case 0x20d:
         return 0x6;
     default:
@@ -43,11 +46,9 @@ static json_t *packets_of(const char *machine, const char *command)
 }
 
 /* Whether all that we wrote, ROCr wrote too. Linear copies of other sizes are our own fills. */
-static void assert_same_words(const char *machine, const char *ours, const char *rocrs,
+static void assert_rocr_wrote(const char *machine, json_t *by_us, const char *rocrs,
                               const char *const *must_have)
 {
-    json_t *by_us = packets_of(
-        machine, format_text("sdmabench --method sdma --route host:gpu0 -n 1 -w 0 %s", ours));
     json_t *by_rocr = packets_of(machine, format_text(BUILD_DIR "/tests/sdma/rocr_copy %s", rocrs));
     for (; *must_have; must_have++)
         if (!json_object_get(by_us, *must_have) || !json_object_get(by_rocr, *must_have))
@@ -58,6 +59,14 @@ static void assert_same_words(const char *machine, const char *ours, const char 
     json_object_foreach (by_us, words, unused)
         if (!json_object_get(by_rocr, words) && (words[0] != '1' || words[1] != ' '))
             fail_msg("ROCr never wrote '%s', only %s", words, json_dumps(by_rocr, 0));
+}
+
+static void assert_same_words(const char *machine, const char *ours, const char *rocrs,
+                              const char *const *must_have)
+{
+    const char *command =
+        format_text("sdmabench --method sdma --route host:gpu0 -n 1 -w 0 %s", ours);
+    assert_rocr_wrote(machine, packets_of(machine, command), rocrs, must_have);
 }
 
 static void copy_fence_and_timestamp_match_on_instinct_parts(void **state)
@@ -95,11 +104,46 @@ static void strided_packets_match_for_every_element_size(void **state)
     }
 }
 
+/* From hsa_init, by the library's symbol table; "" if it has no such name. */
+static const char *offset_of(const char *name)
+{
+    return run_expecting(0,
+                         "nm -C -t d " ROCR_LIBRARY " | awk '$3 == \"hsa_init\" { base = $1 } "
+                         "index($0, \"%s\") && !/clone/ { found = $1 } "
+                         "END { if (found) printf \"%%d\", found - base }'",
+                         name)
+        .out;
+}
+
+static void poll_atomic_fill_and_unequal_pitches_match(void **state)
+{
+    (void)state;
+    static const char FILL[] = "8000000b _ _ 12345678 1ffffc";
+    const char *finder = offset_of("GpuAgent::GetBlitObject(rocr::core::Agent const&");
+    const char *filler = offset_of("<unsigned long, true, -1, false>::SubmitLinearFillCommand");
+    bool can_fill = finder[0] && filler[0];
+    if (!can_fill)
+        note_skip("this ROCr has no symbols by which to reach its SDMA fill");
+    static const char *const MACHINES[] = {"mi300x", "mi210"};
+    for (size_t i = 0; i < COUNT_OF(MACHINES); i++) {
+        json_t *by_us = packets_of(MACHINES[i], BUILD_DIR "/tests/sdma/library_words");
+        if (!can_fill)
+            assert_int_equal(json_object_del(by_us, FILL), 0);
+        assert_rocr_wrote(MACHINES[i], by_us,
+                          can_fill ? format_text("others %s %s", finder, filler) : "others",
+                          (const char *[]){"b0000008 _ _ 0 ffffffff fff0004",
+                                           "5e00000a _ _ ffffffff ffffffff 0 0 0",
+                                           "60000401 _ _ 0 8000 0 _ _ 0 e000 0 20003 0",
+                                           can_fill ? FILL : NULL, NULL});
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copy_fence_and_timestamp_match_on_instinct_parts),
         cmocka_unit_test(strided_packets_match_for_every_element_size),
+        cmocka_unit_test(poll_atomic_fill_and_unequal_pitches_match),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -6,11 +6,56 @@
 #define SDMABENCH_TESTS_HIP_RUNTIME_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 enum {
     hipDeviceMallocUncached = 3,
-    hipMemcpyDefault = 4
+    hipMemcpyDefault = 4,
+    hipHostMallocCoherent = 0x40000000,
+    hipIpcMemLazyEnablePeerAccess = 1,
+    hipStreamWaitValueEq = 1,
+    hipMemAllocationTypePinned = 1,
+    hipMemHandleTypePosixFileDescriptor = 1,
+    hipMemLocationTypeDevice = 1,
+    hipMemAccessFlagsProtReadWrite = 3,
+    hipExternalMemoryHandleTypeOpaqueFd = 1,
 };
+
+typedef struct ihipStream_t *hipStream_t;
+
+typedef struct {
+    char reserved[64];
+} hipIpcMemHandle_t;
+
+typedef struct {
+    int type, id;
+} hipMemLocation;
+
+typedef struct {
+    int type, requestedHandleType;
+    hipMemLocation location;
+    void *unused[2];
+} hipMemAllocationProp;
+
+typedef struct {
+    hipMemLocation location;
+    int flags;
+} hipMemAccessDesc;
+
+typedef struct {
+    int type;
+    union {
+        int fd;
+        void *unused[2];
+    } handle;
+    unsigned long long size;
+    unsigned flags, reserved[16];
+} hipExternalMemoryHandleDesc;
+
+typedef struct {
+    unsigned long long offset, size;
+    unsigned flags, reserved[16];
+} hipExternalMemoryBufferDesc;
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,6 +71,27 @@ int hipHostMalloc(void **pointer, size_t bytes, unsigned flags);
 int hipFree(void *pointer);
 int hipMemset(void *target, int value, size_t bytes);
 int hipMemcpy(void *to, const void *from, size_t bytes, int kind);
+int hipHostRegister(void *pointer, size_t bytes, unsigned flags);
+int hipIpcGetMemHandle(hipIpcMemHandle_t *handle, void *pointer);
+int hipIpcOpenMemHandle(void **pointer, hipIpcMemHandle_t handle, unsigned flags);
+int hipIpcCloseMemHandle(void *pointer);
+int hipMemAddressReserve(void **pointer, size_t bytes, size_t alignment, void *wish,
+                         unsigned long long flags);
+int hipMemCreate(void **handle, size_t bytes, const hipMemAllocationProp *kind,
+                 unsigned long long flags);
+int hipMemMap(void *pointer, size_t bytes, size_t offset, void *handle, unsigned long long flags);
+int hipMemUnmap(void *pointer, size_t bytes);
+int hipMemSetAccess(void *pointer, size_t bytes, const hipMemAccessDesc *access, size_t count);
+int hipMemExportToShareableHandle(void *descriptor, void *handle, int type,
+                                  unsigned long long flags);
+int hipImportExternalMemory(void **memory, const hipExternalMemoryHandleDesc *source);
+int hipExternalMemoryGetMappedBuffer(void **pointer, void *memory,
+                                     const hipExternalMemoryBufferDesc *range);
+int hipStreamCreate(hipStream_t *stream);
+int hipStreamSynchronize(hipStream_t stream);
+int hipStreamWriteValue32(hipStream_t stream, void *word, uint32_t value, unsigned flags);
+int hipStreamWaitValue32(hipStream_t stream, void *word, uint32_t value, unsigned flags,
+                         uint32_t mask);
 int hipModuleLoad(void **module, const char *path);
 int hipModuleGetFunction(void **function, void *module, const char *name);
 int hipModuleLaunchKernel(void *function, unsigned groups_x, unsigned groups_y, unsigned groups_z,
@@ -46,7 +112,6 @@ struct dim3 {
     {
     }
 };
-typedef struct ihipStream_t *hipStream_t;
 extern "C" int __hipPushCallConfiguration(dim3 groups, dim3 lanes, size_t lds_bytes = 0,
                                           hipStream_t stream = 0);
 extern "C" int hipLaunchKernel(const void *function, dim3 groups, dim3 lanes, void **arguments,
@@ -57,9 +122,9 @@ template <class T> int hipMalloc(T **pointer, size_t bytes)
     return hipMalloc((void **)pointer, bytes);
 }
 
-template <class T> int hipHostMalloc(T **pointer, size_t bytes)
+template <class T> int hipHostMalloc(T **pointer, size_t bytes, unsigned flags = 0)
 {
-    return hipHostMalloc((void **)pointer, bytes, 0);
+    return hipHostMalloc((void **)pointer, bytes, flags);
 }
 #endif
 
