@@ -7,5 +7,5 @@ endfunction()
 
 add_speed_program(data_rate data_pattern)
 if(TARGET dep::rocr AND HIP_LIBRARY)
-  add_speed_program(submit_cost sdma dep::rocr ${HIP_LIBRARY})
+  add_speed_program(submit_cost library_shared dep::rocr ${HIP_LIBRARY})
 endif()
