@@ -1,5 +1,5 @@
 # Against an installed library: cmake -S . -B build -DCMAKE_PREFIX_PATH=PREFIX
-# put_signal needs HIP: hipcc put_signal.hip $(pkg-config --cflags --libs sdmabench)
+# The .hip files need HIP, as in: hipcc put_signal.hip $(pkg-config --cflags --libs sdmabench)
 cmake_minimum_required(VERSION 3.22)
 project(sdmabench_examples LANGUAGES C)
 find_package(sdmabench 0.1 REQUIRED)

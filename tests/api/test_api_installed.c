@@ -68,14 +68,16 @@ static void pkg_config_links_the_archive_beside_clashing_names(void **state)
     assert_copies("./clashing");
 }
 
-static void compile_hip(const char *options)
+#define HEADERS_OF_VERSION_1 TESTS_DIR "/api/abi-1"
+
+static void compile_hip(const char *headers, const char *name, const char *options)
 {
     run_expecting(0,
                   KERNEL_CLANG
                   " -x hip -O2 -fPIC -mcode-object-version=5 -nogpuinc -nogpulib "
                   "-fhip-new-launch-api -Wall -Wextra -Wconversion -Werror -I" TESTS_DIR
-                  "/api -Iprefix/include -c " EXAMPLES "/put_signal.hip %s",
-                  options);
+                  "/api -I%s -c " EXAMPLES "/%s.hip %s",
+                  headers, name, options);
 }
 
 /* What clang-offload-bundler, which a plain clang lacks, puts before one code object. */
@@ -93,23 +95,104 @@ static void write_bundle_head(const char *name, uint64_t code_bytes)
     assert_true(file && fwrite(&head, sizeof head, 1, file) == 1 && fclose(file) == 0);
 }
 
+static void build_hip(const char *headers, const char *name)
+{
+    compile_hip(headers, name,
+                "--offload-arch=gfx942 --cuda-device-only --no-gpu-bundle-output -o code.co");
+    write_bundle_head("head", strtoull(run_expecting(0, "wc -c <code.co").out, NULL, 10));
+    run_expecting(0, "cat head code.co >bundle");
+    compile_hip(headers, name,
+                "--cuda-host-only -Xclang -fcuda-include-gpubinary -Xclang bundle -o host.o");
+    run_expecting(0,
+                  C_COMPILER " " SANITIZER_FLAGS " host.o" LINK_SHARED HIP_LIBRARY
+                             " -Wl,-rpath,$(dirname " HIP_LIBRARY ") -o %s",
+                  name);
+}
+
+/* A kernel keeps the code of the header that it was built with, so this one is version 1's. */
 static void a_kernel_passes_a_message_to_another_gpu(void **state)
 {
     (void)state;
     require_hip();
     /* Users build for mixed fleets, so the header must compile for other generations too. */
-    compile_hip("--offload-arch=gfx1100 --cuda-device-only --no-gpu-bundle-output -o other.co");
-    compile_hip("--offload-arch=gfx942 --cuda-device-only --no-gpu-bundle-output -o code.co");
-    write_bundle_head("head", strtoull(run_expecting(0, "wc -c <code.co").out, NULL, 10));
-    run_expecting(0, "cat head code.co >bundle");
-    compile_hip("--cuda-host-only -Xclang -fcuda-include-gpubinary -Xclang bundle -o put_signal.o");
-    run_expecting(0, C_COMPILER " " SANITIZER_FLAGS " put_signal.o" LINK_SHARED HIP_LIBRARY
-                                " -Wl,-rpath,$(dirname " HIP_LIBRARY ") -o put_signal");
+    compile_hip("prefix/include", "put_signal",
+                "--offload-arch=gfx1100 --cuda-device-only --no-gpu-bundle-output -o other.co");
+    build_hip(HEADERS_OF_VERSION_1, "put_signal");
     assert_string_equal(run_expecting(0, HIP_LEAKS "kfdsim --gpus 2 -- ./put_signal").out,
                         "gpu1 received 42\n");
     assert_contains(
         run_expecting(1, HIP_LEAKS "kfdsim --machine mi210 --gpus 2 -- ./put_signal").err,
         "kernels can submit copies on gfx942 and gfx950, and gpu0 is gfx90a");
+}
+
+static void a_program_of_version_1_runs_on_this_library(void **state)
+{
+    (void)state;
+    run_expecting(0, C_COMPILER " " SANITIZER_FLAGS " -I" HEADERS_OF_VERSION_1 " " EXAMPLES
+                                "/copy.c" LINK_SHARED "-o old_copy");
+    const char *versions = run_expecting(0, "readelf -V old_copy").out;
+    assert_contains(versions, "SDMABENCH_1");
+    assert_lacks(versions, "SDMABENCH_2");
+    assert_copies("./old_copy");
+}
+
+static void two_ranks_that_each_see_one_gpu_take_their_links_engines(void **state)
+{
+    (void)state;
+    static const char *const VARIABLES[] = {"ROCR", "HIP", "CUDA"};
+    static const int GPUS[] = {5, 2};
+    require_hip();
+    build_hip("prefix/include", "two_ranks");
+    json_t *routes = array_at(
+        parse_json(run_expecting(0, "kfdsim -- sdmabench topo --format json").out), "routes");
+    for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; i++) {
+        struct outcome outcome =
+            run_expecting(0,
+                          "rm -f a b log; " HIP_LEAKS "kfdsim --log log --log-packets -- sh -c "
+                          "'%s_VISIBLE_DEVICES=5 ./two_ranks a b & %s_VISIBLE_DEVICES=2 "
+                          "./two_ranks b a && wait $!'",
+                          VARIABLES[i], VARIABLES[i]);
+        assert_int_equal(
+            count_parts(outcome.out, "(recommended): the message that came back is right"), 2);
+        assert_lacks(outcome.err, "not on the route");
+        json_t *events = read_json_lines("log");
+        for (size_t rank = 0; rank < 2; rank++) {
+            json_t *route = select_one(routes, "{'route': 'gpu%d:gpu%d', 'rule': 'recommended'}",
+                                       GPUS[rank], GPUS[1 - rank]);
+            /* The message is the only copy of 4 bytes. */
+            json_t *copies = select_all(events, "{'name': 'copy', 'gpu': %d, 'engine': %lld}",
+                                        GPUS[rank], integer_at(route, "engine"));
+            json_t *last = json_array_get(copies, json_array_size(copies) - 1);
+            assert_non_null(last);
+            assert_int_equal(json_integer_value(json_array_get(array_at(last, "words"), 1)), 4 - 1);
+            assert_int_equal(json_array_size(select_all(
+                                 events, "{'event': 'create_queue', 'pid': %lld, 'gpu': %d}",
+                                 integer_at(last, "pid"), GPUS[1 - rank])),
+                             0);
+        }
+    }
+}
+
+static void a_copy_runs_between_two_kernels(void **state)
+{
+    (void)state;
+    require_hip();
+    build_hip("prefix/include", "between_kernels");
+    assert_string_equal(run_expecting(0, HIP_LEAKS "kfdsim --gpus 2 -- ./between_kernels").out,
+                        "gpu1 summed the copy to 500500\n");
+}
+
+static void python_queues_thousands_of_blocks_in_one_call(void **state)
+{
+    (void)state;
+    require_program("python3");
+    skip_if(SANITIZER_FLAGS[0], "Python can't load a sanitized library");
+    const char *command = "python3 " EXAMPLES "/blocks.py prefix/lib/libsdmabench.so.1";
+    assert_string_equal(run_expecting(0, "kfdsim --gpus 1 -- %s", command).out,
+                        "4096 blocks went to gpu0 and back; the data is right\n");
+    assert_contains(
+        run_expecting(1, "kfdsim --gpus 1 --fault drop:after=4000,count=1 -- %s", command).out,
+        "WRONG");
 }
 
 static void the_examples_are_short(void **state)
@@ -163,6 +246,10 @@ int main(void)
         cmocka_unit_test(the_documented_pkg_config_line_gives_a_program_that_starts),
         cmocka_unit_test(pkg_config_links_the_archive_beside_clashing_names),
         cmocka_unit_test(a_kernel_passes_a_message_to_another_gpu),
+        cmocka_unit_test(a_program_of_version_1_runs_on_this_library),
+        cmocka_unit_test(two_ranks_that_each_see_one_gpu_take_their_links_engines),
+        cmocka_unit_test(a_copy_runs_between_two_kernels),
+        cmocka_unit_test(python_queues_thousands_of_blocks_in_one_call),
         cmocka_unit_test(the_examples_are_short),
         cmocka_unit_test(the_released_types_and_calls_are_unchanged),
         cmocka_unit_test(exactly_the_released_symbols_are_exported),
