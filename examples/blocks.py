@@ -71,16 +71,19 @@ def copy_all(topology: c_void_p, source: int, destination: int, copies: list[Cop
 
 def main() -> int:
     topology = make("topology_load", None)
-    sent, cache, back = (make("buffer_allocate", topology, at, TOTAL_BYTES, 0) for at in (HOST, 0, HOST))
+    sent, cache, back = (
+        make("buffer_allocate", topology, at, TOTAL_BYTES, 0) for at in (HOST, 0, HOST)
+    )
     data = random.randbytes(TOTAL_BYTES)
     ctypes.memmove(library.sdmabench_buffer_pointer(sent), data, TOTAL_BYTES)
 
     offsets = range(0, TOTAL_BYTES, BLOCK_BYTES)
-    slots = dict(zip(offsets, random.sample(offsets, BLOCK_COUNT)))
+    slots = {i * BLOCK_BYTES: at for i, at in enumerate(random.sample(offsets, BLOCK_COUNT))}
     copy_all(topology, HOST, 0, [Copy(cache, slots[at], sent, at, BLOCK_BYTES) for at in offsets])
     copy_all(topology, 0, HOST, [Copy(back, at, cache, slots[at], BLOCK_BYTES) for at in offsets])
     is_right = ctypes.string_at(library.sdmabench_buffer_pointer(back), TOTAL_BYTES) == data
-    print(f"{BLOCK_COUNT} blocks went to gpu0 and back; the data is {'right' if is_right else 'WRONG'}")
+    verdict = "right" if is_right else "WRONG"
+    print(f"{BLOCK_COUNT} blocks went to gpu0 and back; the data is {verdict}")
 
     for buffer in (sent, cache, back):
         call("buffer_free", buffer)

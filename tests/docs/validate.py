@@ -1,11 +1,15 @@
-"""Usage: validate.py SCHEMA DOCUMENT... Prints each kind of flaw once, and exits 1 if there is any."""
+"""Usage: validate.py SCHEMA DOCUMENT...
+
+Prints each kind of flaw once, and exits 1 if there is any.
+"""
+
 import json
 import sys
 
 from jsonschema import Draft202012Validator
 
 
-def load(path):
+def load(path: str) -> dict:
     with open(path, encoding="utf-8") as file:
         return json.load(file)
 
