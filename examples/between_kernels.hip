@@ -57,12 +57,11 @@ int main()
     CHECK(sdmabench_queue_signal(queue, words, COPIED * sizeof *flags, 1));
     CHECK(sdmabench_queue_submit(queue));
 
-    /* From here on, close the queue whatever fails: that is what releases a waiting engine. */
-    bool has_failed = hipSetDevice(0);
+    CHECK(hipSetDevice(0));
     produce<<<1, 1, 0, producer>>>(source);
-    has_failed = has_failed || hipStreamWriteValue32(producer, &flags[PRODUCED], 1, 0) ||
-                 hipStreamSynchronize(consumer);
-    CHECK(sdmabench_queue_close(queue) || has_failed);
+    CHECK(hipStreamWriteValue32(producer, &flags[PRODUCED], 1, 0));
+
+    CHECK(hipStreamSynchronize(consumer) || sdmabench_queue_close(queue));
     printf("gpu1 summed the copy to %u\n", *sum);
 
     CHECK(sdmabench_buffer_free(to) || sdmabench_buffer_free(from) || sdmabench_buffer_free(words));

@@ -262,8 +262,9 @@ sdmabench_status sdmabench_queue_add(sdmabench_queue *queue, sdmabench_buffer *b
  * kernel, a stream, another queue or the host may set it, and must leave it until the engine has
  * passed. The ring must have room for all that is added meanwhile.
  *
- * An engine that waits for ever can end in a GPU reset. So closing the queue, and any call that
- * gives SDMABENCH_HUNG, set the flag themselves. The work behind it then runs, signals included.
+ * An engine that waits for ever can end in a GPU reset. So closing the queue, exit(), and any call
+ * that gives SDMABENCH_HUNG, set the flag themselves. The work behind it then runs, signals
+ * included.
  */
 sdmabench_status sdmabench_queue_await(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                        uint64_t offset_bytes, uint32_t value);

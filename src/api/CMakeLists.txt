@@ -1,8 +1,8 @@
 # libsdmabench. Both forms are made from one object that holds our layers and libhsakmt, with every
 # symbol but the public ones made local. Neither can then clash with a program's own names, or with
 # its own libhsakmt.
-add_layer(api SOURCES buffer.c completion.c connection.c holds.c operations.c queue.c route.c
-          status.c topology.c tuning.c USES sdma tuning)
+add_layer(api SOURCES buffer.c completion.c connection.c exit_release.c holds.c operations.c queue.c
+          route.c status.c topology.c tuning.c USES sdma tuning)
 
 set(layers sdma sdma_packets tuning route topology placement data_pattern base)
 list(TRANSFORM layers REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archives)

@@ -95,11 +95,13 @@ static bool check_list(sdmabench_queue *queue, const sdmabench_copy *copies, siz
                                    error))
             return FAIL_WITHIN(error, "copy %zu of the list", i);
         /* A bad copy ends the run, and is explained as the first of the next. */
-        while (++i < count && has_ends(&copies[i], first) &&
-               ranges_are_valid(
-                   (struct sdma_span){&first.destination->view, copies[i].destination_offset_bytes},
-                   (struct sdma_span){&first.source->view, copies[i].source_offset_bytes},
-                   copies[i].bytes))
+        for (i++;
+             i < count && has_ends(&copies[i], first) &&
+             ranges_are_valid(
+                 (struct sdma_span){&first.destination->view, copies[i].destination_offset_bytes},
+                 (struct sdma_span){&first.source->view, copies[i].source_offset_bytes},
+                 copies[i].bytes);
+             i++)
             __builtin_prefetch((const void *)((uintptr_t)&copies[i] + ahead_bytes));
     }
     return true;
@@ -186,6 +188,8 @@ static bool add_word_operation(sdmabench_queue *queue, enum word_operation opera
                     : operation == AWAIT
                         ? sdma_queue_await(&queue->host, word, (uint32_t)value, error)
                         : sdma_queue_signal(&queue->host, word, value, signal_bytes, error);
+    if (operation == AWAIT && is_added)
+        exit_release_add(queue);
     return hold_if_named(queue, is_added, hold);
 }
 

@@ -79,15 +79,23 @@ const char *sdmabench_queue_warning(const sdmabench_queue *queue)
     return queue && queue->warning[0] ? queue->warning : NULL;
 }
 
-static bool drain(sdmabench_queue *queue, struct error *error)
+void queue_release_awaits(sdmabench_queue *queue)
 {
     if (queue->submitter == SUBMITTED_BY_GPU)
-        return device_queue_drain(&queue->device, error);
-    if (!queue_check_use(queue, SUBMITTED_BY_HOST))
-        return false;
-    sdma_queue_submit(&queue->host);
-    sdma_queue_release_awaits(&queue->host, queue->host.config.timeout_ns);
-    return sdma_queue_finish(&queue->host, error);
+        device_queue_release_awaits(&queue->device);
+    else
+        sdma_queue_release_awaits(&queue->host, queue->host.config.timeout_ns);
+}
+
+static bool drain(sdmabench_queue *queue, struct error *error)
+{
+    bool is_device = queue->submitter == SUBMITTED_BY_GPU;
+    if (!is_device && sdmabench_queue_submit(queue) != SDMABENCH_OK)
+        return false; /* it has hung, and destroying it releases what is left */
+    if (queue->has_awaits)
+        queue_release_awaits(queue);
+    return is_device ? device_queue_drain(&queue->device, error)
+                     : sdma_queue_finish(&queue->host, error);
 }
 
 static bool check_nothing_forced(const struct sdma_queue *queue, struct error *error)
@@ -109,6 +117,7 @@ sdmabench_status sdmabench_queue_close(sdmabench_queue *queue)
     bool is_device = queue->submitter == SUBMITTED_BY_GPU;
     bool is_drained = drain(queue, error) &&
                       check_nothing_forced(is_device ? &queue->device.queue : &queue->host, error);
+    exit_release_remove(queue);
     holds_freeze_queue(queue);
     bool is_destroyed = is_device ? device_queue_destroy(&queue->device, error)
                                   : sdma_queue_destroy(&queue->host, error);
@@ -154,6 +163,8 @@ sdmabench_status sdmabench_queue_export_words(sdmabench_queue *queue, sdmabench_
     if (!hold ||
         !device_queue_export_words(&queue->device, &buffer->view, uses, exported, api_error()))
         return api_status(false);
+    if (uses & SDMABENCH_FOR_AWAIT)
+        exit_release_add(queue);
     hold_renew(hold, NEVER);
     return SDMABENCH_OK;
 }

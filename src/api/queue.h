@@ -23,6 +23,8 @@ struct sdmabench_queue {
     /* Each slot is whole after that fence; 0 is unused. */
     uint64_t stamp_fences[SDMABENCH_TIMESTAMP_SLOTS];
     struct hold *holds;
+    bool has_awaits; /* and so is in the list of exit_release.c */
+    sdmabench_queue *next_with_awaits;
     uint32_t peer; /* the owner of memory at the route's far end */
     bool is_peer_hidden;
     struct text route_name;
@@ -57,6 +59,13 @@ static inline uint64_t queue_count_fences(sdmabench_queue *queue)
 
 /* For any thread. */
 bool queue_has_reached(const sdmabench_queue *queue, uint64_t fence);
+
+/* Sets each flag that the engine stops at, until it is past them all or the timeout is up. */
+void queue_release_awaits(sdmabench_queue *queue);
+
+/* exit_release.c: does that at exit, for queues that were never closed. */
+void exit_release_add(sdmabench_queue *queue);
+void exit_release_remove(sdmabench_queue *queue);
 
 /*
  * holds.c: which queues may still touch a buffer, so that it is not freed under an engine. A queue

@@ -140,9 +140,9 @@ void device_queue_declare_hung(struct device_queue *queue, struct error *error)
         TEXT_APPEND(error->message, ", every packet fetched");
 }
 
-/* Also after a kernel has given up, which an await that holds the ring full can cause. */
-static void release_awaits(struct sdma_queue *own)
+void device_queue_release_awaits(struct device_queue *queue)
 {
+    struct sdma_queue *own = &queue->queue;
     struct spin spin = {.timeout_ns = own->config.timeout_ns};
     while ((sdma_queue_release_await(own) || *own->ring.read_pointer != *own->ring.write_pointer) &&
            spin_again(&spin))
@@ -153,9 +153,7 @@ static void release_awaits(struct sdma_queue *own)
  * finished data is not documented, so buffers are held until the queue is destroyed as well. */
 bool device_queue_drain(struct device_queue *queue, struct error *error)
 {
-    struct sdma_queue *own = &queue->queue;
-    if (queue->may_await)
-        release_awaits(own);
+    const struct sdma_queue *own = &queue->queue;
     struct spin spin = {.timeout_ns = own->config.timeout_ns};
     for (bool in_time = true; in_time && !own->has_hung && !*hang_flag(queue);) {
         in_time = spin_again(&spin);
@@ -184,7 +182,7 @@ bool device_queue_export_buffer(const struct device_queue *queue, const struct s
     return true;
 }
 
-bool device_queue_export_words(struct device_queue *queue, const struct sdma_buffer *buffer,
+bool device_queue_export_words(const struct device_queue *queue, const struct sdma_buffer *buffer,
                                unsigned uses, sdmabench_device_words *exported, struct error *error)
 {
     const struct sdma_queue *own = &queue->queue;
@@ -199,7 +197,6 @@ bool device_queue_export_words(struct device_queue *queue, const struct sdma_buf
         (uses & SDMABENCH_FOR_ADD && !sdma_queue_check_counters(own, buffer, error)) ||
         (uses & SDMABENCH_FOR_AWAIT && !sdma_queue_check_flags(own, buffer, error)))
         return false;
-    queue->may_await |= (uses & SDMABENCH_FOR_AWAIT) != 0;
     *exported = words;
     return true;
 }

@@ -10,15 +10,17 @@ struct device_queue {
     struct sdma_queue queue;
     struct sdma_buffer cursors;
     sdmabench_device_queue exported;
-    bool may_await;
 };
 
 /* Proves the engine as sdma_queue_create() does, with a queue that it then replaces. */
 bool device_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config config,
                          struct device_queue *queue, struct error *error);
 
-/* Once its kernels have ended: releases their awaits, and waits for the engine to fetch everything.
- */
+/* Before draining a queue whose kernels could await, even one that has hung: sets each flag that
+ * the engine stops at. */
+void device_queue_release_awaits(struct device_queue *queue);
+
+/* Once its kernels have ended: waits for the engine to fetch everything that they submitted. */
 bool device_queue_drain(struct device_queue *queue, struct error *error);
 
 /* If this fails the engine may still be running: free nothing it used. */
@@ -28,7 +30,7 @@ bool device_queue_export_buffer(const struct device_queue *queue, const struct s
                                 sdmabench_device_buffer *exported, struct error *error);
 
 /* `uses` has the bits SDMABENCH_FOR_ADD and SDMABENCH_FOR_AWAIT. */
-bool device_queue_export_words(struct device_queue *queue, const struct sdma_buffer *buffer,
+bool device_queue_export_words(const struct device_queue *queue, const struct sdma_buffer *buffer,
                                unsigned uses, sdmabench_device_words *exported,
                                struct error *error);
 

@@ -37,6 +37,17 @@ static int add_at(const sdmabench_topology *topology, sdmabench_queue *queue, in
     return sdmabench_buffer_free(counter) || failed;
 }
 
+static void exit_behind_an_await(const sdmabench_topology *topology, sdmabench_queue *queue)
+{
+    sdmabench_buffer *flag;
+    uint64_t fence;
+    exit(sdmabench_buffer_allocate(topology, SDMABENCH_HOST, 8, 0, &flag) ||
+         !memset(sdmabench_buffer_pointer(flag), 0, 8) ||
+         sdmabench_queue_await(queue, flag, 0, 1) || sdmabench_queue_fill(queue, flag, 4, 4, 0) ||
+         sdmabench_queue_await(queue, flag, 0, 2) || sdmabench_queue_fence(queue, &fence) ||
+         sdmabench_queue_submit(queue));
+}
+
 int main(int count, char **arguments)
 {
     const char *step = count > 1 ? arguments[1] : "";
@@ -52,6 +63,8 @@ int main(int count, char **arguments)
         sdmabench_route_set(route, SDMABENCH_WITHOUT_HIP, !strcmp(step, "without-hip")) ||
         sdmabench_route_set(route, SDMABENCH_ALLOW_EXPERIMENTAL, !strcmp(step, "experimental")) ||
         sdmabench_queue_open(route, &queue);
+    if (!failed && !strcmp(step, "exit"))
+        exit_behind_an_await(topology, queue);
     for (int place = 1; !failed && !strcmp(step, "add") && place >= SDMABENCH_HOST; place--)
         failed = add_at(topology, queue, place);
     failed |= sdmabench_queue_close(queue) != SDMABENCH_OK;

@@ -2,10 +2,13 @@
  * Memory that HIP registers, maps or imports. The machine has three GPUs, and this process sees the
  * first two. With the argument "export", it is instead the process that owns the third.
  */
+#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "api/api.h"
@@ -20,7 +23,7 @@ struct offer {
     char pci[32];
 };
 
-static const char *own_path;
+static char *own_path;
 
 static sdmabench_buffer *registered(void *pointer, uint64_t bytes)
 {
@@ -152,23 +155,35 @@ static int export_memory(void)
 {
     struct offer offer = {0};
     void *memory;
-    FILE *file = fopen("offer.part", "wb");
-    return !file || hipMalloc(&memory, PIECE_BYTES) || hipIpcGetMemHandle(&offer.handle, memory) ||
-           hipDeviceGetPCIBusId(offer.pci, sizeof offer.pci, 0) ||
-           fwrite(&offer, sizeof offer, 1, file) != 1 || fclose(file) ||
-           rename("offer.part", "offer") || getchar() != EOF;
+    if (hipMalloc(&memory, PIECE_BYTES) || hipIpcGetMemHandle(&offer.handle, memory) ||
+        hipDeviceGetPCIBusId(offer.pci, sizeof offer.pci, 0))
+        return 1;
+    return write(STDOUT_FILENO, &offer, sizeof offer) != sizeof offer || getchar() != EOF;
+}
+
+static pid_t start_exporter(int channel)
+{
+    posix_spawn_file_actions_t actions;
+    pid_t exporter = 0;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, channel, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, channel, STDOUT_FILENO);
+    assert_int_equal(posix_spawn(&exporter, own_path, &actions, NULL,
+                                 (char *[]){own_path, (char[]){"export"}, NULL}, environ),
+                     0);
+    posix_spawn_file_actions_destroy(&actions);
+    close(channel);
+    return exporter;
 }
 
 static void a_hidden_peers_memory_needs_a_route_by_address(void **state)
 {
     (void)state;
-    const char *command =
-        format_text("cd %s && ROCR_VISIBLE_DEVICES=2 %s export", scratch_dir(), own_path);
-    FILE *exporter = popen(command, "we"); // NOLINT(cert-env33-c): the test runs itself
-    run_expecting(0, "for i in $(seq 1200); do [ -e offer ] && exit; sleep 0.05; done; exit 1");
     struct offer offer;
-    FILE *file = fopen(format_text("%s/offer", scratch_dir()), "rb");
-    assert_true(file && fread(&offer, sizeof offer, 1, file) == 1 && fclose(file) == 0);
+    int channel[2];
+    assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, channel), 0);
+    pid_t exporter = start_exporter(channel[1]);
+    assert_int_equal(read(channel[0], &offer, sizeof offer), sizeof offer);
 
     void *memory;
     sdmabench_route *route;
@@ -186,7 +201,10 @@ static void a_hidden_peers_memory_needs_a_route_by_address(void **state)
     assert_refused(sdmabench_queue_fill(queue, buffer, 0, 4, 0), SDMABENCH_INVALID,
                    "HIP has freed");
     assert_ok(sdmabench_queue_close(queue) || sdmabench_buffer_free(buffer));
-    assert_int_equal(pclose(exporter), 0);
+    int status = -1;
+    close(channel[0]);
+    waitpid(exporter, &status, 0);
+    assert_int_equal(status, 0);
 }
 
 /* ROCr has one callback for both, which must outlast the first. */
@@ -217,9 +235,9 @@ int main(int word_count, char **words)
         cmocka_unit_test(a_hidden_peers_memory_needs_a_route_by_address),
         cmocka_unit_test(hip_free_is_noticed_by_each_buffer_of_one_allocation),
     };
+    setenv("ROCR_VISIBLE_DEVICES", word_count > 1 ? "2" : "0,1", true);
     if (word_count > 1)
         return export_memory();
     own_path = words[0];
-    setenv("ROCR_VISIBLE_DEVICES", "0,1", true);
     return cmocka_run_group_tests(tests, load_topology, free_topology);
 }

@@ -129,8 +129,9 @@ static void a_fill_covers_exactly_its_range(void **state)
     const uint32_t pattern = 0x01020304;
     assert_ok(sdmabench_queue_fill(queue, to, 4, DATA_BYTES - 16, pattern));
     assert_ok(sdmabench_queue_fill(queue, to, DATA_BYTES - 8, 4, pattern));
-    for (size_t at = 4; at < DATA_BYTES - 4; at += 4)
-        memcpy(expected + at, at == DATA_BYTES - 12 ? &(uint32_t){0} : &pattern, 4);
+    for (size_t at = 4; at < DATA_BYTES - 4; at += sizeof pattern)
+        if (at != DATA_BYTES - 12)
+            memcpy(expected + at, &pattern, sizeof pattern);
     assert_refused(sdmabench_queue_fill(queue, to, 2, 4, 1), INVALID, "multiples of 4");
     assert_refused(sdmabench_queue_fill(queue, to, 0, 6, 1), INVALID, "multiples of 4");
     assert_refused(sdmabench_queue_fill(queue, to, 0, 0, 1), INVALID, "some bytes");

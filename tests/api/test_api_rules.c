@@ -54,6 +54,16 @@ static void no_atomic_crosses_a_link_that_lacks_them(void **state)
                           "gpu0 has no PCIe atomics");
 }
 
+static void exit_leaves_no_engine_polling(void **state)
+{
+    (void)state;
+    run_expecting(0, HIP_LEAKS "kfdsim --gpus 1 --log log --log-packets -- " CLIENT " exit");
+    json_t *packets = select_all(read_json_lines("log"), "{'event': 'packet'}");
+    select_one(packets, "{'name': 'fill'}");
+    assert_string_equal(text_at(json_array_get(packets, json_array_size(packets) - 1), "name"),
+                        "fence");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -62,6 +72,7 @@ int main(void)
         cmocka_unit_test(uncompared_packets_need_consent),
         cmocka_unit_test(an_old_driver_picks_the_engine_and_a_denied_gpu_is_explained),
         cmocka_unit_test(no_atomic_crosses_a_link_that_lacks_them),
+        cmocka_unit_test(exit_leaves_no_engine_polling),
         cmocka_unit_test(the_driver_never_lands_on_a_closed_standard_descriptor),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

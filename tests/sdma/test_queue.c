@@ -181,11 +181,37 @@ static void an_uncompared_generation_needs_consent(void **state)
     assert_contains(error.message, "--experimental");
 }
 
+static void destroying_and_a_ring_that_stays_full_release_an_await(void **state)
+{
+    (void)state;
+    struct sdma_buffer flags = host_buffer(POISON);
+    const volatile uint32_t *words = (const uint32_t *)flags.address;
+    for (uint32_t fills_ring = 0; fills_ring < 2; fills_ring++) {
+        struct sdma_queue queue;
+        assert_true(sdma_queue_create(&gpu, on_engine(2), &queue, &error));
+        assert_true(sdma_queue_await(&queue, (struct sdma_span){&flags, 0}, fills_ring, &error));
+        assert_true(
+            sdma_queue_signal(&queue, (struct sdma_span){&flags, 4}, fills_ring, 4, &error));
+        sdma_queue_submit(&queue);
+        if (fills_ring) {
+            queue.config.timeout_ns = 200 * NS_PER_MS;
+            for (int i = 0; sdma_queue_fence(&queue, &error); i++)
+                assert_true(i < 4096);
+            assert_contains(error.message, "at packet POLL_REGMEM for value 1");
+            assert_int_equal(words[0], 1);
+        }
+        assert_true(sdma_queue_destroy(&queue, &error));
+        assert_int_equal(words[1], fills_ring);
+    }
+    sdma_buffer_free(&flags);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_one_page_ring_survives_many_laps_of_mixed_packets),
         cmocka_unit_test(destroying_finishes_what_was_submitted_and_drops_the_rest),
+        cmocka_unit_test(destroying_and_a_ring_that_stays_full_release_an_await),
         cmocka_unit_test(host_buffers_are_kept_from_numa_balancing_and_fork),
         cmocka_unit_test(an_engine_that_does_not_exist_never_reaches_the_driver),
         cmocka_unit_test(a_ninth_queue_names_the_full_engine),
