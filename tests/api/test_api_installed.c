@@ -145,7 +145,9 @@ static void two_ranks_that_each_see_one_gpu_take_their_links_engines(void **stat
     build_hip("prefix/include", "two_ranks");
     json_t *routes = array_at(
         parse_json(run_expecting(0, "kfdsim -- sdmabench topo --format json").out), "routes");
-    for (size_t i = 0; i < sizeof VARIABLES / sizeof *VARIABLES; i++) {
+    /* HIP is slow to start under the sanitizers, which learn nothing from a second variable. */
+    size_t variable_count = SANITIZER_FLAGS[0] ? 1 : sizeof VARIABLES / sizeof *VARIABLES;
+    for (size_t i = 0; i < variable_count; i++) {
         struct outcome outcome =
             run_expecting(0,
                           "rm -f a b log; " HIP_LEAKS "kfdsim --log log --log-packets -- sh -c "

@@ -45,10 +45,8 @@ static hsa_status_t take_agent(hsa_agent_t agent, void *unused)
     return HSA_STATUS_SUCCESS;
 }
 
-static void copy_rows_after_a_signal(void *const *memory, hsa_signal_t done)
+static void copy_rows_after_a_signal(void *const *memory, hsa_signal_t flag, hsa_signal_t done)
 {
-    hsa_signal_t flag;
-    must(hsa_signal_create(1, 0, NULL, &flag));
     must(hsa_amd_memory_async_copy_rect(&(hsa_pitched_ptr_t){memory[GPU], 64, 0}, &(hsa_dim3_t){0},
                                         &(hsa_pitched_ptr_t){memory[CPU], 40, 0}, &(hsa_dim3_t){0},
                                         &(hsa_dim3_t){32, 3, 1}, agents[GPU], hsaHostToDevice, 1,
@@ -80,7 +78,7 @@ int main(int word_count, char **words)
 {
     size_t bytes = strtoull(words[1], NULL, 10);
     void *memory[2];
-    hsa_signal_t done;
+    hsa_signal_t flag, done;
     must(hsa_init());
     must(hsa_iterate_agents(take_agent, NULL));
     for (int kind = CPU; kind <= GPU; kind++) {
@@ -89,9 +87,10 @@ int main(int word_count, char **words)
     }
     must(hsa_amd_profiling_async_copy_enable(true));
     must(hsa_signal_create(1, 0, NULL, &done));
+    must(hsa_signal_create(1, 0, NULL, &flag));
     bool sends_others = strcmp(words[1], "others") == 0;
     if (sends_others) {
-        copy_rows_after_a_signal(memory, done);
+        copy_rows_after_a_signal(memory, flag, done);
     } else if (word_count == 4) {
         uint32_t row_bytes = (uint32_t)strtoul(words[2], NULL, 10);
         size_t pitch_bytes = strtoull(words[3], NULL, 10);
@@ -110,6 +109,7 @@ int main(int word_count, char **words)
         return EXIT_FAILURE;
     if (sends_others && word_count == 4)
         fill(words[2], words[3], memory[GPU]);
+    must(hsa_signal_destroy(flag));
     must(hsa_signal_destroy(done));
     must(hsa_shut_down());
     return EXIT_SUCCESS;

@@ -66,7 +66,7 @@ static void *import(void *memory)
     int descriptor;
     uint64_t offset_bytes;
     size_t bytes;
-    char *mapped;
+    char *mapped = NULL;
     must(hsa_amd_portable_export_dmabuf(memory, BATCH * COPY_BYTES, &descriptor, &offset_bytes) ==
              0 &&
          hsa_amd_interop_map_buffer(1, &agents[0], descriptor, 0, &bytes, (void **)&mapped, NULL,
