@@ -1,7 +1,7 @@
 /* TransferBench's syntax, on an invented machine with eight GPUs and two NUMA nodes. */
 #include "topology/tree.h"
 
-#include "commands/bench/transfer_list.h"
+#include "commands/transfers/transfer_list.h"
 
 static struct transfer_list list;
 static const struct machine *machine;

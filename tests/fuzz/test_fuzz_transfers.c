@@ -1,7 +1,7 @@
 /* A damaged list of transfers must give a sound plan or a refusal that names its line. */
 #include "topology/tree.h"
 
-#include "commands/bench/transfer_list.h"
+#include "commands/transfers/transfer_list.h"
 #include "fuzz/mutate.h"
 #include "run/budget.h"
 

@@ -4,8 +4,8 @@
 
 #include <stdio.h>
 
-#include "commands/bench/transfer_list.h"
 #include "commands/command.h"
+#include "commands/transfers/transfer_list.h"
 
 /* Each route's sizes with the methods side by side, or a pattern's matrices; then the winners. */
 void bench_print(const struct machine *machine, const struct results *results, bool as_matrices,

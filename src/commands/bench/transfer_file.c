@@ -38,27 +38,6 @@ bool bench_check_transfer_options(const struct options *options, struct error *e
     return true;
 }
 
-/* The driver starts these methods, looks for other users on these GPUs, and waits this long. */
-static void tell_driver(struct run_context *run, const struct transfer_list *list, uint32_t methods)
-{
-    uint64_t largest_bytes = 0;
-    for (const struct transfer_set *set = list->sets; set != list->sets + list->set_count; set++) {
-        for (const struct listed_transfer *item = set->items; item != set->items + set->count;
-             item++) {
-            uint64_t bytes = item->bytes ? item->bytes : sweep_largest_bytes(&run->sweep);
-            largest_bytes = max_u64(largest_bytes, bytes * item->destination_count);
-            methods |= 1U << item->method;
-            route_list_add(&run->routes, item->placed.route, set->line);
-            route_list_add(&run->routes,
-                           (struct route){item->placed.executor, item->placed.executor, false},
-                           set->line);
-        }
-    }
-    FOR_EACH_METHOD (method)
-        run->sweep.has_method[method] = run->sweep.is_named[method] = methods >> method & 1;
-    run->settings.timeout_ns = run_timeout_ns(run->options, largest_bytes);
-}
-
 bool bench_plan_transfers(struct run_context *run, struct transfer_list *list, struct error *error)
 {
     const char *path = run->options->transfers_path;
@@ -79,6 +58,6 @@ bool bench_plan_transfers(struct run_context *run, struct transfer_list *list, s
         warn("%s: and %zu more such lines", name.text, list->warning_count - MOST_LIST_WARNINGS);
     if (!is_planned)
         return FAIL_WITHIN(error, "%s", name.text);
-    tell_driver(run, list, rerun_methods);
+    transfer_list_set_up_run(list, rerun_methods, run);
     return true;
 }

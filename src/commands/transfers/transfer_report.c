@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "commands/bench/transfer_list.h"
+#include "commands/transfers/transfer_list.h"
 #include "output/table_parts.h"
 
 /* The usual kinds are left unsaid. */

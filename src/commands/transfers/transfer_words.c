@@ -1,4 +1,4 @@
-#include "commands/bench/transfer_words.h"
+#include "commands/transfers/transfer_words.h"
 
 #include <ctype.h>
 #include <string.h>

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/units.h"
-#include "commands/bench/transfer_list.h"
-#include "commands/bench/transfer_words.h"
+#include "commands/transfers/transfer_list.h"
+#include "commands/transfers/transfer_words.h"
 
 #define BLANKS " \t\v\f"
 /* TransferBench takes these for blanks too, but not in the first column. */

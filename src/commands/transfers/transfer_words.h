@@ -1,6 +1,6 @@
 /* The words of TransferBench's configuration files that name memory and executors. */
-#ifndef SDMABENCH_COMMANDS_BENCH_TRANSFER_WORDS_H
-#define SDMABENCH_COMMANDS_BENCH_TRANSFER_WORDS_H
+#ifndef SDMABENCH_COMMANDS_TRANSFERS_TRANSFER_WORDS_H
+#define SDMABENCH_COMMANDS_TRANSFERS_TRANSFER_WORDS_H
 
 #include "gpu/kernels/arguments.h"
 #include "method/settings.h"

@@ -1,7 +1,7 @@
 /* From a list of transfers to stages and trials. */
 #include <inttypes.h>
 
-#include "commands/bench/transfer_list.h"
+#include "commands/transfers/transfer_list.h"
 
 static const char *memory_obstacle(enum memory_kind kind, const struct resolved_route *route,
                                    enum method_id method)

@@ -1,7 +1,7 @@
 /* Any set of transfers: TransferBench's configuration files, and the plan and table made of them.
  */
-#ifndef SDMABENCH_COMMANDS_BENCH_TRANSFER_LIST_H
-#define SDMABENCH_COMMANDS_BENCH_TRANSFER_LIST_H
+#ifndef SDMABENCH_COMMANDS_TRANSFERS_TRANSFER_LIST_H
+#define SDMABENCH_COMMANDS_TRANSFERS_TRANSFER_LIST_H
 
 #include <stdio.h>
 
@@ -69,6 +69,15 @@ const char *transfer_obstacle(const struct listed_transfer *first, enum method_i
  */
 bool transfer_list_plan(const struct transfer_list *list, const struct sweep *sweep,
                         uint32_t rerun_methods, struct plan *plan, struct error *error);
+
+struct run_context;
+
+/*
+ * transfer_run.c. The driver then starts the list's methods and `methods`, looks for other users on
+ * the list's GPUs, and waits long enough for its largest transfer.
+ */
+void transfer_list_set_up_run(const struct transfer_list *list, uint32_t methods,
+                              struct run_context *run);
 
 /* transfer_report.c. For a plan whose first stages are the list's. */
 void transfer_list_print(const struct transfer_list *list, const struct results *results,
