@@ -147,6 +147,31 @@ static void check_atomics(const char *code_path, uint64_t *in)
     REQUIRE(memcmp(out, expected, sizeof expected) == 0);
 }
 
+/* 16 workgroups of two waves: each die gets its share, and no two waves have one place. */
+static void check_hardware_registers(const char *code_path)
+{
+    const size_t wave_count = 32, wave_words = 3 * (size_t)64;
+    uint32_t die_count = strstr(code_path, "gfx90a") ? 1 : 8;
+    uint32_t *out = pinned(wave_count * wave_words * sizeof *out);
+    launch(code_path, "whereabouts", 16, out, out);
+    for (size_t wave = 0; wave < wave_count; wave++) {
+        const uint32_t *own = out + wave * wave_words;
+        REQUIRE(own[0] == wave / 2 % die_count && own[2] == (own[1] >> 4 & 3));
+        for (const uint32_t *other = out; other < own; other += wave_words)
+            REQUIRE(other[0] != own[0] || other[1] != own[1]);
+    }
+}
+
+static void check_indexing(const char *code_path)
+{
+    uint32_t *out = pinned(4096);
+    launch(code_path, "indexing", 4, out, out);
+    for (size_t id = 0; id < 4 * (size_t)GROUP_LANES; id++) {
+        size_t replaced = 10 + id / GROUP_LANES;
+        REQUIRE(out[2 * id] == replaced && out[2 * id + 1] == 10 + 11 + 12 + 13 - replaced + id);
+    }
+}
+
 /* CODE SEED */
 static void instructions(char **arguments)
 {
@@ -162,6 +187,8 @@ static void instructions(char **arguments)
     launch(arguments[0], "scalar_arithmetic", (unsigned)count, in, out);
     compare_arithmetic(in, out, count);
     check_atomics(arguments[0], in);
+    check_hardware_registers(arguments[0]);
+    check_indexing(arguments[0]);
     out[0] = 40;
     launch(arguments[0], "relay", 20, in, out);
     REQUIRE(out[0] == 0);

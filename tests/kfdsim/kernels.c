@@ -74,6 +74,50 @@ KERNEL ring_and_wait(const uint64_t *in, uint64_t *out)
     out[1] = ticks;
 }
 
+/* For each lane: XCC_ID where there is one, HW_ID, and HW_ID's bits 5:4 alone. */
+KERNEL whereabouts(const uint64_t *in, uint32_t *out)
+{
+    (void)in;
+    uint32_t die = 0, place, simd;
+#ifndef __gfx90a__
+    __asm__ volatile("s_getreg_b32 %0, hwreg(20)" : "=s"(die));
+#endif
+    __asm__ volatile("s_getreg_b32 %0, hwreg(4)" : "=s"(place));
+    __asm__ volatile("s_getreg_b32 %0, hwreg(4, 4, 2)" : "=s"(simd));
+    out += 3 * lane_id();
+    out[0] = die, out[1] = place, out[2] = simd;
+}
+
+/* Of four registers that hold 10 to 13, workgroup N reads number N, and writes its lane's id to it.
+ */
+KERNEL indexing(const uint64_t *in, uint32_t *out)
+{
+    (void)in;
+    uint32_t id = lane_id(), picked, sum;
+    __asm__ volatile("v_mov_b32 v20, 10\n v_mov_b32 v21, 11\n v_mov_b32 v22, 12\n"
+                     "v_mov_b32 v23, 13\n"
+                     "s_set_gpr_idx_on %2, gpr_idx(SRC0)\n v_mov_b32 %0, v20\n s_set_gpr_idx_off\n"
+                     "s_set_gpr_idx_on %2, gpr_idx(DST)\n v_mov_b32 v20, %3\n s_set_gpr_idx_off\n"
+                     "v_add3_u32 %1, v20, v21, v22\n v_add_u32 %1, %1, v23"
+                     : "=&v"(picked), "=&v"(sum)
+                     : "s"(__builtin_amdgcn_workgroup_id_x()), "v"(id)
+                     : "v20", "v21", "v22", "v23");
+    out[2 * id] = picked, out[2 * id + 1] = sum;
+}
+
+KERNEL indexed_sum(const uint32_t *in, uint32_t *out)
+{
+    __asm__ volatile("s_set_gpr_idx_on 0, gpr_idx(SRC0)\n v_add_u32 %0, %1, %1\n s_set_gpr_idx_off"
+                     : "=v"(*out)
+                     : "v"(*in));
+}
+
+KERNEL trap_status(const uint32_t *in, uint32_t *out)
+{
+    (void)in;
+    __asm__ volatile("s_getreg_b32 %0, hwreg(HW_REG_TRAPSTS)" : "=s"(*out));
+}
+
 KERNEL sine(const float *in, float *out)
 {
     out[lane_id()] = __builtin_amdgcn_sinf(in[lane_id()]);

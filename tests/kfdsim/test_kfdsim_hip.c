@@ -80,9 +80,15 @@ static void a_missing_instruction_is_named(void **state)
 {
     (void)state;
     build_kernels("gfx942");
-    struct outcome outcome = run("ulimit -c 0; " KFDSIM " -- " CLIENT " kernel gfx942 sine 4096");
-    assert_int_not_equal(outcome.exit_code, 0);
-    assert_contains(outcome.err, "the interpreter lacks v_sin_f32");
+    static const char *const CASES[][2] = {{"sine", "lacks v_sin_f32"},
+                                           {"trap_status", "lacks s_getreg_b32"},
+                                           {"indexed_sum", "lacks register indexing"}};
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        struct outcome outcome =
+            run("ulimit -c 0; " KFDSIM " -- " CLIENT " kernel gfx942 %s 4096", CASES[i][0]);
+        assert_int_not_equal(outcome.exit_code, 0);
+        assert_contains(outcome.err, CASES[i][1]);
+    }
 }
 
 static void faults_hit_kernels_when_asked(void **state)

@@ -162,6 +162,7 @@ static void describe_gpu(const struct node *node, struct gpu *gpu)
     gpu->compute_units =
         (uint32_t)max_u64(1, get_at_most(node, "simd_count", UINT16_MAX) /
                                  max_u64(1, record_get(node->properties, "simd_per_cu")));
+    gpu->die_count = (uint32_t)max_u64(1, get_at_most(node, "num_xcc", 16));
     gpu->is_apu = gpu->device_id == DEVICE_MI300A;
     gpu->large_bar = record_get(bank, "heap_type") != 2;
     gpu->vram_bytes = min_u64(record_get(bank, "size_in_bytes"), INT64_MAX);

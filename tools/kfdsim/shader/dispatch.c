@@ -177,6 +177,7 @@ static bool launch_group(struct dispatch *dispatch)
         wave->kernel = &dispatch->kernel;
         wave->pc = dispatch->entry;
         wave->group = group;
+        wave->number_in_group = first / LANES;
         memcpy(wave->sgprs, sgprs, sizeof sgprs);
         number_lanes(wave, first, size);
     }
@@ -193,7 +194,7 @@ static bool decode(struct queue *queue, uint64_t address, struct instruction *in
     memcpy(instruction->words, span_data_at(&span, address),
            min_u64(sizeof instruction->words, span.end - address));
     uint32_t word = instruction->words[0];
-    if (word >> 30 == 2                         ? scalar_decode(instruction)
+    if (word >> 30 == 2                         ? scalar_decode(instruction, gpu)
         : word >> 31 == 0 || word >> 26 == 0x34 ? vector_decode(instruction, gpu)
                                                 : access_decode(instruction))
         return true;
@@ -225,7 +226,10 @@ static unsigned take_turn(struct dispatch *dispatch, struct wave *wave)
             !decode(dispatch->kernel.queue, wave->pc, instruction))
             return 1;
         wave->pc += instruction->bytes;
-        instruction->execute(wave, instruction);
+        if (wave->indexes_vgprs && instruction->is_vector_alu)
+            vector_execute_indexed(wave, instruction);
+        else
+            instruction->execute(wave, instruction);
     }
     return count;
 }

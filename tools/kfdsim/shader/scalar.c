@@ -22,7 +22,13 @@ enum {
     SAVE_EXEC = 128, /* b is EXEC, which the target saves and the result replaces */
     NO_RESULT = 256,
     UNSIGNED_K = 512,
+    RAW_B = 1024,       /* b is its field's own bits, and no operand */
     SLEEP_UNIT_NS = 30, /* 64 clocks */
+    S_GETREG = SOPK + 17,
+    /* The hardware registers that are modelled. */
+    REGISTER_HW_ID = 4,
+    REGISTER_XCC_ID = 20,
+    FIRST_GFX_WITH_XCC_ID = 90400,
 };
 
 #define I32(x) ((int64_t)(int32_t)(x))
@@ -72,6 +78,36 @@ static uint64_t trap(struct wave *wave, uint64_t code)
 {
     queue_violation(wave->kernel->queue, "a kernel executed s_trap %u", (unsigned)(code & 0xff));
     return suspend(wave, WAVE_STOPPED);
+}
+
+/*
+ * "Hardware ID Registers" has the fields, but leaves open where a wave runs. Here workgroups are
+ * dealt out over the dies, and then over a die's compute units. The queue's fields are 0.
+ */
+static uint64_t read_register(const struct wave *wave, uint32_t selector)
+{
+    const struct gpu *gpu = &sim->gpus[wave->kernel->queue->gpu];
+    uint64_t unit = wave->group / gpu->die_count % divide_up(gpu->compute_units, gpu->die_count);
+    uint64_t slot = wave->number_in_group / 4, simd = wave->number_in_group % 4;
+    uint64_t value = field(selector, 0, 6) == REGISTER_XCC_ID
+                         ? wave->group % gpu->die_count
+                         : slot | simd << 4 | unit % 16 << 8 | unit / 16 % 8 << 13;
+    return low_bits(value >> field(selector, 6, 5), field(selector, 11, 5) + 1);
+}
+
+static bool register_exists(uint32_t number, const struct gpu *gpu)
+{
+    return number == REGISTER_HW_ID ||
+           (number == REGISTER_XCC_ID && gpu->gfx_version >= FIRST_GFX_WITH_XCC_ID);
+}
+
+/* M0 takes the index in bits 7:0, and in 15:12 which operands it is added to. */
+static uint64_t start_indexing(struct wave *wave, uint64_t index, uint64_t operands)
+{
+    uint32_t *m0 = &wave->sgprs[OPERAND_M0];
+    *m0 = (*m0 & ~0xf0ffU) | (uint32_t)(index & 0xff) | (uint32_t)(operands & 0xf) << 12;
+    wave->indexes_vgprs = true;
+    return 0;
 }
 
 /* X(number, name, form, result from the sources a and b and the target's old value d) */
@@ -132,6 +168,7 @@ static uint64_t trap(struct wave *wave, uint64_t code)
     X(SOPK + 1, cmovk_i32, 0, wave->scc ? a : d) \
     X(SOPK + 14, addk_i32, OVERFLOW, I32(d) + I32(a)) \
     X(SOPK + 15, mulk_i32, 0, d * a) \
+    X(S_GETREG, getreg_b32, UNSIGNED_K, read_register(wave, (uint32_t)a)) \
     X(SOP1 + 0, mov_b32, 0, a) \
     X(SOP1 + 1, mov_b64, ALL64, a) \
     X(SOP1 + 2, cmov_b32, 0, wave->scc ? a : d) \
@@ -167,6 +204,7 @@ static uint64_t trap(struct wave *wave, uint64_t code)
     X(SOPC + 13, bitcmp1_b32, TEST, a & BIT(b, 31)) \
     X(SOPC + 14, bitcmp0_b64, A64 | TEST, !(a & BIT(b, 63))) \
     X(SOPC + 15, bitcmp1_b64, A64 | TEST, a & BIT(b, 63)) \
+    X(SOPC + 17, set_gpr_idx_on, RAW_B | NO_RESULT, start_indexing(wave, a, b)) \
     X(SOPC + 18, cmp_eq_u64, ALL64 | TEST, a == b) \
     X(SOPC + 19, cmp_lg_u64, ALL64 | TEST, a != b) \
     X(SOPP + 0, nop, NO_RESULT, 0) \
@@ -187,7 +225,8 @@ static uint64_t trap(struct wave *wave, uint64_t code)
     X(SOPP + 14, sleep, NO_RESULT, nap(wave, a)) \
     X(SOPP + 15, setprio, NO_RESULT, 0) \
     X(SOPP + 18, trap, NO_RESULT, trap(wave, a)) \
-    X(SOPP + 19, icache_inv, NO_RESULT, 0)
+    X(SOPP + 19, icache_inv, NO_RESULT, 0) \
+    X(SOPP + 28, set_gpr_idx_off, NO_RESULT, wave->indexes_vgprs = false)
 /* clang-format on */
 
 #define DEFINE(number, name, form, result) \
@@ -277,7 +316,7 @@ static unsigned operation_number(uint32_t word)
     }
 }
 
-bool scalar_decode(struct instruction *instruction)
+bool scalar_decode(struct instruction *instruction, const struct gpu *gpu)
 {
     uint32_t word = instruction->words[0];
     unsigned number = operation_number(word);
@@ -291,6 +330,8 @@ bool scalar_decode(struct instruction *instruction)
     sources[1] = has_two_sources               ? (uint16_t)field(word, 8, 8)
                  : operation->form & SAVE_EXEC ? OPERAND_EXEC
                                                : OPERAND_ZERO;
+    if (operation->form & RAW_B)
+        sources[1] = (uint16_t)(OPERAND_ZERO + field(word, 8, 4));
     instruction->literal = instruction->words[1];
     instruction->bytes = sources[0] == OPERAND_LITERAL || sources[1] == OPERAND_LITERAL ? 8 : 4;
     if (number >= SOPP || (number >= SOPK && number < SOP1)) {
@@ -300,5 +341,6 @@ bool scalar_decode(struct instruction *instruction)
         instruction->bytes = 4;
     }
     return operation->compute && scalar_operand_exists(sources[0]) &&
-           scalar_operand_exists(sources[1]);
+           scalar_operand_exists(sources[1]) &&
+           (number != S_GETREG || register_exists(field(word, 0, 6), gpu));
 }

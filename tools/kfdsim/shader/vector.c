@@ -9,6 +9,8 @@ enum {
     PADDING_ZERO,
     PADDING_SIGN,
     PADDING_KEEP,
+    V_MOV = VOP1 + 1,
+    VGPR_COUNT = 256,
     GFX90A = 90010,
     GFX950 = 90500,
 };
@@ -193,6 +195,29 @@ static void execute_writelane(struct wave *wave, const struct instruction *instr
     wave->vgprs[instruction->target][lane % LANES] = read_lane(wave, instruction, 0);
 }
 
+/* Compilers index only with v_mov_b32. Several other instructions have rules of their own. */
+void vector_execute_indexed(struct wave *wave, const struct instruction *instruction)
+{
+    uint32_t m0 = wave->sgprs[OPERAND_M0], index = field(m0, 0, 8);
+    struct instruction moved = *instruction;
+    if (field(m0, 12, 1) && moved.sources[0] >= OPERAND_FIRST_VGPR)
+        moved.sources[0] = (uint16_t)(moved.sources[0] + index);
+    if (field(m0, 15, 1))
+        moved.target = (uint16_t)(moved.target + index);
+    const char *flaw =
+        instruction->operation != &vector_operations[V_MOV]
+            ? "the interpreter lacks register indexing for any instruction but v_mov_b32"
+        : moved.sources[0] >= OPERAND_FIRST_VGPR + VGPR_COUNT || moved.target >= VGPR_COUNT
+            ? "a kernel indexed past the last vector register"
+            : NULL;
+    if (flaw) {
+        queue_violation(wave->kernel->queue, "%s", flaw);
+        wave->status = WAVE_STOPPED;
+    } else {
+        execute(wave, &moved);
+    }
+}
+
 static bool decode_sdwa(struct instruction *instruction, unsigned number)
 {
     uint32_t word = instruction->words[1];
@@ -277,6 +302,7 @@ bool vector_decode(struct instruction *instruction, const struct gpu *gpu)
     const struct vector_operation *operation = &vector_operations[number];
     unsigned form = operation->form;
     instruction->operation = operation;
+    instruction->is_vector_alu = true;
     instruction->execute = number == V_READFIRSTLANE ? execute_readfirstlane
                            : number == V_READLANE    ? execute_readlane
                            : number == V_WRITELANE   ? execute_writelane

@@ -12,6 +12,7 @@ enum {
     LANES = 64,
     /* Operand numbers. Those below 128 are scalar registers. */
     OPERAND_VCC = 106,
+    OPERAND_M0 = 124,
     OPERAND_EXEC = 126,
     OPERAND_ZERO = 128,
     OPERAND_SDWA = 249,
@@ -51,8 +52,10 @@ struct wave {
     enum wave_status status;
     uint64_t pc; /* of the next instruction */
     uint64_t group;
+    uint32_t number_in_group;
     uint32_t barriers;
     bool scc;
+    bool indexes_vgprs; /* MODE.GPR_IDX_EN */
     /* With room for the widest operand at the highest number. */
     uint32_t sgprs[128 + 16];
     uint32_t vgprs[256 + 4][LANES];
@@ -79,12 +82,16 @@ struct instruction {
     struct modifiers modifiers[3];
     uint8_t target_select, target_padding, truth_table;
     bool clamp;
+    bool is_vector_alu;
 };
 
 /* Each takes `words` and fills in the rest. False if the interpreter lacks the instruction. */
-bool scalar_decode(struct instruction *instruction);
+bool scalar_decode(struct instruction *instruction, const struct gpu *gpu);
 bool vector_decode(struct instruction *instruction, const struct gpu *gpu);
 bool access_decode(struct instruction *instruction);
+
+/* Runs a vector ALU instruction with the register numbers that M0 makes of its own. */
+void vector_execute_indexed(struct wave *wave, const struct instruction *instruction);
 
 /* Whether an operand is a register or constant that scalar_operand() knows. */
 bool scalar_operand_exists(unsigned operand);

@@ -62,6 +62,7 @@ struct gpu {
     uint32_t xgmi_engines;
     uint32_t slots_per_engine;
     uint32_t compute_units;
+    uint32_t die_count; /* XCCs; at least 1 */
     char pci[24];
     bool hidden;
     bool large_bar;
