@@ -21,6 +21,7 @@
 #define PATTERN(name) (1U << PATTERN_##name)
 
 static const char *const CLOCK_NAMES[] = {"host", "device", NULL};
+static const char *const PROFILE_NAMES[] = {"acceptance", NULL};
 static const char *const END_NAMES[] = {"host", "gpu", NULL};
 
 const struct option_row OPTION_ROWS[] = {
@@ -171,11 +172,15 @@ const struct option_row OPTION_ROWS[] = {
         "How much slower than routes of its kind still passes (default: 10).", RANGE(0, 100)),
     ROW("floor", 0, "CLASS=GBPS,...", TEXT, floors, FOR(CHECK),
         "The least rate for a class of link, such as xgmi=45,host=0; 0 is none (default: 0.85 "
-        "of a published rate)."),
+        "of a published rate, or for MI300X's xGMI of AMD's pass mark)."),
     ROW("expect-hosts", 0, "FILE", TEXT, expected_hosts_path, FOR(COMPARE) | FOR(REPORT),
         "A file with the hosts that should have reported, one on each line."),
     ROW("all-engines", 0, NULL, FLAG, all_engines, FOR(CHECK),
         "Also copy on every SDMA engine that is safe to try."),
+    ROW("profile", 0, "NAME", CHOICE, profile, FOR(CHECK),
+        "Also run our equivalents of the TransferBench tests in AMD's acceptance guide, and apply "
+        "its pass marks. This is not AMD's own tool.",
+        .choices = PROFILE_NAMES),
     ROW("repeat", 0, "N", COUNT, repeat_count, FOR(CHECK), "Soak: make N passes over the routes.",
         RANGE(1, 1000000000)),
     ROW("duration", 0, "TIME", DURATION, duration_ns, FOR(CHECK),

@@ -131,6 +131,9 @@ struct options {
     uint64_t duration_ns;
     bool no_kernel_read;
     bool all_engines;
+    enum {
+        PROFILE_ACCEPTANCE
+    } profile;
     const char *expected_hosts_path;
     const char *junit_path;
     const char *prometheus_path;

@@ -1,5 +1,7 @@
 #include "topology/parts.h"
 
+#include <string.h>
+
 #include "base/numbers.h"
 #include "base/text.h"
 
@@ -50,17 +52,51 @@ static const struct generation GENERATIONS[] = {
     {120500, 120599, IS_INSTINCT, 0, .cache_mib = 0},
 };
 
+/*
+ * As in ROCm/system-acceptance-docs, docs/gpus, at 23e7312. The guide does not say which of p2p's
+ * four means is meant. In its MI300X sample only that between GPUs meets both marks, and that mean
+ * is of single directions. The other parts' marks for both ways are nearly twice those for one way,
+ * so we take them as sums, which the MI210's page states.
+ */
+#define MI300X_ENGINE_COPY_GBPS 48.4
+#define MI300X_TESTS \
+    {[TEST_ALL_TO_ALL] = {32.9}, \
+     [TEST_ONE_WAY] = {33.9}, \
+     [TEST_BOTH_WAYS] = {43.9}, \
+     [TEST_KERNEL_COPY] = {47.1}, \
+     [TEST_ENGINE_COPY] = {MI300X_ENGINE_COPY_GBPS}, \
+     [TEST_SMALL_OUT] = {31.9}, \
+     [TEST_SMALL_BACK] = {38.9}, \
+     [TEST_FILL] = {1264}, \
+     [TEST_BROADCAST] = {48.6}}
+
+static const struct pass_marks MI100_MARKS = {
+    "MI100", 4, {{270, FIGURE_TOTAL}, {30, FIGURE_MEAN}, {57, FIGURE_MEAN_OF_PAIRS}}};
+static const struct pass_marks MI210_MARKS = {
+    "MI210",
+    4,
+    {{80, FIGURE_LOWEST_GPU}, {35, FIGURE_LOWEST_NEAR_PAIR}, {65, FIGURE_LOWEST_NEAR_PAIR}}};
+static const struct pass_marks MI250_MARKS = {
+    "MI250", 8, {{800, FIGURE_TOTAL}, {30, FIGURE_MEAN}, {55, FIGURE_MEAN_OF_PAIRS}}};
+static const struct pass_marks MI300A_MARKS = {
+    "MI300A", 4, {{700, FIGURE_TOTAL}, {80, FIGURE_MEAN}, {155, FIGURE_MEAN_OF_PAIRS}}};
+static const struct pass_marks MI300X_MARKS = {"MI300X", 8, MI300X_TESTS};
+static const struct pass_marks MI325X_MARKS = {"MI325X", 8, MI300X_TESTS};
+
 #define MI300X_RATES \
-    .xgmi = {48.4, "AMD Instinct Customer Acceptance Guide, TransferBench DMA peer copy"}, \
-    .host = {55, "Azure AI benchmarking guide, ND MI300X v5, host to device"}
+    .xgmi = {MI300X_ENGINE_COPY_GBPS, "a pass mark and not a typical rate: " PASS_MARK_SOURCE \
+                                      ", TransferBench DMA peer copy"}, \
+    .host = {55, "Azure AI benchmarking guide, ND MI300X v5, host to device"}, \
+    .marks = &MI300X_MARKS
 
 /* PCI device ids as in libdrm's amdgpu.ids. route/hangs.c has the sources of the hangs. */
 static const struct gpu_part PARTS[] = {
-    {0x738c, 0, .product = "MI100"},
-    {0x7408, 0, "MI250X", .traits = IS_ON_XGMI_BOARD | HAS_UNEQUAL_LINKS},
-    {0x740c, 0, "MI250", .traits = IS_ON_XGMI_BOARD | HAS_UNEQUAL_LINKS},
-    {0x740f, 0x7410, .product = "MI210"},
-    {0x74a0, 0, "MI300A", .traits = IS_ON_XGMI_BOARD | IS_APU, .die_count = 6},
+    {0x738c, 0, .product = "MI100", .marks = &MI100_MARKS},
+    {0x7408, 0, "MI250X", .traits = IS_ON_XGMI_BOARD | HAS_UNEQUAL_LINKS, .marks = &MI250_MARKS},
+    {0x740c, 0, "MI250", .traits = IS_ON_XGMI_BOARD | HAS_UNEQUAL_LINKS, .marks = &MI250_MARKS},
+    {0x740f, 0x7410, .product = "MI210", .marks = &MI210_MARKS},
+    {0x74a0, 0, "MI300A", .traits = IS_ON_XGMI_BOARD | IS_APU, .die_count = 6,
+     .marks = &MI300A_MARKS},
     {0x74a1, 0x74b5, "MI300X", IS_ON_XGMI_BOARD | HANGS_WHEN_KERNEL_SUBMITS_IF_VIRTUAL,
      MI300X_RATES, .die_count = 8},
     {0x74a9, 0x74bd, "MI300X", IS_ON_XGMI_BOARD | HANGS_WHEN_KERNEL_SUBMITS_IF_VIRTUAL,
@@ -69,7 +105,7 @@ static const struct gpu_part PARTS[] = {
      .traits = IS_ON_XGMI_BOARD | HANGS_ON_ODD_ENGINES | HANGS_WHEN_KERNEL_SUBMITS, .die_count = 4},
     {0x74a8, 0x74bc, "MI308X",
      .traits = IS_ON_XGMI_BOARD | HANGS_ON_ODD_ENGINES | HANGS_WHEN_KERNEL_SUBMITS, .die_count = 4},
-    {0x74a5, 0x74b9, "MI325X", IS_ON_XGMI_BOARD, .die_count = 8},
+    {0x74a5, 0x74b9, "MI325X", IS_ON_XGMI_BOARD, .die_count = 8, .marks = &MI325X_MARKS},
     {0x75a0, 0x75b0, "MI350X", IS_ON_XGMI_BOARD | HANGS_WHEN_KERNEL_SUBMITS,
      .xgmi = {57.4, "TransferBench presets reference, p2p by a kernel"},
      .host = {56, "ROCm's ABCE notes, host copies on engines 0 to 3"}, .die_count = 8},
@@ -99,6 +135,15 @@ const struct gpu_part *part_of_gpu(const struct node *gpu)
         if (gpu->device_id == row->device_id || gpu->device_id == row->virtual_device_id)
             return row;
     return &UNKNOWN;
+}
+
+struct text parts_with_marks(void)
+{
+    struct text names = {""};
+    for (const struct gpu_part *row = PARTS; row < PARTS + COUNT_OF(PARTS); row++)
+        if (row->marks && (row == PARTS || strcmp(row->product, row[-1].product) != 0))
+            TEXT_APPEND(names.text, "%s%s", names.text[0] ? ", " : "", row->product);
+    return names;
 }
 
 uint64_t queue_host_bytes(const struct node *gpu)

@@ -2,6 +2,7 @@
 #ifndef SDMABENCH_TOPOLOGY_PARTS_H
 #define SDMABENCH_TOPOLOGY_PARTS_H
 
+#include "base/text.h"
 #include "topology/machine.h"
 
 enum generation_trait {
@@ -41,8 +42,46 @@ enum part_trait {
 
 /* A rate that others have published. We have reproduced none of them. */
 struct published_rate {
-    double gbps; /* achievable, one way, for a large copy; 0 if there is none */
+    double gbps; /* one way, for a large copy: a measured rate or a pass mark; 0 is none */
     const char *source;
+};
+
+/* The TransferBench tests of AMD's acceptance guide: a2a, p2p, and then those of example.cfg. */
+enum acceptance_test {
+    TEST_ALL_TO_ALL,
+    TEST_ONE_WAY,
+    TEST_BOTH_WAYS,
+    TEST_KERNEL_COPY,
+    TEST_ENGINE_COPY,
+    TEST_SMALL_OUT,
+    TEST_SMALL_BACK,
+    TEST_FILL,
+    TEST_HOST_READ,
+    TEST_BROADCAST,
+    ACCEPTANCE_TEST_COUNT,
+};
+
+/* What is made of the rates of a test's transfers. A pair's rate is the sum of its directions. */
+enum test_figure {
+    FIGURE_MEAN,
+    FIGURE_TOTAL,
+    FIGURE_MEAN_OF_PAIRS,
+    FIGURE_LOWEST_GPU,       /* of the sums of what each GPU sends */
+    FIGURE_LOWEST_NEAR_PAIR, /* among pairs on one CPU socket */
+};
+
+struct pass_mark {
+    double gbps; /* 0 if there is none */
+    enum test_figure figure;
+};
+
+#define PASS_MARK_SOURCE "AMD Instinct Customer Acceptance Guide"
+#define PASS_MARK_BYTES (UINT64_C(64) << 20)
+
+struct pass_marks {
+    const char *page;   /* of the guide */
+    uint32_t gpu_count; /* of the node that the page describes */
+    struct pass_mark tests[ACCEPTANCE_TEST_COUNT];
 };
 
 struct gpu_part {
@@ -52,12 +91,16 @@ struct gpu_part {
     unsigned traits;
     struct published_rate xgmi;
     struct published_rate host;
-    uint32_t die_count; /* its partitions in the mode CPX; 0 is unknown */
+    uint32_t die_count;             /* its partitions in the mode CPX; 0 is unknown */
+    const struct pass_marks *marks; /* may be NULL */
 };
 
 /* Each gives a row of zeros for what the table lacks. */
 const struct generation *generation_of(uint32_t gfx_target_version);
 const struct gpu_part *part_of_gpu(const struct node *gpu);
+
+/* "MI100, MI250X" and so on. */
+struct text parts_with_marks(void);
 
 static inline bool generation_has(const struct node *gpu, enum generation_trait trait)
 {

@@ -58,6 +58,7 @@ static const struct {
     {"slow", 1, "--fault slow:gpu=0,peer=1,factor=0.5 --fault kfd:version=1.18",
      "check --no-kernel-read --baseline good.json"},
     {"soak", 3, "--fault corrupt:gpu=0,peer=1,rate=0.2", "check --no-kernel-read --repeat 3"},
+    {"acceptance", 5, "--machine mi355x", "check --no-kernel-read --profile acceptance -b 4K"},
     {"missing", 5, "", "check --no-kernel-read --expect-gpus 3" ONE_ROUTE},
     {"compare", 1, "", "compare good.json slow.json"},
     {"unmatched", 1, "", "compare good.json missing.json"},

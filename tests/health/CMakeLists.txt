@@ -1,5 +1,5 @@
-foreach(name check check_blame check_campaign check_outputs check_seeded compare failed_calls
-             field_reports fleet health_rules interruptions)
+foreach(name check check_acceptance check_blame check_campaign check_outputs check_seeded compare
+             failed_calls field_reports fleet health_rules interruptions)
   add_cmocka_test(${name} USES commands)
 endforeach()
 add_cmocka_test(first_contact USES hardware_steps)

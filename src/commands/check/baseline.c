@@ -7,7 +7,7 @@
 static const struct result *first_healthy_row(const struct saved_run *baseline)
 {
     FOR_EACH_ROW (row, &baseline->results.rows)
-        if (row->status == STATUS_OK)
+        if (row->status == STATUS_OK && row->line == 0)
             return row;
     return NULL;
 }
@@ -29,7 +29,9 @@ const struct result *baseline_row(const struct saved_run *baseline, const struct
     struct text ends = result_ends(row);
     const struct result *first = NULL;
     FOR_EACH_ROW (saved, &baseline->results.rows) {
-        if (saved->is_pull != row->is_pull || strcmp(saved->source.pci, row->source.pci) != 0 ||
+        /* Only the rows of acceptance tests have a line. */
+        if (saved->line > 0 || saved->is_pull != row->is_pull ||
+            strcmp(saved->source.pci, row->source.pci) != 0 ||
             strcmp(result_ends(saved).text, ends.text) != 0)
             continue;
         if (engine_of_row(saved) == engine_of_row(row))

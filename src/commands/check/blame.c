@@ -8,8 +8,7 @@ struct fault gpu_fault(const struct node *gpu, enum status status)
     return fault;
 }
 
-static struct fault path_fault(enum part part, const struct resolved_route *route,
-                               enum status status)
+struct fault path_fault(enum part part, const struct resolved_route *route, enum status status)
 {
     struct fault fault = {.part = part, .status = status, .gpu = route->executor};
     if (route_joins_gpus(route))

@@ -17,6 +17,7 @@ static bool read_criteria(struct run_context *run, struct error *error)
     *checkup = (struct checkup){.machine = &run->machine,
                                 .is_soak = options->repeat_count || options->duration_ns,
                                 .covers_node = options->routes.count == 0,
+                                .acceptance.is_wanted = OPTION_GIVEN(options, profile),
                                 .risen_counters = json_array(),
                                 .warnings = json_array(),
                                 .start_ns = clock_now_ns()};
@@ -34,6 +35,9 @@ static bool read_criteria(struct run_context *run, struct error *error)
                     "--tolerance needs --baseline; --sibling-tolerance needs none");
     if (options->min_bytes && options->max_bytes && options->min_bytes != options->max_bytes)
         return FAIL(error, ERROR_INPUT, "'check' copies one size; give it with -b");
+    if (checkup->acceptance.is_wanted && options->routes.count > 0)
+        return FAIL(error, ERROR_INPUT,
+                    "--profile can't be combined with --route: its tests name their own routes");
     if (options->brief && options->format != FORMAT_TABLE && !options->output_path)
         return FAIL(error, ERROR_INPUT, "--brief prints the verdict's line alone, not %s",
                     FORMAT_NAMES[options->format]);
@@ -64,6 +68,8 @@ static bool prepare(struct run_context *run, struct error *error)
         return false;
     for (size_t i = 0; i < checkup->route_count; i++)
         route_list_add(&run->routes, checkup->routes[i].resolved.route, 0);
+    if (checkup->acceptance.is_wanted)
+        acceptance_prepare(run, &checkup->acceptance);
     return !options->baseline_path || baseline_check_fits(checkup, error);
 }
 
@@ -125,7 +131,20 @@ static bool measure(struct run_context *run, struct error *error)
     corruption_examine(run);
     slowness_examine(run);
     corruption_examine(run);
+    if (checkup->acceptance.is_wanted)
+        acceptance_measure(run, &checkup->acceptance);
     return true;
+}
+
+/* The tests' rows follow those of the routes. */
+static void conclude_acceptance(struct run_context *run, struct checkup *checkup)
+{
+    struct results *results = &checkup->acceptance.results;
+    acceptance_judge(checkup, run_has_other_users(run), run->options->allow_busy);
+    FOR_EACH_ROW (row, &results->rows)
+        result_list_add(&run->results.rows, row);
+    FOR_EACH_ROW (incident, &results->incidents)
+        results_add_incident(&run->results.incidents, incident);
 }
 
 static void tell_of_user(struct checkup *checkup, const struct node *gpu, const char *users)
@@ -161,6 +180,8 @@ static void conclude(struct run_context *run)
         if (route->has_row)
             result_list_add(&run->results.rows, &route->row);
     }
+    if (checkup->acceptance.is_wanted)
+        conclude_acceptance(run, checkup);
     /* A node that can't be checked must still say so in its line and its files. */
     struct fault node = {.part = PART_NODE,
                          .status =

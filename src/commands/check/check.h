@@ -5,6 +5,14 @@
 #include "commands/check/checkup.h"
 #include "commands/run_context.h"
 
+static inline bool run_has_other_users(const struct run_context *run)
+{
+    for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
+        if (run->users[gpu][0])
+            return true;
+    return false;
+}
+
 /* baseline.c: an earlier check's saved result, as the standard for this one. */
 
 /* Refuses a file that is not a check's, or that holds no healthy route. */
@@ -130,6 +138,7 @@ void blame_link(struct checkup *checkup, const struct resolved_route *route, enu
                 const char *message);
 
 struct fault gpu_fault(const struct node *gpu, enum status status);
+struct fault path_fault(enum part part, const struct resolved_route *route, enum status status);
 
 /* Last of all: the bad links, and each row whose failure has not been explained. */
 void blame_parts(struct checkup *checkup);

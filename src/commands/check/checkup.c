@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-const char *const PART_NAMES[] = {"none", "route", "engine", "link", "gpu", "node"};
+const char *const PART_NAMES[] = {"none", "route", "engine", "link", "gpu", "node", "test"};
 
 struct checked_route *checkup_find(const struct checkup *checkup,
                                    const struct resolved_route *route)
@@ -139,5 +139,6 @@ void checkup_free(struct checkup *checkup)
     json_decref(checkup->warnings);
     result_list_free(&checkup->incidents);
     result_list_free(&checkup->retests);
+    acceptance_free(&checkup->acceptance);
     saved_free(&checkup->criteria.baseline);
 }

@@ -2,6 +2,7 @@
 #ifndef SDMABENCH_COMMANDS_CHECK_CHECKUP_H
 #define SDMABENCH_COMMANDS_CHECK_CHECKUP_H
 
+#include "commands/check/acceptance.h"
 #include "gpu/gpu.h"
 #include "result/result.h"
 #include "result/saved.h"
@@ -16,6 +17,7 @@ enum part {
     PART_LINK,
     PART_GPU,
     PART_NODE,
+    PART_TEST, /* of the acceptance profile */
 };
 
 extern const char *const PART_NAMES[];
@@ -150,6 +152,7 @@ struct checkup {
     struct kernel_log log; /* the lines that came during the check */
     json_t *warnings;
     struct result_list retests;
+    struct acceptance acceptance;
     struct fault *faults;
     size_t fault_count;
     size_t fault_capacity;

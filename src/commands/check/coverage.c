@@ -52,6 +52,8 @@ json_t *coverage_gaps(const struct checkup *checkup)
     size_t hidden_count = machine_hidden_count(checkup->machine);
     add_gap(gaps, hidden_count, "%zu hidden GPU%s", hidden_count, plural(hidden_count));
     add_gap(gaps, !checkup->covers_node, "routes not named");
+    struct text marks = acceptance_gap(checkup);
+    add_gap(gaps, strlen(marks.text), "%s", marks.text);
     add_engines(checkup, gaps);
     add_gap(gaps, floorless_classes, "a published floor for %s links", classes.text);
     add_gap(gaps, unjudged_count, "the speed of %zu route%s", unjudged_count,

@@ -76,6 +76,7 @@ struct text checkup_line(const struct checkup *checkup)
     if (checkup->is_soak)
         TEXT_APPEND(line.text, " after %" PRIu64 " pass%s", checkup->pass_count,
                     checkup->pass_count == 1 ? "" : "es");
+    TEXT_APPEND(line.text, "%s", acceptance_summary(&checkup->acceptance).text);
     if (warning_count > 0)
         TEXT_APPEND(line.text, "; %zu warning%s", warning_count, plural(warning_count));
     json_t *gaps = coverage_gaps(checkup);
@@ -192,4 +193,6 @@ void checkup_add_to_document(const struct checkup *checkup, json_t *document)
                             unmeasured, "passes", (json_int_t)checkup->pass_count, "seconds",
                             checkup->seconds, "not_covered", coverage_gaps(checkup), "warnings",
                             checkup->warnings, "counters", checkup->risen_counters));
+    if (checkup->acceptance.is_wanted)
+        acceptance_add_to_document(checkup, document);
 }

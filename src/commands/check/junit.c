@@ -24,10 +24,36 @@ static const char *element_for(enum status status)
                                           : "failure";
 }
 
-/* The routes come first, then the faults, and then one case if the check stopped with none of them.
- */
+static size_t acceptance_case_count(const struct checkup *checkup)
+{
+    return checkup->acceptance.is_wanted ? ACCEPTANCE_TEST_COUNT : 0;
+}
+
+static struct test_case acceptance_case(const struct checkup *checkup, size_t index)
+{
+    const struct test_outcome *outcome = &checkup->acceptance.outcomes[index];
+    struct test_case test = {"acceptance",
+                             "",
+                             element_for(outcome->status),
+                             test_outcome_word(outcome),
+                             outcome->reason,
+                             .gbps = outcome->gbps};
+    if (!test.element && (!outcome->has_ended || outcome->mark.gbps == 0)) {
+        test.element = "skipped";
+        test.message = outcome->has_ended ? "AMD publishes none for this part and test"
+                                          : "the check stopped early";
+    }
+    TEXT_FORMAT(test.name, "%s", ACCEPTANCE_TEST_NAMES[index]);
+    return test;
+}
+
+/* The acceptance tests come first, then the routes, the faults, and one case if the check stopped
+ * with none of them. */
 static struct test_case test_case_at(const struct checkup *checkup, size_t index)
 {
+    if (index < acceptance_case_count(checkup))
+        return acceptance_case(checkup, index);
+    index -= acceptance_case_count(checkup);
     if (index == checkup->route_count + checkup->fault_count)
         return (struct test_case){"parts", "node", "error", "incomplete",
                                   .message = "the check stopped early"};
@@ -89,7 +115,7 @@ static void print_case(const struct checkup *checkup, const struct test_case *te
 
 void checkup_print_junit(const struct checkup *checkup, FILE *out)
 {
-    size_t count = checkup->route_count + checkup->fault_count +
+    size_t count = acceptance_case_count(checkup) + checkup->route_count + checkup->fault_count +
                    (strcmp(checkup_verdict(checkup), "incomplete") == 0);
     size_t error_count = 0;
     size_t failure_count = 0;

@@ -9,6 +9,7 @@
 #include "output/table_parts.h"
 
 #define PREFIX "sdmabench_check_"
+#define BYTES_PER_GIGABYTE 1e9
 
 static void print_label(const char *name, const char *value, FILE *out)
 {
@@ -65,12 +66,11 @@ static const char *const ROUTE_METRICS[ROUTE_METRIC_COUNT][2] = {
 static void print_route(const struct checkup *checkup, const struct checked_route *route,
                         enum route_metric metric, FILE *out)
 {
-    const double bytes_per_gigabyte = 1e9;
     const struct result *row = &route->row;
     const double values[ROUTE_METRIC_COUNT] = {
         row->status == STATUS_OK,
-        result_has_rate(row) ? result_judged_gbps(row).median * bytes_per_gigabyte : 0,
-        route->floor_gbps * bytes_per_gigabyte, (double)row->checked_count,
+        result_has_rate(row) ? result_judged_gbps(row).median * BYTES_PER_GIGABYTE : 0,
+        route->floor_gbps * BYTES_PER_GIGABYTE, (double)row->checked_count,
         (double)row->wrong_count};
     /* A route that could not be tried has neither passed nor failed. */
     bool is_judged = result_has_rate(row) || row->status == STATUS_HUNG ||
@@ -85,6 +85,25 @@ static void print_route(const struct checkup *checkup, const struct checked_rout
     print_label("link", row->link, out);
     print_label("engine", format_engines(&row->settings).text, out);
     end_sample(values[metric], out);
+}
+
+static void print_acceptance(const struct checkup *checkup, FILE *out)
+{
+    static const char *const METRICS[][2] = {
+        {"test_bytes_per_second", "The figure of an acceptance test."},
+        {"test_mark_bytes_per_second", "AMD's pass mark for it."}};
+    for (size_t metric = 0; metric < COUNT_OF(METRICS); metric++) {
+        start_metric(METRICS[metric][0], METRICS[metric][1], out);
+        for (size_t test = 0; test < ACCEPTANCE_TEST_COUNT; test++) {
+            const struct test_outcome *outcome = &checkup->acceptance.outcomes[test];
+            double gbps = metric == 0 ? outcome->gbps : outcome->mark.gbps;
+            if (gbps == 0)
+                continue;
+            start_sample(checkup, METRICS[metric][0], out);
+            print_label("test", ACCEPTANCE_TEST_NAMES[test], out);
+            end_sample(gbps * BYTES_PER_GIGABYTE, out);
+        }
+    }
 }
 
 void checkup_print_prometheus(const struct checkup *checkup, FILE *out)
@@ -124,4 +143,6 @@ void checkup_print_prometheus(const struct checkup *checkup, FILE *out)
         for (size_t i = 0; i < checkup->route_count; i++)
             print_route(checkup, &checkup->routes[i], metric, out);
     }
+    if (checkup->acceptance.is_wanted)
+        print_acceptance(checkup, out);
 }

@@ -189,6 +189,8 @@ void checkup_print_table(const struct checkup *checkup, FILE *out)
         print_kinds(checkup, out);
     if (checkup->is_soak && checkup->pass_count > 0)
         print_soak(checkup, out);
+    if (checkup->acceptance.is_wanted)
+        acceptance_print_table(checkup, LABEL_COLUMNS, out);
     print_floors(checkup, out);
     print_coverage(checkup, out);
     print_faults(checkup, out);

@@ -133,7 +133,9 @@ static struct text describe_group(const struct comparison *comparison, const str
     size_t all_count = 0;
     for (const struct row_summary *row = run->rows; row < run->rows + run->row_count; row++)
         all_count += row->link == like->link && row->method == like->method;
-    bool is_check = strcmp(run->command, "check") == 0;
+    /* The rows of a check's acceptance tests are by other methods. */
+    bool is_check = strcmp(run->command, "check") == 0 &&
+                    strcmp(name_text(names, like->method), METHOD_NAMES[METHOD_SDMA]) == 0;
     struct text text =
         group->count == all_count ? text_of("all") : text_of("%zu of %zu", group->count, all_count);
     TEXT_APPEND(text.text, " %s %s", name_text(names, like->link),

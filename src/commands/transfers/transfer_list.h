@@ -74,10 +74,10 @@ struct run_context;
 
 /*
  * transfer_run.c. The driver then starts the list's methods and `methods`, looks for other users on
- * the list's GPUs, and waits long enough for its largest transfer.
+ * the list's GPUs, and waits long enough for its largest transfer. Gives all those methods.
  */
-void transfer_list_set_up_run(const struct transfer_list *list, uint32_t methods,
-                              struct run_context *run);
+uint32_t transfer_list_set_up_run(const struct transfer_list *list, uint32_t methods,
+                                  struct run_context *run);
 
 /* transfer_report.c. For a plan whose first stages are the list's. */
 void transfer_list_print(const struct transfer_list *list, const struct results *results,

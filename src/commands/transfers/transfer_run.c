@@ -2,8 +2,8 @@
 #include "commands/run_context.h"
 #include "commands/transfers/transfer_list.h"
 
-void transfer_list_set_up_run(const struct transfer_list *list, uint32_t methods,
-                              struct run_context *run)
+uint32_t transfer_list_set_up_run(const struct transfer_list *list, uint32_t methods,
+                                  struct run_context *run)
 {
     uint64_t largest_bytes = 0;
     for (const struct transfer_set *set = list->sets; set != list->sets + list->set_count; set++) {
@@ -22,4 +22,5 @@ void transfer_list_set_up_run(const struct transfer_list *list, uint32_t methods
         run->sweep.has_method[method] = run->sweep.is_named[method] = methods >> method & 1;
     run->settings.timeout_ns =
         max_u64(run->settings.timeout_ns, run_timeout_ns(run->options, largest_bytes));
+    return methods;
 }

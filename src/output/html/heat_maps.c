@@ -286,10 +286,11 @@ static bool share_matrix(const struct result *a, const struct result *b)
            strcmp(a->pattern, b->pattern) == 0 && strcmp(a->pattern, "single") != 0;
 }
 
-/* A check's row may be from the pass that failed, at any size. */
+/* A check's row may be from the pass that failed, at any size. Its acceptance tests, whose rows
+ * have a line, have a table. */
 static bool share_check(const struct result *a, const struct result *b)
 {
-    return a && b;
+    return a->line == 0 && b->line == 0;
 }
 
 void draw_pair_matrices(struct gallery *gallery, const struct saved_run *run)

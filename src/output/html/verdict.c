@@ -197,6 +197,15 @@ static const struct finding_table {
       {"Tuned GB/s", "tuned_gbps", COLUMN_AMOUNT},
       {"Gain", "gain", COLUMN_PERCENT},
       {"Change", "change", COLUMN_TEXT}}},
+    {"Acceptance tests",
+     "acceptance",
+     "test",
+     {{"Test", "test", COLUMN_TEXT},
+      {"Size", "bytes", COLUMN_SIZE},
+      {"Figure", "figure", COLUMN_TEXT},
+      {"GB/s", "gbps", COLUMN_AMOUNT},
+      {"AMD's mark", "mark_gbps", COLUMN_AMOUNT},
+      {"Result", "result", COLUMN_TEXT}}},
     {"Ranks",
      "ranks",
      "host",
@@ -242,6 +251,8 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         write_objects(out, TABLES[i].caption, json_object_get(document, TABLES[i].list),
                       TABLES[i].needed, TABLES[i].columns);
+    if (saved_text(document, "acceptance_source")[0])
+        markup(out, "<p>%s</p>\n", saved_text(document, "acceptance_source"));
     markup(out, "</article>\n");
 }
 
