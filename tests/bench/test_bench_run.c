@@ -1,4 +1,6 @@
 /* The main job, as a user runs it. */
+#include <stdlib.h>
+
 #include "support/bench.h"
 
 #include <string.h>
@@ -128,9 +130,24 @@ static void what_hip_lacks_costs_only_its_own_rows(void **state)
     run_simulated(77, simulator, SMALL "--method kernel --ctest");
 }
 
+/* With one route of six at a third of the rate, the mean is far from the median. */
+static void a_patterns_table_has_the_mean(void **state)
+{
+    (void)state;
+    const char *table = run_expecting(0, "kfdsim --gpus 3 --fault slow:gpu=0,peer=1,factor=0.3 -- "
+                                         "sdmabench --pattern pairs --method sdma -b 1M")
+                            .out;
+    const char *mean = strstr(table, "\nmean ");
+    assert_non_null(mean);
+    assert_contains(mean, " over 6 routes\n");
+    double mean_gbps = strtod(mean + strlen("\nmean "), NULL);
+    assert_true(mean_gbps > 38.5 && mean_gbps < 41);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_patterns_table_has_the_mean),
         cmocka_unit_test(the_default_run_compares_every_method_on_every_kind_of_route),
         cmocka_unit_test(the_table_says_simulated_and_fits_80_columns),
         cmocka_unit_test(the_way_back_reuses_the_buffers),

@@ -93,23 +93,28 @@ static void print_totals(const struct results *results, const struct result *lik
     table_print(&table, out);
 }
 
-/* The slowest and fastest routes, and the engines where there are few enough to name. */
+/* The mean, the slowest and fastest routes, and the engines where there are few enough to name. */
 static void print_extremes(const struct matrix *matrix, const struct row_group *rows, FILE *out)
 {
     const struct result *slowest = NULL;
     const struct result *fastest = NULL;
     char engines[1024] = "";
     size_t count = 0;
+    double sum_gbps = 0;
     FOR_EACH_MEMBER (row, rows) {
         if (!result_has_rate(row))
             continue;
         double gbps = gbps_of(matrix, row);
+        sum_gbps += gbps;
         slowest = !slowest || gbps < gbps_of(matrix, slowest) ? row : slowest;
         fastest = !fastest || gbps > gbps_of(matrix, fastest) ? row : fastest;
         if (++count <= MOST_ENGINES_NAMED && row->rule[0])
             TEXT_APPEND(engines, "%s%s=%s", count > 1 ? " " : "", row->route,
                         format_engines(&row->settings).text);
     }
+    if (count > 1)
+        fprintf(out, "mean     %s over %zu routes\n", format_amount(sum_gbps / (double)count).text,
+                count);
     if (count > 2)
         fprintf(out, "slowest  %s at %s; fastest %s at %s\n", slowest->route,
                 format_amount(gbps_of(matrix, slowest)).text, fastest->route,
