@@ -1,8 +1,7 @@
 /* The main job, as a user runs it. */
-#include <stdlib.h>
-
 #include "support/bench.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/numbers.h"

@@ -212,6 +212,10 @@ static void a_test_that_cannot_run_is_no_pass(void **state)
         assert_string_not_equal(text_at(run.document, "verdict"), "pass");
     }
     assert_contains(run_expecting(2, "sdmabench " ACCEPTANCE " --route gpu0:gpu1").err, "--route");
+    assert_contains(run_expecting(2, "sdmabench check --profile acceptance -b 4097").err,
+                    "multiple of 4");
+    assert_contains(run_expecting(5, "kfdsim --machine radeon -- sdmabench " ACCEPTANCE).out,
+                    "two of its GPUs have no peer path");
 }
 
 static size_t count_stages(const char *options)

@@ -70,6 +70,18 @@ static void write_pairs(const struct machine *machine, enum acceptance_test test
     }
 }
 
+static bool first_gpus_are_peers(const struct machine *machine, uint32_t count)
+{
+    struct resolved_route route;
+    for (uint32_t i = 0; i < count * count; i++)
+        if (!route_resolve(machine,
+                           (struct route){{PLACE_GPU, i / count}, {PLACE_GPU, i % count}, false},
+                           &route, &(struct error){0}) ||
+            route.link_class == LINK_CLASS_NO_PATH)
+            return false;
+    return true;
+}
+
 /* NULL if the test can be tried. */
 static const char *obstacle_to(const struct machine *machine, enum acceptance_test test)
 {
@@ -79,8 +91,14 @@ static const char *obstacle_to(const struct machine *machine, enum acceptance_te
         if (machine->gpus[i]->device_id != machine->gpus[0]->device_id)
             return "AMD's tests are for GPUs of one model; choose them with HIP_VISIBLE_DEVICES";
     }
-    bool needs_peer = test != TEST_FILL && test != TEST_HOST_READ;
-    return needs_peer && machine->gpu_count < 2 ? "it needs two GPUs" : NULL;
+    if (test == TEST_FILL || test == TEST_HOST_READ)
+        return NULL;
+    if (machine->gpu_count < 2)
+        return "it needs two GPUs";
+    uint32_t count = EXAMPLE_LINES[test] ? 2 : (uint32_t)machine->gpu_count;
+    return test == TEST_ALL_TO_ALL || first_gpus_are_peers(machine, count)
+               ? NULL
+               : "two of its GPUs have no peer path";
 }
 
 static void set_aside(struct acceptance *acceptance, enum acceptance_test test, enum status status,

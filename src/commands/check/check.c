@@ -38,6 +38,8 @@ static bool read_criteria(struct run_context *run, struct error *error)
     if (checkup->acceptance.is_wanted && options->routes.count > 0)
         return FAIL(error, ERROR_INPUT,
                     "--profile can't be combined with --route: its tests name their own routes");
+    if (checkup->acceptance.is_wanted && (options->min_bytes | options->max_bytes) % 4 != 0)
+        return FAIL(error, ERROR_INPUT, "--profile needs a size that is a multiple of 4 bytes");
     if (options->brief && options->format != FORMAT_TABLE && !options->output_path)
         return FAIL(error, ERROR_INPUT, "--brief prints the verdict's line alone, not %s",
                     FORMAT_NAMES[options->format]);
