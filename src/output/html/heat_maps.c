@@ -233,11 +233,11 @@ static void draw_map(struct gallery *gallery, struct heat_map *map)
     double *rates_gbps = NEW_ARRAY(double, row_group_count(map->rows));
     draw_names(map, out);
     draw_guides(map, out);
-    const struct result *last = NULL;
+    const struct result *last = map->rows->first;
     double yardstick = 0;
     FOR_EACH_MEMBER (row, map->rows) {
         /* Sorting anew for each of a large matrix's cells would take seconds. */
-        if (!last || map->is_of_engines || strcmp(last->link, row->link) != 0)
+        if (row == last || map->is_of_engines || strcmp(last->link, row->link) != 0)
             yardstick = yardstick_gbps(map, last = row, rates_gbps);
         draw_cell(map, row, yardstick, out);
     }
