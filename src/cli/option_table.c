@@ -73,6 +73,9 @@ const struct option_row OPTION_ROWS[] = {
         RANGE(1, 1000000)),
     ROW("warmup_iters", 'w', "N", COUNT, warmup_count, COPYING | FOR(NET),
         "Untimed copies before those.", RANGE(0, 1000000)),
+    ROW("prelaunch", 0, NULL, FLAG, prelaunch, FOR(BENCH) | FOR(LATENCY),
+        "Queue each copy ahead behind a flag, and time it from the store that releases it.",
+        .needs_gpu = true),
     ROW("batch", 0, "N[,N]", COUNT_LIST, batches, COMPARING | SEARCHING | FOR(NET),
         "Scattered blocks in each submission; the size is that of one block.", RANGE(1, MIB)),
     ROW("row-bytes", 0, "SIZE", SIZE, row_bytes, FOR(BENCH),
@@ -153,8 +156,11 @@ const struct option_row OPTION_ROWS[] = {
 
     ROW("contention", 0, NULL, FLAG, contention, FOR(ENGINES),
         "Run the routes in pairs, to find those that slow each other.", GROUP("Searching")),
-    ROW("budget", 0, "TIME", DURATION, budget_ns, FOR(TUNE),
-        "How long to search and confirm (default: 10m)."),
+    ROW("budget", 0, "TIME", DURATION, budget_ns, FOR(TUNE) | FOR(BENCH),
+        "How long to search and confirm (default: 10m).",
+        BUT({FOR(BENCH), .help =
+                             "The most time for more rounds, where the fastest method is not clear "
+                             "(default: 1.5s; none with -n, or on a simulated machine)."})),
     ROW("clock", 0, "NAME", CHOICE, clock, FOR(TUNE),
         "The clock that judges (default: host, which counts submission too; device on a simulated "
         "machine, and for sdma-gpu).",

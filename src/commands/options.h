@@ -75,6 +75,7 @@ struct options {
     const char *transfers_path;
     bool together;
     bool process_per_gpu;
+    bool prelaunch;
     bool pull;
     struct number_list methods; /* of enum method_id */
 

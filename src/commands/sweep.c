@@ -8,6 +8,28 @@ enum {
     ROUND_COUNT = 4
 };
 
+/* What every method must be able to do, since the options ask for it. */
+static unsigned needed_traits(const struct options *options)
+{
+    return (options->process_per_gpu ? SHARES_BUFFERS : 0U) |
+           (options->prelaunch ? PRELAUNCHES : 0U) | (options->broadcast ? OWNS_QUEUES : 0U);
+}
+
+static bool check_mode(const struct options *options, bool is_given, const char *name,
+                       unsigned trait, struct error *error)
+{
+    uint32_t able = methods_with(trait);
+    uint32_t unable = (uint32_t)number_list_mask(&options->methods) & ~able;
+    if (is_given && unable)
+        return FAIL(error, ERROR_INPUT, "--%s works with %s, but not with %s", name,
+                    format_methods(able, ", ").text, format_methods(unable, " or ").text);
+    for (size_t i = 0; is_given && i < options->routes.count; i++)
+        if (!route_has_gpu(options->routes.items[i].route))
+            return FAIL(error, ERROR_INPUT, "--%s needs a GPU on each route, unlike %s", name,
+                        route_name(options->routes.items[i].route).text);
+    return true;
+}
+
 static bool check_no_repeats(const char *name, const struct number_list *list, struct error *error)
 {
     for (struct number_list earlier = *list; earlier.count > 0;) {
@@ -27,6 +49,13 @@ static bool check_shape(const struct options *options, struct error *error)
     if (options->row_bytes && (options->batches.count > 0 || options->broadcast))
         return FAIL(error, ERROR_INPUT,
                     "--row-bytes can't be combined with --batch or --broadcast");
+    if (options->prelaunch &&
+        (options->row_bytes || number_list_largest(&options->batches) > MOST_PRELAUNCHED_BLOCKS))
+        return FAIL(
+            error, ERROR_INPUT,
+            "--prelaunch takes no --row-bytes, and a --batch of at most %d: a runtime can't "
+            "hold more copies back",
+            MOST_PRELAUNCHED_BLOCKS);
     if (options->misalignment_bytes.count > 2)
         return FAIL(error, ERROR_INPUT, "--misalign takes one or two values");
     if (options->min_bytes && options->max_bytes && options->min_bytes > options->max_bytes)
@@ -58,24 +87,12 @@ static bool check_routes(const struct options *options, struct error *error)
     uint32_t without_gpu = methods_with(NEEDS_NO_GPU);
     for (size_t i = 0; i < routes->count; i++) {
         struct route route = routes->items[i].route;
-        if (!route_has_gpu(route) && options->process_per_gpu)
-            return FAIL(error, ERROR_INPUT,
-                        "--process-per-gpu needs a GPU on each route, unlike %s",
-                        route_name(route).text);
+
         if (!route_has_gpu(route) && (!(methods & without_gpu) || options->broadcast))
             return FAIL(error, ERROR_INPUT, "only the method %s copies %s",
                         format_methods(without_gpu, " or ").text, route_name(route).text);
     }
     return true;
-}
-
-static bool check_process_per_gpu(const struct options *options, struct error *error)
-{
-    uint32_t able = methods_with(SHARES_BUFFERS);
-    uint32_t unable = (uint32_t)number_list_mask(&options->methods) & ~able;
-    return !options->process_per_gpu || !unable ||
-           FAIL(error, ERROR_INPUT, "--process-per-gpu works with %s, but not with %s",
-                format_methods(able, ", ").text, format_methods(unable, " or ").text);
 }
 
 bool sweep_check_options(const struct options *options, struct error *error)
@@ -85,7 +102,10 @@ bool sweep_check_options(const struct options *options, struct error *error)
     return check_no_repeats("engine", &options->engines.numbers, error) &&
            check_no_repeats("method", &options->methods, error) &&
            check_no_repeats("batch", &options->batches, error) && check_shape(options, error) &&
-           check_routes(options, error) && check_process_per_gpu(options, error);
+           check_mode(options, options->process_per_gpu, "process-per-gpu", SHARES_BUFFERS,
+                      error) &&
+           check_mode(options, options->prelaunch, "prelaunch", PRELAUNCHES, error) &&
+           check_routes(options, error);
 }
 
 static bool list_sizes(const struct options *options, struct sweep_defaults defaults,
@@ -146,6 +166,8 @@ bool sweep_from_options(const struct options *options, bool simulated,
 
             .memory = options->memory,
             .has_process_per_gpu = options->process_per_gpu,
+            .is_prelaunched = options->prelaunch,
+            .keeps_host_buffers_cached = options->rotation_bytes == no_rotation_bytes,
             .rotation_bytes = options->rotation_bytes || !simulated ? options->rotation_bytes
                                                                     : no_rotation_bytes}};
     for (size_t i = 0; i < options->engines.numbers.count; i++)
@@ -153,8 +175,7 @@ bool sweep_from_options(const struct options *options, bool simulated,
     uint64_t named = defaults.methods ? defaults.methods : number_list_mask(&options->methods);
     FOR_EACH_METHOD (method) {
         bool is_usual = method_has(method, RUNS_BY_DEFAULT) &&
-                        (!options->broadcast || method_has(method, OWNS_QUEUES)) &&
-                        (!options->process_per_gpu || method_has(method, SHARES_BUFFERS));
+                        (METHODS[method].traits & needed_traits(options)) == needed_traits(options);
         sweep->has_method[method] = named ? named >> method & 1 : is_usual;
         sweep->is_named[method] =
             sweep->has_method[method] &&

@@ -11,6 +11,10 @@ enum {
     SIZE_LIMIT = 48
 };
 
+enum {
+    MOST_PRELAUNCHED_BLOCKS = 256
+};
+
 /* A command's defaults. Those for the simulator are small, since it copies slowly. */
 struct sweep_defaults {
     uint64_t min_bytes;

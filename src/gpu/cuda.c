@@ -150,6 +150,7 @@ bool cuda_load(struct gpu_table *table, struct error *error)
         {"cuMemFree_v2", &table->free_device, false},
         {"cuStreamCreate", &table->stream_create, false},
         {"cuStreamDestroy_v2", &table->stream_destroy, false},
+        {"cuStreamQuery", &table->stream_query, false},
         {"cuEventCreate", &table->event_create, false},
         {"cuEventDestroy_v2", &table->event_destroy, false},
         {"cuEventRecord", &table->event_record, false},

@@ -291,6 +291,13 @@ bool gpu_stream_has_ended(struct gpu_stream *stream, bool *ended, struct error *
     return status == GPU_NOT_READY || gpu_check(status, "finish its work", error);
 }
 
+bool gpu_stream_is_idle(struct gpu_stream *stream, bool *is_idle, struct error *error)
+{
+    int status = gpu_calls.stream_query(stream->handle);
+    *is_idle = status == 0;
+    return status == GPU_NOT_READY || gpu_check(status, "finish its work", error);
+}
+
 bool gpu_stream_finish(struct gpu_stream *stream, uint64_t timeout_ns, struct error *error)
 {
     if (!gpu_stream_mark_end(stream, error))

@@ -102,6 +102,9 @@ bool gpu_stream_mark_start(struct gpu_stream *stream, struct error *error);
 bool gpu_stream_mark_end(struct gpu_stream *stream, struct error *error);
 bool gpu_stream_has_ended(struct gpu_stream *stream, bool *ended, struct error *error);
 
+/* The same for work that has no mark behind it. */
+bool gpu_stream_is_idle(struct gpu_stream *stream, bool *is_idle, struct error *error);
+
 /* Marks the end and waits for it. */
 bool gpu_stream_finish(struct gpu_stream *stream, uint64_t timeout_ns, struct error *error);
 

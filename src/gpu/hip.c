@@ -143,6 +143,7 @@ bool hip_load(struct gpu_table *table, struct error *error)
         {"hipIpcCloseMemHandle", &table->ipc_close, false},
         {"hipStreamCreateWithFlags", &table->stream_create, false},
         {"hipStreamDestroy", &table->stream_destroy, false},
+        {"hipStreamQuery", &table->stream_query, false},
         {"hipEventCreateWithFlags", &table->event_create, false},
         {"hipEventDestroy", &table->event_destroy, false},
         {"hipEventRecord", &table->event_record, false},

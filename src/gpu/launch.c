@@ -10,13 +10,28 @@
 /* The copy kernels are in the order: contiguous or blocks, then cached or streaming, then unroll.
  */
 static const char *const KERNEL_NAMES[] = {
-    "copy_1_cached",      "copy_2_cached",      "copy_4_cached",
-    "copy_8_cached",      "copy_1_streaming",   "copy_2_streaming",
-    "copy_4_streaming",   "copy_8_streaming",   "blocks_1_cached",
-    "blocks_2_cached",    "blocks_4_cached",    "blocks_8_cached",
-    "blocks_1_streaming", "blocks_2_streaming", "blocks_4_streaming",
-    "blocks_8_streaming", "fill_content",       "check_content",
-    "compute_load",       "memory_load",        "spread",
+    "copy_1_cached",
+    "copy_2_cached",
+    "copy_4_cached",
+    "copy_8_cached",
+    "copy_1_streaming",
+    "copy_2_streaming",
+    "copy_4_streaming",
+    "copy_8_streaming",
+    "blocks_1_cached",
+    "blocks_2_cached",
+    "blocks_4_cached",
+    "blocks_8_cached",
+    "blocks_1_streaming",
+    "blocks_2_streaming",
+    "blocks_4_streaming",
+    "blocks_8_streaming",
+    "fill_content",
+    "check_content",
+    "compute_load",
+    "memory_load",
+    "spread",
+    "gate",
 };
 enum {
     FIRST_STREAMING = 4,
@@ -25,7 +40,8 @@ enum {
     CHECK,
     COMPUTE_LOAD,
     MEMORY_LOAD,
-    SPREAD
+    SPREAD,
+    GATE
 };
 _Static_assert(COUNT_OF(KERNEL_NAMES) <= GPU_KERNEL_LIMIT, "raise GPU_KERNEL_LIMIT");
 
@@ -124,11 +140,27 @@ bool gpu_launch_copy(struct gpu_stream *stream, const struct kernel_copy *copy, 
     bool is_contiguous = copy->block_count == 1 && !copy->list;
     size_t kernel = (size_t)__builtin_ctz(copy->unroll) +
                     (copy->is_streaming ? FIRST_STREAMING : 0) + (is_contiguous ? 0 : FIRST_BLOCKS);
-    /* The contiguous kernels take the first four. */
-    void *arguments[] = {&values.destination, &values.source,     &values.block_bytes,
-                         &groups_x,           &groups_y,          &values.list,
-                         &values.block_count, &values.pitch_bytes};
+    if (copy->signals.words && (uint64_t)groups_x * groups_y > MOST_SIGNALLING_GROUPS)
+        return FAIL(error, ERROR_INPUT, "a kernel that signals can have at most %d workgroups",
+                    MOST_SIGNALLING_GROUPS);
+    /* The contiguous kernels take those up to groups_x. */
+    void *arguments[] = {&values.destination,
+                         &values.source,
+                         &values.block_bytes,
+                         (void *)&values.signals.words,
+                         &values.signals.number,
+                         &values.signals.waits,
+                         &groups_x,
+                         &groups_y,
+                         &values.list,
+                         &values.block_count,
+                         &values.pitch_bytes};
     return launch(stream, kernel, groups_x, groups_y, arguments, error);
+}
+
+bool gpu_launch_gate(struct gpu_stream *stream, struct kernel_signals signals, struct error *error)
+{
+    return launch(stream, GATE, 1, 1, (void *[]){(void *)&signals.words, &signals.number}, error);
 }
 
 bool gpu_launch_spread(struct gpu_stream *stream, struct spread_arguments work, struct error *error)

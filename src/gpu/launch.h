@@ -9,6 +9,12 @@
 /* The launches do this themselves; calling it first keeps it out of a timed span. */
 bool gpu_load_kernels(struct gpu *gpu, struct error *error);
 
+struct kernel_signals {
+    struct signal_words *words; /* NULL is none */
+    uint32_t number;            /* another for each launch */
+    uint32_t waits;
+};
+
 struct kernel_copy {
     uint64_t destination;
     uint64_t source;
@@ -20,6 +26,7 @@ struct kernel_copy {
     uint32_t max_group_count;
     uint32_t unroll; /* 1, 2, 4 or 8 */
     bool is_streaming;
+    struct kernel_signals signals; /* for at most MOST_SIGNALLING_GROUPS */
 };
 
 /* How many workgroups the copy would be launched with. */
@@ -27,6 +34,9 @@ uint64_t gpu_copy_group_count(const struct kernel_copy *copy);
 
 bool gpu_launch_copy(struct gpu_stream *stream, const struct kernel_copy *copy,
                      struct error *error);
+
+/* Holds back the stream until `go` is set, or a deadline passes. */
+bool gpu_launch_gate(struct gpu_stream *stream, struct kernel_signals signals, struct error *error);
 
 bool gpu_launch_spread(struct gpu_stream *stream, struct spread_arguments work,
                        struct error *error);

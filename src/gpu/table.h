@@ -35,6 +35,7 @@ struct gpu_table {
     int (*free_device)(uint64_t address);
     int (*stream_create)(void **stream, unsigned flags);
     int (*stream_destroy)(void *stream);
+    int (*stream_query)(void *stream);
     int (*event_create)(void **event, unsigned flags);
     int (*event_destroy)(void *event);
     int (*event_record)(void *event, void *stream);

@@ -160,7 +160,9 @@ static void end_threads(struct cpu_lane *lane)
         pthread_join(lane->threads[i].id, NULL);
     free(lane->threads);
     lane->threads = NULL;
-    lane->thread_count = lane->ready_count = lane->done_count = 0;
+    lane->thread_count = 0;
+    lane->ready_count = 0;
+    lane->done_count = 0;
 }
 
 static bool close_lane(struct lane *lane, struct error *error)

@@ -7,6 +7,12 @@
 #include "gpu/launch.h"
 #include "method/stream.h"
 
+/* Each workgroup that signals pays for a fence, so a wider kernel is sooner known to have ended by
+ * asking the runtime. */
+enum {
+    MOST_GROUPS_WORTH_SIGNALLING = 64
+};
+
 static void choose_shape(const struct lane *lane, struct kernel_copy *copy)
 {
     const struct gpu *gpu = lane->stream.gpu;
@@ -54,6 +60,11 @@ static struct kernel_copy describe_copy(const struct lane *lane,
     const struct kernel_shape *wanted = &submission->settings->kernel;
     if (wanted->group_count)
         copy.max_group_count = wanted->group_count;
+    /* A group that had to wait for a compute unit would not be running when it is let go. */
+    if (submission->is_prelaunched)
+        copy.max_group_count = (uint32_t)min_u64(
+            min_u64(copy.max_group_count, MOST_SIGNALLING_GROUPS),
+            max_u64(1, lane->stream.gpu->model.compute_units / stream_concurrent_count(lane)));
     if (wanted->unroll)
         copy.unroll = wanted->unroll;
     if (wanted->access != ACCESS_AUTOMATIC)
@@ -81,8 +92,16 @@ static struct spread_arguments describe_spread(const struct submission *submissi
 
 static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    return gpu_load_kernels(lane->stream.gpu, error) &&
-           stream_arm(lane, submission, submission->block_count * sizeof(struct block), error);
+    if (!gpu_load_kernels(lane->stream.gpu, error) ||
+        !stream_arm(lane, submission, submission->block_count * sizeof(struct block), error))
+        return false;
+    struct kernel_copy copy = describe_copy(lane, submission);
+    uint64_t group_count = gpu_copy_group_count(&copy);
+    if (!submission->is_bare || !lane->is_timed || is_spread(submission) ||
+        (!submission->is_prelaunched && group_count > MOST_GROUPS_WORTH_SIGNALLING))
+        return true;
+    lane->signalling_count = (uint32_t)group_count;
+    return stream_prepare_signals(lane, submission->is_prelaunched, error);
 }
 
 static bool build(struct lane *lane, const struct submission *submission, struct error *error)
@@ -97,6 +116,8 @@ static bool build(struct lane *lane, const struct submission *submission, struct
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
     struct kernel_copy copy = describe_copy(lane, submission);
+    if (lane->signalling_count > 0)
+        copy.signals = lane->signals;
     bool is_queued =
         is_spread(submission)
             ? gpu_launch_spread(&lane->stream, describe_spread(submission, &copy), error)

@@ -118,7 +118,8 @@ struct submission {
     uint64_t row_count;   /* 0 unless the one block is strided */
     uint64_t pitch_bytes;
     const struct copy_settings *settings;
-    bool is_bare; /* its device times are not wanted */
+    bool is_bare;        /* its device times are not wanted */
+    bool is_prelaunched; /* it is bare too, and waits on the device until let_go() */
 };
 
 /* `index` goes up to and includes further_count. */
@@ -173,6 +174,11 @@ struct method {
     bool (*post)(struct lane *lane, const struct submission *submission, struct error *error);
     bool (*poll)(struct lane *lane, enum lane_state *state, struct error *error);
     void (*explain_hang)(struct lane *lane, struct error *error);
+
+    /* For PRELAUNCHES, between post and poll: whether the device has come to its wait, and the
+     * store that ends the wait. */
+    bool (*is_waiting)(struct lane *lane);
+    void (*let_go)(struct lane *lane);
 
     /* By the executor's clock, from the start of `origin`, a lane of the same GPU. NULL if
      * the method has no such clock. The host's clock has stopped, so this may wait. */

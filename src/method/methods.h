@@ -28,7 +28,7 @@ enum method_trait {
     COPIES_BETWEEN_PROCESSES = 1 << 7,
     /* It fills and reads back memory on engines that we choose, and loads HIP only for kernels. */
     USES_NO_RUNTIME = 1 << 8,
-    PAYS_FOR_TIMESTAMPS = 1 << 9, /* its first one lies inside the span that the host times */
+    PAYS_FOR_TIMESTAMPS = 1 << 9, /* or events: one lies inside the span that the host times */
     LACKS_DEVICE_CLOCK = 1 << 10,
     RUNS_ON_CPU = 1 << 11, /* with threads, and so also where there is no GPU */
     FILLS_AND_READS = 1 << 12,
@@ -37,6 +37,7 @@ enum method_trait {
     REACHES_PAGEABLE = 1 << 15,
     REACHES_MANAGED = 1 << 16,
     SHARES_BUFFERS = 1 << 17, /* so it can run with a worker for each GPU */
+    PRELAUNCHES = 1 << 18,
 };
 
 struct method_description {

@@ -44,7 +44,8 @@ static uint64_t *list_array(const struct lane *lane, const struct submission *su
 static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
 {
     return stream_arm(lane, submission, ARRAY_COUNT * entry_count(submission) * sizeof(uint64_t),
-                      error);
+                      error) &&
+           (!submission->is_prelaunched || stream_prepare_signals(lane, true, error));
 }
 
 static bool build(struct lane *lane, const struct submission *submission, struct error *error)
@@ -106,6 +107,9 @@ static bool queue_copies(struct lane *lane, const struct submission *submission,
 
 static bool post(struct lane *lane, const struct submission *submission, struct error *error)
 {
+    /* The runtimes' own waits on a value have no deadline. */
+    if (submission->is_prelaunched && !gpu_launch_gate(&lane->stream, lane->signals, error))
+        return false;
     return stream_finish_post(lane, queue_copies(lane, submission, error), error);
 }
 

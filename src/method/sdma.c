@@ -11,6 +11,11 @@ enum {
     END_STAMP
 };
 
+/* Nothing leaves the ring while it is held back, so all of a prelaunched copy must fit in it. */
+enum {
+    MOST_PRELAUNCHED_PACKETS = 16384
+};
+
 /*
  * Slots are scarce and a queue is costly, so staging shares the queue of a timed lane on the same
  * engine. The two never have work in it at once.
@@ -18,13 +23,16 @@ enum {
 struct shared_queue {
     struct shared_queue *next;
     struct sdma_queue queue;
-    bool has_user[2]; /* by is_staging */
+    bool has_user[2];        /* by is_staging */
+    struct sdma_buffer flag; /* that prelaunched copies wait on; made when first needed */
+    uint32_t flag_value;
 };
 
 struct lane {
     struct shared_queue *shared;
     bool is_staging;
     uint32_t copy_fence; /* the one right behind the copies */
+    uint32_t wait_fence; /* the one right before a prelaunched copy's wait */
 };
 
 static struct {
@@ -182,13 +190,48 @@ static bool close_lane(struct lane *lane, struct error *error)
     while (*link != shared)
         link = &(*link)->next;
     *link = shared->next;
+    sdma_buffer_free(&shared->flag);
     free(shared);
     return true;
 }
 
 static bool arm(struct lane *lane, const struct submission *submission, struct error *error)
 {
-    return sdma_queue_set_chunk(&lane->shared->queue, submission->settings->chunk_bytes, error);
+    struct shared_queue *shared = lane->shared;
+    if (!sdma_queue_set_chunk(&shared->queue, submission->settings->chunk_bytes, error))
+        return false;
+    if (!submission->is_prelaunched)
+        return true;
+    if (submission->block_count *
+            divide_up(submission->block_bytes, shared->queue.config.chunk_bytes) >
+        MOST_PRELAUNCHED_PACKETS)
+        return FAIL(error, ERROR_UNAVAILABLE,
+                    "a prelaunched copy can have at most %d packets: raise --chunk",
+                    MOST_PRELAUNCHED_PACKETS);
+    return shared->flag.address != 0 ||
+           sdma_buffer_allocate(SDMA_HOST_CONTROL, sizeof shared->flag_value, -1,
+                                &shared->queue.gpu, 1, &shared->flag, error);
+}
+
+static bool add_wait(struct lane *lane, struct error *error)
+{
+    struct shared_queue *shared = lane->shared;
+    if (!sdma_queue_fence(&shared->queue, error))
+        return false;
+    lane->wait_fence = shared->queue.last_fence;
+    return sdma_queue_await(&shared->queue, (struct sdma_span){&shared->flag, 0},
+                            ++shared->flag_value, error);
+}
+
+static bool is_waiting(struct lane *lane)
+{
+    return sdma_queue_has_reached(&lane->shared->queue, lane->wait_fence);
+}
+
+static void let_go(struct lane *lane)
+{
+    __atomic_store_n((uint32_t *)lane->shared->flag.host_address, lane->shared->flag_value,
+                     __ATOMIC_RELEASE);
 }
 
 static bool add_copies_to(struct sdma_queue *queue, const struct submission *submission,
@@ -238,7 +281,8 @@ static bool build(struct lane *lane, const struct submission *submission, struct
 {
     struct sdma_queue *queue = &lane->shared->queue;
     bool is_bare = submission->is_bare;
-    if ((!is_bare && !sdma_queue_stamp(queue, START_STAMP, error)) ||
+    if ((submission->is_prelaunched && !add_wait(lane, error)) ||
+        (!is_bare && !sdma_queue_stamp(queue, START_STAMP, error)) ||
         !add_copies(queue, submission, error) || !sdma_queue_fence(queue, error))
         return false;
     lane->copy_fence = queue->last_fence;
@@ -307,6 +351,8 @@ const struct method SDMA_METHOD = {
     .post = post,
     .poll = poll_lane,
     .explain_hang = explain_hang,
+    .is_waiting = is_waiting,
+    .let_go = let_go,
     .device_times = device_times,
     .describe_path = describe_path,
     .staging = {&SDMA_METHOD, &SDMA_METHOD},

@@ -10,7 +10,7 @@
 #include "base/units.h"
 
 /* Holding a stream takes the host's 4 us of launching out of the device's time, but adds 2 us to
- * the host's (on an H100). Methods are ranked by that, so smaller copies go as an application's. */
+ * the host's (on an H100). Smaller copies go as an application's. */
 #define LEAST_HELD_BYTES (64 * MIB)
 
 static const struct method_config *config;
@@ -138,6 +138,7 @@ bool stream_close_lane(struct lane *lane, struct error *error)
     (void)error;
     timed_lane_counts[lane->stream.gpu->ordinal] -= lane->is_timed;
     free_list(lane);
+    gpu_free_host(lane->stream.gpu, (uint64_t)lane->signals.words);
     gpu_stream_close(&lane->stream);
     free(lane);
     return true;
@@ -191,8 +192,12 @@ static bool may_block(const struct submission *submission)
 bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t list_bytes,
                 struct error *error)
 {
+    lane->is_marked = !submission->is_bare;
+    lane->signalling_count = 0;
     if (!stream_prepare(lane, submission, list_bytes, error))
         return false;
+    if (!lane->is_marked)
+        return true;
     if (submission->block_bytes * max_u64(submission->block_count, submission->row_count) >=
             LEAST_HELD_BYTES &&
         !may_block(submission))
@@ -203,13 +208,59 @@ bool stream_arm(struct lane *lane, const struct submission *submission, uint64_t
 bool stream_finish_post(struct lane *lane, bool is_queued, struct error *error)
 {
     gpu_let_streams_go();
-    return is_queued && gpu_stream_mark_end(&lane->stream, error);
+    return is_queued && (!lane->is_marked || gpu_stream_mark_end(&lane->stream, error));
+}
+
+bool stream_prepare_signals(struct lane *lane, bool waits, struct error *error)
+{
+    struct gpu *gpu = lane->stream.gpu;
+    struct kernel_signals *signals = &lane->signals;
+    if (!signals->words) {
+        uint64_t address;
+        if (!gpu_load_kernels(gpu, error) ||
+            !gpu_allocate_host(gpu, gpu->model.numa_node, sizeof *signals->words, &address, error))
+            return false;
+        signals->words = (struct signal_words *)address;
+        *signals->words = (struct signal_words){0};
+    }
+    signals->number++;
+    signals->waits = waits;
+    lane->look_count = 0;
+    return true;
+}
+
+bool stream_is_waiting(struct lane *lane)
+{
+    return __atomic_load_n(&lane->signals.words->waiting, __ATOMIC_RELAXED) == lane->signals.number;
+}
+
+void stream_let_go(struct lane *lane)
+{
+    __atomic_store_n(&lane->signals.words->go, lane->signals.number, __ATOMIC_RELEASE);
+}
+
+static bool have_all_signalled(struct lane *lane)
+{
+    const uint32_t *done = lane->signals.words->done;
+    while (lane->signalling_count > 0 && __atomic_load_n(&done[lane->signalling_count - 1],
+                                                         __ATOMIC_ACQUIRE) == lane->signals.number)
+        lane->signalling_count--;
+    return lane->signalling_count == 0;
 }
 
 bool stream_poll(struct lane *lane, enum lane_state *state, struct error *error)
 {
+    /* A kernel that fails sets no word, so the runtime is asked too, long after a small copy's end.
+     */
+    const uint32_t looks_per_query = 1 << 14;
     bool ended = false;
-    bool polled = gpu_stream_has_ended(&lane->stream, &ended, error);
+    bool polled = true;
+    if (lane->signalling_count > 0 &&
+        (have_all_signalled(lane) || ++lane->look_count % looks_per_query != 0))
+        ended = lane->signalling_count == 0;
+    else
+        polled = (lane->is_marked ? gpu_stream_has_ended : gpu_stream_is_idle)(&lane->stream,
+                                                                               &ended, error);
     *state = ended ? LANE_DONE : LANE_WAITING;
     return polled;
 }

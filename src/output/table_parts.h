@@ -39,7 +39,7 @@ void table_print_notes(const struct results *results, bool simulated, FILE *out)
 struct text format_set(const struct results *results, const struct result *total);
 
 /* The fastest methods for each range of sizes. It has no text if there is no winner. */
-struct table table_of_winners(const struct results *results);
+struct table table_of_advice(const struct results *results);
 
 /* Rows that have the same reason or warning, and the sentence that says so. */
 bool rows_share_note(const struct result *a, const struct result *b);

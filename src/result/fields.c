@@ -160,6 +160,13 @@ static const struct field FIELDS[] = {
     FIELD("process_per_gpu", FLAG, is_process_per_gpu, EXTRA | IN_TOTALS | IDENTITY),
     FIELD("sharing", TEXT, sharing, EXTRA),
     FIELD("start_spread_us", OPTIONAL_REAL, start_spread_us, EXTRA | IN_TOTALS),
+    FIELD("prelaunch", FLAG, is_prelaunched, EXTRA | IN_TOTALS | IDENTITY),
+    FIELD("rounds", COUNT, round_count, EXTRA | MEASURED | IN_TOTALS),
+    FIELD("round_spread", OPTIONAL_REAL, round_spread, EXTRA | MEASURED | IN_TOTALS),
+    FIELD("device_round_spread", OPTIONAL_REAL, device_round_spread, EXTRA | MEASURED | IN_TOTALS),
+    FIELD("ratio", REAL, ratio.value, EXTRA | MEASURED | IN_TOTALS),
+    FIELD("ratio_low", REAL, ratio.low, EXTRA | MEASURED | IN_TOTALS),
+    FIELD("ratio_high", REAL, ratio.high, EXTRA | MEASURED | IN_TOTALS),
 };
 
 #define FOR_EACH_FIELD(field) \

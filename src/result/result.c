@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "result/rounds.h"
 
 const char *const STATUS_NAMES[] = {"ok",     "slow", "corrupt",     "hung",
                                     "failed", "busy", "unavailable", NULL};
@@ -122,6 +123,7 @@ static void summarise_samples(struct result *result, uint64_t bytes)
     struct summary whole = result_summarise(result, host_ns);
     result->p50_us = whole.median / NS_PER_US;
     result->p99_us = whole.p99 / NS_PER_US;
+    result_note_rounds(result);
 }
 
 /* What is wrong with the GPU's clock, or NULL. One bad sample discredits all of the row's. */
@@ -147,6 +149,7 @@ static void drop_device_times(struct result *result, const char *fault)
 {
     result_warn(result, "the GPU's clock %s, so only the host's clock is used", fault);
     result->device_gbps = (struct summary){0};
+    result->device_round_spread = (struct optional){0};
     for (size_t i = 0; i < result->sample_count; i++) {
         struct sample *sample = &result->samples[i];
         sample->device_start_ns = sample->device_end_ns = sample->load_ns = 0;

@@ -96,6 +96,7 @@ struct result {
     uint64_t wave_count;
     uint64_t route_count; /* in a total */
     enum role role;
+    bool is_prelaunched;
 
     /* How. */
     char rule[16];
@@ -113,6 +114,11 @@ struct result {
     char warning[512];
     struct summary gbps;
     struct summary device_gbps;
+    uint64_t round_count;
+    struct optional round_spread; /* as a summary's spread, of the rounds' medians */
+    struct optional device_round_spread;
+    struct ratio
+        ratio;         /* round by round, to the fastest method; in `engines`, to the best engine */
     double link_share; /* of ucx: gbps over link_gbps */
     double p50_us;
     double p99_us;

@@ -49,6 +49,7 @@ struct sample {
     double device_end_ns;
     double load_ns; /* by the device's clock */
     enum device_clock device_clock;
+    uint32_t round; /* from 0; the parent sets it */
     uint64_t source_address;
     uint64_t destination_address;
     /* Of the same copy made again without timestamps; all 0 if it was not. */

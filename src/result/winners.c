@@ -27,7 +27,9 @@ static uint32_t winning_methods(const struct result *row, const struct result *f
     }
     uint32_t methods = 0;
     for (enum method_id method = 0; is_fair && rival_count > 1 && method < METHOD_COUNT; method++)
-        if (rivals[method] && rivals[method]->gbps.high >= best->gbps.low)
+        if (rivals[method] &&
+            (rivals[method]->ratio.value > 0 ? !ratio_loses(rivals[method]->ratio, 0)
+                                             : rivals[method]->gbps.high >= best->gbps.low))
             methods |= 1U << method;
     return methods;
 }

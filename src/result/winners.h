@@ -20,8 +20,9 @@ struct winners {
 };
 
 /*
- * Ranks by the host's clock, the same for every method. A method ties with the fastest if their
- * spreads overlap. Sizes that only one method ran have no winner, and nor do those where one was
+ * Ranks by the host's clock, the same for every method. A method ties with the fastest if the
+ * interval of its ratio reaches 1; in a file from before there were ratios, if their quartiles
+ * overlap. Sizes that only one method ran have no winner, and nor do those where one was
  * short of hardware queues.
  */
 void winners_find(const struct result_list *rows, struct winners *winners);

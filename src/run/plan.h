@@ -55,7 +55,7 @@ struct trial {
     uint32_t group; /* consecutive trials of one group take turns, so drift hits them alike */
     enum role role; /* passed on to the rows, like the next */
     bool is_rerun;  /* of a list of transfers, by another method than the list names */
-    uint32_t iteration_count;           /* 0 is the plan's; a group goes by its first trial */
+    uint32_t iteration_count;           /* 0 is the plan's; the first of a group sets its rounds */
     struct planned_transfer *transfers; /* one for each of the stage's routes */
 };
 
@@ -77,10 +77,13 @@ struct sampling {
     uint32_t iteration_count;
     uint32_t warmup_count;
     uint32_t round_count;
+    uint64_t extra_ns; /* for the whole plan: more rounds, where those leave a comparison unclear */
     enum memory_kind memory;
     uint64_t rotation_bytes; /* for each GPU; 0 is twice its last-level cache */
     bool ranks_methods;      /* by the host's clock, so none may pay for being timed by the GPU's */
     bool has_process_per_gpu;
+    bool is_prelaunched;
+    bool keeps_host_buffers_cached;
     bool watch_start;
     bool read_by_kernel;
     bool counts_wrong_copies; /* go on after a wrong copy, to see how often it happens */

@@ -5,8 +5,12 @@
 #include "base/array.h"
 #include "base/stop.h"
 
-/* From here on, the 2 us of a timestamp packet are under 0.3% of the fastest copy. */
+/* From here on, the 2 to 4 us of timestamps are under 0.3% of the fastest copy over a link. */
 #define LEAST_BYTES_THAT_HIDE_A_STAMP (64 * MIB)
+#define LOCAL_SPEEDUP 32
+
+/* No processor has more cache than this for one core. */
+#define MOST_PRIMED_BYTES (32 * MIB)
 
 /* A common start is set further ahead whenever a worker misses it, but no further than this. */
 #define LEAST_START_LEAD_NS NS_PER_MS
@@ -14,13 +18,15 @@
 
 /* Each try may move the staging to another engine. */
 enum {
-    MOST_TRIES_TO_PREPARE = 4
+    MOST_TRIES_TO_PREPARE = 4,
+    PRIMING_COPY_COUNT = 3
 };
 
 /* The copies that a round has yet to make, in this order. */
 struct copies_left {
     uint32_t untimed_count;
     uint32_t timed_count;
+    uint32_t untimed_bare_count;
     uint32_t bare_count;
 };
 
@@ -268,7 +274,9 @@ static void keep_samples(struct trial_state *state, struct copies_left *left)
 {
     const struct copy_request *request = state->request;
     size_t route_count = state->stage->route_count;
-    uint32_t untimed_count = (uint32_t)min_u64(left->untimed_count, request->count);
+    bool is_repeat = left->timed_count == 0;
+    uint32_t *untimed_left = is_repeat ? &left->untimed_bare_count : &left->untimed_count;
+    uint32_t untimed_count = (uint32_t)min_u64(*untimed_left, request->count);
     for (size_t i = 0; i < route_count; i++) {
         struct result *row = &state->rows[i];
         row->incident_streak = 0;
@@ -281,19 +289,33 @@ static void keep_samples(struct trial_state *state, struct copies_left *left)
             continue;
         }
         for (uint32_t j = untimed_count; j < request->count; j++) {
-            const struct sample *sample = &state->samples[j * route_count + i];
-            if (!request->is_bare) {
+            struct sample *sample = &state->samples[j * route_count + i];
+            sample->round = state->round;
+            if (!is_repeat) {
                 row->samples[row->sample_count++] = *sample;
                 continue;
             }
-            struct sample *first = &row->samples[row->sample_count - left->bare_count + j];
+            struct sample *first =
+                &row->samples[row->sample_count - left->bare_count + j - untimed_count];
             first->bare = (struct host_times){sample->start_ns, sample->built_ns, sample->posted_ns,
                                               sample->done_ns};
             first->load_ns = sample->load_ns; /* so that both losses are of the same copies */
         }
     }
-    left->untimed_count -= untimed_count;
-    *(request->is_bare ? &left->bare_count : &left->timed_count) -= request->count - untimed_count;
+    *untimed_left -= untimed_count;
+    *(is_repeat ? &left->bare_count : &left->timed_count) -= request->count - untimed_count;
+}
+
+/* The check leaves a host buffer in the cache of the process that holds it, and not the copier's.
+ */
+static bool needs_priming(const struct trial_state *state)
+{
+    const struct planned_transfer *transfer = state->trial->transfers;
+    return state->plan->sampling.keeps_host_buffers_cached && state->stage->route_count == 1 &&
+           method_has(transfer->method, COPIES_BETWEEN_PROCESSES) &&
+           !state->stage->routes->resolved.executor &&
+           transfer->settings.ucx.operation != OPERATION_SEND && transfer->shape.block_count == 1 &&
+           transfer->shape.block_bytes <= MOST_PRIMED_BYTES;
 }
 
 /* Makes and checks as many of the copies left as fit in the buffers. Only checked copies count. */
@@ -303,13 +325,17 @@ static void copy_some(struct trial_state *state, const struct busy_groups *group
     const struct sampling *sampling = &state->plan->sampling;
     struct runner *runner = state->runner;
     bool is_bare = left->timed_count == 0;
-    *state->request = (struct copy_request){.watch_start = sampling->watch_start && !is_bare,
-                                            .is_bare = is_bare,
-                                            .read_by_kernel = sampling->read_by_kernel,
-                                            .load = state->trial->load};
+    *state->request =
+        (struct copy_request){.watch_start = sampling->watch_start && !is_bare,
+                              .is_bare = is_bare || sampling->is_prelaunched,
+                              .is_prelaunched = sampling->is_prelaunched,
+                              .priming_count = needs_priming(state) ? PRIMING_COPY_COUNT : 0,
+                              .read_by_kernel = sampling->read_by_kernel,
+                              .load = state->trial->load};
     /* A common start is set for each copy. A load is one sample of many copies. */
     bool has_load = state->trial->load.kind != LOAD_NONE;
-    uint32_t wanted_count = is_bare ? left->bare_count : left->untimed_count + left->timed_count;
+    uint32_t wanted_count = is_bare ? left->untimed_bare_count + left->bare_count
+                                    : left->untimed_count + left->timed_count;
     take_slots(state, min_u64(has_load ? MOST_COPIES_PER_REQUEST : wanted_count,
                               groups->need_common_start ? 1 : MOST_COPIES_PER_REQUEST));
     runner->start_lead_ns = max_u64(runner->start_lead_ns, LEAST_START_LEAD_NS);
@@ -335,22 +361,29 @@ static void copy_some(struct trial_state *state, const struct busy_groups *group
 }
 
 /*
- * The other methods mark their start before the host's clock runs, but sdma's first timestamp must
- * be in the ring right before the copy. So where that would show, each copy is made a second time
- * with nothing but its fence, and the host's clock times that one.
+ * Timestamps and events take time of their own. So where that would show, each copy is made a
+ * second time without them, and the host's clock times that one.
  */
 static bool needs_bare_copies(const struct trial_state *state)
 {
+    const struct sampling *sampling = &state->plan->sampling;
+    bool has_load = state->trial->load.kind != LOAD_NONE;
     bool needs = false;
-    for (size_t i = 0; i < state->stage->route_count; i++)
-        needs |= method_has(state->rows[i].method, PAYS_FOR_TIMESTAMPS) &&
-                 state->rows[i].bytes * state->rows[i].batch < LEAST_BYTES_THAT_HIDE_A_STAMP;
-    return needs && state->plan->sampling.ranks_methods && !state->trial->load.is_alone;
+    for (const struct result *row = state->rows; row < state->rows + state->stage->route_count;
+         row++) {
+        bool is_fast = row->resolved.link_class == LINK_CLASS_LOCAL && !has_load;
+        needs |=
+            method_has(row->method, PAYS_FOR_TIMESTAMPS) &&
+            row->bytes * row->batch < LEAST_BYTES_THAT_HIDE_A_STAMP * (is_fast ? LOCAL_SPEEDUP : 1);
+    }
+    return needs && sampling->ranks_methods && !sampling->is_prelaunched &&
+           !state->trial->load.is_alone;
 }
 
 static double count_of(struct copies_left left)
 {
-    return (double)left.untimed_count + left.timed_count + left.bare_count;
+    return (double)left.untimed_count + left.timed_count + left.untimed_bare_count +
+           left.bare_count;
 }
 
 static size_t active_count(const struct trial_state *state)
@@ -374,8 +407,11 @@ void take_round(struct trial_state *state, uint32_t untimed_count, uint32_t time
 {
     struct runner *runner = state->runner;
     size_t ready_count = 0;
-    const struct copies_left all = {untimed_count, timed_count,
-                                    needs_bare_copies(state) ? timed_count : 0};
+    /* The copies that are ranked get the same warm-up by every method. */
+    const struct copies_left all =
+        needs_bare_copies(state)
+            ? (struct copies_left){untimed_count > 0, timed_count, untimed_count, timed_count}
+            : (struct copies_left){untimed_count, timed_count, 0, 0};
     struct copies_left left = all;
     while (left.timed_count + left.bare_count > 0 && active_count(state) > 0 &&
            !runner_has_stopped(runner)) {

@@ -60,6 +60,7 @@ void result_start(const struct plan *plan, const struct stage *stage, const stru
         .resolved = *resolved,
         .role = trial->role,
         .is_rerun = trial->is_rerun,
+        .is_prelaunched = plan->sampling.is_prelaunched,
         .is_process_per_gpu = plan->sampling.has_process_per_gpu,
         .trial = (uint32_t)(trial - stage->trials),
         .was_skipped = transfer->skip_reason != NULL,

@@ -98,33 +98,6 @@ void runner_destroy(struct runner *runner)
     free(runner);
 }
 
-/* For the progress line: a fixed cost for each trial, and one for its bytes. */
-static double work_of(const struct stage *stage, const struct trial *trial)
-{
-    uint64_t bytes = 4 * MIB;
-    for (size_t i = 0; i < stage->route_count; i++)
-        bytes += shape_bytes(trial->transfers[i].shape);
-    return (double)bytes;
-}
-
-static void take_rounds(struct trial_state *states, size_t state_count)
-{
-    struct runner *runner = states->runner;
-    const struct sampling *sampling = &states->plan->sampling;
-    uint64_t total = trial_iteration_count(states->plan, states->trial);
-    uint32_t round_count = state_count > 1 ? (uint32_t)min_u64(sampling->round_count, total) : 1;
-    for (uint32_t round = 0; round < round_count; round++) {
-        uint64_t timed_count = total * (round + 1) / round_count - total * round / round_count;
-        /* A worker that has just woken is cold, so each later round has a warm-up of one. */
-        uint32_t untimed_count = round == 0 ? sampling->warmup_count : sampling->warmup_count > 0;
-        for (struct trial_state *state = states; state < states + state_count; state++) {
-            runner->round_work = work_of(state->stage, state->trial) / round_count;
-            take_round(state, untimed_count, (uint32_t)timed_count);
-            runner->done_work += runner->round_work;
-        }
-    }
-}
-
 /* Routes that are copied together on one engine take turns, and each gets a part of its rate. */
 static void warn_of_shared_engine(const struct trial_state *state, size_t route)
 {
@@ -233,7 +206,8 @@ static void run_trials(struct trial_state first, size_t trial_count, struct resu
             states[i].settings[route].is_active &= !trial->transfers[route].skip_reason;
         }
     }
-    take_rounds(states, trial_count);
+    take_turns(states, trial_count);
+    first.runner->groups_left--;
     for (size_t i = 0; i < trial_count; i++)
         deliver_rows(&states[i]);
     for (size_t i = 0; i < trial_count * route_count; i++)
@@ -275,10 +249,15 @@ static void run_stage(struct runner *runner, const struct plan *plan, const stru
 void runner_run(struct runner *runner, const struct plan *plan, struct results *results)
 {
     runner->done_work = runner->total_work = 0;
+    runner->extra_left_ns = plan->sampling.extra_ns;
+    runner->groups_left = 0;
     for (const struct stage *stage = plan->stages; stage < plan->stages + plan->stage_count;
-         stage++)
-        for (size_t i = 0; i < stage->trial_count; i++)
-            runner->total_work += work_of(stage, &stage->trials[i]);
+         stage++) {
+        for (size_t i = 0; i < stage->trial_count; i++) {
+            runner->total_work += trial_work(stage, &stage->trials[i]);
+            runner->groups_left += i == 0 || stage->trials[i].group != stage->trials[i - 1].group;
+        }
+    }
     for (size_t i = 0; i < plan->stage_count && !runner_has_stopped(runner); i++)
         run_stage(runner, plan, &plan->stages[i], results);
 }

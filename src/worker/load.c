@@ -64,7 +64,7 @@ static bool copy_until_load_ends(struct worker *worker, const struct copy_reques
     for (bool ended = false; !ended; count++) {
         if (!load->is_alone &&
             !(timing_prepare(worker, request, (uint32_t)min_u64(count, request->count - 1)) &&
-              timing_submit(worker, false, sample)))
+              timing_submit(worker, request, sample)))
             return false;
         if (count == 0 || count + 1 < request->count) {
             timed_count++;

@@ -147,9 +147,12 @@ enum {
 
 struct copy_request {
     uint32_t count;
-    uint64_t start_ns;   /* when the workers of several methods are to start together; else 0 */
+    uint64_t start_ns;   /* when several workers are to start together; else 0 */
     bool watch_start;    /* time the moment that each copy is seen to start */
     bool is_bare;        /* time them by the host's clock alone */
+    bool is_prelaunched; /* and bare */
+    /* Copies of other data that go to each slot first, so that the copier's cache has it. */
+    uint32_t priming_count;
     bool read_by_kernel; /* have a kernel check the destination too */
     struct load load;
     struct copy_slots slots[]; /* one for each transfer */

@@ -144,16 +144,6 @@ static void handle_connect(struct worker *worker, const struct peer_counts *coun
         reply_failed(&error);
 }
 
-/* The host's clock is the same in every process, so workers need no other way to start together. */
-static void await_start(struct worker *worker, uint64_t start_ns)
-{
-    for (size_t i = 0; i < worker->transfer_count; i++)
-        worker->reports[i].was_late = clock_now_ns() > start_ns;
-    /* A sleep can end late, and so can a turn that has been given away. */
-    while (clock_now_ns() < start_ns)
-        ;
-}
-
 static void handle_copy(struct worker *worker, const struct copy_request *request)
 {
     size_t sample_count = request->count * worker->transfer_count;
@@ -168,11 +158,9 @@ static void handle_copy(struct worker *worker, const struct copy_request *reques
     uint32_t count = request->load.kind == LOAD_NONE ? request->count : 1;
     for (uint32_t i = 0; going && i < count; i++) {
         struct sample *row = samples + i * worker->transfer_count;
-        going = timing_prepare(worker, request, i) && peering_meet(worker);
-        if (request->start_ns != 0)
-            await_start(worker, request->start_ns);
-        going = going &&
-                (request->load.kind == LOAD_NONE ? timing_submit(worker, request->watch_start, row)
+        going = timing_prime(worker, request, i, row) && timing_prepare(worker, request, i) &&
+                peering_meet(worker) &&
+                (request->load.kind == LOAD_NONE ? timing_submit(worker, request, row)
                                                  : load_submit(worker, request, row));
         worker_show_life(worker);
     }

@@ -14,6 +14,12 @@
              (stripe) != (transfer)->stripes + (transfer)->stripe_count; (stripe)++) \
             if ((stripe)->has_work)
 
+/* The device has this long to come to its wait. A stream that shares a hardware queue never does.
+ */
+#define MOST_PRELAUNCH_WAIT_NS (50 * NS_PER_MS)
+/* No wait on a device gives up sooner than this. */
+#define SUREST_HOLD_NS (150 * NS_PER_MS)
+
 /* Gives the stripe its share: whole blocks of a batch, whole rows, or else whole pages. */
 static void share_out(struct transfer *transfer, struct stripe *stripe, struct shape shape)
 {
@@ -53,7 +59,8 @@ static size_t further_count_of(const struct worker *worker, const struct transfe
     return (size_t)(end - transfer) - 1;
 }
 
-bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy)
+static bool prepare_in_lap(struct worker *worker, const struct copy_request *request, uint32_t copy,
+                           uint64_t laps_on)
 {
     for (size_t i = 0; i < worker->transfer_count; i++) {
         struct transfer *transfer = &worker->transfers[i];
@@ -61,6 +68,7 @@ bool timing_prepare(struct worker *worker, const struct copy_request *request, u
             continue;
         struct shape shape = request->slots[i].shape;
         struct slot slot = slot_after(request->slots[i].first, shape, copy);
+        slot.lap += laps_on;
         if (!ARRAY_RESERVE(transfer->blocks, shape.block_count, transfer->block_capacity))
             return FAIL_NO_MEMORY(&transfer->report->error);
         layout_blocks(shape, slot, transfer->blocks);
@@ -69,7 +77,8 @@ bool timing_prepare(struct worker *worker, const struct copy_request *request, u
                                    .destination = &transfer->destination,
                                    .further_count = further_count_of(worker, transfer),
                                    .settings = &transfer->settings,
-                                   .is_bare = request->is_bare};
+                                   .is_bare = request->is_bare,
+                                   .is_prelaunched = request->is_prelaunched};
         for (size_t j = 0; j < whole.further_count; j++)
             whole.further_destinations[j] = &transfer[j + 1].destination;
         for (uint32_t j = 0; j < transfer->stripe_count; j++) {
@@ -78,6 +87,11 @@ bool timing_prepare(struct worker *worker, const struct copy_request *request, u
         }
     }
     return true;
+}
+
+bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy)
+{
+    return prepare_in_lap(worker, request, copy, 0);
 }
 
 /* A hang is never written over. Later ones are told briefly, so that every engine's fits. */
@@ -216,23 +230,63 @@ static bool all_are_sound(const struct worker *worker)
     return true;
 }
 
-bool timing_submit(struct worker *worker, bool watch_start, struct sample *samples)
+/* The host's clock is the same in every process, so workers need no other way to start together. */
+static void await_start(struct worker *worker, uint64_t start_ns)
 {
-    const struct method *method = worker->method;
+    for (size_t i = 0; start_ns != 0 && i < worker->transfer_count; i++)
+        worker->reports[i].was_late = clock_now_ns() > start_ns;
+    /* A sleep can end late, and so can a turn that has been given away. */
+    while (start_ns != 0 && clock_now_ns() < start_ns)
+        ;
+}
+
+/* Everything is built before anything is posted, so that concurrent copies start together. */
+static struct sample start_copies(struct worker *worker)
+{
+    struct sample times = {.start_ns = clock_now_ns()};
+    run_phase(worker, worker->method->build);
+    times.built_ns = (double)(clock_now_ns() - times.start_ns);
+    run_phase(worker, worker->method->post);
+    times.posted_ns = (double)(clock_now_ns() - times.start_ns);
+    return times;
+}
+
+/* The clock starts at the store that lets the copies go. */
+static struct sample start_prelaunched(struct worker *worker, uint64_t start_ns)
+{
+    uint64_t queued_ns = start_copies(worker).start_ns;
+    struct spin spin = {.timeout_ns = MOST_PRELAUNCH_WAIT_NS};
+    bool in_time = true;
+    FOR_EACH_BUSY_STRIPE (worker, transfer, stripe)
+        while (in_time && !worker->method->is_waiting(stripe->lane))
+            in_time = spin_again(&spin);
+    await_start(worker, start_ns);
+    struct sample times = {.start_ns = clock_now_ns()};
+    FOR_EACH_BUSY_STRIPE (worker, transfer, stripe)
+        worker->method->let_go(stripe->lane);
+    /* After a pause of the host's, a copy may have gone ahead, and would seem to take no time. */
+    if (times.start_ns - queued_ns > SUREST_HOLD_NS)
+        times.start_ns = queued_ns;
+    times.posted_ns = (double)(clock_now_ns() - times.start_ns);
+    return times;
+}
+
+bool timing_submit(struct worker *worker, const struct copy_request *request,
+                   struct sample *samples)
+{
     for (size_t i = 0; i < worker->transfer_count; i++)
         samples[i] = (struct sample){0};
+    /* Arming may start the device's clock, which must not count the wait. */
+    if (!request->is_prelaunched)
+        await_start(worker, request->start_ns);
     uint64_t armed_ns = clock_now_ns();
-    run_phase(worker, method->arm);
-
-    /* Everything is built before anything is posted, so that concurrent copies start together. */
-    struct sample common = {.start_ns = clock_now_ns()};
-    run_phase(worker, method->build);
-    common.built_ns = (double)(clock_now_ns() - common.start_ns);
-    run_phase(worker, method->post);
-    common.posted_ns = (double)(clock_now_ns() - common.start_ns);
+    run_phase(worker, worker->method->arm);
+    struct sample common = request->is_prelaunched ? start_prelaunched(worker, request->start_ns)
+                                                   : start_copies(worker);
 
     struct spin spin = {.timeout_ns = worker->config.timeout_ns};
-    for (bool in_time = true; poll_stripes(worker, watch_start, common.start_ns, samples);) {
+    for (bool in_time = true;
+         poll_stripes(worker, request->watch_start, common.start_ns, samples);) {
         if (!in_time) {
             declare_hangs(worker);
             return false;
@@ -243,4 +297,17 @@ bool timing_submit(struct worker *worker, bool watch_start, struct sample *sampl
         return false;
     finish_samples(worker, common, samples);
     return all_are_sound(worker);
+}
+
+/* Another lap has the same destination and other data, so a copy that is lost still shows. */
+bool timing_prime(struct worker *worker, const struct copy_request *request, uint32_t copy,
+                  struct sample *samples)
+{
+    for (uint32_t i = 0; i < request->priming_count; i++) {
+        if (!prepare_in_lap(worker, request, copy, 1) || !timing_submit(worker, request, samples))
+            return false;
+        for (size_t j = 0; j < worker->transfer_count; j++)
+            worker->reports[j].copy_count -= worker->transfers[j].stripe_count > 0;
+    }
+    return true;
 }

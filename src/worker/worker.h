@@ -160,7 +160,11 @@ bool checksum_check(struct worker *worker, struct transfer *transfer, uint64_t b
 
 /* timing.c. `samples` has an element for each transfer. */
 bool timing_prepare(struct worker *worker, const struct copy_request *request, uint32_t copy);
-bool timing_submit(struct worker *worker, bool watch_start, struct sample *samples);
+bool timing_submit(struct worker *worker, const struct copy_request *request,
+                   struct sample *samples);
+/* Makes the request's priming copies for that copy. They are neither counted nor checked. */
+bool timing_prime(struct worker *worker, const struct copy_request *request, uint32_t copy,
+                  struct sample *samples);
 /* Notes in the sample if work that was queued after `since_ns` can't have had these device times.
  */
 void timing_judge_clock(double start_ns, double end_ns, uint64_t since_ns, struct sample *sample);

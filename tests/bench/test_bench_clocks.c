@@ -258,17 +258,19 @@ static void the_hosts_clock_stops_at_the_first_fence(void **state)
     assert_between((long long)(number_at(select_one(rows, "{}"), "p50_us") / stamp_us), 1, 1);
 }
 
-static void sdma_gpu_pays_for_no_event(void **state)
+static void no_method_pays_for_an_event(void **state)
 {
     (void)state;
     require_hip();
     json_t *rows =
-        run_simulated(0, "ROCM_PATH=" SLOW_ROCM " EVENT_PAUSE_MS=100 kfdsim --gpus 2",
-                      "--method runtime,sdma-gpu --route gpu0:gpu1 -b 4K -e 4K -n 3 -w 0")
+        run_simulated(0, "ROCM_PATH=" SLOW_ROCM " EVENT_PAUSE_MS=100 kfdsim --gpus 1",
+                      "--method runtime,kernel,sdma-gpu --route gpu0:gpu0 -b 4K -e 4K -n 3 -w 0")
             .rows;
-    assert_true(number_at(select_one(rows, "{'method': 'sdma-gpu'}"), "p50_us") < 100000);
-    /* An event is how the runtime's copy is seen to end. */
-    assert_true(number_at(select_one(rows, "{'method': 'runtime'}"), "p50_us") >= 100000);
+    assert_int_equal(json_array_size(rows), 3);
+    for (size_t i = 0; i < 3; i++) {
+        assert_true(number_at(json_array_get(rows, i), "p50_us") < 100000);
+        assert_true(number_at(json_array_get(rows, i), "device_gbps") > 0);
+    }
 }
 
 static void overlap_and_tune_pay_for_no_timestamp(void **state)
@@ -292,7 +294,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sdma_is_ranked_by_a_copy_with_nothing_but_its_fence),
         cmocka_unit_test(the_hosts_clock_stops_at_the_first_fence),
-        cmocka_unit_test(sdma_gpu_pays_for_no_event),
+        cmocka_unit_test(no_method_pays_for_an_event),
         cmocka_unit_test(every_method_drops_a_wrong_clock_and_keeps_a_right_one),
         cmocka_unit_test(the_check_is_tight),
         cmocka_unit_test(a_rate_above_the_links_is_a_wrong_clock),

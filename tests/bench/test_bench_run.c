@@ -45,7 +45,7 @@ static void the_table_says_simulated_and_fits_80_columns(void **state)
     (void)state;
     struct outcome outcome = run_expecting(0, "sdmabench --simulate mi300x " SMALL);
     assert_true(strncmp(outcome.out, "SIMULATED", strlen("SIMULATED")) == 0);
-    assert_contains(outcome.out, "Fastest by the host's clock (SIMULATED");
+    assert_contains(outcome.out, "Advice, by the host's clock (SIMULATED");
     assert_contains(outcome.out, "recommended");
     assert_string_equal(outcome.err, "");
     for (const char *line = outcome.out; *line; line += strcspn(line, "\n") + 1)

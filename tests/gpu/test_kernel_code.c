@@ -53,7 +53,9 @@ static void copy_kernels_move_16_bytes_with_several_loads_in_flight_and_no_scrat
             assert_contains(code, "global_store_dwordx4");
             assert_true(most_loads_in_flight(code) >= unroll);
             assert_int_equal(strstr(code, " nt ") != NULL, strstr(names[i], "streaming") != NULL);
-            const char *unwanted[] = {"scratch_", "buffer_", "flat_", "store_dword ",
+            /* The only narrow stores are those of the two words that signal the host. */
+            assert_int_equal(count_parts(code, "store_dword "), 2);
+            const char *unwanted[] = {"scratch_", "buffer_load", "buffer_store", "flat_",
                                       "store_dwordx2"};
             for (size_t j = 0; j < COUNT_OF(unwanted); j++)
                 assert_lacks(code, unwanted[j]);

@@ -45,7 +45,8 @@ static void large_buffers_are_filled_and_checked_by_kernels(void **state)
     json_t *copies = select_all(run.events, "{'event': 'packet', 'name': 'copy'}");
     json_array_foreach (copies, index, packet)
         moved_bytes += json_integer_value(json_array_get(array_at(packet, "words"), 1)) + 1;
-    assert_between(moved_bytes, 16 * MIB, 17 * MIB); /* the copy itself, and no more than guards */
+    /* The copy, once for each clock, and no more than guards. */
+    assert_between(moved_bytes, 32 * MIB, 33 * MIB);
     run =
         run_simulated(3, "kfdsim --gpus 1 --fault corrupt:min_bytes=1048576,count=1", "%s", large);
     assert_contains(text_at(json_array_get(run.rows, 0), "reason"), "the copy gave wrong data at");

@@ -3,14 +3,14 @@
 def blank(names): walk(if type == "object" then with_entries(
   if .key | test("^(" + names + ")$") then .value = "*" else . end) else . end);
 
-del(.system, .winners, .differences)
+del(.system, .winners, .advice, .differences)
 | if .findings then .findings |= map(select(.id | startswith("probe"))) else . end
 | if .results then .results[] |= (
-    blank("gbps|gbps_low|gbps_high|spread|.*_us|packets_per_second|histogram|start_seen|drift")
+    blank("gbps|gbps_low|gbps_high|spread|round_spread|ratio.*|.*_us|packets_per_second|histogram|start_seen|drift")
     | if .load then blank("copies|checked|.*_loss|alone_gbps|device_.*") else . end
     | if .method == "ucx" then blank("path|fits_in_cache|.*numa_node") | del(.warning) else . end)
   else . end
-| if .totals then .totals[] |= blank("gbps|gbps_low|gbps_high|spread") else . end
+| if .totals then .totals[] |= blank("gbps|gbps_low|gbps_high|spread|round_spread|ratio.*|.*_us") else . end
 | if .retests then .retests[] |= blank(".*gbps.*|.*spread|.*_us") else . end
 | blank("seconds|host|created|first_wrong_.*")
 | walk(if type == "string" then

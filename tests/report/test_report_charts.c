@@ -1,4 +1,5 @@
 /* The charts of invented rows, whose right picture is known. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,13 +42,25 @@ static void bandwidth_shows_crossovers_and_the_limit_to_scale(void **state)
     assert_contains(chart, "<title>1 MiB\nsdma: 48.00 GB/s (47.52 to 48.48)\nkernel: 24.00 GB/s");
     assert_lacks(page, "SIMULATED");
 
-    double zero_y = y_before(chart, "class='axis'");
+    assert_contains(chart, "The rate axis is logarithmic.");
+    double bottom_y = y_before(chart, "class='axis'"); /* 0.1 GB/s */
     double limit_y = y_before(chart, "class='limit'");
     /* The legend's marker follows that of the largest size. */
     const char *markers = chart;
     for (int i = 0; i < 4; i++)
         markers = strstr(markers, "a4 4 0 1 0-8 0") + 1;
-    assert_near(64 * (zero_y - y_before(markers, "m-4 0a4")) / (zero_y - limit_y), 48, 0.002);
+    assert_near((bottom_y - y_before(markers, "m-4 0a4")) / (bottom_y - limit_y),
+                log(480) / log(640), 0.002);
+
+    json_t *level = invent_run("bench", 2, 1);
+    invent_row(level, "gpu0:gpu1", MIB, 48, "'link_gbps': 64");
+    save_run(level, "b.json");
+    chart = chart_titled(page_of("b.json"), CHART);
+    assert_lacks(chart, "logarithmic");
+    bottom_y = y_before(chart, "class='axis'");
+    assert_near(64 * (bottom_y - y_before(chart, "m-4 0a4")) /
+                    (bottom_y - y_before(chart, "class='limit'")),
+                48, 0.002);
 }
 
 static void a_failed_size_has_a_cross_and_no_rate(void **state)

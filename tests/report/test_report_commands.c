@@ -62,7 +62,7 @@ static void each_commands_findings_are_shown(void **state)
 {
     (void)state;
     static const char *const FINDINGS[][2] = {
-        {"bench", "Fastest by the host&#39;s clock"},
+        {"bench", "Advice, by the host&#39;s clock"},
         {"bench", "link: 64 GB/s raw"},
         {"pattern", "one-to-all, from gpu1: 2 routes in total"},
         {"pattern", "gpu1 → gpu0 over xGMI, beside other routes"},

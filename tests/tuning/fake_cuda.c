@@ -4,6 +4,7 @@
  */
 #include <fcntl.h>
 #include <linux/mempolicy.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -181,6 +182,13 @@ EXPORTED(cuEventQuery, const struct moment *event)
     return now_ns() < event->ns ? NOT_READY : 0;
 }
 
+EXPORTED(cuStreamQuery, struct moment *stream)
+{
+    if (getenv("FAKE_CUDA_QUERIES_SLOWLY"))
+        usleep(20000);
+    return cuEventQuery(queue_of(stream));
+}
+
 EXPORTED(cuEventElapsedTime, float *ms, const struct moment *start, const struct moment *end)
 {
     *ms = (float)(int64_t)(end->ns - start->ns) / 1e6F;
@@ -241,9 +249,13 @@ EXPORTED(cuLaunchKernel, const char *name, unsigned groups_x, unsigned groups_y,
         fill_or_check(arguments, strstr(name, "check") ? ARGUMENT(uint64_t *, 5) : NULL);
     else if (strstr(name, "copy_"))
         copy_blocks(arguments, &(struct block){0}, 1);
-    else if (ARGUMENT(struct block *, 5))
-        copy_blocks(arguments, ARGUMENT(struct block *, 5), ARGUMENT(uint64_t, 6));
+    else if (strstr(name, "blocks_") && ARGUMENT(struct block *, 8))
+        copy_blocks(arguments, ARGUMENT(struct block *, 8), ARGUMENT(uint64_t, 9));
     else
         return NOT_SUPPORTED;
+    bool is_copy = strstr(name, "copy_") || strstr(name, "blocks_");
+    for (unsigned i = 0; is_copy && ARGUMENT(struct signal_words *, 3) && i < groups_x * groups_y;
+         i++)
+        ARGUMENT(struct signal_words *, 3)->done[i] = ARGUMENT(uint32_t, 4);
     return 0;
 }

@@ -55,6 +55,17 @@ static void only_large_copies_are_held_and_every_hold_ends(void **state)
         "is held");
 }
 
+static void a_small_kernel_is_timed_without_asking_the_runtime(void **state)
+{
+    (void)state;
+    struct outcome outcome =
+        run_expecting(0, "FAKE_CUDA_QUERIES_SLOWLY=1 " ON_NVIDIA BOTH
+                         "--route gpu0:gpu0 -b 16K -e 16K -n 3 -w 0 --format json");
+    json_t *rows = array_at(parse_json(outcome.out), "results");
+    assert_true(number_at(select_one(rows, "{'method': 'kernel'}"), "p50_us") < 20000);
+    assert_true(number_at(select_one(rows, "{'method': 'runtime'}"), "p50_us") >= 20000);
+}
+
 static void a_small_copy_is_given_no_idle_workgroups(void **state)
 {
     (void)state;
@@ -129,6 +140,7 @@ int main(void)
         cmocka_unit_test(latency_leaves_out_what_only_sdma_has),
         cmocka_unit_test(overlap_matches_the_runtime_and_repeats_the_copy_alone_too),
         cmocka_unit_test(only_large_copies_are_held_and_every_hold_ends),
+        cmocka_unit_test(a_small_kernel_is_timed_without_asking_the_runtime),
         cmocka_unit_test(a_small_copy_is_given_no_idle_workgroups),
         cmocka_unit_test(a_copy_that_waits_behind_the_load_is_flagged),
         cmocka_unit_test(tune_saves_methods_without_engines),

@@ -5,6 +5,7 @@ function(add_speed_program name)
   sanitize(${name})
 endfunction()
 
+add_speed_program(bare_loops gpu)
 add_speed_program(data_rate data_pattern)
 if(TARGET dep::rocr AND HIP_LIBRARY)
   add_speed_program(submit_cost library_shared dep::rocr ${HIP_LIBRARY})

@@ -4,7 +4,11 @@
 
 #include "commands/run_context.h"
 #include "output/table_parts.h"
+#include "result/advice.h"
+#include "result/rounds.h"
 #include "result/winners.h"
+
+#define DEFAULT_EXTRA_NS (1500 * NS_PER_MS)
 
 static bool is_pattern(const struct options *options)
 {
@@ -46,6 +50,9 @@ static bool measure(struct run_context *run, struct error *error)
 
 static bool check_options(struct run_context *run, struct error *error)
 {
+    if (run->options->budget_ns && run->options->iteration_count)
+        return FAIL(error, ERROR_INPUT,
+                    "-n fixes the number of copies, so --budget would do nothing");
     return !run->options->transfers_path || bench_check_transfer_options(run->options, error);
 }
 
@@ -57,6 +64,10 @@ static bool prepare(struct run_context *run, struct error *error)
                           : options->together            ? "together"
                                                          : "single";
     run->plan.sampling.ranks_methods = true;
+    run->plan.sampling.extra_ns =
+        options->budget_ns || options->iteration_count || run->machine.simulated
+            ? options->budget_ns
+            : DEFAULT_EXTRA_NS;
     if (options->transfers_path)
         return bench_plan_transfers(run, run->state, error);
     if (!sweep_routes(options, &run->machine, &run->routes, error))
@@ -79,14 +90,36 @@ static json_t *sets_to_json(const struct transfer_list *list)
     return sets;
 }
 
+static json_t *advice_to_json(const struct advice *advice)
+{
+    json_t *ranges = json_array();
+    for (const struct advised_range *range = advice->items; range != advice->items + advice->count;
+         range++) {
+        const struct result *first = range->first;
+        json_array_append_new(
+            ranges, json_pack("{ss sI sI sI ss sf sI sI}", "route", first->route, "batch",
+                              (json_int_t)first->batch, "min_bytes", (json_int_t)first->bytes,
+                              "max_bytes", (json_int_t)range->max_bytes, "method",
+                              first->method_name, "worst_loss", range->worst_loss, "set",
+                              (json_int_t)first->set, "wave", (json_int_t)first->wave));
+    }
+    return ranges;
+}
+
 static void conclude(struct run_context *run)
 {
     /* A line of a file can hold one route many times, in many ways, so it has no winner. */
     struct winners winners = {0};
-    if (run->options->transfers_path)
+    struct advice advice = {0};
+    if (run->options->transfers_path) {
         json_object_set_new(run->document, "sets", sets_to_json(run->state));
-    else
+    } else {
+        results_rank(run->results.totals.count > 0 ? &run->results.totals : &run->results.rows);
         winners_find(winners_are_among(&run->results), &winners);
+        advice_find(&run->results, &advice);
+    }
+    json_object_set_new(run->document, "advice", advice_to_json(&advice));
+    free(advice.items);
     json_t *ranges = json_array();
     for (const struct winner *winner = winners.items; winner != winners.items + winners.count;
          winner++) {
@@ -126,8 +159,9 @@ const struct command BENCH_COMMAND = {
     .summary = "Compare copy methods over sizes and routes (the default)",
     .example = "sdmabench bench --route gpu0:gpu1 --method sdma,kernel -b 64K -e 1G",
     .details =
-        "It ends with the fastest method for each range of sizes. By default it copies host:gpu0, "
-        "gpu0:host, gpu0:gpu0 and gpu0:gpu1 at sizes from 4K to 256M, 20 times each; routes that "
+        "It ends with advice: one method for each range of sizes. By default it copies host:gpu0, "
+        "gpu0:host, gpu0:gpu0 and gpu0:gpu1 at sizes from 4K to 256M, at least 20 times each; "
+        "routes that "
         "run together, and those of --transfers, copy 64M. On a simulated machine the defaults are "
         "smaller. Rates are "
         "decimal GB/s, and every row's data is checked.",

@@ -75,15 +75,17 @@ void bench_print(const struct machine *machine, const struct results *results, b
                 format_size(first->row_bytes).text, format_size(first->pitch_bytes).text);
     if (results->rows.count > 0 && first->memory != MEMORY_COARSE)
         fprintf(out, "GPU memory is of the kind '%s'.\n", MEMORY_KIND_NAMES[first->memory]);
+    if (results->rows.count > 0 && first->is_prelaunched)
+        fputs("Copies are queued ahead, and timed from the store that releases them.\n", out);
     if (as_matrices)
         bench_print_matrices(results, out);
     else
         FOR_EACH_GROUP (route, &results->rows, rows_share_set)
             print_route(&route, out);
     table_print_notes(results, machine->simulated, out);
-    struct table winners = table_of_winners(results);
-    if (winners.text)
-        fprintf(out, "\nFastest by the host's clock%s:\n",
+    struct table advice = table_of_advice(results);
+    if (advice.text)
+        fprintf(out, "\nAdvice, by the host's clock%s:\n",
                 machine->simulated ? " (SIMULATED: this ranks the simulator's own speed)" : "");
-    table_print(&winners, out);
+    table_print(&advice, out);
 }

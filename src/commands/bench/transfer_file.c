@@ -18,6 +18,7 @@ bool bench_check_transfer_options(const struct options *options, struct error *e
                   {"together", options->together},
                   {"pull", options->pull},
                   {"broadcast", options->broadcast},
+                  {"prelaunch", options->prelaunch},
                   {"batch", options->batches.count > 0},
                   {"row-bytes", options->row_bytes > 0},
                   {"misalign", options->misalignment_bytes.count > 0},

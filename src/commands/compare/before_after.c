@@ -2,6 +2,12 @@
 #include "base/memory.h"
 #include "commands/compare/comparison.h"
 
+/* That chance alone makes a healthy host's comparison show a change in any of its rows. */
+#define FALSE_ALARM_CHANCE 0.01
+
+/* Of normal values, this many standard deviations lie between the quartiles. */
+#define DEVIATIONS_IN_A_SPREAD 1.35
+
 enum {
     BEFORE,
     AFTER,
@@ -19,6 +25,13 @@ struct entry {
 struct side {
     const struct entry *shown; /* one that went wrong, else one with a rate; NULL if it has none */
     struct rate rates[CLOCK_COUNT];
+    struct repeats repeats[CLOCK_COUNT]; /* each run's rate */
+};
+
+/* How far a host's rates move by chance. */
+struct noise {
+    double by_host;     /* for a row that was run once on a side */
+    double miss_chance; /* of each repeated row's interval */
 };
 
 static int by_place(const void *a, const void *b)
@@ -37,34 +50,61 @@ static int claim_to_be_shown(const struct row_summary *row)
                : row->rates[BY_HOST].gbps > 0 || row->rates[BY_DEVICE].gbps > 0;
 }
 
+/* Takes room for the repeats from `*room`. */
 static struct side merge_repeats(const struct comparison *comparison, const struct entry *first,
-                                 const struct entry *end, bool is_before)
+                                 const struct entry *end, bool is_before, double **room)
 {
     struct side side = {0};
-    double *rates = NEW_ARRAY(double, (size_t)(end - first));
     for (enum clock_id clock = 0; clock < CLOCK_COUNT; clock++) {
+        double *rates = *room;
         size_t count = 0;
-        double spread_sum = 0;
+        struct rate sum = {0};
         for (const struct entry *entry = first; entry < end; entry++) {
             if (comparison->runs[entry->run].is_before != is_before)
                 continue;
             if (!side.shown || claim_to_be_shown(entry->row) > claim_to_be_shown(side.shown->row))
                 side.shown = entry;
-            rates[count] = entry->row->rates[clock].gbps;
-            spread_sum += entry->row->rates[clock].spread;
-            count += rates[count] > 0;
+            struct rate rate = entry->row->rates[clock];
+            if (rate.gbps > 0)
+                rates[count++] = rate.gbps;
+            sum.spread += rate.spread;
+            sum.round_spread += rate.round_spread;
         }
+        *room += count;
         struct summary repeats = summarise(rates, count);
-        if (count > 0 && !status_is_broken(side.shown->row->status))
-            side.rates[clock] =
-                (struct rate){repeats.median, fmax(spread_sum / (double)count, repeats.spread)};
+        if (count == 0 || status_is_broken(side.shown->row->status))
+            continue;
+        side.repeats[clock] = (struct repeats){rates, count};
+        side.rates[clock] =
+            (struct rate){repeats.median, fmax(sum.spread / (double)count, repeats.spread),
+                          sum.round_spread / (double)count};
     }
-    free(rates);
     return side;
 }
 
+static bool is_repeated(const struct side sides[SIDE_COUNT], enum clock_id clock)
+{
+    return sides[BEFORE].repeats[clock].count > 1 && sides[AFTER].repeats[clock].count > 1;
+}
+
+/* Only repeats show how far the host drifts between runs. Without them, the spreads must do. */
+static bool is_beyond_noise(const struct side sides[SIDE_COUNT], const struct change *change,
+                            struct noise noise)
+{
+    struct rate was = sides[BEFORE].rates[change->clock];
+    struct rate is = sides[AFTER].rates[change->clock];
+    if (is_repeated(sides, change->clock)) {
+        struct ratio ratio = ratio_of_repeats(
+            sides[AFTER].repeats[change->clock], sides[BEFORE].repeats[change->clock],
+            (was.round_spread + is.round_spread) / 2 / DEVIATIONS_IN_A_SPREAD, noise.miss_chance);
+        return change->is_regression ? ratio_loses(ratio, 0) : ratio_gains(ratio, 0);
+    }
+    double spread = fmax(was.spread + is.spread, change->clock == BY_HOST ? noise.by_host : 0);
+    return fabs(change_fraction(change)) > spread && (change->is_regression || spread < 1);
+}
+
 static void compare_sides(struct comparison *comparison, const struct side sides[SIDE_COUNT],
-                          double host_noise)
+                          struct noise noise)
 {
     const struct row_summary *before = sides[BEFORE].shown->row;
     const struct row_summary *after = sides[AFTER].shown->row;
@@ -78,14 +118,13 @@ static void compare_sides(struct comparison *comparison, const struct side sides
             continue;
         struct change change = {sides[AFTER].shown->run, after, before, clock, is.gbps, was.gbps,
                                 is.gbps < was.gbps};
-        double noise = fmax(was.spread + is.spread, clock == BY_HOST ? host_noise : 0);
-        bool is_beyond_noise =
-            fabs(change_fraction(&change)) >
-            fmax(comparison->tolerance, change.is_regression || noise < 1 ? noise : INFINITY);
-        if (is_beyond_noise && (change.is_regression || !found.row))
+        if (fabs(change_fraction(&change)) > comparison->tolerance &&
+            (change.is_regression || !found.row) && is_beyond_noise(sides, &change, noise))
             found = change;
         has_rates = true;
     }
+    comparison->unrepeated_count +=
+        has_rates && !is_repeated(sides, BY_HOST) && !is_repeated(sides, BY_DEVICE);
     if (!has_rates && before->status != after->status) {
         /* Someone else's job is no regression of the node's. */
         bool had_rate = before->status == STATUS_OK || before->status == STATUS_SLOW;
@@ -121,29 +160,33 @@ static void compare_entries(struct comparison *comparison, const struct entry *e
 {
     struct side(*sides)[SIDE_COUNT] = allocate_or_exit(identity_count, sizeof *sides);
     double *ratios = NEW_ARRAY(double, identity_count);
+    double *repeats = NEW_ARRAY(double, CLOCK_COUNT *count);
+    double *room = repeats;
     size_t ratio_count = 0;
     for (const struct entry *first = entries, *end = entries; first < entries + count;
          first = end) {
         while (end < entries + count && end->place == first->place)
             end++;
         struct side *own = sides[first->place];
-        own[BEFORE] = merge_repeats(comparison, first, end, true);
-        own[AFTER] = merge_repeats(comparison, first, end, false);
+        own[BEFORE] = merge_repeats(comparison, first, end, true, &room);
+        own[AFTER] = merge_repeats(comparison, first, end, false, &room);
         if (own[BEFORE].rates[BY_HOST].gbps > 0 && own[AFTER].rates[BY_HOST].gbps > 0)
             ratios[ratio_count++] =
                 own[AFTER].rates[BY_HOST].gbps / own[BEFORE].rates[BY_HOST].gbps;
     }
     mark_untested_rows(comparison, entries, count, sides);
-    double host_noise =
-        host_clock_noise(ratios, ratio_count, comparison->runs[entries->run].is_simulated);
+    struct noise noise = {
+        host_clock_noise(ratios, ratio_count, comparison->runs[entries->run].is_simulated),
+        FALSE_ALARM_CHANCE / (double)identity_count};
     for (size_t i = 0; i < identity_count; i++) {
         const struct entry *only =
             sides[i][AFTER].shown ? sides[i][AFTER].shown : sides[i][BEFORE].shown;
         if (sides[i][BEFORE].shown && sides[i][AFTER].shown)
-            compare_sides(comparison, sides[i], host_noise);
+            compare_sides(comparison, sides[i], noise);
         else if (only)
             comparison_add_unmatched(comparison, only->run, only->row->identity, false);
     }
+    free(repeats);
     free(ratios);
     free(sides);
 }

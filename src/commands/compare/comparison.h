@@ -23,8 +23,9 @@ enum clock_id {
 };
 
 struct rate {
-    double gbps; /* 0 if there is none */
-    double spread;
+    double gbps;         /* 0 if there is none */
+    double spread;       /* of its samples */
+    double round_spread; /* of its rounds; where a file has none, half of `spread` */
 };
 
 /* Its texts are numbers in a struct names. */
@@ -100,7 +101,8 @@ struct comparison {
     json_t *bad_files;
 
     size_t matched_count;
-    struct change *changes; /* the worst first */
+    size_t unrepeated_count; /* of those, the ones with a single run on a side */
+    struct change *changes;  /* the worst first */
     size_t change_count;
     size_t change_capacity;
     struct unmatched *unmatched;

@@ -149,5 +149,8 @@ json_t *comparison_document(const struct comparison *comparison)
                   comparison->tolerance, "matched", (json_int_t)comparison->matched_count,
                   "regressions", regression_count, "files", files, "hosts", hosts, "changes",
                   changes, "differences", differences_json(comparison), "unmatched", unmatched));
+    if (comparison->unrepeated_count > 0)
+        json_object_set_new(document, "unrepeated",
+                            json_integer((json_int_t)comparison->unrepeated_count));
     return document;
 }

@@ -14,6 +14,12 @@ enum {
     NAME_TEXT_BYTES = 400
 };
 
+static struct rate rate_of(struct summary gbps, struct optional round_spread)
+{
+    return (struct rate){gbps.median, gbps.spread,
+                         round_spread.is_set ? fmax(round_spread.value, 0) : gbps.spread / 2};
+}
+
 const char *name_text(const struct names *names, uint32_t number)
 {
     return json_string_value(json_array_get(names->texts, number));
@@ -56,8 +62,8 @@ static struct row_summary summarise_row(const struct result *row, const char *pr
         .status = row->status,
         .link = number_of(names, row->link),
         .method = number_of(names, row->method_name),
-        .rates = {[BY_HOST] = {row->gbps.median, row->gbps.spread},
-                  [BY_DEVICE] = {row->device_gbps.median, row->device_gbps.spread}}};
+        .rates = {[BY_HOST] = rate_of(row->gbps, row->round_spread),
+                  [BY_DEVICE] = rate_of(row->device_gbps, row->device_round_spread)}};
 }
 
 static void flatten_group(const json_t *system, const char *group, json_t *flat)

@@ -217,6 +217,11 @@ void comparison_print_table(const json_t *document, FILE *out)
             saved_number(document, "matched"), saved_number(document, "regressions"),
             100 * saved_number(document, "tolerance"),
             json_array_size(json_object_get(document, "unmatched")));
+    if (json_object_get(document, "unrepeated"))
+        fputs(
+            "With one run on a side, drift can't be told from change. For that, give two folders\n"
+            "with three runs of each host.\n",
+            out);
 }
 
 /* A line for each fault and each group of changes, and one for any other node that did not pass. */

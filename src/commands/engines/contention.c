@@ -6,6 +6,7 @@
 #include "commands/engines/engines.h"
 #include "output/table.h"
 #include "output/table_parts.h"
+#include "result/rounds.h"
 
 #define LEAST_SLOWING 0.03
 
@@ -47,15 +48,19 @@ static bool is_measured(const struct pair *pair)
     return true;
 }
 
+static struct ratio share_kept(const struct pair *pair, size_t side)
+{
+    return result_ratio(pair->together[side], pair->alone[side], pair->by_host);
+}
+
 static double loss_of(const struct pair *pair, size_t side)
 {
-    return 1 - rate_of(pair, pair->together[side]).median / rate_of(pair, pair->alone[side]).median;
+    return 1 - share_kept(pair, side).value;
 }
 
 static bool is_slowed(const struct pair *pair, size_t side)
 {
-    return summary_beats(rate_of(pair, pair->alone[side]), rate_of(pair, pair->together[side]),
-                         LEAST_SLOWING);
+    return ratio_loses(share_kept(pair, side), LEAST_SLOWING);
 }
 
 static bool shares_engine(const struct pair *pair)
@@ -105,6 +110,8 @@ static struct text describe_loss(const struct pair *pair, size_t side)
     if (!is_measured(pair))
         return cell;
     char mark = " elb"[shares_engine(pair) + 2 * shares_link(pair)];
+    if (share_kept(pair, side).low == 0) /* one copy tells nothing of the noise */
+        return cell;
     if (is_slowed(pair, side))
         TEXT_FORMAT(cell.text, "%.0f%c", fmin(99, 100 * loss_of(pair, side)), mark);
     else

@@ -4,6 +4,10 @@
 
 #include "output/table_parts.h"
 
+enum {
+    ROUND_COUNT = 4 /* the fewest that give a useful interval */
+};
+
 static bool check_can_pin(const struct run_context *run, struct error *error)
 {
     const struct machine *machine = &run->machine;
@@ -33,8 +37,8 @@ static const char *reason_to_skip(const struct options *options, const struct re
                  "doorbell; --engine tries them";
 }
 
-static void add_engine_trial(struct run_context *run, struct stage *stage, uint32_t engine,
-                             struct shape shape)
+void engines_add_trial(struct run_context *run, struct stage *stage, uint32_t engine,
+                       struct shape shape)
 {
     const struct options *options = run->options;
     const struct resolved_route *route = &stage->routes->resolved;
@@ -69,7 +73,7 @@ static void add_map_stage(struct run_context *run, const struct listed_route *ro
         engines = engine_mask_all(stage->routes->resolved.executor);
     for (uint32_t engine = 0; engine < MACHINE_MAX_ENGINES; engine++)
         for (size_t i = 0; engines >> engine & 1 && i < sweep_shape_count(&run->sweep); i++)
-            add_engine_trial(run, stage, engine, sweep_shape_at(&run->sweep, i));
+            engines_add_trial(run, stage, engine, sweep_shape_at(&run->sweep, i));
 }
 
 /* What one GPU sends and receives, which is where its engines and links are shared. */
@@ -106,7 +110,7 @@ static void add_pair_stage(struct run_context *run, size_t first, size_t second)
     for (enum pair_trial part = 0; part < PAIR_TRIAL_COUNT; part++) {
         struct trial *trial = stage_add_trial(&run->plan, stage, engines_method(run->options),
                                               shape, &run->sweep.style);
-
+        trial->group = 0;
         for (size_t i = 0; i < 2; i++) {
             struct planned_transfer *route = &trial->transfers[i];
             route->settings.is_active = part != (i ? PAIR_FIRST_ALONE : PAIR_SECOND_ALONE);
@@ -142,6 +146,7 @@ static bool prepare(struct run_context *run, struct error *error)
         return FAIL(error, ERROR_INPUT, "'engines' takes engine numbers, not --engine driver");
     if (number_list_mask(&options->methods) & ~(UINT64_C(1) << engines_method(options)))
         return FAIL(error, ERROR_INPUT, "'engines' takes one method, either sdma or sdma-gpu");
+    run->plan.sampling.round_count = ROUND_COUNT;
     bool has_routes = options->routes.count > 0 || OPTION_GIVEN(options, pattern);
     if (!check_can_pin(run, error))
         return false;
@@ -162,6 +167,11 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
     uint64_t bytes = sweep_block_within(options, simulated ? 512 * KIB : 64 * MIB);
     return (struct sweep_defaults){bytes, bytes, simulated ? 5 : 8, !simulated,
                                    .methods = 1U << engines_method(options)};
+}
+
+static bool measure(struct run_context *run, struct error *error)
+{
+    return run_plan(run, error) && (run->options->contention || map_confirm_losses(run, error));
 }
 
 static void conclude(struct run_context *run)
@@ -197,6 +207,7 @@ const struct command ENGINES_COMMAND = {
     .defaults = defaults,
     .prepare = prepare,
     .heed_users = run_refuse_busy_gpus,
+    .measure = measure,
     .conclude = conclude,
     .print = print,
 };

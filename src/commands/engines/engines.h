@@ -28,6 +28,14 @@ static inline bool goes_by_host(const struct result_list *rows)
     return has_rate;
 }
 
+/* engines.c */
+void engines_add_trial(struct run_context *run, struct stage *stage, uint32_t engine,
+                       struct shape shape);
+
+/* map.c. The engines ran one after another, so where the rule's choice seems to lose, it and the
+ * best engine now take turns. */
+bool map_confirm_losses(struct run_context *run, struct error *error);
+
 /* map.c: every engine on every route. Each route has a set of its own. */
 void map_conclude(struct run_context *run);
 void map_print(const struct run_context *run, FILE *out);

@@ -1,14 +1,18 @@
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "commands/engines/engines.h"
 #include "output/table.h"
 #include "output/table_parts.h"
+#include "result/rounds.h"
 
 #define LEAST_LOSS 0.02
+#define CONFIRMING_EXTRA_NS (200 * NS_PER_MS)
 #define WARM_SHARE 0.95 /* of the route's best rate */
 #define COLD_SHARE 0.5
 
@@ -21,7 +25,7 @@ enum {
 struct line {
     const struct result *first;
     struct result *cells[MACHINE_MAX_ENGINES];
-    const struct result *choice;
+    struct result *choice;
     const struct result *best;
     const struct result *worst;
 };
@@ -57,20 +61,86 @@ static bool next_line(const struct result_list *rows, struct shape shape, size_t
     return true;
 }
 
-static bool has_measured_choice(const struct line *line)
-{
-    return line->choice && line->best && gbps_of(line->choice) > 0;
-}
-
 static double loss_of(const struct line *line, const struct result *row)
 {
-    return 1 - gbps_of(row) / gbps_of(line->best);
+    return 1 -
+           (row->ratio.value > 0 ? fmin(row->ratio.value, 1) : gbps_of(row) / gbps_of(line->best));
+}
+
+static bool choice_seems_to_lose(const struct line *line)
+{
+    return line->choice && gbps_of(line->choice) > 0 &&
+           gbps_of(line->choice) < (1 - LEAST_LOSS) * gbps_of(line->best);
+}
+
+/* False too where a loss could not be confirmed: the run stopped, or -n 1 allows no interval. */
+static bool has_measured_choice(const struct line *line)
+{
+    return line->choice && line->best && gbps_of(line->choice) > 0 &&
+           (!choice_seems_to_lose(line) || line->choice->ratio.low > 0);
 }
 
 static bool choice_loses(const struct line *line)
 {
-    return has_measured_choice(line) &&
-           summary_beats(line->best->device_gbps, line->choice->device_gbps, LEAST_LOSS);
+    return has_measured_choice(line) && ratio_loses(line->choice->ratio, LEAST_LOSS);
+}
+
+/* The copies count in the engine's own row, and so does whatever went wrong in them. */
+static void absorb_rerun(struct result *row, const struct result *rerun)
+{
+    row->copy_count += rerun->copy_count;
+    row->checked_count += rerun->checked_count;
+    row->wrong_count += rerun->wrong_count;
+    row->miscopied_count += rerun->miscopied_count;
+    if (!status_is_broken(rerun->status))
+        return;
+    row->status = rerun->status;
+    row->culprit = rerun->culprit;
+    row->gbps = row->device_gbps = (struct summary){0};
+    TEXT_FORMAT(row->reason, "%s", rerun->reason);
+}
+
+static bool confirm_loss(struct run_context *run, const struct line *line, struct shape shape,
+                         struct error *error)
+{
+    struct result *rows[] = {line->choice, line->cells[line->best->settings.engines[0]]};
+    plan_free(&run->plan);
+    struct stage *stage =
+        plan_add_stage(&run->plan, "single", &(struct listed_route){rows[0]->resolved.route, 0}, 1);
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        engines_add_trial(run, stage, rows[i]->settings.engines[0], shape);
+        stage->trials[i].group = 0;
+    }
+    struct result_list map = run->results.rows;
+    run->results.rows = (struct result_list){0};
+    bool has_run = run_plan(run, error);
+    struct result_list reruns = run->results.rows;
+    run->results.rows = map;
+    FOR_EACH_ROW (rerun, &reruns)
+        absorb_rerun(rows[rerun->trial], rerun);
+    if (reruns.count == COUNT_OF(rows))
+        rows[0]->ratio = result_ratio(&reruns.items[0], &reruns.items[1], false);
+    result_list_free(&reruns);
+    return has_run;
+}
+
+bool map_confirm_losses(struct run_context *run, struct error *error)
+{
+    struct line line;
+    result_list_drop_wrong_clocks(&run->results.rows);
+    run->plan.sampling.extra_ns =
+        run->options->iteration_count || run->machine.simulated ? 0 : CONFIRMING_EXTRA_NS;
+    /* One copy in each round would be at the mercy of each stall. */
+    if (!run->options->iteration_count)
+        run->plan.sampling.iteration_count = 3 * run->plan.sampling.round_count;
+    for (size_t i = 0; i < sweep_shape_count(&run->sweep); i++) {
+        struct shape shape = sweep_shape_at(&run->sweep, i);
+        for (size_t next = 0; next_line(&run->results.rows, shape, &next, &line);)
+            if (choice_seems_to_lose(&line) && !runner_has_stopped(run->runner) &&
+                !confirm_loss(run, &line, shape, error))
+                return false;
+    }
+    return true;
 }
 
 static void conclude_line(const struct line *line, json_t *choices)

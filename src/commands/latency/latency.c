@@ -19,9 +19,13 @@ static void add_batch(struct run_context *run, struct stage *stage, uint64_t byt
 static bool prepare(struct run_context *run, struct error *error)
 {
     const struct sweep *sweep = &run->sweep;
-    const struct number_list usual = {{4, 16, 64, 256, 1024}, run->machine.simulated ? 3 : 5};
+    const struct number_list usual = {{4, 16, 64, 256, 1024},
+                                      run->machine.simulated    ? 3
+                                      : run->options->prelaunch ? 4
+                                                                : 5};
     const struct number_list *batches = run->options->batches.count ? &sweep->batches : &usual;
-    run->plan.sampling.watch_start = run->plan.sampling.ranks_methods = true;
+    run->plan.sampling.watch_start = !run->options->prelaunch;
+    run->plan.sampling.ranks_methods = true;
     if (!sweep_routes(run->options, &run->machine, &run->routes, error))
         return false;
     for (size_t route = 0; route < run->routes.count; route++) {

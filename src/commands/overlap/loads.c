@@ -7,14 +7,14 @@
 enum {
     GROUPS_PER_COMPUTE_UNIT = 8, /* 2048 threads, which fill one */
     COMPUTE_STEP_COUNT = 8192,
-    COPIES_PER_LOAD = 12,
+    COPIES_PER_LOAD = 6,
     MOST_UNROLL = 8,
     /* A runtime blocks the launching thread once about a thousand are queued. */
     MOST_LAUNCHES = 400,
     MOST_SIMULATED_LAUNCHES = 4,
 };
 
-#define SHORTEST_LOAD_NS (20.0 * NS_PER_MS)
+#define SHORTEST_LOAD_NS (12.0 * NS_PER_MS)
 /* Four times the last-level cache of an MI300X. */
 #define SCRATCH_BYTES GIB
 

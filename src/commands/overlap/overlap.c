@@ -78,7 +78,7 @@ static void add_pairs(struct run_context *run, struct stage *stage, enum method_
     /* Each timed copy beside a load needs a slot. */
     uint64_t slot_bytes = shape_slot_bytes(shape);
     uint64_t slot_count =
-        min_u64(MOST_SLOT_COUNT, max_u64(LEAST_SLOT_COUNT, 512 * MIB / slot_bytes));
+        min_u64(MOST_SLOT_COUNT, max_u64(LEAST_SLOT_COUNT, 256 * MIB / slot_bytes));
     stage->min_slot_bytes = max_u64(stage->min_slot_bytes, slot_count * slot_bytes);
     uint32_t group = (uint32_t)stage->trial_count;
     static const enum role ROLES[] = {ROLE_COPY_ALONE, ROLE_LOAD_ALONE, ROLE_BESIDE_LOAD,
@@ -93,6 +93,9 @@ static void add_pairs(struct run_context *run, struct stage *stage, enum method_
         bool is_compute = i <= COUNT_OF(ROLES) / 2;
         trial->load = overlap_load(&run->machine, stage->routes->resolved.executor, is_compute);
         trial->load.is_alone = ROLES[i] == ROLE_LOAD_ALONE;
+        /* Alone, a load's time by the GPU's clock hardly varies. */
+        if (trial->load.is_alone)
+            trial->iteration_count = (uint32_t)divide_up(run->plan.sampling.iteration_count, 3);
         trial->load.launch_count =
             overlap_launch_count(&run->machine, launch_ns[!is_compute], copy_ns);
     }
@@ -137,8 +140,10 @@ static void warn_of_few_copies(struct result_list *rows)
 {
     for (size_t i = 0; i < rows->count; i++) {
         struct result *row = &rows->items[i];
-        if (row->role == ROLE_BESIDE_LOAD && result_has_rate(row) &&
-            row->copy_count < LEAST_COPIES_PER_LOAD * (2 * row->sample_count + ROUND_COUNT))
+        if (row->role != ROLE_BESIDE_LOAD || !result_has_rate(row))
+            continue;
+        uint64_t load_count = row->sample_count * (row->samples->bare.done_ns > 0 ? 2 : 1);
+        if (row->copy_count < LEAST_COPIES_PER_LOAD * load_count)
             result_warn(row, "the copy took most of the load's time and may have waited behind it, "
                              "so its loss is at least the one shown");
     }
@@ -225,7 +230,8 @@ static struct sweep_defaults defaults(const struct options *options, bool simula
 {
     (void)options;
     uint64_t bytes = simulated ? 128 * KIB : 64 * MIB;
-    return (struct sweep_defaults){bytes, bytes, simulated ? 2 : 5, .warmup_count = 1};
+    /* Beside a load, a sample is the mean of several copies and takes up to 0.2 s. */
+    return (struct sweep_defaults){bytes, bytes, simulated ? 2 : 3, .warmup_count = simulated};
 }
 
 const struct command OVERLAP_COMMAND = {

@@ -11,9 +11,14 @@
 
 enum {
     CONFIRMING_SAMPLE_FACTOR = 4,
-    /* Each turn of an sdma candidate creates its queues anew. */
-    CONFIRMING_ROUND_COUNT = 2,
+    /* The fewest that give a useful interval. Each turn of an sdma candidate makes its queues anew.
+     */
+    LEAST_ROUND_COUNT = 4,
 };
+
+/* The most time for more rounds, where a comparison is not clear. */
+#define SEARCH_EXTRA_NS (20 * NS_PER_MS)
+#define FINAL_EXTRA_NS (500 * NS_PER_MS)
 
 bool set_has_time(const struct search_set *set)
 {
@@ -41,7 +46,7 @@ bool tuner_trusts_engine(const struct tuner *tuner, const struct resolved_route 
 }
 
 static void add_trial(const struct search_set *set, struct stage *stage, size_t shape,
-                      const struct candidate *candidate)
+                      const struct candidate *candidate, bool has_rival)
 {
     const struct tuner *tuner = set->tuner;
     struct trial *trial = stage_add_trial(tuner->plan, stage, candidate->method,
@@ -50,6 +55,9 @@ static void add_trial(const struct search_set *set, struct stage *stage, size_t 
     trial->role = candidate->role;
     if (candidate->role != ROLE_SEARCH || candidate->is_thorough)
         trial->iteration_count = CONFIRMING_SAMPLE_FACTOR * tuner->plan->sampling.iteration_count;
+    else if (has_rival)
+        trial->iteration_count =
+            (uint32_t)max_u64(tuner->plan->sampling.iteration_count, LEAST_ROUND_COUNT);
     for (size_t i = 0; i < set->route_count; i++) {
         struct planned_transfer *route = &trial->transfers[i];
         trial_style_transfer(tuner->plan, stage, trial, i, &candidate->styles[i]);
@@ -103,10 +111,13 @@ static void find_spans(const struct measurement *measurement, size_t index,
 static void score(const struct measurement *measurement, uint64_t bytes,
                   struct candidate *candidate)
 {
+    struct round_rates *rounds = measurement->set->tuner->round_rates[measurement->trial];
+    const struct sample *samples = NULL;
     size_t row_counts[WHOLE_SET + 1] = {0};
     for (const struct result *row = measurement->first; row < measurement->end; row++) {
         row_counts[row->resolved.executor->visible_index] += counts_in(measurement, row);
         row_counts[WHOLE_SET] += counts_in(measurement, row);
+        samples = counts_in(measurement, row) ? row->samples : samples;
     }
     double *rates = NEW_ARRAY(double, (WHOLE_SET + 1) * measurement->sample_count);
     for (size_t i = 0; i < measurement->sample_count; i++) {
@@ -117,9 +128,13 @@ static void score(const struct measurement *measurement, uint64_t bytes,
                 rates[gpu * measurement->sample_count + i] =
                     rate_gbps(bytes * row_counts[gpu], spans_ns[gpu]);
     }
-    for (size_t gpu = 0; gpu <= WHOLE_SET; gpu++)
-        candidate->scores[gpu] =
-            summarise(rates + gpu * measurement->sample_count, measurement->sample_count);
+    for (size_t gpu = 0; gpu <= WHOLE_SET; gpu++) {
+        double *own = rates + gpu * measurement->sample_count;
+        rounds[gpu] =
+            rates_by_round(samples, own, row_counts[gpu] > 0 ? measurement->sample_count : 0);
+        candidate->gbps[gpu] = median_of(own, measurement->sample_count);
+    }
+    candidate->rounds = rounds;
     free(rates);
 }
 
@@ -154,7 +169,7 @@ static bool pass_over(struct tuner *tuner, struct candidate *candidate, const st
     if (error->kind != ERROR_UNAVAILABLE)
         return false;
     TEXT_FORMAT(tuner->untried_reason, "%s", error->message);
-    memset(candidate->scores, 0, sizeof candidate->scores);
+    memset(candidate->gbps, 0, sizeof candidate->gbps);
     return candidate->role == ROLE_SEARCH;
 }
 
@@ -165,25 +180,33 @@ bool evaluate(struct search_set *set, size_t shape, struct candidate *const *can
     struct plan *plan = tuner->plan;
     plan_free(plan);
     plan->set_count = set->number;
-    plan->sampling.round_count = CONFIRMING_ROUND_COUNT;
+    plan->sampling.round_count = LEAST_ROUND_COUNT;
+    uint64_t left_ns = tuner->deadline_ns - min_u64(tuner->deadline_ns, clock_now_ns());
+    plan->sampling.extra_ns =
+        !tuner->samples_until_clear
+            ? 0
+            : min_u64(left_ns / 16,
+                      candidates[0]->role == ROLE_SEARCH ? SEARCH_EXTRA_NS : FINAL_EXTRA_NS);
     struct stage *stage =
         plan_add_stage(plan, TRAFFIC_NAMES[set->traffic], set->listed, set->route_count);
     for (size_t i = 0; i < tuner->shape_count; i++)
         stage->min_slot_bytes = max_u64(stage->min_slot_bytes, shape_slot_bytes(tuner->shapes[i]));
     for (size_t i = 0; i < count; i++)
-        add_trial(set, stage, shape, candidates[i]);
+        add_trial(set, stage, shape, candidates[i], count > 1);
     if (!plan_fit(plan, tuner->budget, error))
-        return pass_over(tuner, candidates[0], error);
+        return pass_over(tuner, candidates[count - 1], error);
     struct result_list *rows = &tuner->results->rows;
     size_t first_row = rows->count;
     size_t first_total = tuner->results->totals.count;
     runner_run(tuner->runner, plan, tuner->results);
-    for (size_t i = first_row; i < rows->count; i++)
+    size_t sample_count = trial_iteration_count(plan, plan->stages->trials);
+    for (size_t i = first_row; i < rows->count; i++) {
         tuner->by_device_clock &=
             !result_has_rate(&rows->items[i]) || rows->items[i].device_gbps.median > 0;
+        sample_count = max_u64(sample_count, rows->items[i].sample_count);
+    }
     for (uint32_t i = 0; i < count; i++) {
-        struct measurement measurement = {set, NULL, NULL, i,
-                                          trial_iteration_count(plan, plan->stages->trials)};
+        struct measurement measurement = {set, NULL, NULL, i, sample_count};
         if (rows->count > first_row) {
             measurement.first = rows->items + first_row;
             measurement.end = rows->items + rows->count;

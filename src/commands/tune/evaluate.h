@@ -12,11 +12,29 @@
 struct candidate {
     enum method_id method;
     enum role role;
-    bool is_thorough;             /* it gets a final's number of samples, whatever its role */
-    bool is_new;                  /* the search has changed it since the last final */
-    struct copy_settings *styles; /* one for each route */
-    struct summary scores[WHOLE_SET + 1]; /* GB/s; 0 where a route gave no rate */
+    bool is_thorough;                 /* it gets a final's number of samples, whatever its role */
+    bool is_new;                      /* the search has changed it since the last final */
+    struct copy_settings *styles;     /* one for each route */
+    double gbps[WHOLE_SET + 1];       /* 0 where a route gave no rate */
+    const struct round_rates *rounds; /* likewise by judge; they last until the next evaluation */
 };
+
+/* Of two candidates that were evaluated together. */
+static inline struct ratio candidate_ratio(const struct candidate *candidate,
+                                           const struct candidate *reference, size_t judge)
+{
+    return round_rates_ratio(&candidate->rounds[judge], &reference->rounds[judge]);
+}
+
+/* Any rate beats none. */
+static inline bool candidate_beats(const struct candidate *candidate,
+                                   const struct candidate *reference, size_t judge,
+                                   double least_gain)
+{
+    return candidate->gbps[judge] > 0 &&
+           (reference->gbps[judge] == 0 ||
+            ratio_gains(candidate_ratio(candidate, reference, judge), least_gain));
+}
 
 static inline int set_executor(const struct search_set *set, size_t route)
 {

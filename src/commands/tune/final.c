@@ -6,7 +6,11 @@
 
 #include "commands/tune/evaluate.h"
 
-#define LEAST_GAIN 0.01
+/* By the host's clock, two runs differ by a few percent however many rounds each takes. */
+static double least_gain(const struct search_set *set)
+{
+    return set->tuner->by_device_clock ? 0.01 : 0.03;
+}
 
 /* For each method: its defaults, and what the search found. */
 struct field {
@@ -47,13 +51,15 @@ static void judge_settings(const struct search_set *set, size_t shape,
     bool by_gpu = method_has(found->method, OWNS_QUEUES);
     for (int judge = by_gpu ? 0 : WHOLE_SET; judge < WHOLE_SET + !by_gpu; judge++) {
         if (!has_change(set, found, judge) ||
-            !summary_beats(found->scores[judge], defaults->scores[judge], LEAST_GAIN))
+            !candidate_beats(found, defaults, (size_t)judge, least_gain(set)))
             revert(set, found, judge);
         else
             gains_add(set, shape, judge, defaults, found);
     }
-    if (!has_change(set, found, WHOLE_SET))
-        found->scores[WHOLE_SET] = defaults->scores[WHOLE_SET];
+    if (!has_change(set, found, WHOLE_SET)) {
+        found->gbps[WHOLE_SET] = defaults->gbps[WHOLE_SET];
+        found->rounds = defaults->rounds;
+    }
 }
 
 /* The default is the first method that works. */
@@ -63,16 +69,15 @@ static void judge_methods(const struct search_set *set, size_t shape, struct fie
     const struct candidate *best = NULL;
     FOR_EACH_METHOD (method) {
         const struct candidate *found = &field->found[method];
-        struct summary score = found->scores[WHOLE_SET];
-        if (!usual && score.median > 0)
+        if (!usual && found->gbps[WHOLE_SET] > 0)
             best = usual = found;
-        else if (usual && score.median > best->scores[WHOLE_SET].median &&
-                 summary_beats(score, usual->scores[WHOLE_SET], LEAST_GAIN))
+        else if (usual && candidate_beats(found, usual, WHOLE_SET, least_gain(set)) &&
+                 candidate_ratio(found, best, WHOLE_SET).value > 1)
             best = found;
     }
     struct verdict *verdict = &set->verdicts[shape];
     verdict->winner = best ? best->method : METHOD_COUNT;
-    verdict->gbps = best ? best->scores[WHOLE_SET].median : 0;
+    verdict->gbps = best ? best->gbps[WHOLE_SET] : 0;
     if (best == usual)
         return;
     /* The kernel's new shape, which is the last gain, is told with the change of method. */

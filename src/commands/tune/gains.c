@@ -81,8 +81,13 @@ void gains_add(const struct search_set *set, size_t shape, int judge,
     struct verdict *verdict = &set->verdicts[shape];
     struct gain *gain = APPEND(verdict->gains, verdict->gain_count, verdict->gain_capacity);
     *gain = (struct gain){.method = after->method,
-                          .default_gbps = before->scores[judge].median,
-                          .tuned_gbps = after->scores[judge].median};
+                          .default_gbps = before->gbps[judge],
+                          .tuned_gbps = after->gbps[judge]};
+    /* The two medians may be of other moments of the machine's drift. */
+    if (gain->default_gbps > 0) {
+        gain->ratio = candidate_ratio(after, before, (size_t)judge);
+        gain->tuned_gbps = gain->default_gbps * gain->ratio.value;
+    }
     TEXT_FORMAT(gain->routes, "%s", set_name(set, judge).text);
     TEXT_FORMAT(gain->change, "%s", METHOD_NAMES[before->method]);
     if (before->method != after->method)

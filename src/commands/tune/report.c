@@ -80,6 +80,9 @@ static void add_to_json(struct found_gain found, void *list)
         has_default ? json_real(gain->default_gbps) : json_null(), "tuned_gbps", gain->tuned_gbps,
         "gain", has_default ? json_real(gain_of(gain)) : json_null(), "change", gain->change,
         "is_for_slower_method", gain->is_for_slower_method);
+    if (has_default)
+        json_object_update_new(object, json_pack("{sf sf}", "gain_low", gain->ratio.low - 1,
+                                                 "gain_high", gain->ratio.high - 1));
     json_array_append_new(list, object);
 }
 

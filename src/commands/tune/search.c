@@ -94,7 +94,7 @@ static bool screen_route(struct search_set *set, size_t route, struct error *err
             break;
         if (!evaluate(&alone, shape, &(struct candidate *){&candidate}, 1, error))
             return false;
-        screened->gbps[shape][engine] = candidate.scores[WHOLE_SET].median;
+        screened->gbps[shape][engine] = candidate.gbps[WHOLE_SET];
     }
     return true;
 }
@@ -267,15 +267,29 @@ static void adopt_if_better(const struct search_set *set, const struct candidate
 {
     bool is_better[WHOLE_SET + 1];
     for (size_t gpu = 0; gpu <= WHOLE_SET; gpu++)
-        is_better[gpu] = summary_beats(tried->scores[gpu], best->scores[gpu], least_gain);
+        is_better[gpu] = candidate_beats(tried, best, gpu, least_gain);
     for (size_t route = 0; route < set->route_count; route++) {
         int judge = method_has(best->method, OWNS_QUEUES) ? set_executor(set, route) : WHOLE_SET;
         if (is_better[judge]) {
             best->styles[route] = tried->styles[route];
-            best->scores[judge] = tried->scores[judge];
+            best->gbps[judge] = tried->gbps[judge];
             best->is_new = true;
         }
     }
+}
+
+/* Taking turns makes an sdma candidate's queues again and again, so it must first do well alone. */
+static bool is_worth_pairing(struct search_set *set, size_t shape, struct candidate *tried,
+                             const struct candidate *best, bool *is_worth, struct error *error)
+{
+    *is_worth = !method_has(tried->method, OWNS_QUEUES) || !best->rounds;
+    if (*is_worth)
+        return true;
+    if (!evaluate(set, shape, &tried, 1, error))
+        return false;
+    for (size_t gpu = 0; gpu < WHOLE_SET; gpu++)
+        *is_worth |= tried->gbps[gpu] > 1.01 * best->gbps[gpu];
+    return true;
 }
 
 static double least_gain_of(const struct variation *variation, struct shape shape)
@@ -290,7 +304,7 @@ static bool try_variations(struct search_set *set, const struct variation *varia
                            struct method_search *search, struct error *error)
 {
     size_t shape_count = set->tuner->shape_count;
-    bool has_score[TUNED_SHAPE_LIMIT] = {0};
+
     struct candidate tried = candidate_make(set, search->best->method);
     bool going = true;
     for (; going && search->step < count * shape_count; search->step++) {
@@ -305,10 +319,11 @@ static bool try_variations(struct search_set *set, const struct variation *varia
             continue;
         if (!set_has_time(set))
             break;
-        going = (has_score[shape] || evaluate(set, shape, &best, 1, error)) &&
-                evaluate(set, shape, &(struct candidate *){&tried}, 1, error);
-        has_score[shape] = true;
-        adopt_if_better(set, &tried, least_gain_of(variation, set->tuner->shapes[shape]), best);
+        bool is_worth;
+        going = is_worth_pairing(set, shape, &tried, best, &is_worth, error) &&
+                (!is_worth || evaluate(set, shape, (struct candidate *[]){best, &tried}, 2, error));
+        if (going && is_worth)
+            adopt_if_better(set, &tried, least_gain_of(variation, set->tuner->shapes[shape]), best);
     }
     search->is_done = search->step == count * shape_count;
     free(tried.styles);

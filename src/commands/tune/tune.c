@@ -143,18 +143,19 @@ static bool prepare(struct run_context *run, struct error *error)
         (!run->tuning && !tuning_create(&run->machine, &run->tuning, error)))
         return false;
     run->plan.tuning = NULL;
-    tune->tuner = (struct tuner){.plan = &run->plan,
-                                 .budget = &run->budget,
-                                 .results = &run->results,
-                                 .tuning = run->tuning,
+    tune->tuner = (struct tuner){
+        .plan = &run->plan,
+        .budget = &run->budget,
+        .results = &run->results,
+        .tuning = run->tuning,
 
-                                 .has_method = run->sweep.has_method,
-                                 .named_engines = number_list_mask(&options->engines.numbers),
-                                 .allows_host_engines = options->host_engines,
-                                 .by_device_clock = OPTION_GIVEN(options, clock)
-                                                        ? options->clock == CLOCK_OF_DEVICE
+        .has_method = run->sweep.has_method,
+        .named_engines = number_list_mask(&options->engines.numbers),
+        .allows_host_engines = options->host_engines,
+        .by_device_clock = OPTION_GIVEN(options, clock) ? options->clock == CLOCK_OF_DEVICE
                                                         : run->machine.simulated || is_for_kernels,
-                                 .deadline_ns = tune->start_ns + budget_ns(options)};
+        .samples_until_clear = !run->machine.simulated || options->budget_ns,
+        .deadline_ns = tune->start_ns + budget_ns(options)};
     return list_shapes(&run->sweep, &tune->tuner, error) && list_routes(run, tune, error) &&
            sweep_check_gpu_routes("tune", &run->machine, &run->routes, error) &&
            keep_routes_with_paths(run, tune, error);

@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "result/rounds.h"
 #include "run/budget.h"
 #include "run/round.h"
 
@@ -22,6 +23,7 @@ struct gain {
     bool is_for_slower_method; /* of a kernel shape, where another method is still faster */
     double default_gbps;       /* 0 if the default failed or was unsafe to try */
     double tuned_gbps;
+    struct ratio ratio; /* of the two, round by round */
     char change[256];
 };
 
@@ -71,8 +73,10 @@ struct tuner {
     uint64_t named_engines; /* only these are tried, unless it is 0 */
     bool allows_host_engines;
     bool by_device_clock;
+    bool samples_until_clear;
     uint64_t deadline_ns;
 
+    struct round_rates round_rates[2 * METHOD_COUNT][WHOLE_SET + 1]; /* of the last evaluation */
     struct search_set *sets;
     size_t set_count;
     size_t set_capacity;

@@ -18,13 +18,20 @@
 #define LEAST_LOSS 0.03
 #define LEAST_LEAD 0.01 /* of a value over a smaller one */
 
+/* The rounds that have a rate. */
+struct rates {
+    double gbps[MOST_ROUNDS];
+    size_t count;
+    double median_gbps;
+};
+
 /* One method on one set of routes at one shape. */
 struct probe {
     struct search_set *set;
     size_t shape;
     enum method_id method;
-    struct summary before;
-    struct summary after;
+    struct rates before;
+    struct rates after;
 };
 
 struct experiment {
@@ -120,7 +127,11 @@ static bool measure(struct experiment *experiment, const uint64_t *value, bool i
         struct candidate candidate = candidate_make(probe->set, probe->method);
         candidate.is_thorough = is_thorough;
         going = evaluate(probe->set, probe->shape, &(struct candidate *){&candidate}, 1, error);
-        *(value ? &probe->after : &probe->before) = candidate.scores[WHOLE_SET];
+        struct rates *rates = value ? &probe->after : &probe->before;
+        *rates = (struct rates){.median_gbps = candidate.gbps[WHOLE_SET]};
+        for (size_t round = 0; rates->median_gbps > 0 && round < MOST_ROUNDS; round++)
+            if (candidate.rounds[WHOLE_SET].gbps[round] > 0)
+                rates->gbps[rates->count++] = candidate.rounds[WHOLE_SET].gbps[round];
         free(candidate.styles);
     }
     unsetenv(name);
@@ -130,9 +141,14 @@ static bool measure(struct experiment *experiment, const uint64_t *value, bool i
     return going;
 }
 
-static double ratio_of(const struct probe *probe)
+static struct ratio ratio_of(const struct probe *probe)
 {
-    return probe->before.median > 0 ? probe->after.median / probe->before.median : 1;
+    const double miss_chance = 0.05;
+    if (probe->before.count == 0)
+        return (struct ratio){.value = 1};
+    return ratio_of_repeats((struct repeats){probe->after.gbps, probe->after.count},
+                            (struct repeats){probe->before.gbps, probe->before.count}, 0,
+                            miss_chance);
 }
 
 /* The probe that gains most; NULL if none gains, or if any loses or fails. */
@@ -141,10 +157,10 @@ static const struct probe *largest_gain(const struct experiment *experiment)
     const struct probe *largest = NULL;
     for (size_t i = 0; i < experiment->probe_count; i++) {
         const struct probe *probe = &experiment->probes[i];
-        if (summary_beats(probe->before, probe->after, LEAST_LOSS))
+        struct ratio ratio = ratio_of(probe);
+        if (ratio.value == 0 || ratio_loses(ratio, LEAST_LOSS))
             return NULL;
-        if (summary_beats(probe->after, probe->before, LEAST_GAIN) &&
-            ratio_of(probe) > (largest ? ratio_of(largest) : 1))
+        if (ratio_gains(ratio, LEAST_GAIN) && ratio.value > (largest ? ratio_of(largest).value : 1))
             largest = probe;
     }
     return largest;
@@ -154,7 +170,7 @@ static double mean_ratio(const struct experiment *experiment)
 {
     double sum = 0;
     for (size_t i = 0; i < experiment->probe_count; i++)
-        sum += log(ratio_of(&experiment->probes[i]));
+        sum += log(ratio_of(&experiment->probes[i]).value);
     return exp(sum / (double)experiment->probe_count);
 }
 
@@ -184,11 +200,13 @@ static bool try_values(struct experiment *experiment, struct variable_finding *f
     finding->outcome = VARIABLE_NO_GAIN;
     if (!probe)
         return true;
-    *finding =
-        (struct variable_finding){VARIABLE_GAINS,     *best,
-                                  probe->set,         experiment->tuner->shapes[probe->shape],
-                                  probe->method,      probe->before.median,
-                                  probe->after.median};
+    *finding = (struct variable_finding){VARIABLE_GAINS,
+                                         *best,
+                                         probe->set,
+                                         experiment->tuner->shapes[probe->shape],
+                                         probe->method,
+                                         probe->before.median_gbps,
+                                         probe->before.median_gbps * ratio_of(probe).value};
     return set_value(experiment->variable, *best, error);
 }
 

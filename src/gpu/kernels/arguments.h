@@ -8,7 +8,19 @@ enum {
     KERNEL_GROUP_THREADS = 256,
     KERNEL_ELEMENT_BYTES = 16,
     DESTINATION_LIMIT = 8, /* of one transfer */
-    SPREAD_UNROLL = 4
+    SPREAD_UNROLL = 4,
+    MOST_SIGNALLING_GROUPS = 512
+};
+
+/*
+ * Coherent host memory through which a kernel and the host tell each other things, with no call to
+ * the runtime. A word is set by storing the launch's number in it. Each part has a cache line of
+ * its own.
+ */
+struct signal_words {
+    _Alignas(128) uint32_t go;
+    _Alignas(128) uint32_t waiting;
+    _Alignas(128) uint32_t done[MOST_SIGNALLING_GROUPS]; /* one for each workgroup */
 };
 
 /* One of a list of blocks of equal size. */

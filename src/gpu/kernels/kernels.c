@@ -7,6 +7,8 @@
 
 enum {
     MAX_UNROLL = 8,
+    /* The deadline of a wait. Each look crosses the host link, so this is 0.2 s at the least. */
+    MOST_LOOKS = 1 << 20,
     LINE_BYTES = 128 /* a link carries a part of a line as slowly as a whole one */
 };
 
@@ -89,27 +91,66 @@ INLINE void copy_block(GLOBAL uint8_t *destination, const GLOBAL uint8_t *source
     }
 }
 
+/* It goes ahead at its deadline, so that a host which has died leaves no kernel running. */
+INLINE void wait_for_go(volatile GLOBAL struct signal_words *words, uint32_t number)
+{
+    if (THREAD_IN_GROUP == 0) {
+        if (GROUP_X == 0 && GROUP_Y == 0)
+            words->waiting = number;
+#pragma nounroll
+        for (uint32_t look = 0; look < MOST_LOOKS && words->go != number; look++)
+            continue;
+    }
+    meet_in_group();
+}
+
+INLINE void tell_done(volatile GLOBAL struct signal_words *words, uint32_t number, uint32_t group)
+{
+    meet_in_group();
+    if (THREAD_IN_GROUP == 0) {
+        publish_stores();
+        words->done[group] = number;
+    }
+}
+
+/* Holds back what follows it on the stream. */
+KERNEL gate(GLOBAL struct signal_words *words, uint32_t number)
+{
+    wait_for_go(words, number);
+}
+
 /*
+ * Given `words`, these tell the host when they are done, and with `waits` they first wait for it.
  * copy_*:   one contiguous block.
  * blocks_*: those of `list`; or with no list, rows that are `pitch_bytes` apart. The grid's second
  *           dimension runs over the blocks.
  */
 #define COPY_KERNELS(suffix, unroll, streaming) \
     KERNEL copy_##suffix(GLOBAL uint8_t *destination, const GLOBAL uint8_t *source, \
-                         uint64_t bytes, uint32_t groups_x) \
+                         uint64_t bytes, GLOBAL struct signal_words *words, uint32_t number, \
+                         uint32_t waits, uint32_t groups_x) \
     { \
+        if (waits) \
+            wait_for_go(words, number); \
         copy_block(destination, source, bytes, groups_x, unroll, streaming); \
+        if (words) \
+            tell_done(words, number, GROUP_X); \
     } \
     KERNEL blocks_##suffix(GLOBAL uint8_t *destination, const GLOBAL uint8_t *source, \
-                           uint64_t bytes, uint32_t groups_x, uint32_t groups_y, \
+                           uint64_t bytes, GLOBAL struct signal_words *words, uint32_t number, \
+                           uint32_t waits, uint32_t groups_x, uint32_t groups_y, \
                            const GLOBAL element *list, uint64_t count, uint64_t pitch_bytes) \
     { \
+        if (waits) \
+            wait_for_go(words, number); \
         _Pragma("nounroll") for (uint64_t i = GROUP_Y; i < count; i += groups_y) \
         { \
             element offsets = list ? list[i] : (element){i * pitch_bytes, i * pitch_bytes}; \
             copy_block(destination + offsets.y, source + offsets.x, bytes, groups_x, unroll, \
                        streaming); \
         } \
+        if (words) \
+            tell_done(words, number, GROUP_Y * groups_x + GROUP_X); \
     }
 
 COPY_KERNELS(1_cached, 1, 0)

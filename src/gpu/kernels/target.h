@@ -33,6 +33,19 @@ INLINE void store_streaming(GLOBAL element *destination, element value)
     __builtin_nontemporal_store(value, destination);
 }
 
+/* The barrier alone does not wait for the group's stores. */
+INLINE void meet_in_group(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+INLINE void publish_stores(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "");
+}
+
 #else
 
 #define KERNEL __attribute__((nvptx_kernel)) void
@@ -53,6 +66,16 @@ INLINE void store_streaming(GLOBAL element *destination, element value)
 {
     __asm__ volatile("st.global.cs.v2.u64 [%0], {%1, %2};" ::"l"(destination), "l"(value.x),
                      "l"(value.y));
+}
+
+INLINE void meet_in_group(void)
+{
+    __asm__ volatile("bar.sync 0;" ::: "memory");
+}
+
+INLINE void publish_stores(void)
+{
+    __asm__ volatile("membar.sys;" ::: "memory");
 }
 
 #endif

@@ -26,9 +26,9 @@ enum {
 /* One route's rows, or one set's totals, by rising size. */
 struct chart {
     struct result_list rows;
-    struct scale x; /* of log2(bytes) */
-    struct scale y;
-    double tick_gbps;
+    struct scale x;   /* of log2(bytes) */
+    struct scale y;   /* of GB/s, or of its log10 */
+    double tick_gbps; /* 0 if the axis is logarithmic */
     FILE *out;
 };
 
@@ -45,11 +45,28 @@ static double x_of(const struct chart *chart, uint64_t bytes)
     return scale_at(chart->x, log2((double)bytes));
 }
 
+static double y_of(const struct chart *chart, double gbps)
+{
+    return scale_at(chart->y, chart->tick_gbps > 0 ? gbps : log10(fmax(gbps, 1e-9)));
+}
+
+static double top_gbps(const struct chart *chart)
+{
+    return chart->tick_gbps > 0 ? chart->y.high : pow(10, chart->y.high);
+}
+
 static void choose_scales(struct chart *chart)
 {
+    const double widest_linear_range = 30; /* beyond it the small sizes would lie flat on zero */
     double most_gbps = 1e-6;
-    FOR_EACH_ROW (row, &chart->rows)
-        most_gbps = fmax(most_gbps, result_has_rate(row) ? row->gbps.high : 0);
+    double least_gbps = INFINITY;
+    FOR_EACH_ROW (row, &chart->rows) {
+        if (result_has_rate(row) && row->gbps.low > 0) {
+            most_gbps = fmax(most_gbps, row->gbps.high);
+            least_gbps = fmin(least_gbps, row->gbps.low);
+        }
+    }
+    bool is_logarithmic = most_gbps > widest_linear_range * least_gbps;
     /* A limit far above the lines would flatten them, so it is then only named. */
     double link_gbps = chart->rows.items->link_gbps;
     most_gbps = 1.04 * (link_gbps < 4 * most_gbps ? fmax(most_gbps, link_gbps) : most_gbps);
@@ -57,6 +74,11 @@ static void choose_scales(struct chart *chart)
     double digits = most_gbps / decade;
     chart->tick_gbps = decade * (digits > 7 ? 2 : digits > 3.5 ? 1 : digits > 1.4 ? 0.5 : 0.2);
     chart->y = (struct scale){0, most_gbps, PLOT_BOTTOM, PLOT_TOP};
+    if (is_logarithmic) {
+        chart->tick_gbps = 0;
+        chart->y.low = floor(log10(least_gbps));
+        chart->y.high = log10(1.2 * most_gbps);
+    }
     chart->x = (struct scale){log2((double)chart->rows.items[0].bytes),
                               log2((double)chart->rows.items[chart->rows.count - 1].bytes),
                               PLOT_LEFT + PLOT_INSET, PLOT_RIGHT - PLOT_INSET};
@@ -66,10 +88,13 @@ static void draw_axes(const struct chart *chart)
 {
     FILE *out = chart->out;
     struct text label;
-    for (int tick = 0; tick < 10 && tick * chart->tick_gbps <= chart->y.high; tick++) {
-        double y = scale_at(chart->y, tick * chart->tick_gbps);
+    for (int tick = 0; tick < 10; tick++) {
+        double gbps = chart->tick_gbps > 0 ? tick * chart->tick_gbps : pow(10, chart->y.low + tick);
+        double y = y_of(chart, gbps);
+        if (gbps > top_gbps(chart))
+            break;
         draw_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, tick ? "rule" : "axis");
-        TEXT_FORMAT(label.text, "%g", tick * chart->tick_gbps);
+        TEXT_FORMAT(label.text, "%g", gbps);
         draw_text(out, PLOT_LEFT - 6, y + 4, "quiet end", label.text);
     }
     draw_text(out, PLOT_LEFT - 6, PLOT_TOP - 16, "quiet end", "GB/s");
@@ -85,8 +110,8 @@ static void draw_axes(const struct chart *chart)
     double link_gbps = chart->rows.items->link_gbps;
     if (link_gbps <= 0)
         return;
-    bool is_on_scale = link_gbps <= chart->y.high;
-    double y = scale_at(chart->y, link_gbps);
+    bool is_on_scale = link_gbps <= top_gbps(chart);
+    double y = y_of(chart, link_gbps);
     if (is_on_scale)
         draw_line(out, PLOT_LEFT, y, PLOT_RIGHT, y, "limit");
     TEXT_FORMAT(label.text, "link: %.3g GB/s raw%s", link_gbps,
@@ -105,7 +130,7 @@ static bool draw_method(const struct chart *chart, enum method_id method)
         if (row->method != method)
             continue;
         double x = x_of(chart, row->bytes);
-        double y = scale_at(chart->y, row->gbps.median);
+        double y = y_of(chart, row->gbps.median);
         if (!result_has_rate(row)) {
             markup(out,
                    "<path class='fault' d='M%.1f %d l10 10m0-10l-10 10' stroke='%s' "
@@ -113,11 +138,10 @@ static bool draw_method(const struct chart *chart, enum method_id method)
                    x - 5, PLOT_BOTTOM - 14 - 12 * (int)method, colour);
         } else {
             markup(out, "<path d='M%.1f %.1fV%.1f' stroke='%s' stroke-width='5' opacity='.3'/>", x,
-                   scale_at(chart->y, row->gbps.low), scale_at(chart->y, row->gbps.high), colour);
+                   y_of(chart, row->gbps.low), y_of(chart, row->gbps.high), colour);
             if (last && result_has_rate(last))
                 markup(out, "<path d='M%.1f %.1fL%.1f %.1f' stroke='%s' stroke-width='2'/>",
-                       x_of(chart, last->bytes), scale_at(chart->y, last->gbps.median), x, y,
-                       colour);
+                       x_of(chart, last->bytes), y_of(chart, last->gbps.median), x, y, colour);
             draw_marker(out, method, x, y);
         }
         last = row;
@@ -255,9 +279,10 @@ static void draw_chart(struct gallery *gallery, const struct saved_run *run, str
     if (figure.shows_fault)
         draw_text(chart->out, legend_x, PLOT_TOP - 16, "bold", "✕ failed");
     draw_hover_columns(chart);
-    draw_text(
-        chart->out, PLOT_LEFT, SHEET_FIGURE_HEIGHT - 13, "quiet small",
-        "Medians by the host's clock, with their quartiles. Methods tie where those overlap.");
+    draw_text(chart->out, PLOT_LEFT, SHEET_FIGURE_HEIGHT - 13, "quiet small",
+              text_of("Medians by the host's clock, with their quartiles.%s",
+                      chart->tick_gbps > 0 ? "" : " The rate axis is logarithmic.")
+                  .text);
     figure_end(chart->out, &figure);
 }
 

@@ -35,6 +35,8 @@ void write_comparison(FILE *out, const json_t *comparison)
                                             {0}};
     const json_t *nodes = json_object_get(comparison, "nodes");
     const json_t *item;
+    if (json_object_get(comparison, "unrepeated"))
+        markup(out, "<p>With one run on a side, drift can't be told from change.</p>\n");
     markup(out, "<ul>");
     FOR_EACH_IN (item, nodes)
         if (!saved_is(item, "verdict", "pass") && item_index < MOST_BAD_NODES_LISTED)

@@ -245,8 +245,8 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
             markup(out, "<li class='aside'>%s</li>\n", json_string_value(warning));
     markup(out, "</ul>");
     if (json_object_get(document, "winners")) {
-        struct table winners = table_of_winners(&run->results);
-        table_write_html(&winners, "Fastest by the host's clock", out);
+        struct table advice = table_of_advice(&run->results);
+        table_write_html(&advice, "Advice, by the host's clock", out);
     }
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         write_objects(out, TABLES[i].caption, json_object_get(document, TABLES[i].list),

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include <math.h>
 #include <string.h>
 
 #include "base/numbers.h"
@@ -60,6 +61,22 @@ const struct fault *fault_hits_transfer(struct queue *queue, int peer, uint64_t 
     return NULL;
 }
 
+/* It goes by the count of copies and not by any clock, so that a seed gives the same run again. */
+double fault_drift_factor(int gpu)
+{
+    double factor = 1;
+    for (struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++) {
+        if (fault->kind != FAULT_DRIFT || !key_matches(fault->gpu, gpu))
+            continue;
+        state_lock();
+        uint64_t step = random_next(&(uint64_t){sim->seed}) % fault->period + fault->matches++;
+        state_unlock();
+        double depth = fabs(2 * (double)(step % fault->period) / (double)fault->period - 1);
+        factor *= 1 - depth * (1 - fault->factor);
+    }
+    return factor;
+}
+
 bool fault_hangs_fence(struct queue *queue)
 {
     for (struct fault *fault = sim->faults; fault < sim->faults + sim->fault_count; fault++) {
@@ -84,7 +101,7 @@ void fault_counts_errors(const struct queue *queue)
             continue;
         state_lock();
         gpu->error_counts[fault->block][fault->is_correctable]++;
-        health_write_counts(gpu, fault->block);
+        health_write_counts(gpu, (enum error_block)fault->block);
         state_unlock();
         log_event(process->pid, "fault", "\"kind\": \"ras\", \"gpu\": %d", queue->gpu);
     }

@@ -11,6 +11,9 @@
 const struct fault *fault_hits_transfer(struct queue *queue, int peer, uint64_t bytes,
                                         uint64_t *judged);
 
+/* What the drifts multiply the next copy's rate by. */
+double fault_drift_factor(int gpu);
+
 /* Stops the queue if a hang that names no peer or size hits. */
 bool fault_hangs_fence(struct queue *queue);
 

@@ -6,6 +6,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "device/faults.h"
 #include "driver/process.h"
 
 #define JITTER 0.01
@@ -111,7 +112,7 @@ static double draw_jitter(uint64_t *random)
 void queue_start_transfer(struct queue *queue, double duration_ns, uint64_t bytes, int peer,
                           enum direction direction)
 {
-    duration_ns *= draw_jitter(&queue->random);
+    duration_ns *= draw_jitter(&queue->random) / (bytes > 0 ? fault_drift_factor(queue->gpu) : 1);
     queue->work = (struct work){
         .active = true,
         .remaining_ns = duration_ns,

@@ -31,6 +31,7 @@ static const char *const kind_keys[FAULT_KIND_COUNT] = {
     [FAULT_NO_CLOCK_RATE] = " gpu ",
     [FAULT_SLOW_STAMP] = " gpu ",
     [FAULT_RAS] = " gpu block type after count ",
+    [FAULT_DRIFT] = " gpu factor period ",
 };
 
 bool parse_kfd_version(const char *text, uint32_t *minor, struct error *error)
@@ -95,6 +96,8 @@ static bool parse_value(const char *key, const char *text, struct fault *fault, 
         return parse_count(text, 0, INT64_MAX, &fault->after, error);
     if (strcmp(key, "count") == 0)
         return parse_count(text, 1, INT64_MAX, &fault->count, error);
+    if (strcmp(key, "period") == 0)
+        return parse_count(text, 2, UINT32_MAX, &fault->period, error);
     if (strcmp(key, "rate") == 0)
         return parse_decimal(text, 0, 1, &fault->rate, error);
     if (strcmp(key, "factor") == 0)
@@ -130,6 +133,8 @@ static bool parse_keys(char *keys, struct fault *fault, struct error *error)
     }
     if (fault->kind == FAULT_SLOW && fault->factor == 0)
         return FAIL(error, ERROR_INPUT, "it needs factor=F");
+    if (fault->kind == FAULT_DRIFT && (fault->factor == 0 || fault->factor > 1 || !fault->period))
+        return FAIL(error, ERROR_INPUT, "it needs period=N, and factor=F of at most 1");
     if (fault->kind == FAULT_KFD && !fault->kfd_minor)
         return FAIL(error, ERROR_INPUT, "it needs version=1.N");
     return true;
@@ -240,7 +245,7 @@ bool faults_plant(const struct topology *topology)
                 done = tree_mark((struct mark){MARK_OPEN_FAILS, EACCES}, "/dev/dri/renderD%u",
                                  sim->gpus[gpu].render_minor);
             else if (fault->kind == FAULT_RAS)
-                done = health_write_counts(&sim->gpus[gpu], fault->block);
+                done = health_write_counts(&sim->gpus[gpu], (enum error_block)fault->block);
             else if (other && fault->kind == FAULT_SLOTS)
                 take_slots(other, fault, gpu);
             else if (other)

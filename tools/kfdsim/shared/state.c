@@ -113,8 +113,8 @@ void log_event(int pid, const char *event, const char *members, ...)
 const char *fault_kind_name(enum fault_kind kind)
 {
     static const char *const names[FAULT_KIND_COUNT] = {
-        "hang", "corrupt", "drop",  "slow",  "slots",         "tenant",     "hide",
-        "deny", "kfd",     "ioctl", "clock", "no-clock-rate", "slow-stamp", "ras"};
+        "hang", "corrupt", "drop",  "slow",          "slots",      "tenant", "hide", "deny",
+        "kfd",  "ioctl",   "clock", "no-clock-rate", "slow-stamp", "ras",    "drift"};
     return names[kind];
 }
 

@@ -91,6 +91,7 @@ enum fault_kind {
     FAULT_NO_CLOCK_RATE,
     FAULT_SLOW_STAMP,
     FAULT_RAS,
+    FAULT_DRIFT,
     FAULT_KIND_COUNT,
 };
 
@@ -103,6 +104,7 @@ struct fault {
     uint64_t min_bytes;
     uint64_t after;
     uint64_t count;
+    uint64_t period; /* of a drift, in copies */
     double rate;
     double factor;
     int free_slots;

@@ -1,11 +1,12 @@
-/* Who is fastest where, for a terminal and for the page. */
+/* Which method to use where, for a terminal and for the page. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
 #include "base/units.h"
 #include "output/table_parts.h"
-#include "result/winners.h"
+#include "result/advice.h"
 #include "run/pattern.h"
 
 struct text format_set(const struct results *results, const struct result *total)
@@ -26,39 +27,41 @@ struct text format_set(const struct results *results, const struct result *total
     return name;
 }
 
-static bool are_all_alike(const struct winners *winners)
+/* Whether every route has the same one range. */
+static bool is_same_everywhere(const struct advice *advice)
 {
-    const struct winner *first = winners->items;
-    for (const struct winner *other = first; other < first + winners->count; other++)
-        if (other->methods != first->methods || other->max_bytes != first->max_bytes ||
+    const struct advised_range *first = advice->items;
+    for (const struct advised_range *other = first; other < first + advice->count; other++)
+        if (other->first->method != first->first->method || other->max_bytes != first->max_bytes ||
             other->first->bytes != first->first->bytes ||
             other->first->batch != first->first->batch)
             return false;
     return true;
 }
 
-struct table table_of_winners(const struct results *results)
+struct table table_of_advice(const struct results *results)
 {
     const size_t most_alike_listed = 4;
-    struct winners winners;
-    winners_find(winners_are_among(results), &winners);
-    bool in_one_line = winners.count > most_alike_listed && are_all_alike(&winners);
-    struct table table = {.layout = "lll"};
-    for (size_t i = 0; i < (in_one_line ? 1 : winners.count); i++) {
-        const struct winner *winner = &winners.items[i];
-        const struct result *row = winner->first;
-        table_add(&table, "%s\n  %s", i == 0 ? "  route\tsizes\tfastest" : "",
+    struct advice advice;
+    advice_find(results, &advice);
+    bool in_one_line = advice.count > most_alike_listed && is_same_everywhere(&advice);
+    for (size_t i = 1; in_one_line && i < advice.count; i++)
+        advice.items->worst_loss = fmax(advice.items->worst_loss, advice.items[i].worst_loss);
+    struct table table = {.layout = "lllr"};
+    for (size_t i = 0; i < (in_one_line ? 1 : advice.count); i++) {
+        const struct advised_range *range = &advice.items[i];
+        const struct result *row = range->first;
+        table_add(&table, "%s\n  %s", i == 0 ? "  route\tsizes\tuse\tloses at worst" : "",
                   in_one_line            ? "everywhere"
                   : row->route_count > 0 ? format_set(results, row).text
                                          : row->route);
         if (row->batch > 1)
             table_add(&table, " x %" PRIu64, row->batch);
         table_add(&table, "\t%s", format_size(row->bytes).text);
-        if (winner->max_bytes != row->bytes)
-            table_add(&table, " to %s", format_size(winner->max_bytes).text);
-        table_add(&table, "\t%s%s", is_power_of_two(winner->methods) ? "" : "tie: ",
-                  format_methods(winner->methods, ", ").text);
+        if (range->max_bytes != row->bytes)
+            table_add(&table, " to %s", format_size(range->max_bytes).text);
+        table_add(&table, "\t%s\t%.0f%%", row->method_name, 100 * range->worst_loss);
     }
-    free(winners.items);
+    free(advice.items);
     return table;
 }
