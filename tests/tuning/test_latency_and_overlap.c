@@ -115,7 +115,7 @@ static void a_load_outlasts_many_copies(void **state)
     (void)state;
     const struct machine hardware = {0};
     assert_int_equal(overlap_launch_count(&hardware, 1e6, 5e6), 30);
-    assert_int_equal(overlap_launch_count(&hardware, 1e6, 1e3), 12);
+    assert_int_equal(overlap_launch_count(&hardware, 1e6, 1e3), 10);
     assert_int_equal(overlap_launch_count(&hardware, 0, 1e9), 400);
 }
 

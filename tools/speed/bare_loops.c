@@ -1,7 +1,7 @@
 /*
  * What a 4 KiB copy costs with nothing of sdmabench's around it: the runtime's copy call and a poll
  * of the stream, or the copy kernel and a poll of its flag. Prints the median of each, in us, on
- * NVIDIA GPU 0. The buffers are as large as sdmabench's, and the copies move through them alike.
+ * NVIDIA GPU 0. The copies move through their buffers as sdmabench's do.
  */
 #include <stdio.h>
 
@@ -76,23 +76,22 @@ static bool measure(struct error *error)
     struct bench bench = {0};
     struct gpu *gpu;
     uint32_t count;
-    uint64_t host, device, other, words;
+    uint64_t host, device, words;
     if (!gpu_open(VENDOR_NVIDIA, error) || !gpu_list(nodes, reaches, &count, error) ||
         !gpu_find(nodes, &gpu, error))
         return false;
-    uint64_t bytes =
-        max_u64(2 * nodes->last_level_cache_bytes, (uint64_t)2 * COPY_COUNT * SLOT_BYTES);
+    /* Each end of each route has a part of its own, so that no source is in a cache. */
+    const uint64_t part_bytes = (uint64_t)2 * COPY_COUNT * SLOT_BYTES;
     if (!gpu_stream_open(gpu, &bench.stream, error) ||
-        !gpu_allocate_host(gpu, -1, bytes, &host, error) ||
+        !gpu_allocate_host(gpu, -1, 2 * part_bytes, &host, error) ||
         !gpu_allocate_host(gpu, -1, sizeof *bench.words, &words, error) ||
-        !gpu_allocate(gpu, MEMORY_COARSE, bytes, &device, error) ||
-        !gpu_allocate(gpu, MEMORY_COARSE, bytes, &other, error))
+        !gpu_allocate(gpu, MEMORY_COARSE, 4 * part_bytes, &device, error))
         return false;
     bench.words = (struct signal_words *)words;
     *bench.words = (struct signal_words){0};
     return time_route(&bench, "host:gpu0", device, host, error) &&
-           time_route(&bench, "gpu0:host", host, device, error) &&
-           time_route(&bench, "gpu0:gpu0", other, device, error);
+           time_route(&bench, "gpu0:host", host + part_bytes, device + part_bytes, error) &&
+           time_route(&bench, "gpu0:gpu0", device + 2 * part_bytes, device + 3 * part_bytes, error);
 }
 
 int main(void)

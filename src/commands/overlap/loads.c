@@ -14,7 +14,7 @@ enum {
     MOST_SIMULATED_LAUNCHES = 4,
 };
 
-#define SHORTEST_LOAD_NS (12.0 * NS_PER_MS)
+#define SHORTEST_LOAD_NS (10.0 * NS_PER_MS)
 /* Four times the last-level cache of an MI300X. */
 #define SCRATCH_BYTES GIB
 

@@ -14,6 +14,8 @@ enum {
     /* The fewest that give a useful interval. Each turn of an sdma candidate makes its queues anew.
      */
     LEAST_ROUND_COUNT = 4,
+    /* Its turns are then as long as bench's. In longer ones a small copy gets faster. */
+    FINAL_ROUND_COUNT = 6,
 };
 
 /* The most time for more rounds, where a comparison is not clear. */
@@ -180,7 +182,9 @@ bool evaluate(struct search_set *set, size_t shape, struct candidate *const *can
     struct plan *plan = tuner->plan;
     plan_free(plan);
     plan->set_count = set->number;
-    plan->sampling.round_count = LEAST_ROUND_COUNT;
+    plan->sampling.round_count = tuner->samples_until_clear && candidates[0]->role != ROLE_SEARCH
+                                     ? FINAL_ROUND_COUNT
+                                     : LEAST_ROUND_COUNT;
     uint64_t left_ns = tuner->deadline_ns - min_u64(tuner->deadline_ns, clock_now_ns());
     plan->sampling.extra_ns =
         !tuner->samples_until_clear
