@@ -123,7 +123,7 @@ sdmabench_status sdmabench_buffer_trust(sdmabench_buffer *buffer)
 {
     if (!API_REQUIRE(buffer))
         return api_status(false);
-    buffer->watch.may_be_gone = false;
+    release_watch_trust(&buffer->watch);
     return SDMABENCH_OK;
 }
 

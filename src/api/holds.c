@@ -42,6 +42,13 @@ struct hold *hold_take(sdmabench_queue *queue, sdmabench_buffer *buffer, struct 
     if (hold)
         return hold;
     bool may_be_gone = buffer->watch.may_be_gone;
+    if (buffer->watch.is_gone) {
+        error_set(error, ERROR_INPUT,
+                  "the memory at %p is gone, since HIP has freed it: free a buffer here before "
+                  "HIP frees its memory",
+                  buffer->pointer);
+        return NULL;
+    }
     /* Of memory that is not mapped here, only HIP can say what is missing. */
     if (!buffer->allocation.address &&
         (may_be_gone || !buffer->view.is_mapped_on[queue->gpu.node]) &&

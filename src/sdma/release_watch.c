@@ -18,6 +18,7 @@ static void note_release(void *pointer, void *unused)
     pthread_mutex_lock(&lock);
     for (struct release_watch **link = &watches, *watch; (watch = *link);) {
         if (watch->pointer == pointer) {
+            watch->is_gone = true;
             watch->may_be_gone = true;
             watch->pointer = NULL;
             *link = watch->next;
@@ -46,6 +47,13 @@ void release_watch_start(struct release_watch *watch, void *pointer)
         watch->next = watches;
         watches = watch;
     }
+    pthread_mutex_unlock(&lock);
+}
+
+void release_watch_trust(struct release_watch *watch)
+{
+    pthread_mutex_lock(&lock);
+    watch->may_be_gone = watch->is_gone;
     pthread_mutex_unlock(&lock);
 }
 

@@ -7,7 +7,8 @@
 
 struct release_watch {
     atomic_bool may_be_gone;
-    void *pointer; /* NULL unless it is being watched */
+    atomic_bool is_gone; /* for good: its address may be another allocation's by now */
+    void *pointer;       /* NULL unless it is being watched */
     struct release_watch *next;
 };
 
@@ -16,6 +17,9 @@ struct release_watch {
  * registered memory `may_be_gone` is set from the start.
  */
 void release_watch_start(struct release_watch *watch, void *pointer);
+
+/* Clears `may_be_gone`, unless the memory is known to be gone. */
+void release_watch_trust(struct release_watch *watch);
 
 /* Safe on a zeroed watch. */
 void release_watch_stop(struct release_watch *watch);

@@ -226,6 +226,23 @@ static void hip_free_is_noticed_by_each_buffer_of_one_allocation(void **state)
     assert_ok(sdmabench_queue_close(queue) || sdmabench_buffer_free(second));
 }
 
+static void a_freed_buffer_never_becomes_the_next_allocation(void **state)
+{
+    (void)state;
+    void *memory, *next = NULL;
+    assert_int_equal(hipMalloc(&memory, 16), 0);
+    sdmabench_buffer *buffer = registered(memory, 16);
+    sdmabench_queue *queue = open_small_queue(0, 0, 0, PATIENT_NS);
+    assert_int_equal(hipFree(memory) || hipMalloc(&next, 16), 0);
+    assert_ptr_equal(next, memory);
+    assert_refused(sdmabench_queue_fill(queue, buffer, 0, 4, 0), SDMABENCH_INVALID,
+                   "HIP has freed");
+    assert_ok(sdmabench_buffer_trust(buffer));
+    assert_refused(sdmabench_queue_fill(queue, buffer, 0, 4, 0), SDMABENCH_INVALID,
+                   "HIP has freed");
+    assert_ok(sdmabench_queue_close(queue) || sdmabench_buffer_free(buffer));
+}
+
 int main(int word_count, char **words)
 {
     const struct CMUnitTest tests[] = {
@@ -234,6 +251,7 @@ int main(int word_count, char **words)
         cmocka_unit_test(an_imported_dma_buf_is_its_exporters_memory),
         cmocka_unit_test(a_hidden_peers_memory_needs_a_route_by_address),
         cmocka_unit_test(hip_free_is_noticed_by_each_buffer_of_one_allocation),
+        cmocka_unit_test(a_freed_buffer_never_becomes_the_next_allocation),
     };
     setenv("ROCR_VISIBLE_DEVICES", word_count > 1 ? "2" : "0,1", true);
     if (word_count > 1)
