@@ -12,6 +12,14 @@ static inline struct sdma_span from_span(const sdmabench_copy *copy)
     return (struct sdma_span){&copy->source->view, copy->source_offset_bytes};
 }
 
+/* A refused call leaves nothing to submit, so what it learnt from HIP could go stale unnoticed. */
+static sdmabench_status conclude(sdmabench_queue *queue, bool is_added)
+{
+    if (!is_added && queue)
+        queue->round++;
+    return api_status(is_added);
+}
+
 /* A call that hangs may have published some of its packets; one that is refused has added none. */
 static bool hold_if_named(sdmabench_queue *queue, bool is_added, struct hold *hold)
 {
@@ -46,12 +54,12 @@ __attribute__((noinline)) static sdmabench_status copy_slowly(sdmabench_queue *q
 {
     struct error *error = api_error();
     struct ends ends;
-    return api_status(queue_check_use(queue, SUBMITTED_BY_HOST) &&
-                      take_ends(queue, copy, &ends, error) &&
-                      hold_ends_if_named(queue,
-                                         sdma_queue_copy(&queue->host, to_span(copy),
-                                                         from_span(copy), copy->bytes, error),
-                                         ends));
+    return conclude(
+        queue, queue_check_use(queue, SUBMITTED_BY_HOST) && take_ends(queue, copy, &ends, error) &&
+                   hold_ends_if_named(queue,
+                                      sdma_queue_copy(&queue->host, to_span(copy), from_span(copy),
+                                                      copy->bytes, error),
+                                      ends));
 }
 
 /* Most copies name buffers that the queue knows, and need no call, lock or thread-local error. */
@@ -131,10 +139,10 @@ sdmabench_status sdmabench_queue_copy_list(sdmabench_queue *queue, const sdmaben
                                            size_t count)
 {
     struct error *error = api_error();
-    return api_status(API_REQUIRE(queue && (copies || count == 0)) &&
-                      queue_check_use(queue, SUBMITTED_BY_HOST) &&
-                      (count == 0 || (check_list(queue, copies, count, error) &&
-                                      add_list(queue, copies, count, error))));
+    return conclude(queue, API_REQUIRE(queue && (copies || count == 0)) &&
+                               queue_check_use(queue, SUBMITTED_BY_HOST) &&
+                               (count == 0 || (check_list(queue, copies, count, error) &&
+                                               add_list(queue, copies, count, error))));
 }
 
 sdmabench_status sdmabench_queue_copy_strided(sdmabench_queue *queue,
@@ -146,12 +154,12 @@ sdmabench_status sdmabench_queue_copy_strided(sdmabench_queue *queue,
     struct ends ends;
     if (!API_REQUIRE(queue && first_row) || !queue_check_use(queue, SUBMITTED_BY_HOST) ||
         !take_ends(queue, first_row, &ends, error))
-        return api_status(false);
+        return conclude(queue, false);
     struct rectangle shape = {first_row->bytes, row_count, destination_pitch_bytes,
                               source_pitch_bytes};
     bool is_added =
         sdma_queue_copy_rows(&queue->host, to_span(first_row), from_span(first_row), shape, error);
-    return api_status(hold_ends_if_named(queue, is_added, ends));
+    return conclude(queue, hold_ends_if_named(queue, is_added, ends));
 }
 
 sdmabench_status sdmabench_queue_fill(sdmabench_queue *queue, sdmabench_buffer *buffer,
@@ -162,9 +170,10 @@ sdmabench_status sdmabench_queue_fill(sdmabench_queue *queue, sdmabench_buffer *
         return api_status(false);
     struct hold *hold = hold_take_placed(queue, buffer, error);
     struct sdma_span span = {&buffer->view, offset_bytes};
-    return api_status(
+    return conclude(
+        queue,
         hold &&
-        hold_if_named(queue, sdma_queue_fill(&queue->host, span, pattern, bytes, error), hold));
+            hold_if_named(queue, sdma_queue_fill(&queue->host, span, pattern, bytes, error), hold));
 }
 
 enum word_operation {
@@ -196,27 +205,27 @@ static bool add_word_operation(sdmabench_queue *queue, enum word_operation opera
 sdmabench_status sdmabench_queue_signal(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                         uint64_t offset_bytes, uint32_t value)
 {
-    return api_status(API_REQUIRE(queue && buffer) &&
-                      add_word_operation(queue, SIGNAL_32, buffer, offset_bytes, value));
+    return conclude(queue, API_REQUIRE(queue && buffer) &&
+                               add_word_operation(queue, SIGNAL_32, buffer, offset_bytes, value));
 }
 
 sdmabench_status sdmabench_queue_signal64(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                           uint64_t offset_bytes, uint64_t value)
 {
-    return api_status(API_REQUIRE(queue && buffer) &&
-                      add_word_operation(queue, SIGNAL_64, buffer, offset_bytes, value));
+    return conclude(queue, API_REQUIRE(queue && buffer) &&
+                               add_word_operation(queue, SIGNAL_64, buffer, offset_bytes, value));
 }
 
 sdmabench_status sdmabench_queue_add(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                      uint64_t offset_bytes, uint64_t amount)
 {
-    return api_status(API_REQUIRE(queue && buffer) &&
-                      add_word_operation(queue, ADD, buffer, offset_bytes, amount));
+    return conclude(queue, API_REQUIRE(queue && buffer) &&
+                               add_word_operation(queue, ADD, buffer, offset_bytes, amount));
 }
 
 sdmabench_status sdmabench_queue_await(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                        uint64_t offset_bytes, uint32_t value)
 {
-    return api_status(API_REQUIRE(queue && buffer) &&
-                      add_word_operation(queue, AWAIT, buffer, offset_bytes, value));
+    return conclude(queue, API_REQUIRE(queue && buffer) &&
+                               add_word_operation(queue, AWAIT, buffer, offset_bytes, value));
 }

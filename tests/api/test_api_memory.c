@@ -197,6 +197,8 @@ static void a_hidden_peers_memory_needs_a_route_by_address(void **state)
     assert_contains(warning, "sdmabench_route_choose_pci");
 
     sdmabench_queue *queue = open_small_queue(0, 0, 0, PATIENT_NS);
+    /* What a refused call learnt must not vouch for the next. */
+    assert_refused(sdmabench_queue_fill(queue, buffer, 0, 3, 0), SDMABENCH_INVALID, "multiples");
     assert_int_equal(hipIpcCloseMemHandle(memory), 0);
     assert_refused(sdmabench_queue_fill(queue, buffer, 0, 4, 0), SDMABENCH_INVALID,
                    "HIP has freed");
