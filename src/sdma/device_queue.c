@@ -143,7 +143,7 @@ void device_queue_declare_hung(struct device_queue *queue, struct error *error)
 void device_queue_release_awaits(struct device_queue *queue)
 {
     struct sdma_queue *own = &queue->queue;
-    struct spin spin = {.timeout_ns = own->config.timeout_ns};
+    struct spin spin = {.timeout_ns = max_u64(own->config.timeout_ns, SDMA_SHORTEST_RELEASE_NS)};
     while ((sdma_queue_release_await(own) || *own->ring.read_pointer != *own->ring.write_pointer) &&
            spin_again(&spin))
         continue;

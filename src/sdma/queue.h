@@ -102,6 +102,9 @@ bool sdma_queue_add(struct sdma_queue *queue, struct sdma_span word, uint64_t am
 bool sdma_queue_await(struct sdma_queue *queue, struct sdma_span flag, uint32_t value,
                       struct error *error);
 
+/* However short the caller's deadline, the engine gets this long to come to its awaits. */
+#define SDMA_SHORTEST_RELEASE_NS UINT64_C(1000000000)
+
 /* Sets each flag that the engine stops at, until it is past every submitted await or time is up. */
 void sdma_queue_release_awaits(struct sdma_queue *queue, uint64_t timeout_ns);
 

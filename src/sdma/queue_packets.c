@@ -20,7 +20,7 @@ void sdma_queue_declare_hung(struct sdma_queue *queue, struct error *error)
               queue_control(queue)->fence, queue->last_fence, has_faulted ? "; " : "",
               has_faulted ? fault : "");
     /* An engine that is still busy before an await gets longer, when the queue is destroyed. */
-    sdma_queue_release_awaits(queue, min_u64(queue->config.timeout_ns, NS_PER_SECOND));
+    sdma_queue_release_awaits(queue, SDMA_SHORTEST_RELEASE_NS);
     if (queue->forced_await_count > 0)
         TEXT_APPEND(error->message, "; it was waiting for a flag, which has now been set");
 }

@@ -126,7 +126,7 @@ bool sdma_queue_release_await(struct sdma_queue *queue)
 
 void sdma_queue_release_awaits(struct sdma_queue *queue, uint64_t timeout_ns)
 {
-    struct spin spin = {.timeout_ns = timeout_ns};
+    struct spin spin = {.timeout_ns = max_u64(timeout_ns, SDMA_SHORTEST_RELEASE_NS)};
     for (bool in_time = true;
          in_time && queue_control(queue)->await.passed != queue->submitted_await;) {
         in_time = spin_again(&spin);

@@ -235,6 +235,20 @@ static void a_missed_deadline_releases_the_await_at_once(void **state)
     close_with(SDMABENCH_HUNG, "only be closed");
 }
 
+static void a_deadline_before_the_engine_is_at_the_await_releases_it_too(void **state)
+{
+    (void)state;
+    add_awaits(9);
+    assert_int_equal(sdmabench_queue_wait(queue, fence(), 1), SDMABENCH_HUNG);
+    uint32_t last_flag = flags[1];
+    /* A retired queue is not drained, and the rig checks the last copy. */
+    for (uint64_t start_ns = clock_now_ns();
+         last_flag == 9 && memcmp(received, expected, 1000) != 0; clock_sleep_ns(NS_PER_MS))
+        assert_true(clock_now_ns() - start_ns < PATIENT_NS);
+    close_with(SDMABENCH_HUNG, "only be closed");
+    assert_int_equal(last_flag, 9);
+}
+
 static void memory_off_the_route_gets_a_warning(void **state)
 {
     (void)state;
@@ -271,6 +285,7 @@ int main(void)
         WITH_RIG(a_flag_must_be_an_aligned_word_of_host_memory),
         WITH_RIG(closing_releases_every_await),
         WITH_RIG(a_missed_deadline_releases_the_await_at_once),
+        WITH_RIG(a_deadline_before_the_engine_is_at_the_await_releases_it_too),
         WITH_RIG(memory_off_the_route_gets_a_warning),
     };
     return cmocka_run_group_tests(tests, load_topology, free_topology);
