@@ -65,6 +65,7 @@ struct sdmabench_device_await_record {
     uint32_t value;
     uint32_t entered; /* a ticket, which differs from that of the await before */
     uint32_t passed;
+    uint32_t published; /* the last ticket that a kernel has given the engine */
 };
 
 /* What a queue's producers share, in uncached GPU memory. Byte counts that only grow. */

@@ -160,14 +160,21 @@ SDMABENCH_DEVICE_CALL int sdmabench_reserve_(sdmabench_device_queue queue, uint6
     }
 }
 
+/* An await's place in the ring is its ticket. It repeats only after 16 GiB of packets. */
+#define SDMABENCH_TICKET_(end_bytes) ((end_bytes) >> 2)
+
 /* Producers publish in the order of their claims, so the engine never meets an unwritten one. */
-SDMABENCH_DEVICE_CALL int sdmabench_publish_(sdmabench_device_queue queue, uint64_t start_bytes,
+SDMABENCH_DEVICE_CALL int sdmabench_publish_(sdmabench_device_queue queue,
+                                             struct sdmabench_work_ work, uint64_t start_bytes,
                                              uint64_t end_bytes)
 {
     struct sdmabench_wait_ wait = {0, 0};
     while (SDMABENCH_LOAD_(uint64_t, SDMABENCH_CURSOR_(queue, published_bytes)) != start_bytes)
         if (!sdmabench_may_wait_(queue, &wait))
             return 0;
+    if (work.await_record)
+        SDMABENCH_STORE_(uint32_t, SDMABENCH_RECORD_(work, published),
+                         SDMABENCH_TICKET_(end_bytes));
     /* The scheduler reads the write pointer whenever it maps the queue, doorbell or not. */
     SDMABENCH_FINISH_STORES_();
     SDMABENCH_STORE_(uint64_t, queue.write_pointer, end_bytes);
@@ -240,9 +247,8 @@ SDMABENCH_DEVICE_CALL int sdmabench_submit_(sdmabench_device_queue queue,
         SDMABENCH_STORE_(uint32_t, copy + 20, work.destination);
         SDMABENCH_STORE_(uint32_t, copy + 24, work.destination >> 32);
     }
-    /* The place in the ring is the ticket. It repeats only after 16 GiB of packets. */
-    sdmabench_write_ending_(copy + copy_bytes, work, end_bytes >> 2);
-    return sdmabench_publish_(queue, start_bytes, end_bytes);
+    sdmabench_write_ending_(copy + copy_bytes, work, SDMABENCH_TICKET_(end_bytes));
+    return sdmabench_publish_(queue, work, start_bytes, end_bytes);
 }
 
 SDMABENCH_DEVICE_CALL int sdmabench_submit_chunks_(sdmabench_device_queue queue,

@@ -140,13 +140,18 @@ void device_queue_declare_hung(struct device_queue *queue, struct error *error)
         TEXT_APPEND(error->message, ", every packet fetched");
 }
 
+/* The read pointer would not do: an engine may fetch an await long before it runs it. */
+static void release_for(struct sdma_queue *queue, uint64_t timeout_ns)
+{
+    const volatile struct sdmabench_device_await_record *record = &queue_control(queue)->await;
+    struct spin spin = {.timeout_ns = timeout_ns};
+    while (record->passed != record->published && spin_again(&spin))
+        sdma_queue_release_await(queue);
+}
+
 void device_queue_release_awaits(struct device_queue *queue)
 {
-    struct sdma_queue *own = &queue->queue;
-    struct spin spin = {.timeout_ns = max_u64(own->config.timeout_ns, SDMA_SHORTEST_RELEASE_NS)};
-    while ((sdma_queue_release_await(own) || *own->ring.read_pointer != *own->ring.write_pointer) &&
-           spin_again(&spin))
-        continue;
+    release_for(&queue->queue, max_u64(queue->queue.config.timeout_ns, SDMA_SHORTEST_RELEASE_NS));
 }
 
 /* The read pointer is all that AMD's code waits for too (rocm-xio, quietAll). Whether it implies

@@ -40,8 +40,8 @@ bool sdma_queue_check_counters(const struct sdma_queue *queue, const struct sdma
                                struct error *error);
 bool sdma_queue_check_flags(const struct sdma_queue *queue, const struct sdma_buffer *buffer,
                             struct error *error);
-/* If the engine is at an await, sets its flag and returns true. */
-bool sdma_queue_release_await(struct sdma_queue *queue);
+/* If the engine is at an await, sets its flag. */
+void sdma_queue_release_await(struct sdma_queue *queue);
 bool sdma_queue_create_in_driver(struct sdma_queue *queue, struct error *error);
 
 #endif

@@ -108,7 +108,7 @@ bool sdma_queue_await(struct sdma_queue *queue, struct sdma_span flag, uint32_t 
     return true;
 }
 
-bool sdma_queue_release_await(struct sdma_queue *queue)
+void sdma_queue_release_await(struct sdma_queue *queue)
 {
     const volatile struct sdmabench_device_await_record *record = &queue_control(queue)->await;
     uint32_t ticket = record->entered;
@@ -121,7 +121,6 @@ bool sdma_queue_release_await(struct sdma_queue *queue)
     atomic_thread_fence(memory_order_acquire);
     if (is_pending && record->entered == ticket)
         queue->forced_await_count += atomic_exchange(flag, value) != value;
-    return is_pending;
 }
 
 void sdma_queue_release_awaits(struct sdma_queue *queue, uint64_t timeout_ns)

@@ -28,6 +28,7 @@ VALUE(offsetof(struct sdmabench_device_await_record, flag_high), 4);
 VALUE(offsetof(struct sdmabench_device_await_record, value), 8);
 VALUE(offsetof(struct sdmabench_device_await_record, entered), 12);
 VALUE(offsetof(struct sdmabench_device_await_record, passed), 16);
+VALUE(offsetof(struct sdmabench_device_await_record, published), 20);
 
 static void (*const volatile CALLS[])(void) = {
     CALL(sdmabench_buffer_trust, sdmabench_status, sdmabench_buffer *),

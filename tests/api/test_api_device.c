@@ -65,7 +65,6 @@ static void open_rig(int gpu, uint64_t seed)
     content_fill(rig.source, DATA_BYTES, (struct content){.seed = seed});
 }
 
-/* Not for every test: closing a queue that may await gives a hung engine the whole timeout. */
 static void allow_awaits(void)
 {
     assert_ok(sdmabench_queue_export_words(
@@ -311,6 +310,9 @@ static void a_kernels_await_is_released_by_its_flag_or_by_closing(void **state)
     clock_sleep_ns(50 * NS_PER_MS);
     volatile uint32_t *signals = rig.signals;
     assert_int_equal(signals[0], 0);
+    const volatile struct sdmabench_device_await_record *record =
+        (void *)rig.work.words.await_record;
+    assert_int_equal(record->published, (write_pointer() - 32) / 4); /* before the addition */
     signals[2] = 5;
     for (uint64_t start_ns = clock_now_ns(); signals[0] != 1; clock_sleep_ns(NS_PER_MS))
         assert_true(clock_now_ns() - start_ns < PATIENT_NS);

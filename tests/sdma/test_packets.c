@@ -1,12 +1,16 @@
 #include "support/support.h"
 
 #include <linux/seccomp.h>
+#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+#include "sdma/device_queue.h"
 #include "sdma/paper_queue.h"
+#include "sdma/queue_control.h"
 
 static uint64_t address_at(const uint32_t *words)
 {
@@ -218,6 +222,37 @@ static void a_batch_takes_one_doorbell_and_no_system_call_allocation_or_lock(voi
     assert_lacks(imports, "pthread_");
 }
 
+static volatile uint32_t late_flag;
+
+static void *come_late_to_an_await(void *argument)
+{
+    volatile struct sdmabench_device_await_record *record = argument;
+    clock_sleep_ns(20 * NS_PER_MS);
+    record->flag_low = (uint32_t)(uintptr_t)&late_flag;
+    record->flag_high = (uint32_t)((uintptr_t)&late_flag >> 32);
+    record->value = 5;
+    record->entered = record->published;
+    for (int naps = 0; naps < 2000 && late_flag != 5; naps++)
+        clock_sleep_ns(NS_PER_MS);
+    record->passed = record->published;
+    return NULL;
+}
+
+/* The simulator's read pointer never runs ahead, but nothing promises that of an engine's. */
+static void a_kernels_await_is_released_although_every_packet_was_fetched(void **state)
+{
+    (void)state;
+    struct device_queue queue = {.queue = paper_queue(90402)->queue};
+    volatile struct sdmabench_device_await_record *record = &queue_control(&queue.queue)->await;
+    pthread_t engine;
+    queue.queue.config.timeout_ns = 60 * NS_PER_SECOND;
+    record->published = 26;
+    assert_int_equal(pthread_create(&engine, NULL, come_late_to_an_await, (void *)record), 0);
+    device_queue_release_awaits(&queue);
+    pthread_join(engine, NULL);
+    assert_int_equal(late_flag, 5);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +264,7 @@ int main(void)
         cmocka_unit_test(a_batch_takes_one_doorbell_and_no_system_call_allocation_or_lock),
         cmocka_unit_test(unknown_generations_are_refused),
         cmocka_unit_test(a_full_ring_times_out_and_is_never_touched_again),
+        cmocka_unit_test(a_kernels_await_is_released_although_every_packet_was_fetched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
