@@ -138,8 +138,9 @@ SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_wait64(const uint
 
 /*
  * As sdmabench_queue_await(): the engine, and not the kernel, waits until the flag equals `value`.
- * That holds back every producer's later work. Only closing the queue, or exit(), releases an await
- * whose flag never comes, so close it soon after any call has timed out. Needs SDMABENCH_FOR_AWAIT.
+ * That holds back every producer's later work. Closing the queue, exit() and a producer's timeout
+ * release an await whose flag never comes. The two waits above know no queue, so close it soon
+ * after one of them has timed out. Needs SDMABENCH_FOR_AWAIT.
  */
 SDMABENCH_DEVICE_CALL sdmabench_device_status sdmabench_device_await(sdmabench_device_queue queue,
                                                                      sdmabench_device_words flag,

@@ -316,7 +316,10 @@ sdmabench_status sdmabench_queue_export(sdmabench_queue *queue,
 sdmabench_status sdmabench_queue_export_buffer(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                                struct sdmabench_device_buffer *exported);
 
-/* The same for counters and flags. `uses` is SDMABENCH_FOR_ADD, SDMABENCH_FOR_AWAIT or both. */
+/*
+ * The same for counters and flags. `uses` is SDMABENCH_FOR_ADD, SDMABENCH_FOR_AWAIT or both. The
+ * first SDMABENCH_FOR_AWAIT starts a thread, which looks for timeouts ten times a second.
+ */
 sdmabench_status sdmabench_queue_export_words(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                               unsigned uses,
                                               struct sdmabench_device_words *exported);

@@ -1,7 +1,7 @@
 # libsdmabench. Both forms are made from one object that holds our layers and libhsakmt, with every
 # symbol but the public ones made local. Neither can then clash with a program's own names, or with
 # its own libhsakmt.
-add_layer(api SOURCES buffer.c completion.c connection.c exit_release.c holds.c operations.c queue.c
+add_layer(api SOURCES await_guard.c buffer.c completion.c connection.c holds.c operations.c queue.c
           route.c status.c topology.c tuning.c USES sdma tuning)
 
 set(layers sdma sdma_packets tuning route topology placement data_pattern base)

@@ -189,7 +189,7 @@ static bool add_word_operation(sdmabench_queue *queue, enum word_operation opera
     struct error *error = api_error();
     struct hold *hold =
         queue_check_use(queue, SUBMITTED_BY_HOST) ? hold_take(queue, buffer, error) : NULL;
-    if (!hold)
+    if (!hold || (operation == AWAIT && !await_guard_add(queue, error)))
         return false;
     struct sdma_span word = {&buffer->view, offset_bytes};
     size_t signal_bytes = operation == SIGNAL_64 ? sizeof(uint64_t) : sizeof(uint32_t);
@@ -197,8 +197,6 @@ static bool add_word_operation(sdmabench_queue *queue, enum word_operation opera
                     : operation == AWAIT
                         ? sdma_queue_await(&queue->host, word, (uint32_t)value, error)
                         : sdma_queue_signal(&queue->host, word, value, signal_bytes, error);
-    if (operation == AWAIT && is_added)
-        exit_release_add(queue);
     return hold_if_named(queue, is_added, hold);
 }
 

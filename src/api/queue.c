@@ -115,9 +115,9 @@ sdmabench_status sdmabench_queue_close(sdmabench_queue *queue)
     if (!connection_check_process(error))
         return api_status(false);
     bool is_device = queue->submitter == SUBMITTED_BY_GPU;
+    await_guard_remove(queue);
     bool is_drained = drain(queue, error) &&
                       check_nothing_forced(is_device ? &queue->device.queue : &queue->host, error);
-    exit_release_remove(queue);
     holds_freeze_queue(queue);
     bool is_destroyed = is_device ? device_queue_destroy(&queue->device, error)
                                   : sdma_queue_destroy(&queue->host, error);
@@ -161,10 +161,9 @@ sdmabench_status sdmabench_queue_export_words(sdmabench_queue *queue, sdmabench_
     struct hold *hold =
         API_REQUIRE(queue && buffer && exported) ? take_for_kernels(queue, buffer) : NULL;
     if (!hold ||
-        !device_queue_export_words(&queue->device, &buffer->view, uses, exported, api_error()))
+        !device_queue_export_words(&queue->device, &buffer->view, uses, exported, api_error()) ||
+        (uses & SDMABENCH_FOR_AWAIT && !await_guard_add(queue, api_error())))
         return api_status(false);
-    if (uses & SDMABENCH_FOR_AWAIT)
-        exit_release_add(queue);
     hold_renew(hold, NEVER);
     return SDMABENCH_OK;
 }

@@ -23,7 +23,7 @@ struct sdmabench_queue {
     /* Each slot is whole after that fence; 0 is unused. */
     uint64_t stamp_fences[SDMABENCH_TIMESTAMP_SLOTS];
     struct hold *holds;
-    bool has_awaits; /* and so is in the list of exit_release.c */
+    bool has_awaits; /* and so is in the list of await_guard.c */
     sdmabench_queue *next_with_awaits;
     uint32_t peer; /* the owner of memory at the route's far end */
     bool is_peer_hidden;
@@ -63,9 +63,9 @@ bool queue_has_reached(const sdmabench_queue *queue, uint64_t fence);
 /* Sets each flag that the engine stops at, until it is past them all or the timeout is up. */
 void queue_release_awaits(sdmabench_queue *queue);
 
-/* exit_release.c: does that at exit, for queues that were never closed. */
-void exit_release_add(sdmabench_queue *queue);
-void exit_release_remove(sdmabench_queue *queue);
+/* await_guard.c: does that at exit, and once a kernel's producer has timed out. */
+bool await_guard_add(sdmabench_queue *queue, struct error *error);
+void await_guard_remove(sdmabench_queue *queue);
 
 /*
  * holds.c: which queues may still touch a buffer, so that it is not freed under an engine. A queue

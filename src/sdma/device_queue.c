@@ -138,6 +138,8 @@ void device_queue_declare_hung(struct device_queue *queue, struct error *error)
               *own->ring.write_pointer);
     if (*own->ring.read_pointer == *own->ring.write_pointer)
         TEXT_APPEND(error->message, ", every packet fetched");
+    if (own->forced_await_count > 0)
+        TEXT_APPEND(error->message, "; it was waiting for a flag, which has now been set");
 }
 
 /* The read pointer would not do: an engine may fetch an await long before it runs it. */
@@ -152,6 +154,12 @@ static void release_for(struct sdma_queue *queue, uint64_t timeout_ns)
 void device_queue_release_awaits(struct device_queue *queue)
 {
     release_for(&queue->queue, max_u64(queue->queue.config.timeout_ns, SDMA_SHORTEST_RELEASE_NS));
+}
+
+void device_queue_release_if_timed_out(struct device_queue *queue)
+{
+    if (*hang_flag(queue))
+        release_for(&queue->queue, 10 * NS_PER_MS);
 }
 
 /* The read pointer is all that AMD's code waits for too (rocm-xio, quietAll). Whether it implies

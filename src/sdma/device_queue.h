@@ -20,6 +20,9 @@ bool device_queue_create(const struct sdma_gpu *gpu, struct sdma_queue_config co
  * the engine stops at. */
 void device_queue_release_awaits(struct device_queue *queue);
 
+/* The same, briefly, and only if a producer's deadline has passed. */
+void device_queue_release_if_timed_out(struct device_queue *queue);
+
 /* Once its kernels have ended: waits for the engine to fetch everything that they submitted. */
 bool device_queue_drain(struct device_queue *queue, struct error *error);
 

@@ -327,6 +327,31 @@ static void a_kernels_await_is_released_by_its_flag_or_by_closing(void **state)
     free_buffers();
 }
 
+static void a_producers_timeout_releases_the_await_that_filled_the_ring(void **state)
+{
+    (void)state;
+    const size_t count = SMALL_RING_BYTES / 16;
+    open_rig(0, 1);
+    allow_awaits();
+    rig.calls[0] = (struct call){.kind = CALL_AWAIT, .signal_bytes = 8, .value = 5};
+    for (size_t i = 1; i < count; i++)
+        rig.calls[i] = (struct call){.kind = CALL_ADD, .signal_bytes = 16};
+    rig.work.queue.timeout_ns = NS_PER_US;
+    rig.work.call_count = count;
+    rig.work.producer_count = 1;
+    rig.work.idle_lane_mask = UINT32_MAX;
+    launch(PRODUCERS, "produce", 1, &rig.work);
+    assert_int_equal(rig.calls[count - 1].status, SDMABENCH_DEVICE_HUNG);
+    const volatile uint32_t *flag = &rig.signals[2];
+    for (int naps = 0; naps < 10000 && *flag != 5; naps++)
+        clock_sleep_ns(NS_PER_MS);
+    uint32_t before_closing = *flag;
+    close_queue(SDMABENCH_HUNG);
+    assert_contains(sdmabench_error_message(), "waiting for a flag");
+    free_buffers();
+    assert_int_equal(before_closing, 5);
+}
+
 static bool has_returned(size_t call)
 {
     return *(const volatile uint32_t *)&rig.calls[call].status != UNSET;
@@ -467,6 +492,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_kernels_await_is_released_by_its_flag_or_by_closing),
+        cmocka_unit_test(a_producers_timeout_releases_the_await_that_filled_the_ring),
         cmocka_unit_test(the_shipped_kernel_interleaves_its_waves_over_many_laps),
         cmocka_unit_test(waves_and_lanes_share_a_small_ring),
         cmocka_unit_test(a_kernel_refuses_what_the_host_refuses),
