@@ -168,7 +168,8 @@ sdmabench_status sdmabench_buffer_register(const sdmabench_topology *topology, i
 /*
  * Promises that the memory stays mapped until the buffer is freed here. HIP tells the library when
  * it frees what it allocated, at no cost. About registered, mapped and imported memory the library
- * must ask, once in each submission that names the buffer; this call turns that off.
+ * must ask, once in each submission that names the buffer; this call turns that off. Asking
+ * can't tell such memory from other memory that has since been given its address.
  */
 sdmabench_status sdmabench_buffer_trust(sdmabench_buffer *buffer);
 
@@ -246,7 +247,11 @@ sdmabench_status sdmabench_queue_fill(sdmabench_queue *queue, sdmabench_buffer *
 sdmabench_status sdmabench_queue_signal(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                         uint64_t offset_bytes, uint32_t value);
 
-/* The same at a multiple of 8, as two stores. The low half is first, so compare with >=. */
+/*
+ * The same at a multiple of 8, as two stores, so a reader may see the new low half with the old
+ * high half. If the word only rises, that is never too high: compare with >=. Until a later fence
+ * is complete, nothing else may write the word. sdmabench_queue_add() changes all 64 bits at once.
+ */
 sdmabench_status sdmabench_queue_signal64(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                           uint64_t offset_bytes, uint64_t value);
 
@@ -264,7 +269,8 @@ sdmabench_status sdmabench_queue_add(sdmabench_queue *queue, sdmabench_buffer *b
  *
  * An engine that waits for ever can end in a GPU reset. So closing the queue, exit(), and any call
  * that gives SDMABENCH_HUNG, set the flag themselves. The work behind it then runs, signals
- * included.
+ * included. So where a peer must never trust stale data, announce it by copying a word that its
+ * producer wrote, after a fence, and not by a signal. _exit() and a fatal signal set no flag.
  */
 sdmabench_status sdmabench_queue_await(sdmabench_queue *queue, sdmabench_buffer *buffer,
                                        uint64_t offset_bytes, uint32_t value);
