@@ -39,17 +39,6 @@ static bool open_driver(struct error *error)
     return false;
 }
 
-static void note_atomics(const struct machine *machine, const struct node *model,
-                         struct sdma_gpu *gpu)
-{
-    gpu->has_host_atomics = gpu->has_peer_atomics = true;
-    for (size_t i = 0; i < model->link_count; i++) {
-        bool is_to_host = machine_node(machine, model->links[i].to_node)->kind == NODE_CPU;
-        if (model->links[i].flags & LINK_FLAG_NO_64_BIT_ATOMICS)
-            *(is_to_host ? &gpu->has_host_atomics : &gpu->has_peer_atomics) = false;
-    }
-}
-
 bool connection_find_gpu(const struct machine *machine, const struct node *model,
                          struct sdma_gpu *gpu, struct error *error)
 {
@@ -65,6 +54,6 @@ bool connection_find_gpu(const struct machine *machine, const struct node *model
     bool is_found = is_open && sdma_gpu_find(model, gpu, error);
     pthread_mutex_unlock(&lock);
     if (is_found)
-        note_atomics(machine, model, gpu);
+        sdma_gpu_note_atomics(machine, model, gpu);
     return is_found;
 }

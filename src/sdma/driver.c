@@ -148,6 +148,17 @@ bool sdma_gpu_find(const struct node *model, struct sdma_gpu *gpu, struct error 
                 model->pci, model->gpu_id, model->render_minor);
 }
 
+void sdma_gpu_note_atomics(const struct machine *machine, const struct node *model,
+                           struct sdma_gpu *gpu)
+{
+    gpu->has_host_atomics = gpu->has_peer_atomics = true;
+    for (size_t i = 0; i < model->link_count; i++) {
+        bool is_to_host = machine_node(machine, model->links[i].to_node)->kind == NODE_CPU;
+        if (model->links[i].flags & LINK_FLAG_NO_64_BIT_ATOMICS)
+            *(is_to_host ? &gpu->has_host_atomics : &gpu->has_peer_atomics) = false;
+    }
+}
+
 bool sdma_gpu_read_clocks(const struct sdma_gpu *gpu, uint64_t *gpu_ticks, uint64_t *host_ns,
                           struct error *error)
 {

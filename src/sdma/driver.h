@@ -34,6 +34,10 @@ bool sdma_can_pin_engines(void);
 
 bool sdma_gpu_find(const struct node *model, struct sdma_gpu *gpu, struct error *error);
 
+/* Allows the atomics that the links of `model`, a node of `machine`, carry. */
+void sdma_gpu_note_atomics(const struct machine *machine, const struct node *model,
+                           struct sdma_gpu *gpu);
+
 /* The clock behind the timestamps, read together with the host's, in ns. */
 bool sdma_gpu_read_clocks(const struct sdma_gpu *gpu, uint64_t *gpu_ticks, uint64_t *host_ns,
                           struct error *error);

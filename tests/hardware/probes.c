@@ -247,6 +247,143 @@ bool probe_ring_wrap(const struct probe *probe, struct error *error)
     return with_rig(probe, (uint64_t)sysconf(_SC_PAGESIZE), try_laps, error);
 }
 
+static bool check_word(const char *what, uint64_t found, uint64_t expected, struct error *error)
+{
+    return found == expected ||
+           FAIL(error, DISPROVED, "%s is %#" PRIx64 ", and should be %#" PRIx64, what, found,
+                expected);
+}
+
+/* The first three words of `incoming`. The middle one is the target, and the others guard it. */
+static volatile uint64_t *load_words(struct rig *rig, uint64_t value)
+{
+    volatile uint64_t *words = (uint64_t *)rig->incoming.address;
+    words[0] = words[1] = words[2] = value;
+    return words;
+}
+
+static bool check_words(const char *what, const volatile uint64_t *words, uint64_t before,
+                        uint64_t after, struct error *error)
+{
+    return check_word(what, words[1], after, error) &&
+           check_word("the word before it", words[0], before, error) &&
+           check_word("the word after it", words[2], before, error);
+}
+
+static bool try_signal64(const struct probe *probe, struct rig *rig, struct error *error)
+{
+    (void)probe;
+    const uint64_t before = 0x1111111122222222;
+    const uint64_t after = 0x3333333344444444;
+    volatile uint64_t *words = load_words(rig, before);
+    struct sdma_span target = {&rig->incoming, sizeof *words};
+    if (!sdma_queue_signal(&rig->queue, target, after, sizeof after, error) ||
+        !finish(&rig->queue, error) || !check_words("the signal", words, before, after, error))
+        return false;
+    printf("two fences stored the halves of a 64-bit signal\n");
+    return true;
+}
+
+bool probe_signal64(const struct probe *probe, struct error *error)
+{
+    return with_rig(probe, 0, try_signal64, error);
+}
+
+/* AMD's programs differ on what the count field holds, so both ends of the range are checked. */
+static bool try_fill(const struct probe *probe, struct rig *rig, struct error *error)
+{
+    (void)probe;
+    const uint32_t pattern = 0x01020304;
+    const uint64_t guard_bytes = 260;
+    uint64_t bytes = rig->vram.bytes;
+    uint64_t end_bytes = bytes - guard_bytes;
+    struct content data = load_outgoing(rig, clock_now_ns());
+    if (!copy(rig, &rig->vram, &rig->outgoing, 0, bytes, error) ||
+        !sdma_queue_fence(&rig->queue, error) ||
+        !sdma_queue_fill(&rig->queue, (struct sdma_span){&rig->vram, guard_bytes}, pattern,
+                         end_bytes - guard_bytes, error) ||
+        !sdma_queue_fence(&rig->queue, error) ||
+        !copy(rig, &rig->incoming, &rig->vram, 0, bytes, error) || !finish(&rig->queue, error) ||
+        !check_incoming(rig, data, 0, guard_bytes, error) ||
+        !check_incoming(rig, data, end_bytes, guard_bytes, error))
+        return false;
+    for (uint64_t at = guard_bytes; at < end_bytes; at += sizeof pattern)
+        if (!check_word("the fill", *(uint32_t *)(rig->incoming.address + at), pattern, error))
+            return FAIL_WITHIN(error, "at offset %" PRIu64, at);
+    printf("a fill of %" PRIu64 " bytes covered exactly its range\n", end_bytes - guard_bytes);
+    return true;
+}
+
+bool probe_fill(const struct probe *probe, struct error *error)
+{
+    return with_rig(probe, 0, try_fill, error);
+}
+
+/* In VRAM first, since that crosses no link. The sum carries into the high half. */
+static bool try_additions(const struct probe *probe, struct rig *rig, struct error *error)
+{
+    const uint64_t before = 0x1ffffffff;
+    const uint64_t amount = 0x500000003;
+    struct sdma_queue *queue = &rig->queue;
+    volatile uint64_t *words = load_words(rig, before);
+    if (!copy(rig, &rig->vram, &rig->incoming, 0, 3 * sizeof *words, error) ||
+        !sdma_queue_add(queue, (struct sdma_span){&rig->vram, sizeof *words}, amount, error) ||
+        !sdma_queue_fence(queue, error) ||
+        !copy(rig, &rig->incoming, &rig->vram, 0, 3 * sizeof *words, error) ||
+        !finish(queue, error) ||
+        !check_words("the counter in VRAM", words, before, before + amount, error))
+        return false;
+    printf("an addition in VRAM gave the right sum\n");
+    if (!probe->gpu.has_host_atomics) {
+        printf("the link to the host has no atomics, so none was sent over it\n");
+        return true;
+    }
+    load_words(rig, before);
+    if (!sdma_queue_add(queue, (struct sdma_span){&rig->incoming, sizeof *words}, amount, error) ||
+        !finish(queue, error) ||
+        !check_words("the counter in host memory", words, before, before + amount, error))
+        return false;
+    printf("an addition in host memory gave the right sum\n");
+    return true;
+}
+
+bool probe_atomic_add(const struct probe *probe, struct error *error)
+{
+    struct probe with_atomics = *probe;
+    sdma_gpu_note_atomics(probe->machine, probe->machine->gpus[0], &with_atomics.gpu);
+    return with_rig(&with_atomics, 0, try_additions, error);
+}
+
+/* The first await finds its flag set. The second is held for far more than 4,095 retries. */
+static bool try_awaits(const struct probe *probe, struct rig *rig, struct error *error)
+{
+    (void)probe;
+    struct sdma_queue *queue = &rig->queue;
+    struct sdma_span span = {&rig->incoming, 0};
+    volatile uint32_t *flag = (uint32_t *)rig->incoming.address;
+    *flag = 2;
+    if (!sdma_queue_await(queue, span, 2, error) || !finish(queue, error))
+        return false;
+    printf("an await passed a flag that was already set\n");
+    if (!sdma_queue_await(queue, span, 1, error) || !sdma_queue_fence(queue, error))
+        return false;
+    sdma_queue_submit(queue);
+    clock_sleep_ns(100 * NS_PER_MS);
+    bool was_held = !sdma_queue_has_reached(queue, queue->last_fence);
+    *flag = 1;
+    if (!sdma_queue_wait(queue, queue->last_fence, error))
+        return false;
+    if (!was_held)
+        return FAIL(error, DISPROVED, "the engine went past an await before its flag was set");
+    printf("an await held the engine for 100 ms, until the CPU set its flag\n");
+    return true;
+}
+
+bool probe_await(const struct probe *probe, struct error *error)
+{
+    return with_rig(probe, 0, try_awaits, error);
+}
+
 struct memory_in_use {
     double mapped_mib;
     double resident_mib;

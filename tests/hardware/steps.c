@@ -70,6 +70,12 @@ const struct suite_step STEPS[] = {
     {"broadcast", .wants_every_gpu = true, .needs_peer = true, .needs_consent = true,
      .is_optional = true,
      .arguments = SDMA "--route gpu0:gpu1 --route gpu0:gpu0 --broadcast " FEW_SMALL_COPIES},
+
+    /* The library's other packets. Only the last can keep a healthy engine waiting. */
+    {"signal64", .probe = probe_signal64},
+    {"fill", .probe = probe_fill},
+    {"atomic_add", .probe = probe_atomic_add},
+    {"await", .is_optional = true, .probe = probe_await},
 };
 
 const size_t SUITE_STEP_COUNT = COUNT_OF(STEPS);

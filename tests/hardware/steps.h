@@ -45,6 +45,10 @@ bool probe_queue_memory(const struct probe *probe, struct error *error);
 bool probe_queue_slots(const struct probe *probe, struct error *error);
 bool probe_queue_listing(const struct probe *probe, struct error *error);
 bool probe_every_engine(const struct probe *probe, struct error *error);
+bool probe_fill(const struct probe *probe, struct error *error);
+bool probe_signal64(const struct probe *probe, struct error *error);
+bool probe_atomic_add(const struct probe *probe, struct error *error);
+bool probe_await(const struct probe *probe, struct error *error);
 
 bool judge_agreement(const json_t *rows, struct error *error);
 

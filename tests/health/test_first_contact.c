@@ -23,6 +23,7 @@ static void every_step_runs_and_leaves_one_folder(void **state)
                      "grep -vE '^SIMULATED|^(runtime|kernel|ucx|sdma-gpu|.*rocr): skipped'");
     assert_contains(summary, "SIMULATED");
     assert_contains(summary, "every_engine: passed\nlarge_packet: passed\nbroadcast: passed\n");
+    assert_contains(summary, "signal64: passed\nfill: passed\natomic_add: passed\nawait: passed\n");
     assert_contains(read_text("all/report/timestamp_order.log"), "waits for the copy");
     assert_contains(read_text("all/report/queue_memory.log"), "SIMULATED");
     json_t *links = parse_json(read_text("all/report/links.json"));
