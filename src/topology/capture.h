@@ -1,4 +1,16 @@
-/* Writes a machine to a folder that machine_load() and kfdsim can replay; docs/topology.md. */
+/*
+ * Writes a machine to a folder that machine_load() and kfdsim can replay; docs/topology.md.
+ * A file named "simulated" exists only if the machine was. capture.json has:
+ *
+ *   schema             1
+ *   sdmabench_version  text
+ *   kfd_version        text, or null if unknown
+ *   unreadable         {"path", "error"} for each such file. A relative path is in the topology,
+ *                      where an empty file stands in for it. An absolute one is on the host.
+ *   pci_bridges        for each GPU's PCI address, the bridges from it to the CPU
+ *   job                plain, kubernetes, apptainer or slurm, for doctor's advice
+ *   environment        the variables that affect copies, with their UUIDs replaced
+ */
 #ifndef SDMABENCH_TOPOLOGY_CAPTURE_H
 #define SDMABENCH_TOPOLOGY_CAPTURE_H
 
