@@ -195,6 +195,32 @@ static void refusals(char **arguments)
             0);
 }
 
+static bool can_update(struct ring *ring, uint32_t percentage, void *words, uint64_t bytes)
+{
+    return hsaKmtUpdateQueue(ring->resource.QueueId, percentage, HSA_QUEUE_PRIORITY_NORMAL, words,
+                             bytes, NULL) == 0;
+}
+
+static void updates(char **arguments)
+{
+    (void)arguments;
+    struct ring ring;
+    REQUIRE(ring_create(&ring, 0, 0));
+    for (int has_ring = 0; has_ring < 2; has_ring++) {
+        REQUIRE(has_ring ? can_update(&ring, 0, ring.words, RING_BYTES)
+                         : can_update(&ring, 100, NULL, 0));
+        ring_submit(&ring);
+        REQUIRE(!ring_wait(&ring, 50));
+        REQUIRE(can_update(&ring, 100, ring.words, RING_BYTES));
+        REQUIRE(ring_wait(&ring, 20000));
+    }
+    REQUIRE(!can_update(&ring, 101, ring.words, RING_BYTES));
+    REQUIRE(!can_update(&ring, 0, ring.words, RING_BYTES - 4));
+    REQUIRE(!can_update(&ring, 0, allocate(HOST, RING_BYTES, 1), RING_BYTES));
+    REQUIRE(!can_update(&ring, 0, allocate(HOST, RING_BYTES, 0), RING_BYTES));
+    ring_finish(&ring);
+}
+
 /* GPU ENGINE COUNT [COMMAND]: prints how many queues it got, then runs COMMAND and is killed. */
 static void hold(char **arguments)
 {
@@ -290,10 +316,11 @@ static void identify(char **arguments)
 
 int main(int count, char **arguments)
 {
-    static const struct scenario scenarios[] = {
-        {"copy", copy},        {"round-trip", round_trip}, {"packets", packets},
-        {"violate", violate},  {"refusals", refusals},     {"hold", hold},
-        {"time", time_copies}, {"clocks", clocks},         {"identify", identify}};
+    static const struct scenario scenarios[] = {{"copy", copy},         {"round-trip", round_trip},
+                                                {"packets", packets},   {"violate", violate},
+                                                {"refusals", refusals}, {"hold", hold},
+                                                {"time", time_copies},  {"clocks", clocks},
+                                                {"identify", identify}, {"updates", updates}};
     (void)count;
     kmt_open();
     return client_main(arguments, scenarios, COUNT_OF(scenarios));

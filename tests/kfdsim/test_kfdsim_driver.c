@@ -92,6 +92,16 @@ static void the_driver_refuses_what_the_kernel_refuses(void **state)
         "hsaKmtMapMemoryToGPUNodes");
 }
 
+static void an_update_pauses_a_queue_or_is_refused(void **state)
+{
+    (void)state;
+    run_expecting(0, "kfdsim --gpus 2 --log log -- " CLIENT " updates");
+    json_t *log = read_json_lines("log");
+    assert_int_equal(json_array_size(select_all(log, "{'ioctl': 'UPDATE_QUEUE', 'errno': 22}")), 2);
+    select_one(log, "{'ioctl': 'UPDATE_QUEUE', 'errno': 14}");
+    select_one(log, "{'ioctl': 'UPDATE_QUEUE', 'errno': 524}");
+}
+
 static void the_driver_chooses_engines_in_turn(void **state)
 {
     (void)state;
@@ -144,6 +154,7 @@ int main(void)
         cmocka_unit_test(every_machine_copies),
         cmocka_unit_test(each_broken_rule_is_a_violation),
         cmocka_unit_test(the_driver_refuses_what_the_kernel_refuses),
+        cmocka_unit_test(an_update_pauses_a_queue_or_is_refused),
         cmocka_unit_test(the_driver_chooses_engines_in_turn),
         cmocka_unit_test(processes_share_slots_and_a_killed_one_is_reaped),
         cmocka_unit_test(queues_are_charged_against_host_memory),

@@ -92,7 +92,8 @@ static bool start_packets(void)
             if (!queue->stopped &&
                 !(queue->ring->data && queue->write_page->data && queue->read_page->data))
                 queue_violation(queue, "its ring or pointers were unmapped from the process");
-            while (!queue->stopped && !queue->work.active && queue->kind->start_packet(queue))
+            while (!queue->stopped && !queue->is_paused && !queue->work.active &&
+                   queue->kind->start_packet(queue))
                 again = true;
         }
     }

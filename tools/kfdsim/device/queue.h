@@ -29,6 +29,7 @@ struct queue {
     uint64_t ring_bytes, read_pointer_address, write_pointer_address;
     uint64_t read, limit; /* bytes of an SDMA queue, packets of an AQL queue */
     bool stopped;         /* hung, or after a violation */
+    bool is_paused;       /* by UPDATE_QUEUE: it starts no packet */
     uint64_t random;
     struct work work;
     uint32_t packet[MAX_PACKET_WORDS]; /* the start of the packet in hand */

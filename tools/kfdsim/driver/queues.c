@@ -1,4 +1,4 @@
-/* Creating and destroying queues, by the checks of kfd_chardev.c and kfd_queue.c. */
+/* Creating, updating and destroying queues, by the checks of kfd_chardev.c and kfd_queue.c. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -133,12 +133,34 @@ int kfd_destroy_queue(void *arguments)
     return 0;
 }
 
-/* Priorities and compute-unit masks are accepted and change nothing. */
+/*
+ * The checks are those of kfd_ioctl_update_queue() and pqm_update_queue_properties(). By
+ * QUEUE_IS_ACTIVE, no ring or a percentage of 0 takes the queue off the hardware until the next
+ * update. A priority changes nothing here.
+ */
 int kfd_update_queue(void *arguments)
 {
-    return queue_from_id(((struct kfd_ioctl_update_queue_args *)arguments)->queue_id) ? 0 : EFAULT;
+    const struct kfd_ioctl_update_queue_args *request = arguments;
+    uint32_t percentage = request->queue_percentage & 0xff;
+    if (percentage > KFD_MAX_QUEUE_PERCENTAGE || request->queue_priority > KFD_MAX_QUEUE_PRIORITY ||
+        (request->ring_size != 0 && !is_power_of_two(request->ring_size)))
+        return EINVAL;
+    struct queue *queue = queue_from_id(request->queue_id);
+    uint64_t address = request->ring_base_address;
+    uint64_t ring_bytes = max_u64(request->ring_size, MIN_RING_BYTES);
+    if (!queue || (address && !whole_mapping(queue->gpu, address, ring_bytes)))
+        return EFAULT;
+    bool pauses = !address || percentage == 0;
+    /* Neither moving a ring nor preempting a running kernel is modelled. */
+    if ((address && (address != queue->ring->address || ring_bytes != queue->ring_bytes)) ||
+        (pauses && queue->slot.engine == ENGINE_SHADER && queue->work.active && !queue->stopped))
+        return ABI_ENOTSUPP;
+    queue->is_paused = pauses;
+    device_wake();
+    return 0;
 }
 
+/* A compute-unit mask is accepted and changes nothing. */
 int kfd_set_cu_mask(void *arguments)
 {
     return queue_from_id(((struct kfd_ioctl_set_cu_mask_args *)arguments)->queue_id) ? 0 : EFAULT;
