@@ -1,9 +1,11 @@
 #include "cli/help.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "output/table.h"
 
 enum {
@@ -60,6 +62,17 @@ static const char *heading_above(const struct option_row *row, enum command_id c
     return row->heading;
 }
 
+/* From the row that the parser reads, so that the two can't disagree. */
+static void append_limits(const struct option_row *row, struct option_help *help)
+{
+    if (row->highest == 0 || row->highest == UINT64_MAX || row->kind == VALUE_ENGINES)
+        return;
+    if (row->kind == VALUE_SIZE)
+        TEXT_APPEND(help->text, " At most %s.", format_size(row->highest).text);
+    else
+        TEXT_APPEND(help->text, " From %" PRIu64 " to %" PRIu64 ".", row->lowest, row->highest);
+}
+
 struct option_help help_for_option(const struct option_row *row, enum command_id command)
 {
     struct option_wording own = wording_for(row, command);
@@ -71,6 +84,7 @@ struct option_help help_for_option(const struct option_row *row, enum command_id
         TEXT_APPEND(help.names, " %s", own.value_name ? own.value_name : row->value_name);
 
     TEXT_FORMAT(help.text, "%s", own.help ? own.help : row->help);
+    append_limits(row, &help);
     const char *separator = row->kind == VALUE_CHOICE_LIST ? " Any of: " : " One of: ";
     for (size_t i = 0; row->choices && row->choices[i]; i++) {
         if (!help_offers_choice(row, command, i))
