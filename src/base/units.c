@@ -125,3 +125,12 @@ struct text format_size_rounded(uint64_t bytes)
         amount /= (double)KIB;
     return text_of("%.*f %s", unit > 0 && amount < 10, amount, SIZE_UNITS[unit]);
 }
+
+struct text format_count(uint64_t count, const char *noun)
+{
+    int stem = (int)strlen(noun) - 1;
+    if (count != 1 && noun[stem] == 'y')
+        return text_of("%" PRIu64 " %.*sies", count, stem, noun);
+    return text_of("%" PRIu64 " %s%s", count, noun,
+                   count != 1 && noun[stem] == 's' ? "es" : plural(count));
+}

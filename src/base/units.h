@@ -27,6 +27,9 @@ struct text format_size(uint64_t bytes);
 /* Rounded, for amounts of memory: "1.4 GiB". */
 struct text format_size_rounded(uint64_t bytes);
 
+/* "1 route", "2 routes", "0 copies", "3 passes". The last word of `noun` takes the ending. */
+struct text format_count(uint64_t count, const char *noun);
+
 /* A byte a nanosecond is one GB/s. */
 static inline double rate_gbps(uint64_t bytes, double duration_ns)
 {

@@ -240,8 +240,8 @@ static bool deliver_trace(struct run_context *run, struct error *error)
     if (is_empty)
         warn("nothing was copied, so no trace is written");
     if (trace->left_out_count > 0)
-        warn("the trace is full, and lacks the last %" PRIu64 " submissions; lower -n",
-             trace->left_out_count);
+        warn("the trace is full, and lacks the last %s; lower -n",
+             format_count(trace->left_out_count, "submission").text);
     trace_end(trace);
     return is_empty || output_file_write(run->options->trace_path, trace->buffer.data,
                                          trace->buffer.bytes, error);

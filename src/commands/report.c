@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "commands/compare/comparison.h"
 #include "commands/run_context.h"
 #include "output/html/page.h"
@@ -17,7 +18,8 @@ static bool write_page(const struct options *options, struct page page, FILE *ou
                        ? page_write_svg(&page, out, &left_out_count, error)
                        : page_write_html(&page, out, error);
     if (left_out_count > 0)
-        warn("%zu more charts are not in the picture; choose with --route", left_out_count);
+        warn("the picture leaves out %s; choose with --route",
+             format_count(left_out_count, "more chart").text);
     free(page.wanted);
     return written;
 }

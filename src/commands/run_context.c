@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/stop.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "topology/pci.h"
 #include "topology/users.h"
 
@@ -102,8 +103,9 @@ static bool open_machine(struct run_context *run, struct error *error)
     if (!machine_require_safe_links(machine, error))
         return false;
     if (machine->gpu_count < options->expected_gpu_count && !run->command->gives_verdict)
-        return FAIL(error, ERROR_UNAVAILABLE, "%zu GPUs are visible, and --expect-gpus asks for %u",
-                    machine->gpu_count, (unsigned)options->expected_gpu_count);
+        return FAIL(error, ERROR_UNAVAILABLE, "found %s, but --expect-gpus asks for %u",
+                    format_count(machine->gpu_count, "visible GPU").text,
+                    (unsigned)options->expected_gpu_count);
     for (size_t i = 0; i < machine->warning_count; i++)
         warn("%s", machine->warnings[i]);
     if (!sweep_from_options(options, machine->simulated,
@@ -192,7 +194,7 @@ static struct error describe_users(const struct run_context *run)
 void run_refuse_busy_gpus(struct run_context *run)
 {
     struct error busy = describe_users(run);
-    TEXT_APPEND(busy.message, "; --allow-busy measures all the same");
+    TEXT_APPEND(busy.message, "; pass --allow-busy to measure anyway");
     run->is_refused = true;
     result_list_free(&run->results.totals);
     /* Each route needs a row to say so. */
@@ -241,7 +243,8 @@ static void look_for_other_users(struct run_context *run)
     if (busy.message[0] && heeds_users(run))
         run->command->heed_users(run);
     else if (has_news)
-        warn("%s. Each new queue pauses them briefly, and they may lower the rates.", busy.message);
+        warn("%s. That work may lower the rates, and each queue that we create pauses it briefly.",
+             busy.message);
 }
 
 static bool give_gpus_own_workers(struct run_context *run, struct error *error)

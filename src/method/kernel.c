@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "gpu/launch.h"
 #include "method/stream.h"
 
@@ -129,11 +130,12 @@ static void describe_path(struct lane *lane, const struct submission *submission
                           char text[PATH_TEXT_BYTES])
 {
     struct kernel_copy copy = describe_copy(lane, submission);
-    text_format(text, PATH_TEXT_BYTES, "%s kernel on gpu%d: %" PRIu64 " groups, unroll %u, %s",
+    text_format(text, PATH_TEXT_BYTES, "%s kernel on gpu%d: %s, unroll %u, %s",
                 submission_is_fill(submission)   ? "fill"
                 : submission_is_read(submission) ? "read"
                                                  : "copy",
-                lane->stream.gpu->model.visible_index, gpu_copy_group_count(&copy), copy.unroll,
+                lane->stream.gpu->model.visible_index,
+                format_count(gpu_copy_group_count(&copy), "group").text, copy.unroll,
                 KERNEL_ACCESS_NAMES[copy.is_streaming ? ACCESS_STREAMING : ACCESS_CACHED]);
 }
 

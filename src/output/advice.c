@@ -47,11 +47,11 @@ struct table table_of_advice(const struct results *results)
     bool in_one_line = advice.count > most_alike_listed && is_same_everywhere(&advice);
     for (size_t i = 1; in_one_line && i < advice.count; i++)
         advice.items->worst_loss = fmax(advice.items->worst_loss, advice.items[i].worst_loss);
-    struct table table = {.layout = "lllr"};
+    struct table table = {.layout = "llll"};
     for (size_t i = 0; i < (in_one_line ? 1 : advice.count); i++) {
         const struct advised_range *range = &advice.items[i];
         const struct result *row = range->first;
-        table_add(&table, "%s\n  %s", i == 0 ? "  route\tsizes\tuse\tloses at worst" : "",
+        table_add(&table, "%s\n  %s", i == 0 ? "  route\tsizes\tuse\tagainst the fastest" : "",
                   in_one_line            ? "everywhere"
                   : row->route_count > 0 ? format_set(results, row).text
                                          : row->route);
@@ -60,7 +60,9 @@ struct table table_of_advice(const struct results *results)
         table_add(&table, "\t%s", format_size(row->bytes).text);
         if (range->max_bytes != row->bytes)
             table_add(&table, " to %s", format_size(range->max_bytes).text);
-        table_add(&table, "\t%s\t%.0f%%", row->method_name, 100 * range->worst_loss);
+        double percent = round(100 * range->worst_loss);
+        table_add(&table, "\t%s\t%s", row->method_name,
+                  percent > 0 ? text_of("up to %.0f%% slower", percent).text : "as fast");
     }
     free(advice.items);
     return table;

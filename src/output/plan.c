@@ -49,11 +49,12 @@ static uint64_t count_at(const json_t *object, const char *key)
 
 static void describe_needs(const json_t *needs, char *text, size_t text_bytes)
 {
-    text_append(text, text_bytes, "%u queues, %s of host memory, %s on a GPU, %.2f s",
-                (unsigned)count_at(needs, "queues"),
+    double seconds = json_number_value(json_object_get(needs, "seconds"));
+    text_append(text, text_bytes, "%s, %s of host memory, %s on a GPU, %s s",
+                format_count(count_at(needs, "queues"), "queue").text,
                 format_size_rounded(count_at(needs, "host_bytes")).text,
                 format_size_rounded(count_at(needs, "vram_bytes")).text,
-                json_number_value(json_object_get(needs, "seconds")));
+                seconds < 0.01 ? "under 0.01" : text_of("%.2f", seconds).text);
 }
 
 void plan_print(const json_t *plan, FILE *out)
@@ -73,14 +74,13 @@ void plan_print(const json_t *plan, FILE *out)
             TEXT_APPEND(text, "%s%s", i ? " " : "", json_string_value(json_array_get(routes, i)));
         if (json_array_size(routes) > MOST_ROUTES_SHOWN)
             TEXT_APPEND(text, " and %zu more", json_array_size(routes) - MOST_ROUTES_SHOWN);
-        TEXT_APPEND(text, "; %u trials, ", (unsigned)count_at(stage, "trials"));
+        TEXT_APPEND(text, "; %s, ", format_count(count_at(stage, "trials"), "trial").text);
         describe_needs(stage, text, sizeof text);
         print_wrapped(out, label, 11, text);
     }
     char text[400] = "at most ";
     describe_needs(plan, text, sizeof text);
-    TEXT_APPEND(text, " of transfers, fills and read-backs, estimated from published rates. "
-                      "Starting workers, creating queues and the host's comparing of data come "
-                      "on top. Nothing was copied.");
+    TEXT_APPEND(text, ". The time is estimated from published rates. It leaves out starting "
+                      "workers, creating queues and comparing data. Nothing was copied.");
     print_wrapped(out, "in all", 11, text);
 }

@@ -103,7 +103,7 @@ static bool is_shown(const struct part *part, size_t column)
 
 static int gap_before(const struct part *part, size_t column)
 {
-    return column == 0 ? 0 : part->gap - (alignment_of(part->layout, column) == 'm');
+    return column == 0 ? 0 : part->gap;
 }
 
 static bool fits(const struct part *part)
@@ -184,7 +184,9 @@ void table_write_html(struct table *table, const char *caption, FILE *out)
         if (line_count == 1 || index > MOST_HTML_ROWS)
             break;
         if (index == 0) {
-            markup(out, line_count - 1 <= MOST_OPEN_HTML_ROWS ? "<details open=''>" : "<details>");
+            markup(out, table->is_never_folded || line_count - 1 <= MOST_OPEN_HTML_ROWS
+                            ? "<details open=''>"
+                            : "<details>");
             markup(out, "<summary>%s (%zu)</summary><div class='wide'><table>", caption,
                    line_count - 1);
         }

@@ -10,13 +10,13 @@
  * A table is gathered as lines of cells with tabs between them. Its columns then get the widths
  * that they need. A line without a tab is a note, and is printed as it is.
  *
- * The layout has a letter for each column: l for left, r for right, m for right with a mark after
- * the value that can stand in for the gap, and w for a last column that is wrapped. The letters
- * after a | repeat. A table that is too wide is printed in parts, each with the columns before the
- * | and as many whole repeats as fit.
+ * The layout has a letter for each column: l for left, r for right, and w for a last column that is
+ * wrapped. The letters after a | repeat. A table that is too wide is printed in parts, each with
+ * the columns before the | and as many whole repeats as fit.
  */
 struct table {
     const char *layout;
+    bool is_never_folded; /* on a page, however long it is */
     char *text;
     size_t bytes;
     size_t capacity_bytes;

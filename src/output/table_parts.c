@@ -61,11 +61,13 @@ void table_print_heading(const struct machine *machine, FILE *out)
 {
     if (machine->simulated)
         fputs(SIMULATED_BANNER "\n", out);
-    fprintf(out, "sdmabench " SDMABENCH_VERSION " on %s: %zu visible GPU%s", host_name(),
-            machine->gpu_count, machine->gpu_count == 1 ? "" : "s");
+    fprintf(out, "sdmabench " SDMABENCH_VERSION " on %s: %s", host_name(),
+            format_count(machine->gpu_count, "visible GPU").text);
     if (machine->gpu_count > 0) {
         const struct node *gpu = machine->gpus[0];
-        fprintf(out, "; gpu0 is %s%s(%s)", gpu->product, gpu->product[0] ? " " : "", gpu->gfx);
+        fprintf(out, "; gpu0 is %s", gpu->product[0] ? gpu->product : "an unknown model");
+        if (gpu->gfx[0])
+            fprintf(out, " (%s)", gpu->gfx);
     }
     fputc('\n', out);
 }
@@ -82,8 +84,11 @@ static struct text format_end(const struct route_end *end)
 
 void table_print_route(const struct result *row, FILE *out)
 {
-    fprintf(out, "\n%s  %s -> %s, %s link", row->route, format_end(&row->source).text,
-            format_end(&row->destination).text, row->link);
+    fprintf(out, "\n%s  %s -> %s, %s", row->route, format_end(&row->source).text,
+            format_end(&row->destination).text,
+            strcmp(row->link, "none") == 0    ? "no link"
+            : strcmp(row->link, "local") == 0 ? "local copy"
+                                              : text_of("%s link", row->link).text);
     if (row->link_gbps > 0)
         fprintf(out, ", %g GB/s raw", row->link_gbps);
     fputs(row->resolved.route.pull ? ", pull\n" : "\n", out);
@@ -179,7 +184,8 @@ void table_print_notes(const struct results *results, bool simulated, FILE *out)
                                                            : STATUS_NAMES[noted.first->status],
                           13, format_note(&noted).text);
     if (note_count > MOST_NOTES)
-        fprintf(out, "%zu more notes; --format json has them all.\n", note_count - MOST_NOTES);
+        fprintf(out, "%s; --format json has them all.\n",
+                format_count(note_count - MOST_NOTES, "more note").text);
     print_workers_apart(rows, out);
     struct result sum = {0};
     FOR_EACH_ROW (incident, &results->incidents) {
@@ -195,8 +201,8 @@ void table_print_notes(const struct results *results, bool simulated, FILE *out)
         sum.wrong_count += row->wrong_count;
         sum.fits_in_cache |= row->fits_in_cache && result_has_rate(row);
     }
-    fprintf(out, "%" PRIu64 " copies made, %" PRIu64 " checked byte for byte, %" PRIu64 " wrong.\n",
-            sum.copy_count, sum.checked_count, sum.wrong_count);
+    fprintf(out, "%s made, %" PRIu64 " checked byte for byte, %" PRIu64 " wrong.\n",
+            format_count(sum.copy_count, "copy").text, sum.checked_count, sum.wrong_count);
     if (sum.fits_in_cache)
         fputs(simulated
                   ? "The buffers fit in the last-level cache.\n"

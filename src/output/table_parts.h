@@ -8,6 +8,11 @@
 #include "result/groups.h"
 #include "result/result.h"
 
+#define RATE_LEGEND \
+    "GB/s    the median rate by the host's clock; each byte counts once\n" \
+    "+-      the spread of that rate over the middle half of the copies\n" \
+    "device  the median rate by the GPU's clock, also in GB/s\n"
+
 /* Four significant digits in at most six columns; "-" for 0. */
 struct text format_amount(double amount);
 

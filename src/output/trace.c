@@ -143,7 +143,8 @@ static void write_submission(struct trace *trace, const struct together *togethe
     if (route_count == 1)
         TEXT_FORMAT(name, "%s %s", first->route, format_size(first->bytes).text);
     else
-        TEXT_FORMAT(name, "%zu routes %s", route_count, format_size(first->bytes).text);
+        TEXT_FORMAT(name, "%s %s", format_count(route_count, "route").text,
+                    format_size(first->bytes).text);
     struct track track = worker_track(trace, together->machine, first->method);
     write_slice(trace, track, name, sample, 0, done_ns,
                 route_count == 1

@@ -240,7 +240,8 @@ static void explain(const struct resolved_route *route, struct candidates candid
                     choice->engine, route->executor->socket, peer_socket(route));
     else if (candidates.rule == RULE_POOL)
         TEXT_APPEND(choice->reason, "; %s",
-                    peer_of(route) ? "peers are spread over them" : "each direction takes its own");
+                    peer_of(route) ? "peers are spread over them"
+                                   : "each direction uses a different one");
 }
 
 static void leave_to_driver(const struct resolved_route *route, struct engine_choice *choice)

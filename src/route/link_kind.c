@@ -1,6 +1,7 @@
 #include "route/link_kind.h"
 
 #include "base/numbers.h"
+#include "base/units.h"
 #include "topology/pci.h"
 
 /* A lesser slot is a matter of design. A link that has trained below its slot's best is a defect.
@@ -25,8 +26,9 @@ static struct text describe_pcie_peers(const struct machine *machine, const stru
     struct text kind =
         shared_count == 0
             ? text_of(a->numa_node == b->numa_node ? "through one CPU" : "between two CPUs")
-        : own_count <= 1 ? text_of("within one PCIe switch")
-                         : text_of("within one PCIe switch, over %zu bridges", own_count);
+        : own_count <= 1
+            ? text_of("within one PCIe switch")
+            : text_of("within one PCIe switch, over %s", format_count(own_count, "bridge").text);
     append_slot_limit(&kind, machine, a);
     append_slot_limit(&kind, machine, b);
     return kind;

@@ -95,8 +95,9 @@ const char *link_class_name(enum link_class link_class)
 
 static void explain_hidden(const struct machine *machine, uint32_t index, struct error *error)
 {
-    error_set(error, ERROR_INPUT, "gpu%" PRIu32 " is hidden: %zu of %zu GPUs %s visible", index,
-              machine->gpu_count, machine->gpu_count + machine_hidden_count(machine),
+    error_set(error, ERROR_INPUT, "gpu%" PRIu32 " is hidden: %zu of %s %s visible", index,
+              machine->gpu_count,
+              format_count(machine->gpu_count + machine_hidden_count(machine), "GPU").text,
               machine->gpu_count == 1 ? "is" : "are");
     unsigned named = 0;
     for (size_t i = 0; i < machine->node_count; i++) {

@@ -200,9 +200,10 @@ static bool check_memory(const struct usage *usage, const struct budget *budget,
 {
     if (usage->host_bytes > budget->host_bytes)
         return FAIL(error, ERROR_UNAVAILABLE,
-                    "it needs %s of host memory for its buffers and %u queues, and %s leaves %s",
-                    format_size_rounded(usage->host_bytes).text, usage->queue_count,
-                    budget->host_limit, format_size_rounded(budget->host_bytes).text);
+                    "it needs %s of host memory for its buffers and %s, and %s leaves %s",
+                    format_size_rounded(usage->host_bytes).text,
+                    format_count(usage->queue_count, "queue").text, budget->host_limit,
+                    format_size_rounded(budget->host_bytes).text);
     for (size_t gpu = 0; gpu < GPU_LIMIT; gpu++)
         if (usage->vram_bytes[gpu] > budget->vram_bytes[gpu])
             return FAIL(error, ERROR_UNAVAILABLE, "it needs %s on gpu%zu, which has %s free",

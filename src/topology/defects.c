@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "base/units.h"
 #include "topology/host.h"
 #include "topology/parts.h"
 
@@ -64,8 +65,8 @@ static void find_missing_gpus(const struct search *search)
     }
     if (search->unreadable_count > 0 && bound_count > search->unreadable_count)
         report(search, (struct defect){.kind = DEFECT_GPU_MISSING},
-               "the PCI bus has %zu GPUs outside this container, but the driver lists only %zu",
-               bound_count, search->unreadable_count);
+               "the PCI bus has %s outside this container, but the driver lists only %zu",
+               format_count(bound_count, "GPU").text, search->unreadable_count);
 }
 
 static void find_missing_partitions(const struct search *search, const struct node *gpu)
@@ -94,8 +95,8 @@ static void find_missing_engines(const struct search *search, const struct node 
     }
     if (node_engine_count(gpu) < most_count && gpu_is_instinct(gpu) && !gpu->is_virtual_function)
         report(search, (struct defect){.kind = DEFECT_ENGINE_MISSING, .gpu = gpu},
-               "the driver lists %u SDMA engines, and %u for another GPU of its model",
-               node_engine_count(gpu), most_count);
+               "the driver lists %s, and %u for another GPU of its model",
+               format_count(node_engine_count(gpu), "SDMA engine").text, most_count);
 }
 
 bool gpu_reaches_host_by_pcie(const struct machine *machine, const struct node *gpu)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 
 enum {
     MAX_LISTED_WARNINGS = 200
@@ -21,8 +22,8 @@ void reader_warn(struct reader *reader, const char *name, const char *format, ..
     size_t place = machine->warning_count;
     if (place >= MAX_LISTED_WARNINGS) {
         place = MAX_LISTED_WARNINGS;
-        TEXT_FORMAT(text, "nodes: %zu more warnings are not listed",
-                    ++reader->unlisted_warning_count);
+        TEXT_FORMAT(text, "nodes: %s not listed",
+                    format_count(++reader->unlisted_warning_count, "more warning").text);
     }
     if (!machine->warnings)
         machine->warnings = calloc(MAX_LISTED_WARNINGS + 1, sizeof *machine->warnings);

@@ -179,8 +179,9 @@ void gpu_users_describe(const struct gpu_users *users, char *text, size_t text_b
         text_append(text, text_bytes, "%spid %d", i > 0 ? "; " : "", user->pid);
         if (user->name[0])
             text_append(text, text_bytes, " (%s)", user->name);
-        text_append(text, text_bytes, ": %" PRIu32 " SDMA and %" PRIu32 " compute queues, %s",
-                    user->sdma_queue_count, user->compute_queue_count,
+        text_append(text, text_bytes, ": %s, %s, %s of VRAM",
+                    format_count(user->sdma_queue_count, "SDMA queue").text,
+                    format_count(user->compute_queue_count, "compute queue").text,
                     format_size_rounded(user->vram_bytes).text);
     }
     if (users->count > USERS_DESCRIBED)

@@ -210,7 +210,7 @@ static void an_engine_map_has_one_clock(void **state)
     const char *both = "engines --route gpu0:host --route gpu1:host --engine 0,8";
     table = table_of(SLOW_CLOCK, both);
     assert_contains(table, "GB/s by the GPU's clock");
-    assert_contains(table, "?*   .    .    .    .    .    .    .    ?      ?\n");
+    assert_contains(table, "*?    .    .    .    .    .    .    .    ?     ?\n");
     json_t *choices = array_at(run_simulated(0, SLOW_CLOCK, "%s", both).document, "choices");
     assert_string_equal(text_at(select_one(choices, "{}"), "route"), "gpu1:host");
 }

@@ -311,8 +311,8 @@ static struct ending run_on_machine(const struct suite_step *step, struct machin
         return run_if_fit(step, machine);
     if (step == STEPS)
         run_if_fit(step, machine);
-    error_set(&error, ERROR_UNAVAILABLE, "%zu GPUs are visible, and SDMABENCH_EXPECT_GPUS is %s",
-              gpu_count, getenv("SDMABENCH_EXPECT_GPUS"));
+    error_set(&error, ERROR_UNAVAILABLE, "found %s, but SDMABENCH_EXPECT_GPUS is %s",
+              format_count(gpu_count, "visible GPU").text, getenv("SDMABENCH_EXPECT_GPUS"));
     return end_by(&error);
 }
 

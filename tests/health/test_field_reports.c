@@ -126,7 +126,7 @@ static void a_local_copy_says_how_bytes_count_and_that_it_fits_in_cache(void **s
     const char *table = run_expecting(0, "kfdsim --gpus 1 -- sdmabench --method sdma "
                                          "--route gpu0:gpu0 -b 64K -e 64K")
                             .out;
-    assert_contains(table, "bytes counted once");
+    assert_contains(table, "each byte counts once");
     assert_contains(table, "cache");
 }
 

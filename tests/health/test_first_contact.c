@@ -171,7 +171,7 @@ static void without_a_gpu_it_skips_unless_some_are_expected(void **state)
         8, ON("SDMABENCH_EXPECT_GPUS=1 HIP_VISIBLE_DEVICES= kfdsim --gpus 1", "none", "-R fence"));
     assert_contains(
         run_expecting(8, ON("SDMABENCH_EXPECT_GPUS=2 kfdsim --gpus 1", "few", "-R capture")).out,
-        "1 GPUs are visible");
+        "found 1 visible GPU,");
     run_expecting(0, "test -d few/report/capture");
     run_expecting(2, "mkdir theirs; echo 'add_test(a b)' >theirs/CTestTestfile.cmake; "
                      "sdmabench-hardware prepare theirs");

@@ -56,7 +56,7 @@ static void a_soak_warns_of_a_slow_pass_that_later_ones_hide(void **state)
 {
     (void)state;
     struct result dipped = soaked(30);
-    assert_contains(dipped.warning, "slowest pass, 30.0 GB/s is 25.0% below the floor");
+    assert_contains(dipped.warning, "slowest pass, 30.00 GB/s is 25.0% below the floor");
     assert_int_equal(soaked(45).warning[0], 0);
 }
 

@@ -77,8 +77,8 @@ static void compare_needs_repeats_to_tell_drift_from_change(void **state)
     const char *singles = run("for f in a/*; do for g in b/*; do sdmabench compare $f $g; "
                               "sdmabench compare $g $f; done; done")
                               .out;
-    assert_int_equal(
-        count_parts(singles, "With one run on a side, drift can't be told from change"), 18);
+    assert_int_equal(count_parts(singles, "only one run, so a difference may be ordinary drift"),
+                     18);
     assert_contains(singles, "SLOWER");
 }
 

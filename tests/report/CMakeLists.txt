@@ -7,6 +7,7 @@ add_cmocka_test(report_charts USES test_pages)
 add_cmocka_test(report_commands USES test_pages commands)
 add_cmocka_test(report_strings USES test_pages)
 add_cmocka_test(report_terminal)
+add_cmocka_test(report_wording USES commands)
 add_cmocka_test(report_trace USES commands)
 
 add_library(odd_host_name MODULE odd_host_name.c)

@@ -28,6 +28,21 @@ static double y_before(const char *chart, const char *mark)
     return strtod(strchr(strrchr(before, 'M'), ' '), NULL);
 }
 
+static void long_advice_is_open_and_ahead_of_the_remarks(void **state)
+{
+    (void)state;
+    json_t *document = invent_run("bench", 8, 1);
+    json_object_set_new(document, "winners", json_array());
+    for (int i = 0; i < 14; i++) {
+        const char *route = format_text(i < 7 ? "gpu%d:host" : "host:gpu%d", i % 7);
+        invent_row(document, route, 4096, 2, "'warning': 'a remark'");
+        invent_row(document, route, 4096, i % 2 ? 1 : 4, "'method': 'kernel'");
+    }
+    save_run(document, "a.json");
+    assert_contains(part_between(page_of("a.json"), "id='verdict'", "a remark"),
+                    "<details open=''><summary>Advice, by the host&#39;s clock (14)");
+}
+
 static void bandwidth_shows_crossovers_and_the_limit_to_scale(void **state)
 {
     (void)state;
@@ -42,7 +57,7 @@ static void bandwidth_shows_crossovers_and_the_limit_to_scale(void **state)
     assert_contains(chart, "<title>1 MiB\nsdma: 48.00 GB/s (47.52 to 48.48)\nkernel: 24.00 GB/s");
     assert_lacks(page, "SIMULATED");
 
-    assert_contains(chart, "The rate axis is logarithmic.");
+    assert_contains(chart, "logarithmic axis. A tie (=) is a gap within the noise.");
     double bottom_y = y_before(chart, "class='axis'"); /* 0.1 GB/s */
     double limit_y = y_before(chart, "class='limit'");
     /* The legend's marker follows that of the largest size. */
@@ -104,7 +119,7 @@ static void the_frame_is_on_the_rules_engine_and_not_the_best(void **state)
     assert_near(attribute(strstr(chart, "class='chosen'"), "x"), attribute(chosen, "x") + 1, 0);
     assert_true(attribute(before, "x") < attribute(chosen, "x"));
     assert_string_not_equal(strstr(before, "fill"), strstr(chosen, "fill"));
-    assert_contains(chart, "40% of the best engine\nThe rule&#39;s choice");
+    assert_contains(chart, "40% of the best engine\nThe chosen engine");
 }
 
 static void a_matrix_has_sources_down_and_one_fast_route_darkens_no_other(void **state)
@@ -143,7 +158,7 @@ static void a_heat_map_has_one_clock(void **state)
         "device_gbps");
     save_run(document, "a.json");
     const char *chart = chart_titled(page_of("a.json"), "Engines of gpu0, copying 1 MiB");
-    assert_contains(chart, "GB/s by the host&#39;s clock, shaded");
+    assert_contains(chart, "GB/s by the host&#39;s clock. Darker");
     assert_contains(chart, ">11.0<");
     assert_lacks(chart, ">44.0<");
 }
@@ -221,6 +236,7 @@ static void bad_input_is_named_and_replaces_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(long_advice_is_open_and_ahead_of_the_remarks),
         cmocka_unit_test(bandwidth_shows_crossovers_and_the_limit_to_scale),
         cmocka_unit_test(a_failed_size_has_a_cross_and_no_rate),
         cmocka_unit_test(the_frame_is_on_the_rules_engine_and_not_the_best),

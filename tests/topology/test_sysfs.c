@@ -225,8 +225,8 @@ static void lists_other_users_and_free_memory(void **state)
     char text[200];
     assert_true(gpu_users_read(machine, gpu, &users, &error));
     gpu_users_describe(&users, text, sizeof text);
-    assert_string_equal(text, "pid 41 (a?b): 2 SDMA and 1 compute queues, 0 B; "
-                              "pid 42: 0 SDMA and 0 compute queues, 4.0 KiB");
+    assert_string_equal(text, "pid 41 (a?b): 2 SDMA queues, 1 compute queue, 0 B of VRAM; "
+                              "pid 42: 0 SDMA queues, 0 compute queues, 4.0 KiB of VRAM");
     assert_int_equal(users.users[0].xgmi_queue_count, 1);
     gpu_users_free(&users);
 

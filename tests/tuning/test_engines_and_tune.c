@@ -28,7 +28,7 @@ static void the_map_marks_the_choice_and_what_it_loses(void **state)
 
     const char *table = run_expecting(0, SLOW_CHOICE " -- sdmabench engines -b 128K").out;
     assert_fits_80_columns(table);
-    assert_contains(table, "gpu0:gpu1   .   .  18* 26  26");
+    assert_contains(table, "gpu0:gpu1   .   . *18  26  26");
     assert_contains(table, "as fast as any on 7 of 8 routes");
     assert_lacks(table, "\033");
 }

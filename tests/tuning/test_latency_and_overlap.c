@@ -36,7 +36,7 @@ static void latency_rows_carry_histogram_phases_and_packet_rate(void **state)
     const char *table = run_expecting(0, ONE " -- sdmabench latency --route gpu0:host -n 4").out;
     assert_fits_80_columns(table);
     assert_contains(table, "doorbell to start");
-    assert_contains(table, "copies with timestamps");
+    assert_contains(table, "Timestamps slow these copies");
     assert_contains(table, "batch 64");
 }
 

@@ -80,7 +80,8 @@ static void print_totals(const struct results *results, const struct result *lik
                result_is_gpu_total(&total[gpu_count + 1]))
             gpu_count++;
         table_add(&table, "%s\n%s\t%" PRIu64 "\t%s\t%s",
-                  table.text ? "" : "\ncopied together\troutes\tGB/s\tdevice",
+                  table.text ? ""
+                             : "\ncopied together\troutes\tGB/s, host's clock\tGB/s, GPU's clock",
                   format_set(results, total).text, total->route_count,
                   format_amount(total->gbps.median).text,
                   format_amount(gpu_count == 1 ? total[1].device_gbps.median : 0).text);

@@ -66,9 +66,8 @@ static void print_route(const struct row_group *route, FILE *out)
 void bench_print(const struct machine *machine, const struct results *results, bool as_matrices,
                  FILE *out)
 {
-    fputs("GB/s is the median by the host's clock, with bytes counted once; +- is the range\n"
-          "between its quartiles; device is the median by the GPU's clock.\n",
-          out);
+    /* Each matrix names its own clock. */
+    fputs(as_matrices ? "Rates are medians. Each byte counts once.\n" : RATE_LEGEND, out);
     const struct result *first = results->rows.items;
     if (results->rows.count > 0 && first->row_bytes)
         fprintf(out, "Copies are strided: rows of %s, %s apart.\n",

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
+#include "base/units.h"
 #include "commands/bench/bench.h"
 #include "commands/run_context.h"
 #include "output/file.h"
@@ -56,7 +57,8 @@ bool bench_plan_transfers(struct run_context *run, struct transfer_list *list, s
     for (size_t i = 0; i < list->warning_count && i < MOST_LIST_WARNINGS; i++)
         warn("%s: %s", name.text, list->warnings[i]);
     if (list->warning_count > MOST_LIST_WARNINGS)
-        warn("%s: and %zu more such lines", name.text, list->warning_count - MOST_LIST_WARNINGS);
+        warn("%s: and %s", name.text,
+             format_count(list->warning_count - MOST_LIST_WARNINGS, "more such line").text);
     if (!is_planned)
         return FAIL_WITHIN(error, "%s", name.text);
     transfer_list_set_up_run(list, rerun_methods, run);

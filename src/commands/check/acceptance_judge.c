@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "commands/check/check.h"
+#include "output/table_parts.h"
 #include "result/winners.h"
 
 static bool is_of(const struct result *row, enum acceptance_test test)
@@ -153,8 +154,8 @@ static void judge_test(struct checkup *checkup, enum acceptance_test test)
         slowest->status = STATUS_SLOW;
         TEXT_FORMAT(slowest->reason, "the slowest transfer of its test, whose %s", outcome->reason);
         if (test < TEST_KERNEL_COPY)
-            TEXT_APPEND(outcome->reason, "; %s gives %.2f", slowest->route,
-                        result_judged_gbps(slowest).median);
+            TEXT_APPEND(outcome->reason, "; %s gives %s GB/s", slowest->route,
+                        format_amount(result_judged_gbps(slowest).median).text);
     }
 }
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "base/units.h"
 #include "commands/check/check.h"
 
 #define MOST_CHANCE_OF_LUCK 0.001
@@ -108,8 +109,10 @@ static struct text describe(const struct checkup *checkup, const struct pairing 
 {
     uint64_t engines = 0;
     uint64_t clean_count = clean_copies_on(checkup, &pairing->resolved, &engines);
-    struct text text = text_of("%s; %" PRIu64 " of %" PRIu64 " copies were wrong",
-                               pairing->first_reason, pairing->wrong_count, pairing->checked_count);
+    struct text text =
+        text_of("%s; %" PRIu64 " of %s %s wrong", pairing->first_reason, pairing->wrong_count,
+                format_count(pairing->checked_count, "copy").text,
+                pairing->wrong_count == 1 ? "was" : "were");
     if (clean_count > 0)
         TEXT_APPEND(text.text, ", and 0 of %" PRIu64 " on engine%s %s", clean_count,
                     is_power_of_two(engines) ? "" : "s", engine_mask_text(engines).text);

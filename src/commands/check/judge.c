@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "commands/check/check.h"
+#include "output/table_parts.h"
 
 #define FLOOR_SHARE_OF_PUBLISHED 0.85
 
@@ -116,9 +117,9 @@ static void hold_against(struct result *row, double reference_gbps, double toler
     if (row->status == STATUS_SLOW)
         TEXT_APPEND(row->reason, ", and");
     else
-        TEXT_FORMAT(row->reason, "%.1f GB/s is", gbps);
-    TEXT_APPEND(row->reason, " %.1f%% below %s %.1f", 100 * (1 - gbps / reference_gbps), whose,
-                reference_gbps);
+        TEXT_FORMAT(row->reason, "%s GB/s is", format_amount(gbps).text);
+    TEXT_APPEND(row->reason, " %.1f%% below %s %s GB/s", 100 * (1 - gbps / reference_gbps), whose,
+                format_amount(reference_gbps).text);
     row->status = STATUS_SLOW;
 }
 
@@ -128,7 +129,7 @@ void judge_row(const struct criteria *criteria, const struct checked_route *rout
     if (row->status != STATUS_OK)
         return;
     hold_against(row, route->sibling_gbps, criteria->sibling_tolerance + route->engine_allowance,
-                 "its siblings'");
+                 "similar routes'");
     hold_against(row, route->baseline_gbps, criteria->baseline_tolerance + route->engine_allowance,
                  "the baseline's");
     hold_against(row, route->floor_gbps, 0, "the floor of");
@@ -173,8 +174,9 @@ static void warn_of_slower_engine(const struct checkup *checkup, struct checked_
             best_gbps = fmax(best_gbps, other->row.device_gbps.median);
     if (checked_route_is(route, STATUS_OK) &&
         route->row.device_gbps.median < (1 - checkup->criteria.sibling_tolerance) * best_gbps)
-        result_warn(&route->row, "it gives %.1f GB/s, where another engine of this GPU gives %.1f",
-                    route->row.device_gbps.median, best_gbps);
+        result_warn(&route->row, "it gives %s GB/s, where another engine of this GPU gives %s GB/s",
+                    format_amount(route->row.device_gbps.median).text,
+                    format_amount(best_gbps).text);
 }
 
 void judge_routes(struct checkup *checkup)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "commands/check/check.h"
 #include "output/html/markup.h"
+#include "output/table_parts.h"
 #include "result/document.h"
 
 struct test_case {
@@ -109,7 +110,7 @@ static void print_case(const struct checkup *checkup, const struct test_case *te
         markup(out, "</%s>\n", test->element);
     }
     if (test->gbps > 0)
-        fprintf(out, "      <system-out>%.2f GB/s</system-out>\n", test->gbps);
+        fprintf(out, "      <system-out>%s GB/s</system-out>\n", format_amount(test->gbps).text);
     fputs("    </testcase>\n", out);
 }
 

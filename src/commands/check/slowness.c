@@ -4,6 +4,7 @@
  * a part, and the other engines are also tried on a healthy route.
  */
 #include "commands/check/check.h"
+#include "output/table_parts.h"
 
 /* What an engine keeps of the best rate on a link, at the least, if it is sound. */
 #define NOISE_SHARE 0.96 /* the one that is meant for the link */
@@ -117,8 +118,8 @@ static bool measure_alone(struct run_context *run, struct checked_route *route)
     memcpy(route->row.pattern, first.pattern, sizeof first.pattern);
     judge_row(&checkup->criteria, route, &route->row);
     if (route->row.status == STATUS_OK)
-        result_warn(&route->row, "it gave only %.1f GB/s at first, and passed when measured alone",
-                    first.device_gbps.median);
+        result_warn(&route->row, "it gave only %s GB/s at first, and passed when measured alone",
+                    format_amount(first.device_gbps.median).text);
     return route->row.status == STATUS_SLOW;
 }
 
@@ -159,7 +160,8 @@ static void examine_slow_route(struct run_context *run, struct checked_route *ro
                             is_slow_within_gpu ? own_gbps / local_share : own_gbps);
     bool is_link_slow = !judge_is_enough(&checkup->criteria, route, link_gbps);
 
-    struct text message = text_of("%s; engine %u gives %.1f", row->reason, best.engine, best.gbps);
+    struct text message = text_of("%s; engine %u gives %s GB/s", row->reason, best.engine,
+                                  format_amount(best.gbps).text);
     if (!is_power_of_two(best.tried_engines))
         TEXT_APPEND(message.text, ", the best of engines %s",
                     engine_mask_text(best.tried_engines).text);
@@ -176,9 +178,9 @@ static void examine_slow_route(struct run_context *run, struct checked_route *ro
     row->status = STATUS_OK;
     row->reason[0] = '\0';
     result_warn(row,
-                "it gives %.1f GB/s on an engine that suits this link less; the link is sound, "
-                "since engine %u gives %.1f",
-                own_gbps, best.engine, best.gbps);
+                "it gives %s GB/s on an engine that suits this link less; the link is sound, "
+                "since engine %u gives %s GB/s",
+                format_amount(own_gbps).text, best.engine, format_amount(best.gbps).text);
 }
 
 /* A bad or full engine must not hide a bad link behind it. */

@@ -128,10 +128,11 @@ static void print_coverage(const struct checkup *checkup, FILE *out)
         unmeasured_count += !route->has_row;
     }
     char text[2 * ERROR_MESSAGE_BYTES];
-    TEXT_FORMAT(text, "%" PRIu64 " copies of %s, byte for byte. ", checked_count,
+    TEXT_FORMAT(text, "%s of %s, byte for byte. ", format_count(checked_count, "copy").text,
                 format_size(bytes).text);
     if (kernel_count > 0)
-        TEXT_APPEND(text, "A kernel also read what was written on %zu routes.", kernel_count);
+        TEXT_APPEND(text, "A kernel also read what was written on %s.",
+                    format_count(kernel_count, "route").text);
     else
         TEXT_APPEND(text, "Skipped the cache-coherence test%s%s.",
                     checkup->no_kernels_reason[0] ? ": " : "", checkup->no_kernels_reason);
@@ -150,11 +151,11 @@ static void print_coverage(const struct checkup *checkup, FILE *out)
         print_wrapped(out, gap_index ? "" : "not covered", LABEL_COLUMNS, json_string_value(gap));
     json_decref(gaps);
     if (checkup->pathless_count > 0)
-        fprintf(out, "%-*s%zu routes with no peer path\n", LABEL_COLUMNS, "left out",
-                checkup->pathless_count);
+        fprintf(out, "%-*s%s with no peer path\n", LABEL_COLUMNS, "left out",
+                format_count(checkup->pathless_count, "route").text);
     if (unmeasured_count > 0)
-        fprintf(out, "%-*s%zu routes, since the check stopped early\n", LABEL_COLUMNS,
-                "not reached", unmeasured_count);
+        fprintf(out, "%-*s%s, since the check stopped early\n", LABEL_COLUMNS, "not reached",
+                format_count(unmeasured_count, "route").text);
 }
 
 static void print_faults(const struct checkup *checkup, FILE *out)
@@ -179,8 +180,8 @@ static void print_faults(const struct checkup *checkup, FILE *out)
         json_decref(lines);
     }
     if (checkup->fault_count > MOST_FAULTS_SHOWN)
-        fprintf(out, "%zu more faults; --format json has them all.\n",
-                checkup->fault_count - MOST_FAULTS_SHOWN);
+        fprintf(out, "%s; --format json has them all.\n",
+                format_count(checkup->fault_count - MOST_FAULTS_SHOWN, "more fault").text);
 }
 
 void checkup_print_table(const struct checkup *checkup, FILE *out)

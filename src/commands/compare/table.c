@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "commands/compare/comparison.h"
 #include "output/table.h"
 #include "output/table_parts.h"
@@ -90,7 +91,8 @@ static void print_difference(const json_t *difference, bool is_fleet, FILE *out)
                             json_string_value(json_array_get(hosts, j)));
     }
     if (json_array_size(values) > MOST_SHOWN)
-        TEXT_APPEND(text, "; and %zu more values", json_array_size(values) - MOST_SHOWN);
+        TEXT_APPEND(text, "; and %s",
+                    format_count(json_array_size(values) - MOST_SHOWN, "more value").text);
     print_wrapped(out, "", 2, text);
 }
 
@@ -212,16 +214,15 @@ void comparison_print_table(const json_t *document, FILE *out)
                     json_is_true(json_object_get(file, "complete")) ? "" : ", stopped early")
                 .text);
     }
-    fprintf(out,
-            "%.0f rows compared, %.0f worse by more than %g%% and their noise, %zu unmatched.\n",
-            saved_number(document, "matched"), saved_number(document, "regressions"),
-            100 * saved_number(document, "tolerance"),
+    fprintf(out, "%s compared, %.0f worse by more than both %g%% and the noise, %zu unmatched.\n",
+            format_count((uint64_t)json_integer_value(json_object_get(document, "matched")), "row")
+                .text,
+            saved_number(document, "regressions"), 100 * saved_number(document, "tolerance"),
             json_array_size(json_object_get(document, "unmatched")));
     if (json_object_get(document, "unrepeated"))
-        fputs(
-            "With one run on a side, drift can't be told from change. For that, give two folders\n"
-            "with three runs of each host.\n",
-            out);
+        fputs("One side has only one run, so a difference may be ordinary drift. To rule that\n"
+              "out, give two folders with three runs of each host.\n",
+              out);
 }
 
 /* A line for each fault and each group of changes, and one for any other node that did not pass. */

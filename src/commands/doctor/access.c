@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "commands/doctor/findings.h"
 
 #define CONTAINER_FLAGS "--device /dev/kfd --device /dev/dri"
@@ -175,8 +176,8 @@ static void report_hidden_by(const struct evidence *evidence, enum hider hider,
         TEXT_FORMAT(what, "%s=%s", filter->variable, filter->value);
         TEXT_FORMAT(fix, "If they are yours to use, add them to %s or unset it.", filter->variable);
     }
-    TEXT_APPEND(what, " hides %zu of %zu GPUs", hidden.count,
-                machine->gpu_count + machine_hidden_count(machine));
+    TEXT_APPEND(what, " hides %zu of %s", hidden.count,
+                format_count(machine->gpu_count + machine_hidden_count(machine), "GPU").text);
     findings_add_cases(findings, SEVERITY_INFO, "gpus-hidden", &hidden, what, fix);
 }
 
@@ -233,9 +234,10 @@ static void report_cut_short(const struct visibility_filter *filter, struct find
                 "Set %s to distinct numbers below %zu, with commas and no spaces between them.",
                 filter->variable, filter->offered_count);
     findings_add(findings, SEVERITY_WARNING, "visibility-cut-short", fix,
-                 "%s=%s is cut short: the entry '%s' %s, so %zu of %zu GPUs %s kept.",
-                 filter->variable, filter->value, filter->stop_entry, CAUSES[filter->stop],
-                 filter->kept_count, filter->offered_count, filter->kept_count == 1 ? "is" : "are");
+                 "%s=%s is cut short: the entry '%s' %s, so %zu of %s %s kept.", filter->variable,
+                 filter->value, filter->stop_entry, CAUSES[filter->stop], filter->kept_count,
+                 format_count(filter->offered_count, "GPU").text,
+                 filter->kept_count == 1 ? "is" : "are");
 }
 
 static void check_variables(const struct evidence *evidence, struct findings *findings)

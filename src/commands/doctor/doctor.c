@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "commands/doctor/findings.h"
 #include "commands/run_context.h"
 
@@ -158,7 +159,8 @@ static bool diagnose(struct run_context *run, struct error *error)
             findings_add(
                 &findings, SEVERITY_ERROR, "too-few-gpus",
                 "The other findings may say why. If not, look for the GPUs in `lspci -d 1002:`.",
-                "%zu GPUs are visible, and --expect-gpus asks for %u.", machine.gpu_count,
+                "Found %s, but --expect-gpus asks for %u.",
+                format_count(machine.gpu_count, "visible GPU").text,
                 (unsigned)options->expected_gpu_count);
         is_done = !options->probe || probe(run, &findings, error);
     }

@@ -149,7 +149,7 @@ static void check_packets(const struct machine *machine, struct findings *findin
         findings_add(findings, SEVERITY_INFO, "sdma-experimental",
                      "Pass --experimental, on a machine whose GPUs may be reset.",
                      "No test has compared the SDMA packets for %s with AMD's own, so the sdma "
-                     "method does not run unasked.",
+                     "method runs only with --experimental.",
                      experimental.text);
 }
 

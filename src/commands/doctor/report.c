@@ -38,7 +38,9 @@ static void write_first_gpu(FILE *out, const struct evidence *evidence)
     char text[300];
     TEXT_FORMAT(text, "%s", gpu->pci);
     if (evidence->machine->vendor == VENDOR_AMD)
-        TEXT_APPEND(text, ", %" PRIu32 "+%" PRIu32 " engines, firmware %" PRIu32 "/%" PRIu32,
+        TEXT_APPEND(text,
+                    ", %" PRIu32 " host-facing and %" PRIu32 " xGMI engines, MEC firmware %" PRIu32
+                    ", SDMA firmware %" PRIu32,
                     gpu->host_engine_count, gpu->xgmi_engine_count, gpu->firmware_version,
                     gpu->sdma_firmware_version);
     if (state->compute_partition[0])

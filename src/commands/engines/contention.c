@@ -168,7 +168,8 @@ static void print_slowed_pairs(const struct result_list *rows, bool by_host, FIL
                 100 * fmax(0, loss_of(&pair, 1)),
                 CAUSES[shares_engine(&pair) + 2 * shares_link(&pair)]);
     }
-    fprintf(out, "%zu of %zu pairs slow each other.%s\n", slowed_count, measured_count,
+    fprintf(out, "The routes slow each other in %zu of %s.%s\n", slowed_count,
+            format_count(measured_count, "pair").text,
             slowed_count > MOST_PAIRS_NAMED ? " --format json lists them all." : "");
 }
 
@@ -194,12 +195,13 @@ void contention_print(const struct run_context *run, FILE *out)
 {
     bool by_host = goes_by_host(&run->results.rows);
     fprintf(out,
-            "\nThe percentage of its rate that a row's route loses while a column's route runs,\n"
-            "by the %s clock, copying %s%s\n",
+            "\nEach cell is how much slower, in percent, the row's route gets while the route\n"
+            "with the column's number also runs.\nRates are by the %s clock, copying %s%s.\n",
             by_host ? "host's" : "GPU's", format_blocks(sweep_shape_at(&run->sweep, 0)).text,
             submitter_phrase(run->options));
     print_grid(&run->results.rows, run->routes.count, by_host, out);
-    fputs("\n. within the noise   ? not measured   they share: e an engine, l a link, b both\n",
+    fputs("\n.  no slower, within the noise     ?  not measured\n"
+          "The two routes share:  e  an engine    l  a link    b  both\n",
           out);
     print_slowed_pairs(&run->results.rows, by_host, out);
 }

@@ -199,10 +199,11 @@ const struct command ENGINES_COMMAND = {
     .formats = RESULT_FORMATS,
     .summary = "Measure every SDMA engine on every route",
     .example = "sdmabench engines --route gpu0:host --route gpu0:gpu1",
-    .details = "The engine that the rules choose is marked, with what the best one would "
-               "gain. By default it copies 64M (with --batch, in all), 8 times, on every route of "
-               "every GPU. On "
-               "a simulated machine the defaults are smaller.",
+    .details =
+        "It marks the engine that sdmabench chooses, and says how much slower that is than the "
+        "fastest. By default it copies 64M (with --batch, in all), 8 times, on every route of "
+        "every GPU. On "
+        "a simulated machine the defaults are smaller.",
     .option_groups = COPYING | SEARCHING,
     .defaults = defaults,
     .prepare = prepare,

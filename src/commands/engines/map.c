@@ -17,6 +17,7 @@
 #define COLD_SHARE 0.5
 
 enum {
+    LEGEND_COLUMNS = 6,
     MOST_ROOMY_ENGINES = 8,
     MOST_LOSSES_NAMED = 8
 };
@@ -166,38 +167,33 @@ static void conclude_line(const struct line *line, json_t *choices)
                            "beyond_noise", choice_loses(line)));
 }
 
+static bool has_failed(const struct result *row)
+{
+    return !result_has_rate(row) && row->status != STATUS_UNAVAILABLE;
+}
+
+/* Three characters where that is enough, so that 16 engines fit on a line. */
 static struct text format_rate(const struct result *row, bool by_host, bool is_roomy)
 {
-    static const char *const SHORT_STATUSES[STATUS_COUNT] = {
-        [STATUS_CORRUPT] = "BAD", [STATUS_HUNG] = "HNG",        [STATUS_FAILED] = "ERR",
-        [STATUS_BUSY] = "FUL",    [STATUS_UNAVAILABLE] = "n/a",
-    };
-    struct text cell = {"."};
-    if (!row)
-        return cell;
+    if (!row || !result_has_rate(row))
+        return text_of("%s", row && has_failed(row) ? "x" : ".");
     double gbps = result_gbps_by(row, by_host).median;
-    if (!result_has_rate(row))
-        TEXT_FORMAT(cell.text, "%s", SHORT_STATUSES[row->status]);
-    else if (gbps == 0)
-        TEXT_FORMAT(cell.text, "?");
-    else if (is_roomy || gbps < 9.95)
-        TEXT_FORMAT(cell.text, "%.1f", gbps);
-    else
-        TEXT_FORMAT(cell.text, gbps < 999.5 ? "%.0f" : "%.0fk", gbps < 999.5 ? gbps : gbps / 1000);
-    return cell;
+    if (gbps == 0)
+        return text_of("?");
+    return gbps < 1 ? format_amount(gbps) : text_of("%.*f", is_roomy || gbps < 9.95, gbps);
 }
 
 static void add_cell(struct table *table, const struct result *row, bool by_host, bool is_roomy,
                      bool in_colour)
 {
-    static const char MARKS[] = " -!";
     static const char *const COLOURS[] = {"\033[30;42m", "\033[30;43m", "\033[97;41m"};
     double share = row ? 1 - row->loss.value : 1;
     int heat = (share < WARM_SHARE) + (share < COLD_SHARE);
     bool is_coloured = in_colour && row && row->loss.is_set;
-    table_add(table, "\t%s%3s%c%s", is_coloured ? COLOURS[heat] : "",
-              format_rate(row, by_host, is_roomy).text,
-              row && row->is_choice.value != 0 ? '*' : MARKS[heat], is_coloured ? "\033[0m" : "");
+    struct text cell = text_of("%s%s", row && row->is_choice.value != 0 ? "*" : "",
+                               format_rate(row, by_host, is_roomy).text);
+    table_add(table, "\t%s%3s%s", is_coloured ? COLOURS[heat] : "", cell.text,
+              is_coloured ? "\033[0m" : "");
 }
 
 static void print_map(const struct run_context *run, struct shape shape, bool in_colour, FILE *out)
@@ -216,21 +212,21 @@ static void print_map(const struct run_context *run, struct shape shape, bool in
     fprintf(out, "\nGB/s by the %s clock, copying %s on each SDMA engine%s\n",
             by_host ? "host's" : "GPU's", format_blocks(shape).text,
             submitter_phrase(run->options));
-    struct table table = {.layout = "l|m"};
+    struct table table = {.layout = "l|r"};
     size_t line_count = least_lines_between_headings;
     const struct node *executor = NULL;
     struct line line;
     for (size_t next = 0; next_line(rows, shape, &next, &line); line_count++) {
         if (line.first->resolved.executor != executor &&
             line_count >= least_lines_between_headings) {
-            table_add(&table, "\nengine ");
+            table_add(&table, "\nengine");
             for (uint64_t engine = first_engine; engine < end_engine; engine++)
-                table_add(&table, "\t%3" PRIu64 " ", engine);
-            table_add(&table, "\t loss\n");
+                table_add(&table, "\t%" PRIu64, engine);
+            table_add(&table, "\tloss\n");
             line_count = 0;
         }
         executor = line.first->resolved.executor;
-        table_add(&table, "%s ", line.first->route);
+        table_add(&table, "%s", line.first->route);
         if (line.first->settings.engine_count == 0) {
             table_add(&table, "\t" SPAN "%.60s\n", line.first->reason);
             continue;
@@ -241,7 +237,7 @@ static void print_map(const struct run_context *run, struct shape shape, bool in
         if (choice_loses(&line))
             table_add(&table, "\t%.0f%%\n", 100 * line.choice->loss.value);
         else
-            table_add(&table, "\t%s\n", has_measured_choice(&line) ? "0" : "?");
+            table_add(&table, "\t%s\n", has_measured_choice(&line) ? "0%" : "?");
     }
     table_print(&table, out);
 }
@@ -286,13 +282,13 @@ static void print_verdict(const struct run_context *run, struct shape shape, FIL
             widest = line;
     }
     if (judged_count > 0)
-        fprintf(out, "\nThe rule's choice is as fast as any on %zu of %zu route%s.%s\n",
-                judged_count - losing_count, judged_count, judged_count == 1 ? "" : "s",
+        fprintf(out, "\nThe chosen engine is as fast as any on %zu of %s.%s\n",
+                judged_count - losing_count, format_count(judged_count, "route").text,
                 losing_count ? " It loses most on:" : "");
     for (size_t i = 0; i < ranked_count; i++)
         print_against_best(&ranked[i], ranked[i].choice, out);
     if (widest.best && loss_of(&widest, widest.worst) > 1 - WARM_SHARE) {
-        fputs("The wrong engine costs most on:\n", out);
+        fputs("The widest gap between two engines:\n", out);
         print_against_best(&widest, widest.worst, out);
     }
     if (losing_count == 0)
@@ -306,22 +302,46 @@ static void print_verdict(const struct run_context *run, struct shape shape, FIL
     print_wrapped(out, "", 0, advice);
 }
 
-static void print_legend(const struct result_list *rows, FILE *out)
+/* Says what each x stands for. The notes that follow have the routes and the details. */
+static void print_failures(const struct run_context *run, FILE *out)
 {
-    bool has_failure = false;
-    bool has_untimed = false;
-    FOR_EACH_ROW (row, rows) {
-        has_failure |= !result_has_rate(row) && row->status != STATUS_UNAVAILABLE;
-        has_untimed |= result_has_only_host_rate(row);
+    static const char *const FAILURES[STATUS_COUNT] = {
+        [STATUS_CORRUPT] = "wrong data",
+        [STATUS_HUNG] = "a hang",
+        [STATUS_FAILED] = "an error",
+        [STATUS_BUSY] = "no free queue slot",
+    };
+    for (size_t gpu = 0; gpu < run->machine.gpu_count; gpu++) {
+        uint64_t masks[STATUS_COUNT] = {0};
+        FOR_EACH_ROW (row, &run->results.rows)
+            if (has_failed(row) && row->settings.engine_count > 0 &&
+                row->resolved.executor == run->machine.gpus[gpu])
+                masks[row->status] |= UINT64_C(1) << row->settings.engines[0];
+        for (enum status status = 0; status < STATUS_COUNT; status++)
+            if (masks[status] && FAILURES[status])
+                print_wrapped(out, "x", LEGEND_COLUMNS,
+                              text_of("%s on gpu%zu, engine%s %s", FAILURES[status], gpu,
+                                      plural((size_t)__builtin_popcountll(masks[status])),
+                                      engine_mask_text(masks[status]).text)
+                                  .text);
     }
-    fprintf(out,
-            "\n* the rule's choice   - under %.0f%% of the route's best   ! under half of it\n"
-            ". not tried           loss: the choice against the best, where beyond the noise\n",
-            100 * WARM_SHARE);
+}
+
+static void print_legend(const struct run_context *run, bool in_colour, FILE *out)
+{
+    bool has_untimed = false;
+    FOR_EACH_ROW (row, &run->results.rows)
+        has_untimed |= result_has_only_host_rate(row);
+    fputs("\n*     the engine that sdmabench chooses for the route\n"
+          "loss  how much slower it is than the fastest engine; ? if that is not known\n"
+          ".     not tried\n",
+          out);
     if (has_untimed)
-        fputs("? not ranked, since the GPU's clock is unusable\n", out);
-    if (has_failure)
-        fputs("BAD wrong data        HNG hung   ERR failed   FUL no free queue slot\n", out);
+        fputs("?     not ranked, since the GPU's clock is unusable\n", out);
+    print_failures(run, out);
+    if (in_colour)
+        fprintf(out, "Yellow is under %.0f%% of the route's best rate, and red is under %.0f%%.\n",
+                100 * WARM_SHARE, 100 * COLD_SHARE);
 }
 
 void map_conclude(struct run_context *run)
@@ -337,12 +357,11 @@ void map_conclude(struct run_context *run)
 
 void map_print(const struct run_context *run, FILE *out)
 {
-    const struct result_list *rows = &run->results.rows;
     bool in_colour = !run->options->output_path && terminal_takes_colour(STDOUT_FILENO);
     for (size_t i = 0; i < sweep_shape_count(&run->sweep); i++) {
         print_map(run, sweep_shape_at(&run->sweep, i), in_colour, out);
         if (i == 0)
-            print_legend(rows, out);
+            print_legend(run, in_colour, out);
         print_verdict(run, sweep_shape_at(&run->sweep, i), out);
     }
 }

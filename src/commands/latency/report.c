@@ -51,7 +51,8 @@ static void add_bar(struct table *table, const struct result *row, size_t first,
 static void print_times(const struct singles *singles, FILE *out)
 {
     struct table table = {.layout = "r|r"};
-    add_heading(&table, singles, text_of("%s, us", format_size(singles->rows[0]->bytes).text).text);
+    add_heading(&table, singles,
+                text_of("%s, time in us", format_size(singles->rows[0]->bytes).text).text);
     size_t lowest = HISTOGRAM_BIN_COUNT;
     size_t highest = 0;
     for (int is_tail = 0; is_tail < 2; is_tail++) {
@@ -83,12 +84,12 @@ static void print_phases(const struct result *row, FILE *out)
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         table_add(&table, "\t%.2f", row->phases_us[phase].value);
     table_print(&table, out);
-    fputs("The phases are of copies with timestamps, so they can add up to more than p50.\n", out);
+    fputs("Timestamps slow these copies, so the phases can add up to more than p50.\n", out);
     if (row->start_seen.value == 0)
-        fputs("The start was never seen before the end, so completion is counted in the start.\n",
+        fputs("No copy was seen while it ran, so 'doorbell to start' includes 'completion'.\n",
               out);
     else if (row->start_seen.value < 0.5)
-        fprintf(out, "These are from the %.2g%% of copies whose start was seen before the end.\n",
+        fprintf(out, "The phases are from the %.2g%% of copies that were seen while they ran.\n",
                 100 * row->start_seen.value);
 }
 
@@ -105,7 +106,7 @@ static void print_size(const struct row_group *rows, FILE *out)
         print_phases(singles.rows[0], out);
 
     struct table table = {.layout = "r|r"};
-    add_heading(&table, &singles, "M copies/s");
+    add_heading(&table, &singles, "million copies/s");
     uint64_t batch = 0;
     FOR_EACH_MEMBER (row, rows) {
         if (row->batch != batch)
@@ -126,8 +127,8 @@ static void print_kernel_times(const struct result_list *rows, FILE *out)
         if (row->method != METHOD_SDMA_GPU || row->batch != 1 || row->status == STATUS_UNAVAILABLE)
             continue;
         if (!table.text)
-            table_add(&table, "\nsdma-gpu by its kernel's clock, with no launch in "
-                              "it\n\t\tsize\tengine\tp50 us\tp99 us");
+            table_add(&table, "\nsdma-gpu, timed inside its kernel, without the "
+                              "launch\n\t\tsize\tengine\tp50 us\tp99 us");
         table_add(&table, "\n%s\t%s\t%s\t%s\t%s\t%s", row->route,
                   is_ping_pong(row) ? "ping-pong round trip" : "put until its signal",
                   format_size(row->bytes).text, format_engines(&row->settings).text,
@@ -140,7 +141,10 @@ static void print_kernel_times(const struct result_list *rows, FILE *out)
 void latency_print(const struct run_context *run, FILE *out)
 {
     const struct result_list *rows = &run->results.rows;
-    fputs("Times are by the host's clock, from building a copy until it is seen to end.\n", out);
+    fputs("Times are by the host's clock, from building a copy until it is seen to end.\n"
+          "p50 is the median. A 'from' line has the share of copies that took from that\n"
+          "time up to the next line's.\n",
+          out);
     FOR_EACH_GROUP (size, rows, share_size) {
         if (size.first == rows->items || !rows_share_set(size.first - 1, size.first)) {
             table_print_route(size.first, out);

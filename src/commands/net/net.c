@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/stop.h"
+#include "base/units.h"
 #include "commands/run_context.h"
 #include "result/document.h"
 #include "topology/nics.h"
@@ -109,7 +110,8 @@ static bool gather(struct run_context *run, struct net_run *net, struct error *e
     *coordinator = (struct coordinator){.channel = &net->channel, .self = &net->self};
     bool has_gathered = coordinator_gather(coordinator, net->request.wait_ns, error);
     if (coordinator->refused_count > 0)
-        warn("refused %u connections that were no rank of this run", coordinator->refused_count);
+        warn("refused %s that did not come from a rank of this run",
+             format_count(coordinator->refused_count, "connection").text);
     if (!has_gathered)
         return false;
     if (coordinator_pairs_within_nodes(coordinator))

@@ -73,8 +73,9 @@ void net_print(const struct coordinator *coordinator, const struct results *resu
     const struct result_list *rows = &results->rows;
     const struct machine *machine = coordinator->self->machine;
 
-    fputs("GB/s is the median by the clock of the rank that posts, with bytes counted once;\n"
-          "+- is the range between its quartiles; the line is the slower NIC's.\n",
+    fputs("GB/s is the median rate, timed by the rank that starts the copy. Each byte\n"
+          "counts once. +- is the spread over the middle half of the copies. The line rate\n"
+          "is that of the slower NIC.\n",
           out);
     print_ranks(coordinator, out);
     FOR_EACH_GROUP (route, rows, rows_share_route) {

@@ -121,15 +121,15 @@ static void print_match(const struct result_list *rows, const struct result *fir
                 format_amount(result_judged_gbps(match.engine).median).text,
                 match.kernel ? " with" : "; its best is with", best->settings.kernel.group_count,
                 best->resolved.executor->compute_units);
-    TEXT_APPEND(text, ", at %s.", format_amount(result_judged_gbps(best).median).text);
+    TEXT_APPEND(text, ", at %s GB/s.", format_amount(result_judged_gbps(best).median).text);
     print_wrapped(out, "", 0, text);
 }
 
 void overlap_print(const struct run_context *run, FILE *out)
 {
     const struct result_list *rows = &run->results.rows;
-    fputs("GB/s is by the host's clock. A loss is the share of its own speed that the copy,\n"
-          "or the load of kernels, loses while the other runs.\n",
+    fputs("GB/s is by the host's clock. The load is a kernel that runs beside the copy.\n"
+          "Copy loss is how much the load slows the copy. Load loss is the reverse.\n",
           out);
     FOR_EACH_GROUP (one_case, rows, overlap_is_same_case) {
         if (one_case.first == rows->items || !rows_share_set(one_case.first - 1, one_case.first))

@@ -122,6 +122,7 @@ void topo_write_matrix(FILE *out, const struct machine *machine, const struct su
     if (machine->vendor == VENDOR_NVIDIA && (used.link_classes >> LINK_CLASS_PCIE_PEER & 1))
         fprintf(out, "       P may also be NVLink; the CUDA driver does not say which.\n");
     write_legend(out, "Rules:", RULE_SYMBOLS, COUNT_OF(RULE_SYMBOLS), used.rules);
-    fprintf(out, "`sdmabench topo --route SRC:DST` explains one choice.\n");
+    fprintf(out, "A cell has the link's letter, the engine's number and the rule that chose it.\n"
+                 "`sdmabench topo --route SRC:DST` explains one choice.\n");
     free(grid.cells);
 }

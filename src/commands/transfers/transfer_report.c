@@ -54,9 +54,7 @@ static void add_total(struct table *table, const struct result *row,
 
 void transfer_list_print(const struct transfer_list *list, const struct results *results, FILE *out)
 {
-    fputs("GB/s is the median by the host's clock; +- is the range between its quartiles;\n"
-          "device is the median by the GPU's clock. After a method, eN is its engine, and\n"
-          "xN its workgroups, threads or pieces.\n",
+    fputs(RATE_LEGEND "method  eN after it is engine N; xN is N workgroups, threads or pieces\n",
           out);
     const struct result *rows = results->rows.items;
     size_t next_total = 0;

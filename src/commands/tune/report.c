@@ -114,10 +114,10 @@ static void print_summary(const struct tuner *tuner, const struct gain_table *ga
     struct tally tally = tally_of(tuner);
     const struct gain *largest = gains->largest.gain;
     char text[768];
-    TEXT_FORMAT(text,
-                "In %.0f s, tuning beat the default in %zu of %zu cases (routes times sizes%s).",
-                seconds, tally.changed_count, tally.measured_count,
-                tuner->shape_count > tuner->size_count ? " times batches" : "");
+    TEXT_FORMAT(
+        text, "In %.0f s, tuning beat the default in %zu of %s. A case is one route at one size%s.",
+        seconds, tally.changed_count, format_count(tally.measured_count, "case").text,
+        tuner->shape_count > tuner->size_count ? " and batch" : "");
     if (tally.changed_count < tally.measured_count)
         TEXT_APPEND(text, " %s keep their defaults: nothing beat them by more than the noise.",
                     tally.changed_count ? "The others" : "All");
@@ -125,18 +125,16 @@ static void print_summary(const struct tuner *tuner, const struct gain_table *ga
         TEXT_APPEND(text, " The largest gain is %.0f%%, on %s at %s.", 100 * gain_of(largest),
                     largest->routes, format_blocks(gains->largest.shape).text);
     if (gains->unlisted_count > 0)
-        TEXT_APPEND(text,
-                    " In %zu, the copy kernel got a better shape but is not the fastest method.",
-                    gains->unlisted_count);
+        TEXT_APPEND(text, " In %s, the copy kernel got faster but is still not the fastest method.",
+                    format_count(gains->unlisted_count, "case").text);
     bool has_stopped = runner_has_stopped(tuner->runner);
     if (tally.cut_set_count + tally.unreached_set_count > 0)
         TEXT_APPEND(text,
-                    " %s: %zu of %zu cases were not reached. Of the searches, %zu were cut short, "
-                    "and %zu not begun, whose routes "
-                    "have no entry.%s",
+                    " %s, with %zu of %s not reached. Searches cut short: %zu. Searches not begun, "
+                    "whose routes get no entry: %zu.%s",
                     has_stopped ? "The run was stopped" : "Time ran out", tally.unreached_count,
-                    tuner->set_count * tuner->shape_count, tally.cut_set_count,
-                    tally.unreached_set_count,
+                    format_count(tuner->set_count * tuner->shape_count, "case").text,
+                    tally.cut_set_count, tally.unreached_set_count,
                     has_stopped ? "" : " Raise --budget for a full search.");
     fputc('\n', out);
     print_wrapped(out, "", 0, text);

@@ -240,8 +240,9 @@ static struct text title_of(const struct saved_run *run, const struct result *ro
     struct text title;
     struct route_ends ends = result_route_ends(row);
     if (row->route_count > 0)
-        TEXT_FORMAT(title.text, "%s, %s: %" PRIu64 " routes in total", row->pattern,
-                    format_set(&run->results, row).text, row->route_count);
+        TEXT_FORMAT(title.text, "%s, %s: %s in total", row->pattern,
+                    format_set(&run->results, row).text,
+                    format_count(row->route_count, "route").text);
     else /* A route beside others does not have the rate that it has alone. */
         TEXT_FORMAT(title.text, "%s → %s%s%s", ends.source, ends.destination,
                     strcmp(row->link, "xgmi") == 0 ? " over xGMI" : "",
@@ -279,10 +280,11 @@ static void draw_chart(struct gallery *gallery, const struct saved_run *run, str
     if (figure.shows_fault)
         draw_text(chart->out, legend_x, PLOT_TOP - 16, "bold", "✕ failed");
     draw_hover_columns(chart);
-    draw_text(chart->out, PLOT_LEFT, SHEET_FIGURE_HEIGHT - 13, "quiet small",
-              text_of("Medians by the host's clock, with their quartiles.%s",
-                      chart->tick_gbps > 0 ? "" : " The rate axis is logarithmic.")
-                  .text);
+    draw_text(
+        chart->out, PLOT_LEFT, SHEET_FIGURE_HEIGHT - 13, "quiet small",
+        text_of("Medians and quartiles by the host's clock%s. A tie (=) is a gap within the noise.",
+                chart->tick_gbps > 0 ? "" : "; logarithmic axis")
+            .text);
     figure_end(chart->out, &figure);
 }
 

@@ -1,4 +1,5 @@
 /* What a comparison found: a line for each node, the worst first, and the changes behind it. */
+#include "base/units.h"
 #include "output/html/figure.h"
 
 enum {
@@ -30,13 +31,13 @@ void write_comparison(FILE *out, const json_t *comparison)
                                             {"Status", "status", COLUMN_TEXT},
                                             {"Clock", "clock", COLUMN_TEXT},
                                             {"GB/s", "gbps", COLUMN_AMOUNT},
-                                            {"Against", "reference_gbps", COLUMN_AMOUNT},
+                                            {"Reference GB/s", "reference_gbps", COLUMN_AMOUNT},
                                             {"Change", "change", COLUMN_PERCENT},
                                             {0}};
     const json_t *nodes = json_object_get(comparison, "nodes");
     const json_t *item;
     if (json_object_get(comparison, "unrepeated"))
-        markup(out, "<p>With one run on a side, drift can't be told from change.</p>\n");
+        markup(out, "<p>One side has only one run, so a difference may be ordinary drift.</p>\n");
     markup(out, "<ul>");
     FOR_EACH_IN (item, nodes)
         if (!saved_is(item, "verdict", "pass") && item_index < MOST_BAD_NODES_LISTED)
@@ -45,9 +46,10 @@ void write_comparison(FILE *out, const json_t *comparison)
                    saved_text(item, "cause"));
     FOR_EACH_IN (item, json_object_get(comparison, "bad_files"))
         markup(out, "<li><b>Not read</b>: %s</li>\n", saved_text(item, "reason"));
-    markup(out, "</ul><p>%.0f rows compared, %.0f worse by more than %g%% and their noise.</p>\n",
-           saved_number(comparison, "matched"), saved_number(comparison, "regressions"),
-           100 * saved_number(comparison, "tolerance"));
+    markup(out, "</ul><p>%s compared, %.0f worse by more than both %g%% and the noise.</p>\n",
+           format_count((uint64_t)json_integer_value(json_object_get(comparison, "matched")), "row")
+               .text,
+           saved_number(comparison, "regressions"), 100 * saved_number(comparison, "tolerance"));
     write_objects(out, "Nodes", nodes, "host", NODES);
     write_objects(out, "Regressions", json_object_get(comparison, "changes"), "regression",
                   CHANGES);

@@ -162,6 +162,8 @@ static struct text cell_text(const struct heat_map *map, const struct result *ro
     bool is_wide = map->cell_width >= 40;
     if (gbps <= 0 || (result_is_fault(row) && map->cell_width < LEAST_CELL_WITH_TEXT))
         TEXT_FORMAT(label.text, "%s", !result_is_fault(row) ? "–" : gbps > 0 ? "!" : "✕");
+    else if (map->cell_width >= LEAST_CELL_WITH_TEXT && gbps < (is_wide ? 0.001 : 0.1))
+        TEXT_FORMAT(label.text, "%s%s", is_wide ? "<.001" : "<.1", result_is_fault(row) ? "!" : "");
     else if (map->cell_width >= LEAST_CELL_WITH_TEXT)
         TEXT_FORMAT(label.text, "%.*f%s",
                     gbps < 1 && is_wide ? 3 : gbps < 9.95 || (gbps < 99.95 && is_wide), gbps,
@@ -194,7 +196,7 @@ static void draw_cell(struct heat_map *map, const struct result *row, double yar
            result_is_fault(row) ? FAULT_COLOUR
            : gbps > 0           ? SHADES[shade].colour
                                 : "#f6f6f6",
-           tip.text, is_choice ? "\nThe rule's choice" : "");
+           tip.text, is_choice ? "\nThe chosen engine" : "");
     struct text text = cell_text(map, row);
     bool is_dark = result_is_fault(row) || SHADES[shade].least_share <= 0.5;
     if (text.text[0])
@@ -218,9 +220,9 @@ static void draw_legend(const struct heat_map *map, FILE *out)
         x += i + 1 < COUNT_OF(SHADES) ? 76 : 88;
     }
     struct text note = text_of(
-        "GB/s by the %s clock, shaded by its share of %s", map->by_host_clock ? "host's" : "GPU's",
-        map->is_of_engines ? "the route's best engine. A frame marks the rule's choice."
-                           : "the upper quartile of that kind of link.");
+        "GB/s by the %s clock. Darker is slower than %s", map->by_host_clock ? "host's" : "GPU's",
+        map->is_of_engines ? "the route's best engine. A frame marks the chosen one."
+                           : "the upper quartile of similar links.");
     draw_text(out, FIGURE_MARGIN, y + 35, "quiet small", note.text);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "base/units.h"
 #include "output/html/markup.h"
 #include "result/document.h"
 
@@ -104,8 +105,9 @@ static void write_section(FILE *out, size_t section, const struct gallery *galle
         markup(out, "</details>");
     }
     if (gallery->left_out_count > 0)
-        markup(out, "<p>%zu more are not drawn. Give fewer files%s to see them.</p>",
-               gallery->left_out_count, section == BANDWIDTH_SECTION ? ", or --route," : "");
+        markup(out, "<p>Not drawn: %s. Give fewer files%s to see the rest.</p>",
+               format_count(gallery->left_out_count, "more chart").text,
+               section == BANDWIDTH_SECTION ? ", or --route," : "");
     markup(out, "</section>\n");
 }
 

@@ -1,5 +1,6 @@
 /* What the runs found, in words. It repeats their own judgements, and makes none. */
 #include "base/numbers.h"
+#include "base/units.h"
 #include "output/html/figure.h"
 #include "output/html/markup.h"
 #include "output/table_parts.h"
@@ -76,8 +77,8 @@ static void write_tally(FILE *out, const struct saved_run *run)
         write_comparison(out, document);
     if (!saved_has_measurements(run))
         return;
-    markup(out, "<p>%zu of %zu measurements ok", count_status(run, STATUS_OK),
-           run->results.rows.count);
+    markup(out, "<p>%zu of %s ok", count_status(run, STATUS_OK),
+           format_count(run->results.rows.count, "measurement").text);
     for (enum status status = STATUS_OK + 1; status < STATUS_COUNT; status++)
         if (count_status(run, status) > 0)
             markup(out, ", %zu %s", count_status(run, status), STATUS_NAMES[status]);
@@ -153,8 +154,9 @@ static void write_choices(FILE *out, const json_t *choices)
             worst = choice;
     }
     if (json_array_size(choices) > 0)
-        markup(out, "<li>The rule's engine is as fast as any in <b>%zu of %zu</b> cases.</li>\n",
-               json_array_size(choices) - losing_count, json_array_size(choices));
+        markup(out, "<li>The chosen engine is as fast as any in <b>%zu of %zu</b> case%s.</li>\n",
+               json_array_size(choices) - losing_count, json_array_size(choices),
+               plural(json_array_size(choices)));
     if (worst)
         markup(out,
                "<li>It loses most on <b>%s</b>, where engine %.0f is %.0f%% slower than engine "
@@ -236,6 +238,14 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
         write_remarks(out, &run->results.rows, true);
     if (!saved_is_from(run, "check"))
         write_remarks(out, &run->results.incidents, true);
+    markup(out, "</ul>");
+    /* Only faults come before the advice. */
+    if (json_object_get(document, "winners")) {
+        struct table advice = table_of_advice(&run->results);
+        advice.is_never_folded = true;
+        table_write_html(&advice, "Advice, by the host's clock", out);
+    }
+    markup(out, "<ul>");
     write_findings(out, json_object_get(document, "findings"));
     write_choices(out, json_object_get(document, "choices"));
     write_remarks(out, &run->results.rows, false);
@@ -244,10 +254,6 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
         if (json_is_string(warning))
             markup(out, "<li class='aside'>%s</li>\n", json_string_value(warning));
     markup(out, "</ul>");
-    if (json_object_get(document, "winners")) {
-        struct table advice = table_of_advice(&run->results);
-        table_write_html(&advice, "Advice, by the host's clock", out);
-    }
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         write_objects(out, TABLES[i].caption, json_object_get(document, TABLES[i].list),
                       TABLES[i].needed, TABLES[i].columns);
