@@ -51,6 +51,26 @@ static void tune_claims_the_planted_gain_and_no_other(void **state)
     }
 }
 
+static long long rounds_of_a_final(const char *drift, const char *budget)
+{
+    const char *machine =
+        format_text("kfdsim --gpus 2 --fault slow:gpu=0,engine=2,factor=0.6 %s", drift);
+    json_t *rows =
+        run_simulated(0, machine,
+                      "tune --method sdma --route gpu0:gpu1 --engine 2,3 -b 512K -e 512K %s",
+                      budget)
+            .rows;
+    return integer_at(select_one(rows, "{'role': 'default'}"), "rounds");
+}
+
+static void more_rounds_follow_only_while_the_answer_is_unclear(void **state)
+{
+    (void)state;
+    const char *fast_drift = "--fault drift:factor=0.7,period=23";
+    assert_int_equal(rounds_of_a_final("", "--budget 60"), 6);
+    assert_true(rounds_of_a_final(fast_drift, "--budget 60") > 6);
+}
+
 static void save_runs(const char *folder, unsigned first_seed, const char *fault)
 {
     run_expecting(0, "mkdir %s", folder);
@@ -83,7 +103,7 @@ static void compare_needs_repeats_to_tell_drift_from_change(void **state)
 }
 
 /* With a kernel this slow, the host's clock times the model and not the simulator. */
-static void bench_advises_the_planted_winner_and_stops_when_that_is_clear(void **state)
+static void bench_advises_the_planted_winner(void **state)
 {
     (void)state;
     require_hip();
@@ -91,12 +111,12 @@ static void bench_advises_the_planted_winner_and_stops_when_that_is_clear(void *
                           "slow:engine=shader,factor=0.001 "
                           "--fault slow:engine=shader,factor=0.005";
     const char *bench = "--method sdma,kernel --route gpu0:gpu0 -b 64K -e 64K";
-    struct simulated_run run = run_simulated(0, machine, "%s --budget 60", bench);
+    struct simulated_run run = run_simulated(0, machine, "%s --budget 1 -w 0", bench);
     select_one(array_at(run.document, "advice"),
                "{'route': 'gpu0:gpu0', 'method': 'sdma', 'worst_loss': 0.0}");
     json_t *loser = select_one(run.rows, "{'method': 'kernel'}");
-    assert_true(number_at(loser, "ratio_high") < 1);
-    assert_between(integer_at(loser, "rounds"), 2, 63);
+    assert_true(number_at(loser, "ratio_low") <= number_at(loser, "ratio") &&
+                number_at(loser, "ratio") < 1);
     assert_true(number_at(loser, "round_spread") >= 0);
     select_one(run.rows, "{'method': 'sdma', 'ratio': 1.0, 'rounds': %lld}",
                integer_at(loser, "rounds"));
@@ -109,8 +129,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(engines_tells_a_slow_engine_from_drift),
         cmocka_unit_test(tune_claims_the_planted_gain_and_no_other),
+        cmocka_unit_test(more_rounds_follow_only_while_the_answer_is_unclear),
         cmocka_unit_test(compare_needs_repeats_to_tell_drift_from_change),
-        cmocka_unit_test(bench_advises_the_planted_winner_and_stops_when_that_is_clear),
+        cmocka_unit_test(bench_advises_the_planted_winner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
