@@ -201,6 +201,28 @@ static void windows_changes_nothing(void **state)
     }
 }
 
+static void a_loss_in_every_repeat_is_found_however_much_they_differ(void **state)
+{
+    (void)state;
+    static const struct {
+        double factors[6]; /* three runs before, and three after */
+        int exit_code;
+    } CASES[] = {{{1, 1, 1, 0.1, 0.3, 0.6}, 1},
+                 {{1, 1.8, 1, 0.5, 0.5, 0.5}, 1},
+                 {{1, 1, 1, 0.7, 0.85, 0.95}, 0}};
+    run_expecting(0, "mkdir before after");
+    for (size_t i = 0; i < COUNT_OF(CASES); i++) {
+        for (size_t j = 0; j < COUNT_OF(CASES[i].factors); j++) {
+            json_t *document = sample();
+            scale(row_of(document, "gpu0:gpu1"), CASES[i].factors[j]);
+            save(document, format_text("%s/%zu.json", j < 3 ? "before" : "after", j));
+        }
+        compare(CASES[i].exit_code, "before after");
+        assert_int_equal(json_array_size(array_at(compare(0, "after before"), "changes")),
+                         CASES[i].exit_code);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -211,6 +233,7 @@ int main(void)
         cmocka_unit_test(a_host_that_lost_a_gpu_is_the_worst_though_its_rows_are_fine),
         cmocka_unit_test(each_bad_file_is_named_with_its_flaw),
         cmocka_unit_test(windows_changes_nothing),
+        cmocka_unit_test(a_loss_in_every_repeat_is_found_however_much_they_differ),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

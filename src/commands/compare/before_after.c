@@ -8,6 +8,9 @@
 /* Of normal values, this many standard deviations lie between the quartiles. */
 #define DEVIATIONS_IN_A_SPREAD 1.35
 
+/* Well over the 15% by which a healthy host has been seen to drift. */
+#define GAP_BEYOND_DRIFT 0.25
+
 enum {
     BEFORE,
     AFTER,
@@ -25,7 +28,7 @@ struct entry {
 struct side {
     const struct entry *shown; /* one that went wrong, else one with a rate; NULL if it has none */
     struct rate rates[CLOCK_COUNT];
-    struct repeats repeats[CLOCK_COUNT]; /* each run's rate */
+    struct repeats repeats[CLOCK_COUNT]; /* each run's rate, from the lowest */
 };
 
 /* How far a host's rates move by chance. */
@@ -87,19 +90,33 @@ static bool is_repeated(const struct side sides[SIDE_COUNT], enum clock_id clock
     return sides[BEFORE].repeats[clock].count > 1 && sides[AFTER].repeats[clock].count > 1;
 }
 
+/* Of the lower side's best run below the higher side's worst. */
+static double gap_between(struct repeats lower, struct repeats higher)
+{
+    return 1 - lower.rates[lower.count - 1] / higher.rates[0];
+}
+
 /* Only repeats show how far the host drifts between runs. Without them, the spreads must do. */
 static bool is_beyond_noise(const struct side sides[SIDE_COUNT], const struct change *change,
                             struct noise noise)
 {
     struct rate was = sides[BEFORE].rates[change->clock];
     struct rate is = sides[AFTER].rates[change->clock];
+    double clock_noise = change->clock == BY_HOST ? noise.by_host : 0;
     if (is_repeated(sides, change->clock)) {
+        struct repeats before = sides[BEFORE].repeats[change->clock];
+        struct repeats after = sides[AFTER].repeats[change->clock];
+        /* A fault that varies from run to run widens the interval enough to hide in it. */
+        double gap =
+            change->is_regression ? gap_between(after, before) : gap_between(before, after);
+        if (gap > fmax(GAP_BEYOND_DRIFT, clock_noise))
+            return true;
         struct ratio ratio = ratio_of_repeats(
-            sides[AFTER].repeats[change->clock], sides[BEFORE].repeats[change->clock],
-            (was.round_spread + is.round_spread) / 2 / DEVIATIONS_IN_A_SPREAD, noise.miss_chance);
+            after, before, (was.round_spread + is.round_spread) / 2 / DEVIATIONS_IN_A_SPREAD,
+            noise.miss_chance);
         return change->is_regression ? ratio_loses(ratio, 0) : ratio_gains(ratio, 0);
     }
-    double spread = fmax(was.spread + is.spread, change->clock == BY_HOST ? noise.by_host : 0);
+    double spread = fmax(was.spread + is.spread, clock_noise);
     return fabs(change_fraction(change)) > spread && (change->is_regression || spread < 1);
 }
 
