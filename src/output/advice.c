@@ -27,14 +27,27 @@ struct text format_set(const struct results *results, const struct result *total
     return name;
 }
 
-/* Whether every route has the same one range. */
-static bool is_same_everywhere(const struct advice *advice)
+static bool has_advice(const struct result *row, const struct advice *advice)
+{
+    for (size_t i = 0; i < advice->count; i++) {
+        const struct result *advised = advice->items[i].first;
+        if (advised->set == row->set && advised->wave == row->wave && advised->batch == row->batch)
+            return true;
+    }
+    return false;
+}
+
+/* Whether every route has the same one range. The method may have failed on one that has none. */
+static bool is_same_everywhere(const struct results *results, const struct advice *advice)
 {
     const struct advised_range *first = advice->items;
     for (const struct advised_range *other = first; other < first + advice->count; other++)
         if (other->first->method != first->first->method || other->max_bytes != first->max_bytes ||
             other->first->bytes != first->first->bytes ||
             other->first->batch != first->first->batch)
+            return false;
+    FOR_EACH_ROW (row, &results->rows)
+        if (row->status != STATUS_UNAVAILABLE && !has_advice(row, advice))
             return false;
     return true;
 }
@@ -44,7 +57,7 @@ struct table table_of_advice(const struct results *results)
     const size_t most_alike_listed = 4;
     struct advice advice;
     advice_find(results, &advice);
-    bool in_one_line = advice.count > most_alike_listed && is_same_everywhere(&advice);
+    bool in_one_line = advice.count > most_alike_listed && is_same_everywhere(results, &advice);
     for (size_t i = 1; in_one_line && i < advice.count; i++)
         advice.items->worst_loss = fmax(advice.items->worst_loss, advice.items[i].worst_loss);
     struct table table = {.layout = "llll"};

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/numbers.h"
+#include "output/table_parts.h"
 #include "result/advice.h"
 #include "result/winners.h"
 
@@ -114,6 +115,28 @@ static void a_method_that_gave_wrong_data_is_advised_at_no_size(void **state)
     assert_string_equal(advice_for(gbps, COUNT_OF(gbps)), "1-2 runtime 0%;");
 }
 
+static void everywhere_takes_in_no_route_that_has_no_advice(void **state)
+{
+    (void)state;
+    for (enum status status = 0; status < STATUS_COUNT; status++) {
+        struct results results = {0};
+        for (size_t i = 0; i < 12; i++) {
+            struct result row = {.set = i / 2,
+                                 .method = (enum method_id)(i % 2),
+                                 .bytes = 1,
+                                 .batch = 1,
+                                 .gbps.median = i % 2 ? 50 : 100,
+                                 .status = i == 0 ? status : STATUS_OK};
+            result_list_add(&results.rows, &row);
+        }
+        struct table table = table_of_advice(&results);
+        assert_int_equal(strstr(table.text, "everywhere") != NULL,
+                         result_has_rate(results.rows.items));
+        free(table.text);
+        results_free(&results);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -122,6 +145,7 @@ int main(void)
         cmocka_unit_test(repeats_that_agree_by_luck_are_not_believed),
         cmocka_unit_test(advice_has_few_ranges_and_says_what_they_lose),
         cmocka_unit_test(a_method_that_gave_wrong_data_is_advised_at_no_size),
+        cmocka_unit_test(everywhere_takes_in_no_route_that_has_no_advice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
