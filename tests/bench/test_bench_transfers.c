@@ -190,6 +190,15 @@ static void bad_input_is_refused_before_any_copy(void **state)
                     "limit of 4 MiB");
 }
 
+static void the_page_gives_no_more_advice_than_the_run(void **state)
+{
+    (void)state;
+    write_text("list.cfg", "2 1 G0 H0 C0 C0 H0 G0");
+    run_expecting(0, TWO_GPUS " -- sdmabench --transfers list.cfg -b 4K --method cpu -o list.json");
+    assert_lacks(run_expecting(0, "sdmabench report list.json -o list.html && cat list.html").out,
+                 "Advice");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +212,7 @@ int main(void)
         cmocka_unit_test(an_executor_at_neither_end_is_given_up_after_a_hang),
         cmocka_unit_test(the_method_cpu_takes_routes_too),
         cmocka_unit_test(bad_input_is_refused_before_any_copy),
+        cmocka_unit_test(the_page_gives_no_more_advice_than_the_run),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -239,8 +239,8 @@ static void write_run(FILE *out, const struct saved_run *run, enum grade grade)
     if (!saved_is_from(run, "check"))
         write_remarks(out, &run->results.incidents, true);
     markup(out, "</ul>");
-    /* Only faults come before the advice. */
-    if (json_object_get(document, "winners")) {
+    /* Only faults come before the advice. A run of --transfers has "sets", and gets none. */
+    if (json_object_get(document, "winners") && !json_object_get(document, "sets")) {
         struct table advice = table_of_advice(&run->results);
         advice.is_never_folded = true;
         table_write_html(&advice, "Advice, by the host's clock", out);
