@@ -124,6 +124,17 @@ static void bench_advises_the_planted_winner(void **state)
                     "-n fixes");
 }
 
+static void engines_calls_no_choice_as_fast_as_any_without_evidence(void **state)
+{
+    (void)state;
+    const char *out = run_expecting(0, "kfdsim --gpus 2 --fault drift:factor=0.5,period=7 --fault "
+                                       "slow:gpu=0,engine=2,factor=0.4 -- sdmabench engines "
+                                       "--route gpu0:gpu1 --engine 2,3 -b 512K -n 2")
+                          .out;
+    assert_contains(out, " ?\n");
+    assert_lacks(out, "as fast as any");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +143,7 @@ int main(void)
         cmocka_unit_test(more_rounds_follow_only_while_the_answer_is_unclear),
         cmocka_unit_test(compare_needs_repeats_to_tell_drift_from_change),
         cmocka_unit_test(bench_advises_the_planted_winner),
+        cmocka_unit_test(engines_calls_no_choice_as_fast_as_any_without_evidence),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

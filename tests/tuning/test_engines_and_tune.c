@@ -242,7 +242,7 @@ static void the_map_takes_batches_and_a_kernel_as_submitter(void **state)
 {
     (void)state;
     struct simulated_run run = run_simulated(
-        0, SLOW_CHOICE, "engines --route gpu0:gpu1 --method sdma-gpu -b 32K --batch 1,4 -n 2");
+        0, SLOW_CHOICE, "engines --route gpu0:gpu1 --method sdma-gpu -b 32K --batch 1,4 -n 4");
     json_t *choices = array_at(run.document, "choices");
     assert_int_equal(json_array_size(choices), 2);
     select_one(choices, "{'batch': 4, 'engine': 2, 'beyond_noise': true}");

@@ -74,11 +74,17 @@ static bool choice_seems_to_lose(const struct line *line)
            gbps_of(line->choice) < (1 - LEAST_LOSS) * gbps_of(line->best);
 }
 
-/* False too where a loss could not be confirmed: the run stopped, or -n 1 allows no interval. */
+/* A large loss within a wider interval is neither confirmed nor ruled out. */
+static bool settles_loss(struct ratio ratio)
+{
+    return ratio.low > 0 && (ratio.value >= WARM_SHARE || ratio_loses(ratio, LEAST_LOSS));
+}
+
+/* False too where a loss could not be settled: the run stopped, or -n gave too few copies. */
 static bool has_measured_choice(const struct line *line)
 {
     return line->choice && line->best && gbps_of(line->choice) > 0 &&
-           (!choice_seems_to_lose(line) || line->choice->ratio.low > 0);
+           (!choice_seems_to_lose(line) || settles_loss(line->choice->ratio));
 }
 
 static bool choice_loses(const struct line *line)
