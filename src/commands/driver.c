@@ -49,6 +49,16 @@ static bool check_alone(const struct named_output *output, const struct named_ou
         if (output_replaces(output->name, options->operands[i]))
             return FAIL(error, ERROR_INPUT, "the output would replace %s; give %s another name",
                         options->operands[i], output->option);
+    /* tune --save adds to a tuning file, and a check's output may become the next --baseline. */
+    const struct named_output inputs[] = {
+        {"--transfers", options->transfers_path},
+        {"--tuning", output->name == options->save_path ? NULL : options->tuning_path},
+        {"--expect-hosts", options->expected_hosts_path}};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        if (inputs[i].name && output_replaces(output->name, inputs[i].name))
+            return FAIL(error, ERROR_INPUT,
+                        "the output would replace the file of %s; give %s another name",
+                        inputs[i].option, output->option);
     return true;
 }
 

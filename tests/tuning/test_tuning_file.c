@@ -223,6 +223,21 @@ static void tune_adds_to_a_file_and_keeps_the_rest(void **state)
     }
 }
 
+static void only_save_may_replace_the_file(void **state)
+{
+    (void)state;
+    static const char *const COMMANDS[] = {"bench --method sdma -o", "bench --method sdma --trace",
+                                           "tune --method runtime --save-env"};
+    run_expecting(0, "cp " TESTS_DIR "/tuning/tuning-v2.json kept.json");
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
+        assert_contains(run_expecting(2,
+                                      "kfdsim --gpus 2 -- sdmabench %s ./kept.json --tuning "
+                                      "kept.json --route gpu0:gpu1 -b 4K -e 4K",
+                                      COMMANDS[i])
+                            .err,
+                        "would replace the file of --tuning");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -236,6 +251,7 @@ int main(void)
         cmocka_unit_test(another_driver_gets_a_warning),
         cmocka_unit_test(a_bad_file_is_refused_by_its_cause),
         cmocka_unit_test(tune_adds_to_a_file_and_keeps_the_rest),
+        cmocka_unit_test(only_save_may_replace_the_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "commands/bench/bench.h"
 #include "commands/run_context.h"
-#include "output/file.h"
 
 #define MOST_FILE_BYTES (4 * MIB)
 
@@ -31,12 +30,6 @@ bool bench_check_transfer_options(const struct options *options, struct error *e
                 error, ERROR_INPUT,
                 "--transfers can't be combined with --%s: the file says what is copied, and how",
                 others[i].name);
-    const char *outputs[] = {options->output_path, options->trace_path};
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        if (outputs[i] && output_replaces(outputs[i], options->transfers_path))
-            return FAIL(error, ERROR_INPUT,
-                        "the output would replace the file of --transfers; give %s another name",
-                        i == 0 ? "-o" : "--trace");
     return true;
 }
 
