@@ -74,6 +74,24 @@ static bool gather(const struct row_group *group, uint32_t barred_methods, struc
     return __builtin_popcount(methods) > 1;
 }
 
+/* A stop can come before a method's first turn at the last size, which then has no fair contest. */
+static void drop_unfinished_size(const struct results *results, struct series *series)
+{
+    if (series->size_count < 2)
+        return;
+    const struct result *last = NULL;
+    uint32_t awaited = 0;
+    FOR_EACH_METHOD (method) {
+        last = last ? last : series->rows[series->size_count - 1][method];
+        awaited |= (uint32_t)(series->rows[series->size_count - 2][method] != NULL) << method;
+    }
+    FOR_EACH_ROW (row, &results->rows)
+        if (last && rows_share_set(row, last) && row->wave == last->wave &&
+            row->batch == last->batch && row->bytes == last->bytes)
+            awaited &= ~(1U << row->method);
+    series->size_count -= awaited != 0;
+}
+
 /* choices[N][S] may use N + 1 ranges for the sizes from S on. A cost is the sum of the losses. */
 static void choose(const struct series *series, struct choice choices[][MOST_SIZES])
 {
@@ -124,7 +142,9 @@ void advice_find(const struct results *results, struct advice *advice)
     *advice = (struct advice){0};
     FOR_EACH_GROUP (group, winners_are_among(results), are_advised_together) {
         struct series series = {0};
-        if (gather(&group, methods_that_went_wrong(results, group.first), &series))
-            add_ranges(&series, advice);
+        if (!gather(&group, methods_that_went_wrong(results, group.first), &series))
+            continue;
+        drop_unfinished_size(results, &series);
+        add_ranges(&series, advice);
     }
 }

@@ -68,7 +68,7 @@ static void repeats_that_agree_by_luck_are_not_believed(void **state)
     assert_false(ratio_loses(ratio_of_repeats(after, before, 0.002, 0.001), 0.03));
 }
 
-/* Each line has the rates of sdma, runtime and kernel at one size; 0 is wrong data. */
+/* Each line has the rates of sdma, runtime and kernel at one size; 0 is wrong data, -1 no row. */
 static const char *advice_for(const double (*gbps)[3], size_t size_count)
 {
     struct results results = {0};
@@ -79,7 +79,8 @@ static const char *advice_for(const double (*gbps)[3], size_t size_count)
                              .batch = 1,
                              .gbps.median = gbps[i / 3][i % 3],
                              .status = gbps[i / 3][i % 3] > 0 ? STATUS_OK : STATUS_CORRUPT};
-        result_list_add(&results.rows, &row);
+        if (row.gbps.median >= 0)
+            result_list_add(&results.rows, &row);
     }
     struct advice advice;
     advice_find(&results, &advice);
@@ -115,6 +116,13 @@ static void a_method_that_gave_wrong_data_is_advised_at_no_size(void **state)
     assert_string_equal(advice_for(gbps, COUNT_OF(gbps)), "1-2 runtime 0%;");
 }
 
+static void a_size_that_a_stop_kept_a_method_from_has_no_advice(void **state)
+{
+    (void)state;
+    const double gbps[][3] = {{50, 40, 100}, {50, 40, -1}};
+    assert_string_equal(advice_for(gbps, COUNT_OF(gbps)), "1-1 kernel 0%;");
+}
+
 static void everywhere_takes_in_no_route_that_has_no_advice(void **state)
 {
     (void)state;
@@ -145,6 +153,7 @@ int main(void)
         cmocka_unit_test(repeats_that_agree_by_luck_are_not_believed),
         cmocka_unit_test(advice_has_few_ranges_and_says_what_they_lose),
         cmocka_unit_test(a_method_that_gave_wrong_data_is_advised_at_no_size),
+        cmocka_unit_test(a_size_that_a_stop_kept_a_method_from_has_no_advice),
         cmocka_unit_test(everywhere_takes_in_no_route_that_has_no_advice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
