@@ -154,6 +154,13 @@ static void handle_copy(struct worker *worker, const struct copy_request *reques
         reply_failed(&error);
         return;
     }
+    /* Suspended between queueing a copy and letting it go, it would leave an engine polling. Ctrl-Z
+     * and Slurm both ask with this signal first, which is then heeded after the request. */
+    sigset_t suspension;
+    sigemptyset(&suspension);
+    sigaddset(&suspension, SIGTSTP);
+    if (request->is_prelaunched)
+        sigprocmask(SIG_BLOCK, &suspension, NULL);
     bool going = !worker->method->peer || kernel_wake_gpus(worker);
     uint32_t count = request->load.kind == LOAD_NONE ? request->count : 1;
     for (uint32_t i = 0; going && i < count; i++) {
@@ -164,6 +171,8 @@ static void handle_copy(struct worker *worker, const struct copy_request *reques
                                                  : load_submit(worker, request, row));
         worker_show_life(worker);
     }
+    if (request->is_prelaunched)
+        sigprocmask(SIG_UNBLOCK, &suspension, NULL);
     reply_with_reports(worker, samples, sample_count * sizeof *samples);
     free(samples);
 }

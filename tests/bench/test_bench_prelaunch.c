@@ -53,6 +53,25 @@ static void it_works_with_a_process_for_each_gpu_and_in_latency(void **state)
             .rows);
 }
 
+/* The copies take a second, so the signal comes in the middle of the request. `set -m` gives the
+ * job a group of its own, without which the kernel might discard the signal. */
+static void ctrl_z_waits_until_no_engine_is_polling(void **state)
+{
+    (void)state;
+    write_text(
+        "script",
+        "set -m; kfdsim --gpus 2 --log polls.log --log-packets --fault slow:peer=1,factor=0.001 "
+        "--fault slow:peer=1,factor=0.02 -- sdmabench --prelaunch --method sdma "
+        "--route gpu0:gpu1 -b 256K -e 256K -n 4 -w 0 --rotate 2M &\n"
+        "polls() { grep -s '\"poll\"' polls.log; }\n"
+        "until polls >/dev/null; do ((SECONDS < 60)) || exit 99; sleep 0.02; done\n"
+        "worker=$(polls | sed 's/.*\"pid\": \\([0-9]*\\).*/\\1/;q'); kill -TSTP $worker\n"
+        "until grep -q stopped /proc/$worker/status; do ((SECONDS < 60)) || exit 98; "
+        "sleep 0.02; done\n"
+        "echo polls: $(polls | wc -l); kill -CONT $worker; wait $!\n");
+    assert_contains(run_expecting(0, "bash script").out, "polls: 4");
+}
+
 /* A copy that waited for room in a ring that is held back would never get it. */
 static void what_cannot_be_held_back_is_refused(void **state)
 {
@@ -71,6 +90,7 @@ int main(void)
         cmocka_unit_test(each_method_copies_right_alone_and_in_company),
         cmocka_unit_test(lost_copies_and_hangs_are_still_found),
         cmocka_unit_test(it_works_with_a_process_for_each_gpu_and_in_latency),
+        cmocka_unit_test(ctrl_z_waits_until_no_engine_is_polling),
         cmocka_unit_test(what_cannot_be_held_back_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
