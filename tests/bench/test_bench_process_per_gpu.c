@@ -139,9 +139,9 @@ static void a_killed_worker_ends_the_run_and_leaves_nothing(void **state)
     (void)state;
     write_text(
         "script",
-        "kfdsim --gpus 3 --log events.log --fault slow:gpu=0,peer=2,factor=0.001 -- "
+        "kfdsim --gpus 3 --log killed.log --fault slow:gpu=0,peer=2,factor=0.001 -- "
         "sdmabench --process-per-gpu --pattern pairs --method sdma -b 64K -n 2000 -o r.json &\n"
-        "importers() { sed -n 's/.*\"import\", \"pid\": \\([0-9]*\\).*/\\1/p' events.log; }\n"
+        "importers() { sed -n 's/.*\"import\", \"pid\": \\([0-9]*\\).*/\\1/p' killed.log; }\n"
         "until [[ $(importers 2>/dev/null | wc -l) == 2 ]]; do\n"
         "    ((SECONDS < 60)) || exit 99; sleep 0.02; done\n"
         "kill -KILL $(importers | tail -1); wait $!\n");
@@ -154,7 +154,7 @@ static void a_killed_worker_ends_the_run_and_leaves_nothing(void **state)
     assert_int_equal(json_array_size(rows), 2);
     select_one(rows, "{'route': 'gpu0:gpu1', 'status': 'ok'}");
     select_one(rows, "{'route': 'gpu0:gpu2', 'status': 'failed'}");
-    json_t *events = read_json_lines("events.log");
+    json_t *events = read_json_lines("killed.log");
     select_one(events, "{'event': 'reap'}");
     assert_int_equal(json_array_size(select_all(events, "{'event': 'exit', 'queues': 0}")),
                      json_array_size(select_all(events, "{'event': 'exit'}")));
