@@ -83,7 +83,7 @@ static void run_alone(struct trial_state *state, uint32_t total, uint32_t round_
 void take_turns(struct trial_state *states, size_t state_count)
 {
     uint32_t total = trial_iteration_count(states->plan, states->trial);
-    uint32_t round_count = (uint32_t)min_u64(states->plan->sampling.round_count, total);
+    uint32_t round_count = (uint32_t)max_u64(1, min_u64(states->plan->sampling.round_count, total));
     if (state_count == 1) {
         run_alone(states, total, round_count);
         return;

@@ -198,7 +198,7 @@ static bool await_reply(struct worker_group *group, uint32_t worker, enum messag
     const struct transport *remote = group->settings->remote;
     if (remote)
         return remote->await(remote->context, worker, tail_bytes, reply, error);
-    struct worker_process *partner = is_local_pair(group) ? &group->processes[1 - worker] : NULL;
+    struct worker_process *partner = is_local_pair(group) ? &group->processes[worker == 0] : NULL;
     bool only_waits = type == REQUEST_COPY && !method_has(group->method, OWNS_QUEUES);
     bool has_replied = process_await(&group->processes[worker], partner,
                                      group->settings->timeout_ns +

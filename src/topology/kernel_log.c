@@ -79,8 +79,7 @@ void kernel_log_read(const struct machine_files *files, uint64_t start, struct k
     char record[RECORD_MAX_BYTES];
     log->is_readable = setvbuf(file, buffer, _IOFBF, sizeof buffer) == 0;
     for (size_t i = 0; i < MOST_RECORDS; i++) {
-        // NOLINTNEXTLINE(clang-analyzer-unix.Stream): after EPIPE the device is at its oldest
-        // record
+        // NOLINTNEXTLINE(clang-analyzer-unix.Stream): EPIPE moves on to the oldest record
         if (fgets(record, sizeof record, file))
             take_record(record, start, log);
         else if (ferror(file) && errno == EPIPE) /* the log has overwritten what was next */

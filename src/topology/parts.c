@@ -60,15 +60,15 @@ static const struct generation GENERATIONS[] = {
  */
 #define MI300X_ENGINE_COPY_GBPS 48.4
 #define MI300X_TESTS \
-    {[TEST_ALL_TO_ALL] = {32.9}, \
-     [TEST_ONE_WAY] = {33.9}, \
-     [TEST_BOTH_WAYS] = {43.9}, \
-     [TEST_KERNEL_COPY] = {47.1}, \
+    {[TEST_ALL_TO_ALL] = {.gbps = 32.9}, \
+     [TEST_ONE_WAY] = {.gbps = 33.9}, \
+     [TEST_BOTH_WAYS] = {.gbps = 43.9}, \
+     [TEST_KERNEL_COPY] = {.gbps = 47.1}, \
      [TEST_ENGINE_COPY] = {MI300X_ENGINE_COPY_GBPS}, \
-     [TEST_SMALL_OUT] = {31.9}, \
-     [TEST_SMALL_BACK] = {38.9}, \
-     [TEST_FILL] = {1264}, \
-     [TEST_BROADCAST] = {48.6}}
+     [TEST_SMALL_OUT] = {.gbps = 31.9}, \
+     [TEST_SMALL_BACK] = {.gbps = 38.9}, \
+     [TEST_FILL] = {.gbps = 1264}, \
+     [TEST_BROADCAST] = {.gbps = 48.6}}
 
 static const struct pass_marks MI100_MARKS = {
     "MI100", 4, {{270, FIGURE_TOTAL}, {30, FIGURE_MEAN}, {57, FIGURE_MEAN_OF_PAIRS}}};

@@ -30,6 +30,7 @@ static void strike(struct queue *queue, const struct fault *fault, int peer, uin
 {
     queue->stopped |= fault->kind == FAULT_HANG;
     if (fault->kind == FAULT_HANG)
+        // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): only a fault's gpu can be ANY
         health_log(&sim->gpus[queue->gpu], "qcm fence wait loop timeout expired");
     log_event(process->pid, "fault",
               "\"kind\": \"%s\", \"gpu\": %d, \"engine\": %s, \"peer\": %s, \"bytes\": %" PRIu64,
