@@ -64,7 +64,7 @@ static const struct generation GENERATIONS[] = {
      [TEST_ONE_WAY] = {.gbps = 33.9}, \
      [TEST_BOTH_WAYS] = {.gbps = 43.9}, \
      [TEST_KERNEL_COPY] = {.gbps = 47.1}, \
-     [TEST_ENGINE_COPY] = {MI300X_ENGINE_COPY_GBPS}, \
+     [TEST_ENGINE_COPY] = {.gbps = MI300X_ENGINE_COPY_GBPS}, \
      [TEST_SMALL_OUT] = {.gbps = 31.9}, \
      [TEST_SMALL_BACK] = {.gbps = 38.9}, \
      [TEST_FILL] = {.gbps = 1264}, \
