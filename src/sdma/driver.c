@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "base/text.h"
 
@@ -17,6 +18,17 @@ static struct {
     HsaEvent *hardware_exception;
 } driver;
 
+/* The driver and libhsakmt report a reached limit as a lack of memory, or not at all. */
+static void name_low_limits(struct error *error)
+{
+    const rlim_t usual_file_count = 1024;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < usual_file_count)
+        TEXT_APPEND(error->message, "; `ulimit -n` is only %ju", (uintmax_t)limit.rlim_cur);
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        TEXT_APPEND(error->message, "; `ulimit -v` is %ju KiB", (uintmax_t)limit.rlim_cur / 1024);
+}
+
 void sdma_set_call_error(struct error *error, enum error_kind kind, const char *call,
                          unsigned status)
 {
@@ -25,6 +37,8 @@ void sdma_set_call_error(struct error *error, enum error_kind kind, const char *
         error_set(error, kind, "%s failed with status %u (%s)", call, status, strerror(errno));
     else
         error_set(error, kind, "%s failed with status %u", call, status);
+    if (kind == ERROR_UNAVAILABLE)
+        name_low_limits(error);
 }
 
 /* Without an event, a fault shows only as a fence that never comes. They are a diagnostic aid, so

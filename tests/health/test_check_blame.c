@@ -103,14 +103,18 @@ static void a_later_hang_does_not_erase_wrong_data(void **state)
 static void a_low_limit_is_not_another_user(void **state)
 {
     (void)state;
-    assert_contains(run_expecting(5, TWO " -- prlimit --nofile=16 sdmabench " QUICK_CHECK
-                                         " --brief --junit out.xml --prometheus out.prom")
-                        .out,
-                    "UNAVAILABLE");
-    assert_contains(read_text("out.xml"), "<error message=\"unavailable: ");
-    assert_contains(read_text("out.xml"), "`ulimit -n`");
-    assert_lacks(read_text("out.xml"), "name=\"gpu0\"");
-    assert_lacks(read_text("out.prom"), "route_ok{");
+    /* Each limit is reached in another call, and some let the first routes through. */
+    for (unsigned file_count = 14; file_count <= 20; file_count++) {
+        struct outcome outcome = run_expecting(5,
+                                               TWO " -- prlimit --nofile=%u sdmabench " QUICK_CHECK
+                                                   " --brief --junit out.xml --prometheus out.prom",
+                                               file_count);
+        assert_contains(outcome.out, "UNAVAILABLE");
+        assert_contains(outcome.out, "`ulimit -n`");
+        assert_contains(read_text("out.xml"), "<error message=\"unavailable: ");
+        assert_lacks(read_text("out.xml"), "name=\"gpu0\"");
+        run_expecting(1, "grep 'route_ok{.*} 0$' out.prom");
+    }
     select_one(array_at(run_simulated(0, TWO " --fault slots:gpu=1,engine=9",
                                       ONE_LINK " -b 4K --allow-busy")
                             .document,
