@@ -132,6 +132,7 @@ struct result {
     /* What a list of transfers adds. */
     uint64_t line;
     uint64_t transfer; /* in the line, from 1; its destinations have a row each */
+    uint64_t destination_count;
     char executor[16];
     char source_memory[16];
     char destination_memory[16];

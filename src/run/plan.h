@@ -25,8 +25,9 @@ struct placed_route {
     struct place executor; /* a GPU, or the NUMA node of CPU threads */
     enum memory_kind source_memory;
     enum memory_kind destination_memory;
-    uint32_t line;   /* of the list, from 1 */
-    uint32_t number; /* in that line, from 1 */
+    uint32_t line;              /* of the list, from 1 */
+    uint32_t number;            /* in that line, from 1 */
+    uint32_t destination_count; /* of that transfer */
 };
 
 struct planned_route {

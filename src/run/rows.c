@@ -19,6 +19,7 @@ static void note_placement(const struct placed_route *placed, struct result *res
     result->memory = gpu_memory <= MEMORY_UNCACHED ? gpu_memory : MEMORY_COARSE;
     result->line = placed->line;
     result->transfer = placed->number;
+    result->destination_count = placed->destination_count;
     TEXT_FORMAT(result->source_memory, "%s", ALL_MEMORY_NAMES[placed->source_memory]);
     TEXT_FORMAT(result->destination_memory, "%s", ALL_MEMORY_NAMES[placed->destination_memory]);
     TEXT_FORMAT(result->executor, executor ? "gpu%d" : "host%d",

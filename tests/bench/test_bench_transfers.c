@@ -49,6 +49,19 @@ static void the_tests_of_the_acceptance_guide_run(void **state)
         0, "sdmabench compare saved.json saved.json && sdmabench report saved.json -o saved.html");
 }
 
+static void compare_matches_only_the_same_transfer(void **state)
+{
+    (void)state;
+    static const char *const OTHERS[] = {"1 1 C0 H1 C1\n", "1 1 C0 H0 C1G1\n"};
+    write_text("before.json", run_list(0, TWO_GPUS, "1 1 C0 H0 C1\n", "").outcome.out);
+    assert_contains(run_expecting(0, "sdmabench compare before.json before.json").out,
+                    "1 row compared");
+    for (size_t i = 0; i < COUNT_OF(OTHERS); i++) {
+        write_text("after.json", run_list(0, TWO_GPUS, OTHERS[i], "").outcome.out);
+        assert_contains(run("sdmabench compare before.json after.json").out, "0 rows compared");
+    }
+}
+
 static void one_line_mixes_executors_memory_and_odd_sizes(void **state)
 {
     (void)state;
@@ -203,6 +216,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tests_of_the_acceptance_guide_run),
+        cmocka_unit_test(compare_matches_only_the_same_transfer),
         cmocka_unit_test(one_line_mixes_executors_memory_and_odd_sizes),
         cmocka_unit_test(d_asks_the_runtime_for_an_engine),
         cmocka_unit_test(wrong_fills_reads_and_further_destinations_are_caught),

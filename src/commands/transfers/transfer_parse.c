@@ -211,9 +211,10 @@ static bool add_transfer(struct parser *parser, const struct description *descri
     const struct machine *machine = parser->machine;
     struct transfer_set *set = &parser->next;
     size_t count = max_u64(description->destination.count, 1);
-    struct placed_route placed = {
-        .line = parser->line,
-        .number = set->count ? set->items[set->count - 1].placed.number + 1 : 1};
+    struct placed_route placed = {.line = parser->line,
+                                  .number =
+                                      set->count ? set->items[set->count - 1].placed.number + 1 : 1,
+                                  .destination_count = (uint32_t)count};
     struct place destinations[DESTINATION_LIMIT];
     enum memory_kind kinds[DESTINATION_LIMIT];
     for (size_t i = count; i-- > 0;)
