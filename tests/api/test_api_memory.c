@@ -256,8 +256,9 @@ int main(int word_count, char **words)
         cmocka_unit_test(a_freed_buffer_never_becomes_the_next_allocation),
     };
     setenv("ROCR_VISIBLE_DEVICES", word_count > 1 ? "2" : "0,1", true);
+    /* At exit, ROCr's thread that hands out dma-bufs races with Runtime::Unload to free one map. */
     if (word_count > 1)
-        return export_memory();
+        _exit(export_memory());
     own_path = words[0];
     return cmocka_run_group_tests(tests, load_topology, free_topology);
 }
