@@ -26,7 +26,6 @@ static void take_step(struct run_context *run, command_step *step)
         run_fail(run, &error);
 }
 
-/* Finds out before a long run whether its results can be written. */
 struct named_output {
     const char *option;
     const char *name;

@@ -130,7 +130,7 @@ static bool find_gpu(const struct machine *machine, struct place place, const st
     else
         error_set(error, ERROR_UNAVAILABLE,
                   "there is no gpu%" PRIu32 ": the machine has %zu GPU%s, %zu visible", place.index,
-                  total_count, total_count == 1 ? "" : "s", machine->gpu_count);
+                  total_count, plural(total_count), machine->gpu_count);
     return false;
 }
 

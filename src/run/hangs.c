@@ -42,7 +42,7 @@ static bool allow_gpu(const struct hangs *hangs, const struct node *gpu, bool ch
                     "not tried after a hang on gpu%d: it is not known which engine hung", index);
     if (count > 0 && count >= min_u64(MOST_HANGS_PER_GPU, node_engine_count(gpu)))
         return FAIL(error, ERROR_UNAVAILABLE, "not tried: gpu%d was given up after %u hang%s",
-                    index, count, count == 1 ? "" : "s");
+                    index, count, plural(count));
     return count == 0 || chooses_engines ||
            FAIL(error, ERROR_UNAVAILABLE,
                 "not tried after a hang on gpu%d: the runtime or the driver might choose the "

@@ -92,14 +92,14 @@ void pci_explain_no_gpu(const struct machine_files *files, struct error *error)
         error_set(error, ERROR_UNAVAILABLE,
                   "the PCI bus has %zu AMD GPU%s, but " KFD_TOPOLOGY_PATH
                   " lists none: the amdgpu driver is not loaded, or failed to start",
-                  gpus.amd_count, gpus.amd_count == 1 ? "" : "s");
+                  gpus.amd_count, plural(gpus.amd_count));
     else if (gpus.listed_count > 0)
         error_set(error, ERROR_UNAVAILABLE,
                   "the AMD GPU at %s belongs to %s, so the amdgpu driver can't use it",
                   gpus.listed->address, gpus.listed->other_owner);
     else if (gpus.nvidia_count > 0)
         error_set(error, ERROR_UNAVAILABLE, "the PCI bus has %zu NVIDIA GPU%s and no AMD GPU",
-                  gpus.nvidia_count, gpus.nvidia_count == 1 ? "" : "s");
+                  gpus.nvidia_count, plural(gpus.nvidia_count));
     else
         error_set(error, ERROR_UNAVAILABLE,
                   "no GPU: the PCI bus has no AMD or NVIDIA GPU, and the amdgpu driver's "

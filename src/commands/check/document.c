@@ -1,9 +1,9 @@
 /* The verdict, and a check's part of the JSON document. */
 #include <ctype.h>
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "base/units.h"
 #include "commands/check/check.h"
 #include "result/document.h"
 #include "result/fields.h"
@@ -71,11 +71,11 @@ struct text checkup_line(const struct checkup *checkup)
         ok_count += checked_route_is(&checkup->routes[i], STATUS_OK);
         warning_count += checkup->routes[i].row.warning[0] != '\0';
     }
-    TEXT_APPEND(line.text, "%zu of %zu routes ok on %zu GPU%s", ok_count, checkup->route_count,
-                checkup->machine->gpu_count, checkup->machine->gpu_count == 1 ? "" : "s");
+    TEXT_APPEND(line.text, "%zu of %s ok on %s", ok_count,
+                format_count(checkup->route_count, "route").text,
+                format_count(checkup->machine->gpu_count, "GPU").text);
     if (checkup->is_soak)
-        TEXT_APPEND(line.text, " after %" PRIu64 " pass%s", checkup->pass_count,
-                    checkup->pass_count == 1 ? "" : "es");
+        TEXT_APPEND(line.text, " after %s", format_count(checkup->pass_count, "pass").text);
     TEXT_APPEND(line.text, "%s", acceptance_summary(&checkup->acceptance).text);
     if (warning_count > 0)
         TEXT_APPEND(line.text, "; %zu warning%s", warning_count, plural(warning_count));

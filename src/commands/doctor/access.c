@@ -47,7 +47,7 @@ static void report_no_driver(const struct evidence *evidence, struct findings *f
     if (evidence->pci.amd_count > 0)
         findings_add(findings, SEVERITY_ERROR, "no-driver", fix_for_driver(evidence).text,
                      "The PCI bus has %zu AMD GPU%s, but the amdgpu driver has set up none.",
-                     evidence->pci.amd_count, evidence->pci.amd_count == 1 ? "" : "s");
+                     evidence->pci.amd_count, plural(evidence->pci.amd_count));
     else if (evidence->pci.listed_count > 0)
         findings_add(findings, SEVERITY_ERROR, "no-driver",
                      "Run sdmabench inside the virtual machine that has the GPU. To use it here, "
@@ -65,7 +65,7 @@ static void report_no_driver(const struct evidence *evidence, struct findings *f
                      "Install NVIDIA's driver and check it with nvidia-smi. Start a container with "
                      "--gpus all. Check CUDA_VISIBLE_DEVICES.",
                      "The PCI bus has %zu NVIDIA GPU%s, but the CUDA driver offers none%s%s.",
-                     evidence->pci.nvidia_count, evidence->pci.nvidia_count == 1 ? "" : "s",
+                     evidence->pci.nvidia_count, plural(evidence->pci.nvidia_count),
                      evidence->load_error.message[0] ? ": " : "", evidence->load_error.message);
     else
         findings_add(findings, SEVERITY_ERROR, "no-driver",
@@ -133,7 +133,7 @@ static void check_render_nodes(const struct evidence *evidence, struct findings 
     TEXT_FORMAT(message,
                 "This user may not open %zu render node%s (EACCES), and with even one denied ROCm "
                 "starts on no GPU: %s%s.",
-                denied.count, denied.count == 1 ? "" : "s", denied.named,
+                denied.count, plural(denied.count), denied.named,
                 denied.count > denied.named_count ? "; and more" : "");
     if (denied.count > 0)
         report_denied(evidence, findings, "render-node-denied", message);

@@ -68,8 +68,8 @@ void findings_write_table(FILE *out, const struct evidence *evidence,
     size_t error_count = findings_count(findings, SEVERITY_ERROR);
     size_t warning_count = findings_count(findings, SEVERITY_WARNING);
     fprintf(out, "\nCopies %s: %zu error%s, %zu warning%s.\n",
-            error_count ? "can't run" : "can run", error_count, error_count == 1 ? "" : "s",
-            warning_count, warning_count == 1 ? "" : "s");
+            error_count ? "can't run" : "can run", error_count, plural(error_count), warning_count,
+            plural(warning_count));
     if (error_count + warning_count == 0 && evidence->machine->vendor == VENDOR_AMD)
         fputs("This did not test the hardware. `sdmabench check` tests its links and engines.\n",
               out);

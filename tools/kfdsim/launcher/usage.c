@@ -27,6 +27,7 @@ const char *const KFDSIM_FAULT_FORMS[] = {
     "slots:gpu=G,engine=E,free=N   tenant:gpu=G   hide:gpu=G   deny:gpu=G",
     "ras:gpu=G,block=umc|sdma|xgmi_wafl|aer,type=ue|ce,after=N,count=N",
     "ioctl:name=CREATE_QUEUE,after=N,count=N",
+    "clock:gpu=G,factor=F   no-clock-rate:gpu=G   slow-stamp:gpu=G",
     "kfd:version=1.16",
 };
 

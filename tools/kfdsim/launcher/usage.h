@@ -11,7 +11,7 @@
 
 enum {
     KFDSIM_OPTION_COUNT = 14,
-    KFDSIM_FAULT_FORM_COUNT = 8
+    KFDSIM_FAULT_FORM_COUNT = 9
 };
 
 struct kfdsim_option {
