@@ -54,7 +54,7 @@ static void tune_claims_the_planted_gain_and_no_other(void **state)
 static long long rounds_of_a_final(const char *drift, const char *budget)
 {
     const char *machine =
-        format_text("kfdsim --gpus 2 --fault slow:gpu=0,engine=2,factor=0.6 %s", drift);
+        format_text("kfdsim --gpus 2 --fault slow:gpu=0,engine=2,factor=0.3 %s", drift);
     json_t *rows =
         run_simulated(0, machine,
                       "tune --method sdma --route gpu0:gpu1 --engine 2,3 -b 512K -e 512K %s",
@@ -66,7 +66,8 @@ static long long rounds_of_a_final(const char *drift, const char *budget)
 static void more_rounds_follow_only_while_the_answer_is_unclear(void **state)
 {
     (void)state;
-    const char *fast_drift = "--fault drift:factor=0.7,period=23";
+    /* The search's length depends on the host, so this must be unclear from any starting point. */
+    const char *fast_drift = "--fault drift:factor=0.4,period=37";
     assert_int_equal(rounds_of_a_final("", "--budget 60"), 6);
     assert_true(rounds_of_a_final(fast_drift, "--budget 60") > 6);
 }
