@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "base/text.h"
+#include "base/units.h"
 
 struct sdmabench_tuning {
     sdmabench_topology *topology;
@@ -57,10 +58,10 @@ static bool tune(sdmabench_route *route, const sdmabench_tuning *tuning, const c
     const struct tuned_settings *tuned =
         tuning_find(tuning->table, &route->resolved, traffic, route->submitter, bytes, 1);
     if (!tuned)
-        return FAIL(error, ERROR_UNAVAILABLE,
-                    "the tuning has no entry for %" PRIu64 " bytes on %s, %s, submitted by %s",
-                    bytes, route_name(route->resolved.route).text, TRAFFIC_NAMES[traffic],
-                    route->submitter == SUBMITTED_BY_GPU ? "a kernel" : "the host");
+        return FAIL(
+            error, ERROR_UNAVAILABLE, "the tuning has no entry for %s on %s, %s, submitted by %s",
+            format_count(bytes, "byte").text, route_name(route->resolved.route).text,
+            TRAFFIC_NAMES[traffic], route->submitter == SUBMITTED_BY_GPU ? "a kernel" : "the host");
     /* The file's queues and chunk were found for its engines, so a pinned one gets neither. */
     if (route->choice.rule != RULE_PINNED) {
         struct engine_wish wish = {tuned->engine_count ? WISH_TUNED : WISH_AUTOMATIC,

@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "base/placement.h"
 #include "base/text.h"
+#include "base/units.h"
 #include "method/stream.h"
 
 enum {
@@ -200,8 +201,8 @@ static bool arm(struct lane *base, const struct submission *submission, struct e
         int cause = pthread_create(&thread->id, NULL, run_thread, thread);
         if (cause != 0) {
             end_threads(lane);
-            return FAIL(error, ERROR_UNAVAILABLE, "can't start %u threads: %s", count,
-                        strerror(cause));
+            return FAIL(error, ERROR_UNAVAILABLE, "can't start %s: %s",
+                        format_count(count, "thread").text, strerror(cause));
         }
     }
     for (struct spin spin = {.timeout_ns = config->timeout_ns}; lane->ready_count < count;)

@@ -217,12 +217,11 @@ static bool read_entries(struct tuning *tuning, const json_t *rows, struct error
         const struct tuning_entry *entry = &tuning->entries[i];
         if (tuning_compare_keys(&entry[-1].key, &entry->key) == 0 &&
             entry[-1].max_bytes >= entry->min_bytes)
-            return FAIL(error, ERROR_INPUT,
-                        "two entries from %s to %s (%s, batch %u) both hold for %" PRIu64 " bytes",
-                        end_name(tuning, entry->key.source).text,
-                        end_name(tuning, entry->key.destination).text,
-                        TRAFFIC_NAMES[entry->key.traffic], entry->key.block_count,
-                        entry->min_bytes);
+            return FAIL(
+                error, ERROR_INPUT, "two entries from %s to %s (%s, batch %u) both hold for %s",
+                end_name(tuning, entry->key.source).text,
+                end_name(tuning, entry->key.destination).text, TRAFFIC_NAMES[entry->key.traffic],
+                entry->key.block_count, format_count(entry->min_bytes, "byte").text);
     }
     return true;
 }

@@ -41,7 +41,8 @@ static bool adopt_allocation(struct range range, const hsa_amd_pointer_info_t *i
         offset_bytes = range.pointer - (uint64_t)info->hostBaseAddress;
     if (!range_fits(offset_bytes, range.bytes, info->sizeInBytes))
         return FAIL(error, ERROR_INPUT,
-                    "%" PRIu64 " bytes at %#" PRIx64 " overrun HIP's allocation, which has %zu",
+                    "the %" PRIu64 "-byte range at %#" PRIx64
+                    " would overrun HIP's allocation, which has %zu",
                     range.bytes, range.pointer, info->sizeInBytes);
     if (!buffer->is_mapped_on[range.gpus[0]->node])
         return FAIL(error, ERROR_INPUT,
@@ -183,7 +184,7 @@ static bool adopt(struct range range, struct sdma_buffer *buffer, struct error *
         return adopt_mapped_range(range, agent, buffer, error);
     return adopt_registered_range(range, buffer) ||
            FAIL(error, ERROR_INPUT,
-                "the %" PRIu64 " bytes at %#" PRIx64 " are not memory from hipMalloc, "
+                "the %" PRIu64 "-byte range at %#" PRIx64 " is not memory from hipMalloc, "
                 "hipHostMalloc, hipHostRegister, hipMemMap or an imported handle, or HIP has freed "
                 "it: free a buffer here before HIP frees its memory",
                 range.bytes, range.pointer);

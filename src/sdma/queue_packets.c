@@ -89,8 +89,9 @@ bool sdma_queue_check_span(const struct sdma_queue *queue, struct sdma_span span
         return FAIL(error, ERROR_INPUT, "the %s is not mapped on the GPU of %s", role, queue->name);
     return range_fits(span.offset_bytes, bytes, span.buffer->bytes) ||
            FAIL(error, ERROR_INPUT,
-                "%" PRIu64 " bytes at offset %" PRIu64 " overrun the %s, which has %" PRIu64, bytes,
-                span.offset_bytes, role, span.buffer->bytes);
+                "the %" PRIu64 "-byte range at offset %" PRIu64
+                " would overrun the %s, which has %" PRIu64,
+                bytes, span.offset_bytes, role, span.buffer->bytes);
 }
 
 static bool refuse_overlap(struct error *error)

@@ -143,7 +143,7 @@ static void judge_test(struct checkup *checkup, enum acceptance_test test)
                    format_size(PASS_MARK_BYTES).text, format_size(outcome->bytes).text);
     } else if (grows_with_gpus && checkup->machine->gpu_count != marks->gpu_count) {
         set_status(outcome, STATUS_UNAVAILABLE,
-                   "AMD's mark is for %" PRIu32 " GPUs together, and %zu are visible",
+                   "AMD's mark is for %" PRIu32 " GPUs together, and this run sees %zu",
                    marks->gpu_count, checkup->machine->gpu_count);
     } else if (outcome->gbps < outcome->mark.gbps) {
         /* Rounded down, so that a near miss never reads as the mark itself. */

@@ -52,9 +52,8 @@ bool baseline_check_fits(const struct checkup *checkup, struct error *error)
     const struct result *saved = first_healthy_row(baseline);
     const struct result *planned = &checkup->routes->row;
     if (saved->bytes != planned->bytes)
-        return FAIL(error, ERROR_INPUT,
-                    "--baseline: %s has copies of %" PRIu64 " bytes, not %s; set -b", path,
-                    saved->bytes, format_size(planned->bytes).text);
+        return FAIL(error, ERROR_INPUT, "--baseline: %s has copies of %s, not %s; set -b", path,
+                    format_count(saved->bytes, "byte").text, format_size(planned->bytes).text);
     if (saved->settings.chunk_bytes != planned->settings.chunk_bytes ||
         saved->memory != planned->memory)
         return FAIL(error, ERROR_INPUT, "--baseline: %s was made with another --chunk or --memory",
