@@ -158,8 +158,9 @@ sdmabench_status sdmabench_buffer_allocate(const sdmabench_topology *topology, i
 /*
  * All or part of memory from hipMalloc(), hipExtMallocWithFlags(), hipHostMalloc(),
  * hipHostRegister(), hipMemMap(), hipIpcOpenMemHandle() or an imported dma-buf. Fails unless HIP
- * has mapped it on the GPU `executor`. Other GPUs that have it mapped now may copy it too, except
- * for hipMemMap()'s, which is registered once for each GPU and must be readable and writable.
+ * has mapped it on the GPU `executor`, for reading and writing. Other GPUs that have it mapped now
+ * may copy it too, except for hipMemMap()'s, which is registered once for each GPU. Memory from
+ * hipMallocAsync() or hipMallocManaged() is not supported, though it can't always be told apart.
  */
 sdmabench_status sdmabench_buffer_register(const sdmabench_topology *topology, int executor,
                                            void *pointer, uint64_t bytes,

@@ -1,8 +1,11 @@
 #include "sdma/foreign.h"
 
+#include <errno.h>
 #include <hsakmt/hsakmt.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "sdma/rocr.h"
@@ -124,9 +127,34 @@ static bool is_page_registered(uint64_t page, const struct sdma_gpu *gpu)
 }
 
 /*
+ * The driver gives the GPU the CPU's rights to each page, and no attribute shows them
+ * (svm_range_validate_and_map). So an engine would fault on a read-only page or a guard page.
+ */
+static bool check_protection(struct range range, struct error *error)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        return FAIL(error, ERROR_UNAVAILABLE, "can't read /proc/self/maps: %s", strerror(errno));
+    uint64_t at = range.pointer;
+    uint64_t start, end;
+    char rights[5];
+    /* The mappings come in the order of their addresses. */
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote them
+    while (fscanf(maps, "%" SCNx64 "-%" SCNx64 " %4s%*[^\n]", &start, &end, rights) == 3)
+        if (start <= at && at < end && strncmp(rights, "rw", 2) == 0)
+            at = end;
+    fclose(maps);
+    return at - range.pointer >= range.bytes ||
+           FAIL(error, ERROR_INPUT,
+                "this process may not read and write %#" PRIx64
+                ", and so neither may an engine: map it with PROT_READ | PROT_WRITE",
+                at);
+}
+
+/*
  * Where the driver has SVM, hipHostRegister leaves no record but the driver's (fmm.c,
  * fmm_map_mem_svm_api). Asked about a range, the driver overlooks gaps in it (svm_range_get_attr).
- * So the ends are checked, and HIP's own call is then repeated, which can only fill a gap.
+ * So the ends are checked, and HIP's own call is then repeated to fill any gap.
  */
 static bool adopt_registered_range(struct range range, struct sdma_buffer *buffer)
 {
@@ -182,8 +210,9 @@ static bool adopt(struct range range, struct sdma_buffer *buffer, struct error *
                     range.bytes, range.pointer);
     if (is_mapped_range(range, &agent))
         return adopt_mapped_range(range, agent, buffer, error);
-    return adopt_registered_range(range, buffer) ||
-           FAIL(error, ERROR_INPUT,
+    if (adopt_registered_range(range, buffer))
+        return !range.is_new || check_protection(range, error);
+    return FAIL(error, ERROR_INPUT,
                 "the %" PRIu64 "-byte range at %#" PRIx64 " is not memory from hipMalloc, "
                 "hipHostMalloc, hipHostRegister, hipMemMap or an imported handle, or HIP has freed "
                 "it: free a buffer here before HIP frees its memory",

@@ -72,7 +72,7 @@ static void registered_host_memory_holds_data_and_flags(void **state)
     assert_int_equal(hipInit(0), 0);
     assert_not_registered(memory, PIECE_BYTES, "not memory from");
     assert_int_equal(hipHostRegister(memory, PIECE_BYTES, 0), 0);
-    assert_not_registered(memory, PIECE_BYTES + 1, "65537 bytes at");
+    assert_not_registered(memory, PIECE_BYTES + 1, "65537-byte range at");
     sdmabench_buffer *buffer = registered(memory + 100, 50000);
     assert_string_equal(assert_holds_data(choose(0, SDMABENCH_HOST, 0), buffer, 50000), "");
 
@@ -82,6 +82,27 @@ static void registered_host_memory_holds_data_and_flags(void **state)
     assert_int_equal(sdmabench_queue_close(queue), SDMABENCH_HUNG);
     assert_memory_equal(memory + 104, "\x11\x22\x33\x44", 4);
     assert_ok(sdmabench_buffer_free(buffer));
+}
+
+static void registered_host_memory_must_be_writable_throughout(void **state)
+{
+    (void)state;
+    static const int PROTECTIONS[] = {PROT_READ, PROT_NONE};
+    for (size_t i = 0; i < COUNT_OF(PROTECTIONS); i++) {
+        uint8_t *memory =
+            mmap(NULL, 3 * PIECE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        uint8_t *middle = memory + PIECE_BYTES;
+        assert_int_equal(mprotect(middle, PIECE_BYTES, PROTECTIONS[i]), 0);
+        assert_int_equal(hipHostRegister(memory, PIECE_BYTES, 0) ||
+                             hipHostRegister(middle + PIECE_BYTES, PIECE_BYTES, 0),
+                         0);
+        /* Without SVM, each registration is an allocation of its own. */
+        assert_not_registered(memory, 3 * PIECE_BYTES,
+                              getenv("HSA_USE_SVM")
+                                  ? "overrun HIP's allocation"
+                                  : format_text("may not read and write %p", (void *)middle));
+        assert_ok(sdmabench_buffer_free(registered(memory, PIECE_BYTES)));
+    }
 }
 
 static void *map_piece_of_gpu1(uint8_t *at)
@@ -249,6 +270,7 @@ int main(int word_count, char **words)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(registered_host_memory_holds_data_and_flags),
+        cmocka_unit_test(registered_host_memory_must_be_writable_throughout),
         cmocka_unit_test(mapped_memory_must_have_access_and_no_gap),
         cmocka_unit_test(an_imported_dma_buf_is_its_exporters_memory),
         cmocka_unit_test(a_hidden_peers_memory_needs_a_route_by_address),
