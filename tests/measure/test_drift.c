@@ -103,6 +103,20 @@ static void compare_needs_repeats_to_tell_drift_from_change(void **state)
     assert_contains(singles, "SLOWER");
 }
 
+/* The simulator's copies run on the CPU, so a busy spell slows all of one side's repeats alike. */
+static void repeats_do_not_make_a_simulated_hosts_clock_count(void **state)
+{
+    (void)state;
+    require_program("jq");
+    run_expecting(0, "mkdir quiet busy && kfdsim --gpus 1 -- sdmabench --method sdma --route "
+                     "gpu0:gpu0 -b 4K -e 4K -o one.json && for i in 1 2 3; do "
+                     "jq '.results[] += {gbps: 10.0, round_spread: 0.01}' one.json >quiet/$i.json; "
+                     "jq '.results[].gbps = 8' quiet/$i.json >busy/$i.json; done");
+    run_expecting(0, "sdmabench compare quiet busy");
+    run_expecting(1, "sed -i 's/\"simulated\": true/\"simulated\": false/' quiet/* busy/*; "
+                     "sdmabench compare quiet busy");
+}
+
 /* With a kernel this slow, the host's clock times the model and not the simulator. */
 static void bench_advises_the_planted_winner(void **state)
 {
@@ -143,6 +157,7 @@ int main(void)
         cmocka_unit_test(tune_claims_the_planted_gain_and_no_other),
         cmocka_unit_test(more_rounds_follow_only_while_the_answer_is_unclear),
         cmocka_unit_test(compare_needs_repeats_to_tell_drift_from_change),
+        cmocka_unit_test(repeats_do_not_make_a_simulated_hosts_clock_count),
         cmocka_unit_test(bench_advises_the_planted_winner),
         cmocka_unit_test(engines_calls_no_choice_as_fast_as_any_without_evidence),
     };

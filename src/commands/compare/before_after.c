@@ -34,6 +34,7 @@ struct side {
 /* How far a host's rates move by chance. */
 struct noise {
     double by_host;     /* for a row that was run once on a side */
+    bool is_simulated;  /* then `by_host` holds for repeats too, which a busy spell slows alike */
     double miss_chance; /* of each repeated row's interval */
 };
 
@@ -96,6 +97,12 @@ static double gap_between(struct repeats lower, struct repeats higher)
     return 1 - lower.rates[lower.count - 1] / higher.rates[0];
 }
 
+/* A spread that would hide any loss hides any gain too. */
+static bool exceeds(const struct change *change, double spread)
+{
+    return fabs(change_fraction(change)) > spread && (change->is_regression || spread < 1);
+}
+
 /* Only repeats show how far the host drifts between runs. Without them, the spreads must do. */
 static bool is_beyond_noise(const struct side sides[SIDE_COUNT], const struct change *change,
                             struct noise noise)
@@ -104,6 +111,8 @@ static bool is_beyond_noise(const struct side sides[SIDE_COUNT], const struct ch
     struct rate is = sides[AFTER].rates[change->clock];
     double clock_noise = change->clock == BY_HOST ? noise.by_host : 0;
     if (is_repeated(sides, change->clock)) {
+        if (noise.is_simulated && !exceeds(change, clock_noise))
+            return false;
         struct repeats before = sides[BEFORE].repeats[change->clock];
         struct repeats after = sides[AFTER].repeats[change->clock];
         /* A fault that varies from run to run widens the interval enough to hide in it. */
@@ -116,8 +125,7 @@ static bool is_beyond_noise(const struct side sides[SIDE_COUNT], const struct ch
             noise.miss_chance);
         return change->is_regression ? ratio_loses(ratio, 0) : ratio_gains(ratio, 0);
     }
-    double spread = fmax(was.spread + is.spread, clock_noise);
-    return fabs(change_fraction(change)) > spread && (change->is_regression || spread < 1);
+    return exceeds(change, fmax(was.spread + is.spread, clock_noise));
 }
 
 static void compare_sides(struct comparison *comparison, const struct side sides[SIDE_COUNT],
@@ -192,9 +200,9 @@ static void compare_entries(struct comparison *comparison, const struct entry *e
                 own[AFTER].rates[BY_HOST].gbps / own[BEFORE].rates[BY_HOST].gbps;
     }
     mark_untested_rows(comparison, entries, count, sides);
-    struct noise noise = {
-        host_clock_noise(ratios, ratio_count, comparison->runs[entries->run].is_simulated),
-        FALSE_ALARM_CHANCE / (double)identity_count};
+    bool is_simulated = comparison->runs[entries->run].is_simulated;
+    struct noise noise = {host_clock_noise(ratios, ratio_count, is_simulated), is_simulated,
+                          FALSE_ALARM_CHANCE / (double)identity_count};
     for (size_t i = 0; i < identity_count; i++) {
         const struct entry *only =
             sides[i][AFTER].shown ? sides[i][AFTER].shown : sides[i][BEFORE].shown;
