@@ -4,7 +4,8 @@
 #include "net/spy.h"
 #include "support/bench.h"
 
-#define ALONE "unshare -rnpf --kill-child --mount-proc sh -c 'ip link set lo up && \"$@\"' - "
+/* The shell stays, or mpirun would be process 1 and hear of every orphan's end. */
+#define ALONE "unshare -rnpf --kill-child --mount-proc sh -c 'ip link set lo up && \"$@\"; exit' - "
 #define NET "sdmabench net --from host --to host --rotate 1M -o net.json"
 
 static struct outcome under_mpirun(const char *arguments)
@@ -56,13 +57,18 @@ static void a_rank_that_never_joins_is_named(void **state)
     assert_contains(outcome.err, "rank 1 did not arrive within 0.5 s");
 }
 
-/* The launcher then signals the others, and rank 0 must still write its file. */
+/*
+ * mpirun then pauses, signals the others, pauses and kills them. A rank's exit cuts a pause short,
+ * so ranks 1 and 2 end a moment apart. Rank 0 must still write its file.
+ */
 static void a_killed_rank_is_named_and_the_rows_are_kept(void **state)
 {
     (void)state;
     const char *net = NET " --pull -n 3 -b 4K -e 64K -f 16";
-    struct outcome outcome = under_mpirun(
-        format_text("-n 3 %s : -n 1 env " WITH_SPY " SPY_KILLS_AT=65536 %s", net, net));
+    struct outcome outcome = under_mpirun(format_text(
+        "-n 2 env " WITH_SPY " SPY_SLOWS_DISK=1 %s : "
+        "-n 1 sh -c 'trap \"\" TERM; %s; sleep 0.2' : -n 1 env " WITH_SPY " SPY_KILLS_AT=65536 %s",
+        net, net, net));
     assert_int_not_equal(outcome.exit_code, 0);
     json_t *document = parse_json(read_text("net.json"));
     assert_contains(text_at(document, "failure"), "rank 3");

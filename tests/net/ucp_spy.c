@@ -2,6 +2,7 @@
  * Preloaded in front of UCP. It writes the most gets that were ever in flight to SPY_LOG, loses
  * the put whose number is SPY_LOSES, and kills its rank at the first get of SPY_KILLS_AT bytes.
  * With SPY_HOLDS_PUTS it keeps a put back until the next flush, as a NIC may.
+ * With SPY_SLOWS_DISK it delays the rename that puts an output file in place.
  * It aborts if ROCr is asked to lock SPY_DIES_LOCKING bytes.
  */
 #include <dlfcn.h>
@@ -94,4 +95,13 @@ int hsa_amd_memory_lock(void *address, size_t bytes, void *agents, int agent_cou
     void *found = dlsym(dlopen("libhsa-runtime64.so.1", RTLD_LAZY | RTLD_NOLOAD), __func__);
     memcpy((void *)&next, (void *)&found, sizeof next);
     return next(address, bytes, agents, agent_count, mapped);
+}
+
+int rename(const char *from, const char *to)
+{
+    NEXT(rename);
+    /* In steps, since a signal ends a sleep. */
+    for (int step = 0; step < 50 && getenv("SPY_SLOWS_DISK"); step++)
+        usleep(10000);
+    return next(from, to);
 }

@@ -153,10 +153,17 @@ static bool prepare(struct run_context *run, struct error *error)
 static bool serve(struct run_context *run, struct net_run *net, struct error *error)
 {
     struct verdict verdict;
-    if (!follow(&net->channel, &net->self, net->request.wait_ns, &verdict, error))
+    bool has_verdict = follow(&net->channel, &net->self, net->request.wait_ns, &verdict, error);
+    /*
+     * Rank 0 has yet to write its file. A launcher ends every rank as soon as one fails, and mpirun
+     * cuts their last second short when another exits.
+     */
+    bool has_launcher = net->request.mode == CONTROL_BY_LAUNCHER;
+    if (has_launcher && (!has_verdict || verdict.code != EXIT_FINE))
+        outlast_rank_0(&net->channel);
+    if (!has_verdict)
         return FAIL_WITHIN(error, "rank %u", net->self.number);
-    /* A launcher ends every rank as soon as one fails, and rank 0 has yet to write its file. */
-    if (verdict.code == EXIT_FINE || net->request.mode == CONTROL_BY_LAUNCHER)
+    if (verdict.code == EXIT_FINE || has_launcher)
         return true;
     struct error cause = verdict_error(verdict);
     tell("rank 0 ended the run: %s", cause.message[0] ? cause.message : "see its results");

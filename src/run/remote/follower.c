@@ -52,3 +52,11 @@ bool follow(struct control_channel *channel, struct rank *self, uint64_t wait_ns
     report_failure(channel, error);
     return false;
 }
+
+void outlast_rank_0(struct control_channel *channel)
+{
+    uint64_t deadline_ns = clock_awake_ns() + 3 * NS_PER_SECOND;
+    bool has_channel = true;
+    while (has_channel && channel->last_heard_ns[0] != 0 && clock_awake_ns() < deadline_ns)
+        has_channel = control_next(channel, -1, &(struct control_event){0}, &(struct error){0});
+}

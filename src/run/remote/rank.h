@@ -61,4 +61,7 @@ bool placements_share_node(const struct rank_placement *a, const struct rank_pla
 bool follow(struct control_channel *channel, struct rank *self, uint64_t wait_ns,
             struct verdict *verdict, struct error *error);
 
+/* Returns once rank 0 has gone, or after a few seconds. */
+void outlast_rank_0(struct control_channel *channel);
+
 #endif
