@@ -97,6 +97,7 @@ int hsa_amd_memory_lock(void *address, size_t bytes, void *agents, int agent_cou
     return next(address, bytes, agents, agent_count, mapped);
 }
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's are reserved */
 int rename(const char *from, const char *to)
 {
     NEXT(rename);
