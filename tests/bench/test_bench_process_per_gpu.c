@@ -137,10 +137,11 @@ static void faults_are_found_across_processes(void **state)
 static void a_killed_worker_ends_the_run_and_leaves_nothing(void **state)
 {
     (void)state;
+    /* The hang keeps the second route going until the kill, however busy the machine is. */
     write_text(
         "script",
-        "kfdsim --gpus 3 --log killed.log --fault slow:gpu=0,peer=2,factor=0.001 -- "
-        "sdmabench --process-per-gpu --pattern pairs --method sdma -b 64K -n 2000 -o r.json &\n"
+        "kfdsim --gpus 3 --log killed.log --fault hang:gpu=0,peer=2 -- sdmabench --timeout 60 "
+        "--process-per-gpu --pattern pairs --method sdma -b 64K -n 3 -o r.json &\n"
         "importers() { sed -n 's/.*\"import\", \"pid\": \\([0-9]*\\).*/\\1/p' killed.log; }\n"
         "until [[ $(importers 2>/dev/null | wc -l) == 2 ]]; do\n"
         "    ((SECONDS < 60)) || exit 99; sleep 0.02; done\n"
