@@ -75,6 +75,8 @@ bool file_read_text(const char *path, uint64_t most_bytes, char **text, size_t *
     if (cause == EFBIG)
         return FAIL(error, ERROR_INPUT, "it is larger than the limit of %u MiB",
                     (unsigned)(most_bytes / MIB));
+    if (cause == ENOMEM)
+        return FAIL_NO_MEMORY(error); /* and not the file's fault */
     if (cause || !*text)
         return FAIL(error, ERROR_INPUT, "can't read it: %s", strerror(cause));
     *bytes = text_decode(*text, *bytes);

@@ -177,17 +177,20 @@ int files_list_numbers(const struct machine_files *files, const char *name, size
     return cause;
 }
 
-void files_visit(const struct machine_files *files, const char *name, entry_visitor *visit,
-                 void *context)
+int files_visit(const struct machine_files *files, const char *name, entry_visitor *visit,
+                void *context)
 {
     struct dirent **entries = NULL;
     int count = scandir(files_path(files, name).text, &entries, NULL, versionsort);
+    if (count < 0)
+        return errno;
     for (int i = 0; i < count; i++) {
         if (entries[i]->d_name[0] != '.')
             visit(context, entries[i]->d_name);
         free(entries[i]);
     }
     free((void *)entries);
+    return 0;
 }
 
 struct search {

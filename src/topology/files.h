@@ -77,10 +77,13 @@ struct folder_numbers {
 int files_list_numbers(const struct machine_files *files, const char *name, size_t limit,
                        struct folder_numbers *list);
 
-/* Calls `visit` for each entry of a folder that is not hidden, in the order of their names. */
+/*
+ * Calls `visit` for each entry of a folder that is not hidden, in the order of their names. Gives
+ * 0, or the errno of a folder that can't be read.
+ */
 typedef void entry_visitor(void *context, const char *entry);
-void files_visit(const struct machine_files *files, const char *name, entry_visitor *visit,
-                 void *context);
+int files_visit(const struct machine_files *files, const char *name, entry_visitor *visit,
+                void *context);
 
 /* "EPERM", as capture.json has it. Rare numbers all become "EIO". */
 const char *errno_name(int number);

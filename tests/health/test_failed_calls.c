@@ -202,8 +202,9 @@ static void compare_gives_the_whole_answer_or_none(void **state)
                      "sed '0,/\"device_gbps\": [0-9.]*/s//\"device_gbps\": 20/' a.json >b.json");
     struct outcome whole = run("%s %s", failing("sdmabench", 0), command);
     unsigned count = count_allocations(whole);
-    for (unsigned number = count; number > 0;
-         number -= (unsigned)min_u64(number, divide_up(count, seed_count(100)))) {
+    unsigned step = (unsigned)divide_up(count, seed_count(100));
+    /* The first few read the first file, and a sample would pass over them. */
+    for (unsigned number = 1; number <= count; number += number < 40 ? 1 : step) {
         struct outcome outcome = run("%s %s", failing("sdmabench", number), command);
         expect(strcmp(outcome.out, whole.out) == 0
                    ? outcome.exit_code == whole.exit_code

@@ -1,5 +1,6 @@
 /* From a fleet's files to the list of nodes to return. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/numbers.h"
 #include "health/faults.h"
@@ -97,6 +98,26 @@ static void folders_are_paired_by_host(void **state)
     run_expecting(0, "sdmabench compare before after");
 }
 
+static void a_folder_that_cannot_be_read_is_listed(void **state)
+{
+    (void)state;
+    require_program("jq");
+    save_host("saved/a", "a", ".");
+    save_host("saved/b", "b", ".");
+    save_host("saved/c", "c", ".verdict = \"fail\"");
+    const char *as_user =
+        geteuid() == 0 ? "setpriv --bounding-set -dac_override,-dac_read_search" : "";
+    run_expecting(0, "chmod 0 saved/c");
+    struct outcome compared = run("%s sdmabench compare saved", as_user);
+    struct outcome reported = run("%s sdmabench report saved/c", as_user);
+    run_expecting(0, "chmod 700 saved/c");
+    assert_int_equal(compared.exit_code, 2);
+    assert_contains(compared.out, "0 of 2 nodes");
+    assert_contains(compared.err, "saved/c: can't read the folder: Permission denied");
+    assert_int_equal(reported.exit_code, 2);
+    assert_contains(reported.err, "saved/c: can't read the folder: Permission denied");
+}
+
 static void a_passing_file_can_still_be_a_bad_node(void **state)
 {
     (void)state;
@@ -162,6 +183,7 @@ int main(void)
         cmocka_unit_test(the_first_lines_are_the_bad_nodes_and_their_causes),
         cmocka_unit_test(a_fault_that_half_the_fleet_shares_shows),
         cmocka_unit_test(folders_are_paired_by_host),
+        cmocka_unit_test(a_folder_that_cannot_be_read_is_listed),
         cmocka_unit_test(a_passing_file_can_still_be_a_bad_node),
         cmocka_unit_test(only_like_is_compared_with_like),
         cmocka_unit_test(the_page_has_doctors_findings),

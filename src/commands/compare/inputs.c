@@ -1,4 +1,5 @@
 /* From the command line to the files that are compared, and the hosts that should be among them. */
+#include <errno.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -34,16 +35,30 @@ static void add_file(const struct listing *listing, const char *path)
                              .is_before = listing->is_before};
 }
 
+static void add_bad_folder(struct comparison *comparison, const char *path, const char *reason)
+{
+    json_array_append_new(comparison->bad_files,
+                          json_pack("{so so}", "file", json_printable(path), "reason",
+                                    json_printable(text_of("%s: %s", path, reason).text)));
+}
+
 static void add_entry(void *context, const char *entry);
 
 static void add_folder(struct listing listing, const char *path)
 {
     char full_path[PATH_MAX];
     listing.folder = path;
-
     listing.depth++;
-    if (realpath(path, full_path) && access(text_of("%s/capture.json", path).text, F_OK) != 0)
-        files_visit(NULL, full_path, add_entry, &listing);
+    if (access(text_of("%s/capture.json", path).text, F_OK) == 0)
+        return;
+    int cause =
+        realpath(path, full_path) ? files_visit(NULL, full_path, add_entry, &listing) : errno;
+    if (cause == ENOMEM)
+        exit_for_lack_of_memory();
+    /* It may hold the results of a bad node. */
+    if (cause)
+        add_bad_folder(listing.comparison, path,
+                       text_of("can't read the folder: %s", strerror(cause)).text);
 }
 
 static void add_entry(void *context, const char *entry)
@@ -97,18 +112,13 @@ bool comparison_start(const struct options *options, struct comparison *comparis
     for (size_t i = 0; i < options->operand_count; i++) {
         struct listing listing = {comparison,
                                   .is_before = i == 0 && comparison->mode != COMPARE_FLEET};
-        size_t earlier_count = comparison->run_count;
+        size_t earlier_count = comparison->run_count + json_array_size(comparison->bad_files);
         if (is_folder(operands[i]))
             add_folder(listing, operands[i]);
         else
             add_file(&listing, operands[i]);
-        if (comparison->run_count == earlier_count)
-            json_array_append_new(
-                comparison->bad_files,
-                json_pack(
-                    "{so so}", "file", json_printable(operands[i]), "reason",
-                    json_printable(
-                        text_of("%s: the folder holds no file named *.json", operands[i]).text)));
+        if (comparison->run_count + json_array_size(comparison->bad_files) == earlier_count)
+            add_bad_folder(comparison, operands[i], "the folder holds no file named *.json");
     }
     return !options->expected_hosts_path ||
            read_expected_hosts(options->expected_hosts_path, comparison->expected_hosts, error);

@@ -20,6 +20,8 @@ static void load_one(struct loading *loading, struct run_summary *run)
     struct error error;
     struct saved_run saved;
     if (!saved_load(run->path, &saved, &error)) {
+        if (error.kind == ERROR_UNAVAILABLE)
+            exit_for_lack_of_memory();
         run->flaw = copy_text(error.message);
         return;
     }
