@@ -83,24 +83,16 @@ bool sharing_pass_buffers(struct worker_group *group, struct error *error);
 void group_fill_open_request(const struct machine *machine, const struct runner_settings *settings,
                              struct open_request *request);
 
-/* The route as one worker sees it. */
-struct transfer_spec transfer_spec_for(const struct planned_route *route, struct holders holders,
-                                       uint32_t worker, enum memory_kind memory);
-
-/* The workers whose addresses a starter needs, in the order that struct peer_counts describes. */
-struct peer_counts list_peers(const struct holders *routes, size_t route_count, uint32_t starter,
-                              uint32_t workers[PEER_LIMIT]);
-
 void group_start(struct worker_group *group);
 /* Returns whether the method can run. */
 bool group_probe(struct worker_group *group);
 void group_dismiss(struct worker_group *group);
 bool group_end(struct worker_group *group, struct error *error);
 
-/* Whether its workers have just the buffers that the stage needs, fit for use. */
+/* holders.c. Whether its workers have just the buffers that the stage needs, fit for use. */
 bool group_holds(const struct worker_group *group, const struct stage *stage,
                  enum memory_kind memory);
-/* Whether the stage is the way back, so that setting up for it takes no more memory. */
+/* holders.c. Whether the stage is the way back, so that setting up for it takes no more memory. */
 bool group_can_swap_buffers(const struct worker_group *group, const struct stage *stage,
                             enum memory_kind memory);
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "run/holders.h"
 #include "run/worker_group.h"
 
 #define REFUSE(error, ...) \
